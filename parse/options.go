@@ -1,0 +1,43 @@
+package parse
+
+import "fmt"
+
+// Options describes the machine that a command would run on.
+type Options struct {
+	// Dir is the absolute directory that the command starts in.
+	Dir string
+	// Home is the user's home directory.
+	Home string
+	// Workspace lists the directories of ZoneWorkspace, the main one first.
+	Workspace []string
+	// Guard lists the files and directories of ZoneGuard.
+	Guard []string
+	// Env is the command's environment, as NAME=value. Values steer the
+	// analysis, but a credential's value is never copied into the facts.
+	Env []string
+	// Opaque names variables that will be set to values that nobody may see.
+	Opaque []string
+	// Stdin is the request's standard input, if it gives one.
+	Stdin *string
+	// Indirect marks every command as indirect, for the exec gate.
+	Indirect bool
+	// Executable, with Argv, is the file being executed when that is already
+	// known. It names the program, whatever argv[0] says.
+	Executable string
+	// Remote names the host or container that runs the whole request. No local
+	// file is then consulted, and zones follow from the paths' text alone.
+	Remote string
+	// Specs is the knowledge of programs; nil means the built-in specs.
+	Specs *Specs
+}
+
+// LimitError reports text that is past one of the limits on size, nesting or
+// number of commands.
+type LimitError struct {
+	What  string
+	Limit int
+}
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("%s is past the limit of %d", e.What, e.Limit)
+}

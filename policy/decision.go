@@ -1,0 +1,56 @@
+package policy
+
+import "github.com/guardexec/guardexec/parse"
+
+// Verdict is the answer for a request. Anything but Allow refuses to run it
+// as it stands, so the zero value is safe.
+type Verdict string
+
+// The verdicts. Warn occurs only in Decision.Warnings.
+const (
+	Allow Verdict = "allow"
+	Ask   Verdict = "ask"
+	Deny  Verdict = "deny"
+	Warn  Verdict = "warn"
+)
+
+// Decision is the verdict on a request and the findings behind it.
+type Decision struct {
+	Verdict Verdict `json:"verdict"`
+	// Policy is the digest of the policy that decided, as "sha256:…".
+	Policy string `json:"policy"`
+	// Findings holds the denials, then the asks. It is empty for Allow.
+	Findings []Finding `json:"findings"`
+	// Warnings are attached to the result and change no verdict.
+	Warnings []Finding `json:"warnings,omitempty"`
+	// Shadow holds the findings of layers that are audited but not enforced.
+	Shadow []Finding `json:"shadow,omitempty"`
+}
+
+// Finding is one rule's objection to one part of a request.
+type Finding struct {
+	Verdict Verdict `json:"verdict"`
+	Rule    string  `json:"rule"`
+	Reason  string  `json:"reason"`
+	// Hint says what to do instead.
+	Hint string `json:"hint"`
+	// Text is the part of the command that the rule objects to.
+	Text string     `json:"text"`
+	Span parse.Span `json:"span"`
+	// Command is the index in Facts.Commands, or -1 for the whole request.
+	Command int `json:"command"`
+	// Source is the rule's place, as "git.rego:12".
+	Source string `json:"source"`
+	// Layer is "built-in", "system", "user" or "project".
+	Layer string `json:"layer"`
+	// Quorum is how many distinct people must approve; zero means one.
+	Quorum int `json:"quorum,omitempty"`
+	// Approvers names the people or groups who may; empty means any approver.
+	Approvers []string `json:"approvers,omitempty"`
+	// Grantable is set when an allow-always may cover this finding.
+	Grantable bool `json:"grantable"`
+	// NoDelegates is set when a vote relayed by a delegate does not count.
+	NoDelegates bool `json:"noDelegates,omitempty"`
+	// SelfApproval is set when the requester's own vote counts in a quorum.
+	SelfApproval bool `json:"selfApproval,omitempty"`
+}

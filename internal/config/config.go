@@ -1,0 +1,136 @@
+// Package config loads the system and user configuration.
+//
+// The user's file overrides the system's key by key. Under locked = true it
+// may set only the keys whose field is tagged user:"always".
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/tomlfile"
+)
+
+// formatVersion is the newest version of the file format that this build reads.
+const formatVersion = 1
+
+const maxFileSize = 1 << 20
+
+// Config is the configuration in force.
+type Config struct {
+	Version int    `toml:"version" user:"always"`
+	Locked  bool   `toml:"locked"`
+	Profile string `toml:"profile"`
+	Ask     string `toml:"ask"`
+
+	Workspace Workspace `toml:"workspace"`
+	Env       Env       `toml:"env"`
+
+	// Dirs says where the files are.
+	Dirs Dirs `toml:"-"`
+	// Ignored explains each user setting that a locked system overrides.
+	Ignored []string `toml:"-"`
+}
+
+// Workspace is the [workspace] table.
+type Workspace struct {
+	// Extra lists directories that count as part of every workspace.
+	Extra []Path `toml:"extra" merge:"append"`
+}
+
+// Env is the [env] table.
+type Env struct {
+	// PathPrepend lists directories that go in front of a command's PATH.
+	PathPrepend []Path `toml:"path_prepend" merge:"append"`
+	// Strip lists inherited variables to withhold; a trailing * matches a prefix.
+	Strip []string `toml:"strip" merge:"append" user:"always"`
+}
+
+func defaults(dirs Dirs) *Config {
+	return &Config{
+		Version: formatVersion,
+		Profile: "default",
+		Ask:     "on-miss",
+		Dirs:    dirs,
+	}
+}
+
+// validate checks the configuration and brings its values to canonical form.
+func (c *Config) validate() error {
+	if c.Version < 1 || c.Version > formatVersion {
+		return invalid("version", "is %d, and this build of guardexec reads version %d", c.Version, formatVersion)
+	}
+	return firstError(
+		oneOf("profile", &c.Profile, "default", "strict", "permissive"),
+		oneOf("ask", &c.Ask, "on-miss", "always", "off"),
+	)
+}
+
+// Load reads the configuration. A file that does not exist sets nothing.
+func Load(dirs Dirs) (*Config, error) {
+	config := defaults(dirs)
+	if err := config.apply(dirs.SystemFile(), false); err != nil {
+		return nil, err
+	}
+	if err := config.apply(dirs.UserFile(), true); err != nil {
+		return nil, err
+	}
+	return config, nil
+}
+
+func (c *Config) apply(path string, isUser bool) error {
+	data, err := textfile.Read(path, maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("reading the configuration: %w", err)
+	}
+	var layer Config
+	file, err := tomlfile.Decode(path, data, &layer)
+	if err != nil {
+		return err
+	}
+	if isUser && layer.Locked {
+		return file.Errorf([]string{"locked"}, "locked can be set only in %s", c.Dirs.SystemFile())
+	}
+	overlay{file: file, dir: filepath.Dir(path), locked: c.Locked, onto: c}.apply(&layer)
+	err = c.validate()
+	if bad, ok := errors.AsType[*invalidError](err); ok {
+		return file.Errorf(strings.Split(bad.key, "."), "%w", err)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// invalidError is a bad value. Load adds the file and line of its key.
+type invalidError struct{ key, problem string }
+
+func (e *invalidError) Error() string { return e.key + " " + e.problem }
+
+func invalid(key, format string, args ...any) error {
+	return &invalidError{key: key, problem: fmt.Sprintf(format, args...)}
+}
+
+// oneOf accepts a choice in any letter case and leaves it in lower case.
+func oneOf(key string, value *string, choices ...string) error {
+	if choice := strings.ToLower(*value); slices.Contains(choices, choice) {
+		*value = choice
+		return nil
+	}
+	return invalid(key, "is %q; it must be one of: %s", *value, strings.Join(choices, ", "))
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package audit
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Version is the format of the records that this package writes.
+const Version = 1
+
+// Event says what a record is about.
+type Event string
+
+// The events of a request, in the order in which they can happen.
+const (
+	// CommandAllowed means that policy, a grant or an approval lets it run.
+	CommandAllowed Event = "command.allowed"
+	// CommandBlocked means that it does not run; Status and Reason say why.
+	CommandBlocked Event = "command.blocked"
+	// CommandContinued carries more of a command too long for one record.
+	CommandContinued  Event = "command.continued"
+	ApprovalRequested Event = "approval.requested"
+	ApprovalResolved  Event = "approval.resolved"
+	SecretAccessed    Event = "secret.accessed"
+	// ExecStarted is the intent, written before the process starts.
+	ExecStarted     Event = "exec.started"
+	ExecIntercepted Event = "exec.intercepted"
+	ExecFinished    Event = "exec.finished"
+	JobInput        Event = "job.input"
+	JobKilled       Event = "job.killed"
+)
+
+// The events that change what later requests may do.
+const (
+	GrantCreated  Event = "grant.created"
+	GrantRevoked  Event = "grant.revoked"
+	PolicyChanged Event = "policy.changed"
+	PolicyRefused Event = "policy.refused"
+	SecretStored  Event = "secret.stored"
+	SecretRemoved Event = "secret.removed"
+)
+
+// The events that the log writes about itself.
+const (
+	LogRecovered Event = "log.recovered"
+	LogRotated   Event = "log.rotated"
+	LogPruned    Event = "log.pruned"
+)
+
+// Record is one line of the log. An event fills only the fields that it needs.
+type Record struct {
+	Link
+	Event     Event  `json:"event"`
+	RequestID string `json:"requestId"`
+
+	// Host and User default to those of the log's Options.
+	Host    string `json:"host,omitempty"`
+	User    string `json:"user,omitempty"`
+	Agent   string `json:"agent,omitempty"`
+	Session string `json:"session,omitempty"`
+
+	Command string `json:"command,omitempty"`
+	// Description is the requester's own words.
+	Description string            `json:"description,omitempty"`
+	Cwd         string            `json:"cwd,omitempty"`
+	Workspace   string            `json:"workspace,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+	// Secrets holds names, never values.
+	Secrets  []string `json:"secrets,omitempty"`
+	Target   string   `json:"target,omitempty"`
+	Node     string   `json:"node,omitempty"`
+	Elevated bool     `json:"elevated,omitempty"`
+
+	// Verdict is the policy's: "allow", "ask" or "deny".
+	Verdict string `json:"verdict,omitempty"`
+	// Policy is the digest of the policy that decided, or that took effect.
+	Policy   string    `json:"policy,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
+	// Shadow holds the findings of layers that are not enforced.
+	Shadow []Finding `json:"shadow,omitempty"`
+	// Input is what the policy was given, so that it can judge again.
+	Input json.RawMessage `json:"input,omitempty"`
+	// Status is the status of the request's result.
+	Status string `json:"status,omitempty"`
+	Reason string `json:"reason,omitempty"`
+
+	ApprovalID string `json:"approvalId,omitempty"`
+	// Digest is the digest of the approval request, which votes sign.
+	Digest string `json:"digest,omitempty"`
+	// State is "approved", "denied", "expired" or "cancelled".
+	State string `json:"state,omitempty"`
+	// By names the people who resolved an approval or made a change.
+	By []string `json:"by,omitempty"`
+	// Votes are signed, so unlike the other fields they are never masked or cut.
+	Votes []json.RawMessage `json:"votes,omitempty"`
+	// Grants holds the ids of the grants that were used, created or revoked.
+	Grants []string `json:"grants,omitempty"`
+	// Scope says in words what a grant or waiver covers.
+	Scope   string    `json:"scope,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
+
+	JobID string `json:"jobId,omitempty"`
+	// Executables lists the paths of the programs that are to run.
+	Executables []string `json:"executables,omitempty"`
+	// Parents is the chain of an intercepted exec, outermost first.
+	Parents    []string `json:"parents,omitempty"`
+	ExitCode   *int     `json:"exitCode,omitempty"`
+	Signal     string   `json:"signal,omitempty"`
+	Failure    string   `json:"failure,omitempty"`
+	DurationMs int64    `json:"durationMs,omitempty"`
+	// Stdout and Stderr describe output that passed through guardexec, after
+	// masking. Stdin describes what was given or sent to the command.
+	Stdin  *Content `json:"stdin,omitempty"`
+	Stdout *Content `json:"stdout,omitempty"`
+	Stderr *Content `json:"stderr,omitempty"`
+
+	// Torn describes the bytes that log.recovered replaced.
+	Torn *Content `json:"torn,omitempty"`
+	// Through is the last record that log.pruned removes.
+	Through uint64 `json:"through,omitempty"`
+	// Cut names the fields that were shortened or left out for their size.
+	Cut []string `json:"cut,omitempty"`
+	// Hash is the SHA-256 of the record's line up to this field. Append sets it.
+	Hash string `json:"hash,omitempty"`
+}
+
+// Link is a record's place in its chain. Append sets it.
+type Link struct {
+	V int `json:"v,omitempty"`
+	// Seq counts from 1.
+	Seq uint64 `json:"seq,omitempty"`
+	// Prev is the Hash of the record before, or all zeros in the first.
+	Prev string    `json:"prev,omitempty"`
+	Time time.Time `json:"time,omitzero"`
+	// Log tells this chain from those of other homes and machines.
+	Log string `json:"log,omitempty"`
+}
+
+// Finding is one rule's objection to a request.
+type Finding struct {
+	Verdict string `json:"verdict"`
+	Rule    string `json:"rule"`
+	Reason  string `json:"reason"`
+	Text    string `json:"text,omitempty"`
+	Source  string `json:"source,omitempty"`
+	Layer   string `json:"layer,omitempty"`
+}
+
+// Content stands for bytes that the log does not keep.
+type Content struct {
+	Bytes int64 `json:"bytes"`
+	// SHA256 is in hex.
+	SHA256 string `json:"sha256,omitempty"`
+}

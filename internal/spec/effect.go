@@ -49,3 +49,15 @@ const (
 	ForkBomb         Effect = "fork-bomb"
 	ControlsGuard    Effect = "controls-guard" // votes, grants, waives, trusts or otherwise changes guardexec
 )
+
+// Effects lists the whole vocabulary.
+func Effects() []Effect {
+	return []Effect{
+		ReadOnly, Queries, DryRun, Wraps, ShellState, Edits, Builds, InstallsDeclared, ChangesRepo,
+		Network, Downloads, Uploads, Listens, Publishes, RewritesHistory, DiscardsWork, Privilege,
+		ChangesInfrastructure, ChangesDatabase, ChangesSystem, ChangesAccounts, ChangesSettings,
+		ChangesPermissions, AddsPackages, SignalsProcesses, ReadsCredentials, DumpsEnvironment,
+		RunsCode, Interactive, FullScreen,
+		OverwritesDevice, RemoteShell, ForkBomb, ControlsGuard,
+	}
+}

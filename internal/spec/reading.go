@@ -4,9 +4,6 @@
 // programs with a language of their own.
 package spec
 
-// Set is a collection of program specs.
-type Set struct{}
-
 // Arg is one argument, or a part of one.
 type Arg struct {
 	// Text is the value. Each part that cannot be known is the byte Hole.

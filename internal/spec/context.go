@@ -1,0 +1,125 @@
+package spec
+
+import (
+	"path"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// contextReader returns nil for a name that is no kind of context.
+func contextReader(name string) func(*run) {
+	switch name {
+	case "kube":
+		return readKubeContext
+	case "aws":
+		return func(r *run) { r.Context.CloudProfile = r.awsProfile() }
+	case "gcloud":
+		return func(r *run) { r.Context.CloudProfile = r.gcloudProfile() }
+	case "azure":
+		return func(r *run) { r.Context.CloudProfile = r.setting("cloud-profile", "AZURE_SUBSCRIPTION_ID") }
+	}
+	return nil
+}
+
+// rawSetting returns the value of the flag with a role, or else that of the
+// first variable that is set. It may hold Holes.
+func (r *run) rawSetting(role string, variables ...string) string {
+	if arg, given := r.settings[role]; given {
+		return arg.Text
+	}
+	for _, name := range variables {
+		if value, _ := r.call.Host.Getenv(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+func (r *run) setting(role string, variables ...string) string {
+	return knownOrEmpty(r.rawSetting(role, variables...))
+}
+
+func knownOrEmpty(text string) string {
+	if strings.Contains(text, Hole) {
+		return ""
+	}
+	return text
+}
+
+// readFile returns "" for a file that is missing or cannot be known.
+func (r *run) readFile(name string) string {
+	if strings.Contains(name, Hole) {
+		return ""
+	}
+	content, _ := r.call.Host.ReadFile(name)
+	return string(content)
+}
+
+func (r *run) awsProfile() string {
+	_, named := r.settings["cloud-profile"]
+	if key, _ := r.call.Host.Getenv("AWS_ACCESS_KEY_ID"); key != "" && !named {
+		return "" // keys in the environment beat any profile that it names
+	}
+	if profile := r.rawSetting("cloud-profile", "AWS_PROFILE", "AWS_DEFAULT_PROFILE"); profile != "" {
+		return knownOrEmpty(profile)
+	}
+	return "default"
+}
+
+func (r *run) gcloudProfile() string {
+	if profile := r.rawSetting("cloud-profile", "CLOUDSDK_ACTIVE_CONFIG_NAME"); profile != "" {
+		return knownOrEmpty(profile)
+	}
+	dir := r.rawSetting("", "CLOUDSDK_CONFIG")
+	if dir == "" {
+		dir = r.fixedPath("~/.config/gcloud").Text
+	}
+	return strings.TrimSpace(r.readFile(path.Join(dir, "active_config")))
+}
+
+type kubeConfig struct {
+	Current  string `yaml:"current-context"`
+	Contexts []struct {
+		Name    string
+		Context struct{ Namespace string }
+	}
+}
+
+func readKubeContext(r *run) {
+	files := r.rawSetting("kube-config", "KUBECONFIG")
+	if files == "" {
+		files = r.fixedPath("~/.kube/config").Text
+	}
+	context, namespace := r.rawSetting("kube-context"), r.rawSetting("kube-namespace")
+	var merged kubeConfig
+	if context == "" || namespace == "" {
+		merged = r.mergeKubeConfigs(knownOrEmpty(files))
+	}
+	if context == "" {
+		context = merged.Current
+	}
+	for _, entry := range merged.Contexts {
+		if entry.Name == context && namespace == "" {
+			if namespace = entry.Context.Namespace; namespace == "" {
+				namespace = "default"
+			}
+		}
+	}
+	r.Context.KubeContext, r.Context.KubeNamespace = knownOrEmpty(context), knownOrEmpty(namespace)
+}
+
+// mergeKubeConfigs lets the first file that sets a value win, as kubectl does.
+func (r *run) mergeKubeConfigs(files string) (merged kubeConfig) {
+	for name := range strings.FieldsFuncSeq(files, func(c rune) bool { return c == ':' }) {
+		var config kubeConfig
+		if yaml.Unmarshal([]byte(r.readFile(name)), &config) != nil {
+			return kubeConfig{}
+		}
+		if merged.Current == "" {
+			merged.Current = config.Current
+		}
+		merged.Contexts = append(merged.Contexts, config.Contexts...)
+	}
+	return merged
+}

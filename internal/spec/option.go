@@ -1,0 +1,99 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// syntax is how a program reads its arguments.
+type syntax uint16
+
+const (
+	abbreviates syntax = 1 << iota // a unique prefix of a long option will do
+	singleDash                     // -name is a long option, and nothing is bundled
+	stopsEarly                     // options end at the first operand
+	localFlags                     // the options do not reach subcommands
+	strictFlags                    // an unlisted flag matters
+	looseFlags                     // an unknown value is taken not to be a flag
+	oldStyle                       // the first argument is a bundle without a dash
+	plusFlags                      // +x is an option too
+	noFlags                        // every argument is an operand
+
+	inheritedSyntax = abbreviates | singleDash
+)
+
+func parseSyntax(text string) (syntax, error) {
+	names := []string{"abbrev", "single-dash", "stop", "local", "strict", "loose", "old-style", "plus", "raw"}
+	var parsed syntax
+	for word := range strings.FieldsSeq(text) {
+		bit := slices.Index(names, word)
+		if bit < 0 {
+			return 0, unknownWord("syntax", word)
+		}
+		parsed |= 1 << bit
+	}
+	return parsed, nil
+}
+
+func (s syntax) has(bits syntax) bool { return s&bits != 0 }
+
+// option is one entry of an options key, such as -o|--output=writes.
+type option struct {
+	names    []string // the last is canonical
+	roles    []string // one for each value
+	optional bool     // the value counts only when it is attached
+	final    bool     // no option follows this one
+}
+
+func (o *option) name() string { return o.names[len(o.names)-1] }
+
+func parseOptions(text string) ([]*option, error) {
+	var options []*option
+	for entry := range strings.FieldsSeq(text) {
+		names, roles, takesValue := strings.Cut(entry, "=")
+		o := &option{names: strings.Split(names, "|")}
+		for _, name := range o.names {
+			if len(name) < 2 || name[0] != '-' && name[0] != '+' {
+				return nil, keyError{entry, fmt.Errorf("option %q does not start with a dash", name)}
+			}
+		}
+		if takesValue {
+			roles, o.optional = strings.CutPrefix(roles, "?")
+			roles, o.final = strings.CutSuffix(roles, "...")
+			o.roles = strings.Split(roles, ",")
+		}
+		for _, role := range o.roles {
+			if err := checkRoles(role); err != nil {
+				return nil, err
+			}
+		}
+		options = append(options, o)
+	}
+	return options, nil
+}
+
+// findOption prefers the option that was listed last.
+func findOption(options []*option, name string) *option {
+	for _, o := range slices.Backward(options) {
+		if slices.Contains(o.names, name) {
+			return o
+		}
+	}
+	return nil
+}
+
+// findAbbreviated returns the only option that starts with prefix.
+func findAbbreviated(options []*option, prefix string) *option {
+	var found *option
+	for _, o := range options {
+		if !slices.ContainsFunc(o.names, func(name string) bool { return strings.HasPrefix(name, prefix) }) {
+			continue
+		}
+		if found != nil && found.name() != o.name() {
+			return nil
+		}
+		found = o
+	}
+	return found
+}

@@ -30,6 +30,8 @@ type Config struct {
 
 	Workspace Workspace `toml:"workspace"`
 	Env       Env       `toml:"env"`
+	NATS      NATS      `toml:"nats"`
+	Service   Service   `toml:"service"`
 
 	// Dirs says where the files are.
 	Dirs Dirs `toml:"-"`
@@ -56,6 +58,8 @@ func defaults(dirs Dirs) *Config {
 		Version: formatVersion,
 		Profile: "default",
 		Ask:     "on-miss",
+		NATS:    NATS{Replicas: 1},
+		Service: defaultService(),
 		Dirs:    dirs,
 	}
 }
@@ -68,6 +72,8 @@ func (c *Config) validate() error {
 	return firstError(
 		oneOf("profile", &c.Profile, "default", "strict", "permissive"),
 		oneOf("ask", &c.Ask, "on-miss", "always", "off"),
+		c.NATS.validate(),
+		c.Service.validate(),
 	)
 }
 

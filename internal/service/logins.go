@@ -1,0 +1,133 @@
+package service
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nkeys"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/textfile"
+)
+
+const maxLoginSize = 64 << 10
+
+// readLogin reads an nkey seed, alone or inside a credentials file.
+func readLogin(path string) (nkeys.KeyPair, error) {
+	data, err := textfile.Read(path, maxLoginSize)
+	if err != nil {
+		return nil, err
+	}
+	pair, err := nkeys.ParseDecoratedUserNKey(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s holds no NATS user key: %w", path, err)
+	}
+	return pair, nil
+}
+
+// NewLogin writes a new nkey seed to a file that must not exist, and returns its public key.
+func NewLogin(path string) (publicKey string, err error) {
+	pair, err := nkeys.CreateUser()
+	if err != nil {
+		return "", err
+	}
+	seed, err := pair.Seed()
+	if err != nil {
+		return "", err
+	}
+	if err := statefile.Create(path, append(seed, '\n'), 0o600); err != nil {
+		return "", err
+	}
+	return pair.PublicKey()
+}
+
+// admission is the file that lets an issued login into the embedded server.
+type admission struct {
+	Version int  `json:"v"`
+	Role    Role `json:"role"`
+}
+
+// Admit lets a login into the embedded server for as long as the file that it
+// returns exists. It holds at once, without a restart.
+func Admit(cfg *config.Config, publicKey string, role Role) (path string, err error) {
+	data, err := json.Marshal(admission{Version: formatVersion, Role: role})
+	if err != nil {
+		return "", err
+	}
+	path = filesOf(cfg).admission(publicKey)
+	return path, statefile.Replace(path, data, 0o600)
+}
+
+// doorman signs clients in to the embedded server. They prove that they hold
+// a key, so a stranger who takes over the port learns nothing of use.
+type doorman struct {
+	files   files
+	builtIn map[string]Role
+	arrived func()
+}
+
+func newDoorman(files files, arrived func()) (*doorman, error) {
+	door := &doorman{files: files, builtIn: map[string]Role{}, arrived: arrived}
+	for _, role := range Roles() {
+		publicKey, err := ensureLogin(files.login(role))
+		if err != nil {
+			return nil, err
+		}
+		door.builtIn[publicKey] = role
+	}
+	return door, nil
+}
+
+func ensureLogin(path string) (publicKey string, err error) {
+	pair, err := readLogin(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return NewLogin(path)
+	} else if err != nil {
+		return "", err
+	}
+	return pair.PublicKey()
+}
+
+// Check implements server.Authentication.
+func (d *doorman) Check(client server.ClientAuthentication) bool {
+	publicKey := client.GetOpts().Nkey
+	if !nkeys.IsValidPublicUserKey(publicKey) || !signed(publicKey, client.GetNonce(), client.GetOpts().Sig) {
+		return false
+	}
+	role, known := d.roleOf(publicKey)
+	if !known {
+		return false
+	}
+	client.RegisterUser(&server.User{Username: string(role), Permissions: role.permissions(inboxOf(publicKey))})
+	d.arrived()
+	return true
+}
+
+func (d *doorman) roleOf(publicKey string) (Role, bool) {
+	if role, ok := d.builtIn[publicKey]; ok {
+		return role, true
+	}
+	var admitted admission
+	data, err := os.ReadFile(d.files.admission(publicKey))
+	if err != nil || json.Unmarshal(data, &admitted) != nil {
+		return "", false
+	}
+	return admitted.Role, admitted.Version == formatVersion && slices.Contains(Roles(), admitted.Role)
+}
+
+// signed accepts both base64 alphabets, as NATS clients differ in theirs.
+func signed(publicKey string, nonce []byte, encoded string) bool {
+	signature, err := base64.RawURLEncoding.DecodeString(encoded)
+	if err != nil {
+		signature, err = base64.StdEncoding.DecodeString(encoded)
+	}
+	pair, keyErr := nkeys.FromPublicKey(publicKey)
+	return err == nil && keyErr == nil && len(nonce) > 0 && pair.Verify(nonce, signature) == nil
+}

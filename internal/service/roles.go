@@ -1,0 +1,113 @@
+package service
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/guardexec/guardexec/internal/config"
+)
+
+// Role is what a NATS login is for. It decides the subjects that the login may use.
+type Role string
+
+// The roles.
+const (
+	// Requester runs commands: it asks for approval and publishes audit records and job events.
+	Requester Role = "requester"
+	// Approver is a person's UI: it reads the queue and the audit trail, and votes.
+	Approver Role = "approver"
+	// Broker keeps the queue, and alone may use JetStream.
+	Broker Role = "broker"
+)
+
+// Roles lists every role.
+func Roles() []Role { return []Role{Requester, Approver, Broker} }
+
+// permissions gives a role's rights. A login can read only its own inbox, so
+// that it never sees the replies that are meant for another.
+func (r Role) permissions(inboxPrefix string) *server.Permissions {
+	publish, subscribe := &server.SubjectPermission{}, &server.SubjectPermission{}
+	switch r {
+	case Requester:
+		publish.Allow = []string{
+			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.presence",
+			"guardexec.audit.>", "guardexec.job.>", "guardexec.node.>", "guardexec.policy.get.>",
+		}
+		subscribe.Allow = []string{
+			"guardexec.approval.progress.*", "guardexec.approval.resolved.*", "guardexec.approval.present.*",
+			"guardexec.job.>", "guardexec.node.>", "guardexec.policy.>",
+		}
+	case Approver:
+		publish.Allow = []string{
+			"guardexec.approval.list", "guardexec.approval.get.*", "guardexec.approval.vote.*",
+			"guardexec.approval.present.*", "guardexec.policy.>",
+		}
+		subscribe.Allow = []string{"guardexec.approval.>", "guardexec.audit.>", "guardexec.job.>", "guardexec.policy.>"}
+		// A UI that could listen on these could take a broker's place in the queue group.
+		subscribe.Deny = []string{
+			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.vote.*",
+			"guardexec.approval.list", "guardexec.approval.get.*",
+		}
+	case Broker:
+		publish.Allow = []string{"guardexec.>", "_INBOX.>", "$JS.API.>", "$JS.ACK.>", "$JS.FC.>", "$KV.>", "$O.>"}
+		subscribe.Allow = []string{"guardexec.>"}
+	}
+	subscribe.Allow = append(subscribe.Allow, inboxPrefix+".>")
+	return &server.Permissions{Publish: publish, Subscribe: subscribe}
+}
+
+// inboxOf is the default inbox prefix of the login with this public nkey.
+func inboxOf(publicKey string) string { return "_INBOX." + publicKey }
+
+// ServerEntry is a login's entry for the users list of a nats-server configuration.
+func (r Role) ServerEntry(publicKey string) string {
+	var entry strings.Builder
+	list := func(name string, subjects []string) {
+		if len(subjects) == 0 {
+			return
+		}
+		fmt.Fprintf(&entry, "      %s: [\n", name)
+		for _, subject := range subjects {
+			fmt.Fprintf(&entry, "        %s\n", strconv.Quote(subject))
+		}
+		entry.WriteString("      ]\n")
+	}
+	side := func(name string, rights *server.SubjectPermission) {
+		fmt.Fprintf(&entry, "    %s: {\n", name)
+		list("allow", rights.Allow)
+		list("deny", rights.Deny)
+		entry.WriteString("    }\n")
+	}
+	rights := r.permissions(inboxOf(publicKey))
+	fmt.Fprintf(&entry, "{\n  # guardexec %s\n  nkey: %s\n  permissions: {\n", r, publicKey)
+	side("publish", rights.Publish)
+	side("subscribe", rights.Subscribe)
+	entry.WriteString("  }\n}\n")
+	return entry.String()
+}
+
+// login picks the role's own login on an existing NATS, else the shared one.
+func (r Role) login(settings config.NATS) config.Login {
+	own := map[Role]config.Login{Requester: settings.Requester, Approver: settings.Approver, Broker: settings.Broker}[r]
+	shared := settings.Shared()
+	if own.Creds != "" || own.NKey != "" {
+		return own
+	}
+	if own.InboxPrefix != "" {
+		shared.InboxPrefix = own.InboxPrefix
+	}
+	return shared
+}
+
+// Configured reports whether this machine is meant to act in the role: it is
+// unless other roles have logins of their own and this one is left without.
+func (r Role) Configured(settings config.NATS) bool {
+	has := func(role Role) bool {
+		login := role.login(settings)
+		return login.Creds != "" || login.NKey != ""
+	}
+	return has(r) || !has(Requester) && !has(Approver) && !has(Broker)
+}

@@ -1,0 +1,179 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/statefile"
+)
+
+// Options says what a service does.
+type Options struct {
+	Tasks []Task
+	// Log receives the service's own messages; nil discards them.
+	Log *slog.Logger
+	// HTTP overrides the configured address for health and metrics.
+	HTTP string
+
+	onDemand bool
+}
+
+// Serve is the service. It runs until ctx ends, and takes over from one that
+// started by itself.
+func Serve(ctx context.Context, cfg *config.Config, options Options) error {
+	files := filesOf(cfg)
+	host := &Host{
+		Config:   cfg,
+		Log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		OnDemand: options.onDemand,
+		shared:   &shared{tasks: map[string]*taskState{}, lastActive: time.Now()},
+	}
+	endpoint, unlock, err := host.claim(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if cfg.NATS.External() {
+		endpoint.URL, endpoint.Port = cfg.NATS.Servers(), 0
+	} else {
+		if host.embedded, err = host.startEmbedded(endpoint.Port); err != nil {
+			return err
+		}
+		defer host.embedded.WaitForShutdown()
+		defer host.embedded.Shutdown()
+		endpoint.URL, endpoint.Port = host.embedded.ClientURL(), portOf(host.embedded)
+	}
+	if address := cmp.Or(options.HTTP, cfg.Service.HTTP); address != "" {
+		var stopHTTP func()
+		if endpoint.HTTP, stopHTTP, err = host.serveHTTP(address); err != nil {
+			return err
+		}
+		defer stopHTTP()
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer cancel()
+	for _, task := range options.Tasks {
+		tasks.Go(func() { host.supervise(ctx, task) })
+	}
+	endpoint.Ready = true
+	if err := files.writeEndpoint(endpoint); err != nil {
+		return err
+	}
+	host.Log.Info("serving", "pid", endpoint.PID, "version", endpoint.Build.Version, "nats", endpoint.URL, "http", endpoint.HTTP)
+	host.Log.Info("leaving", "because", host.stay(ctx, endpoint))
+	return nil
+}
+
+// claim makes this process the service of its home, though not yet a ready one.
+func (h *Host) claim(ctx context.Context) (*Endpoint, func(), error) {
+	files := filesOf(h.Config)
+	if !h.OnDemand { // otherwise the process that spawned this one holds the lock
+		unlock, err := statefile.Lock(ctx, files.startLock(), startDeadline)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer unlock()
+		if err := takeOver(ctx, h.Config); err != nil {
+			return nil, nil, err
+		}
+	}
+	last, err := files.readEndpoint()
+	if err != nil {
+		return nil, nil, err
+	}
+	unlock, err := statefile.Lock(ctx, files.lifeLock(), stopDeadline)
+	if errors.Is(err, statefile.ErrLocked) {
+		return nil, nil, errors.New("another guardexec service is running for this home")
+	} else if err != nil {
+		return nil, nil, err
+	}
+	endpoint := &Endpoint{
+		Version: formatVersion, PID: os.Getpid(), Birth: birthOf(os.Getpid()), Port: last.Port,
+		Build: thisBuild(), Started: time.Now().UTC(), OnDemand: h.OnDemand, Settings: settingsDigest(h.Config),
+	}
+	if err := files.writeEndpoint(endpoint); err != nil {
+		unlock()
+		return nil, nil, err
+	}
+	return endpoint, unlock, nil
+}
+
+func takeOver(ctx context.Context, cfg *config.Config) error {
+	other, err := Running(cfg)
+	switch {
+	case errors.Is(err, ErrNotRunning):
+		return nil
+	case err != nil:
+		return err
+	case other.Build.newerThan(thisBuild()):
+		return fmt.Errorf("a newer build of the service is already running (pid %d, version %s)", other.PID, other.Build.Version)
+	case !other.OnDemand && !other.outdated(cfg):
+		return fmt.Errorf("the service is already running (pid %d); `guardexec stop` ends it", other.PID)
+	}
+	return terminate(ctx, filesOf(cfg), other)
+}
+
+// stay returns, with the reason, when the service should end.
+func (h *Host) stay(ctx context.Context, endpoint *Endpoint) string {
+	files, idle := filesOf(h.Config), time.Duration(h.Config.Service.Idle)
+	lock, _ := os.Stat(files.lifeLock()) // a missing lock is noticed below
+	ticker := time.NewTicker(min(time.Second, max(idle/4, 10*time.Millisecond)))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			endpoint.Ready = false
+			_ = files.writeEndpoint(endpoint) // it only spares late callers a failed connection
+			return "it was told to stop"
+		case <-ticker.C:
+		}
+		if now, err := os.Stat(files.lifeLock()); err != nil || !os.SameFile(lock, now) {
+			return "its state directory is gone"
+		}
+		if h.OnDemand && h.idleFor() >= idle {
+			return "it is idle"
+		}
+	}
+}
+
+func (s *shared) touch() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastActive = time.Now()
+}
+
+func (s *shared) idleFor() time.Duration {
+	if s.busy() {
+		s.touch()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(s.lastActive)
+}
+
+func (s *shared) busy() bool {
+	own := 0
+	for _, task := range s.snapshot() {
+		for _, busy := range task.busy {
+			if busy() {
+				return true
+			}
+		}
+		for _, conn := range task.conns {
+			if conn.IsConnected() {
+				own++
+			}
+		}
+	}
+	return s.embedded != nil && s.embedded.NumClients() > own
+}

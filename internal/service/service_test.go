@@ -1,0 +1,280 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/statefile"
+)
+
+// The test binary is its own service, as any program that embeds the library is.
+func init() { Reenter(func() []Task { return nil }) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newHome(t *testing.T, settings string) *config.Config {
+	t.Helper()
+	home := filepath.Join(t.TempDir(), strings.Repeat("long-", 40))
+	dirs := config.Dirs{Home: home, System: home + "/etc", User: home + "/config", State: home + "/state"}
+	if err := statefile.Replace(dirs.UserFile(), []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cfg := must(config.Load(dirs))
+	t.Cleanup(func() {
+		if endpoint, err := Running(cfg); err == nil && endpoint.OnDemand {
+			must(Stop(context.Background(), cfg))
+		}
+	})
+	return cfg
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	if !await(t.Context(), time.Minute, done) {
+		t.Fatalf("it never happened that %s", what)
+	}
+}
+
+func serveHere(t *testing.T, cfg *config.Config, options Options) *Endpoint {
+	t.Helper()
+	done := make(chan error, 1)
+	go func() { done <- Serve(t.Context(), cfg, options) }()
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
+	eventually(t, "the service ran here", func() bool {
+		endpoint, err := Running(cfg)
+		return err == nil && endpoint.PID == os.Getpid()
+	})
+	return must(Running(cfg))
+}
+
+func TestRacingCallersStartOneService(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	pids := make([]int, 12)
+	var callers sync.WaitGroup
+	for i := range pids {
+		callers.Go(func() { pids[i] = must(Start(t.Context(), cfg)).PID })
+	}
+	callers.Wait()
+	for _, pid := range pids {
+		if pid != pids[0] {
+			t.Fatalf("several services started: %v", pids)
+		}
+	}
+	must(Stop(t.Context(), cfg))
+	if birthOf(pids[0]) != "" {
+		t.Error("Stop returned before the process was gone")
+	}
+	if _, err := Stop(t.Context(), cfg); !errors.Is(err, ErrNotRunning) {
+		t.Errorf("stopping again gives %v", err)
+	}
+}
+
+func TestLookingForTheServiceCreatesNothing(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	if _, err := ConnectIfRunning(t.Context(), cfg, Requester); !errors.Is(err, ErrNotRunning) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(cfg.Dirs.State); err == nil {
+		t.Error("the state directory was made")
+	}
+}
+
+func TestTheServiceInheritsNoDescriptorAndNoSecret(t *testing.T) {
+	t.Setenv("DEPLOY_TOKEN", "hunter2")
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	leaked := must(syscall.Dup(int(writer.Fd()))) // without close-on-exec, as a shell leaves it
+	endpoint := must(Start(t.Context(), newHome(t, "")))
+	if err := errors.Join(writer.Close(), syscall.Close(leaked), reader.SetDeadline(time.Now().Add(time.Minute))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := io.ReadAll(reader); err != nil {
+		t.Errorf("the pipe stays open: %v", err)
+	}
+	if env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", endpoint.PID)); strings.Contains(string(env), "hunter2") {
+		t.Error("the service has the caller's secret")
+	}
+}
+
+func TestAConnectionRestartsAKilledService(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	conn := must(Connect(t.Context(), cfg, Requester))
+	defer conn.Close()
+	first := must(Running(cfg))
+	if err := syscall.Kill(first.PID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the connection came back", func() bool { return conn.Stats().Reconnects > 0 && conn.IsConnected() })
+	if must(Running(cfg)).PID == first.PID {
+		t.Error("the pid is the same")
+	}
+}
+
+func TestAnIdleServiceLeaves(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "[service]\nidle = '300ms'")
+	endpoint := must(Start(t.Context(), cfg))
+	eventually(t, "it left", func() bool { return birthOf(endpoint.PID) == "" })
+}
+
+func TestTheServiceLeavesWithItsHome(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	endpoint := must(Start(t.Context(), cfg))
+	if err := os.Rename(cfg.Dirs.State, cfg.Dirs.State+".old"); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "it left", func() bool { return birthOf(endpoint.PID) == "" })
+}
+
+func TestOnlyANewerBuildReplacesTheService(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	first := must(Start(t.Context(), cfg))
+	startAgainst := func(age time.Duration) int {
+		first.Build.Modified = thisBuild().Modified.Add(-age)
+		if err := filesOf(cfg).writeEndpoint(first); err != nil {
+			t.Fatal(err)
+		}
+		return must(Start(t.Context(), cfg)).PID
+	}
+	if startAgainst(-time.Hour) != first.PID {
+		t.Error("an older build replaced the service")
+	}
+	if startAgainst(time.Hour) == first.PID || birthOf(first.PID) != "" {
+		t.Error("a newer build left the service running")
+	}
+}
+
+func TestVersionsOutrankTheAgeOfTheFile(t *testing.T) {
+	t.Parallel()
+	old, recent := Build{Version: "1.9.0", Modified: time.Now()}, Build{Version: "v1.10.0"}
+	if old.newerThan(recent) || !recent.newerThan(old) || old.newerThan(old) {
+		t.Error("the order is wrong")
+	}
+}
+
+func TestATakenPortIsLeftToItsOwner(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	first := must(Start(t.Context(), cfg))
+	must(Stop(t.Context(), cfg))
+	if other, err := net.Listen("tcp", strings.TrimPrefix(first.URL, "nats://")); err == nil {
+		defer other.Close()
+	}
+	conn := must(Connect(t.Context(), cfg, Broker))
+	defer conn.Close()
+	if must(Running(cfg)).Port == first.Port {
+		t.Error("the port is shared")
+	}
+}
+
+func TestOnlyAdmittedLoginsGetIn(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	url := serveHere(t, cfg, Options{}).URL
+	seed := filepath.Join(t.TempDir(), "ui.nk")
+	publicKey := must(NewLogin(seed))
+	getsIn := func(options ...nats.Option) bool {
+		conn, err := nats.Connect(url, append(options, nats.Timeout(time.Minute))...)
+		conn.Close()
+		return err == nil
+	}
+	login := must(nats.NkeyOptionFromSeed(seed))
+	if !strings.HasPrefix(url, "nats://127.0.0.1:") || getsIn() || getsIn(login) {
+		t.Fatalf("%s is open to strangers", url)
+	}
+	must(Admit(cfg, publicKey, Approver))
+	if !getsIn(login) {
+		t.Error("an admitted login is refused")
+	}
+	if getsIn(nats.Nkey(publicKey, func([]byte) ([]byte, error) { return make([]byte, 64), nil })) {
+		t.Error("the public key alone gets in")
+	}
+}
+
+func TestRolesCannotUseEachOthersSubjects(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	serveHere(t, cfg, Options{})
+	for role, forbidden := range map[Role][]string{
+		Requester: {"pub guardexec.approval.vote.1", "pub guardexec.approval.list", "pub guardexec.approval.resolved.1",
+			"pub $JS.API.INFO", "pub guardexec.store.1", "sub _INBOX.>", "sub guardexec.approval.requested.*", "sub guardexec.audit.>"},
+		Approver: {"pub guardexec.approval.submit.1", "pub guardexec.approval.requested.1", "pub guardexec.audit.h.e",
+			"pub $JS.API.INFO", "sub _INBOX.>", "sub guardexec.approval.vote.*", "sub guardexec.store.>"},
+		Broker: {"sub _INBOX.>"},
+	} {
+		for _, attempt := range forbidden {
+			conn := must(Connect(t.Context(), cfg, role))
+			if verb, subject, _ := strings.Cut(attempt, " "); verb == "sub" {
+				must(conn.SubscribeSync(subject))
+			} else if err := conn.Publish(subject, nil); err != nil {
+				t.Fatal(err)
+			}
+			if err := conn.Flush(); err != nil || !errors.Is(conn.LastError(), nats.ErrPermissionViolation) {
+				t.Errorf("the %s may %s (%v)", role, attempt, err)
+			}
+			conn.Close()
+		}
+	}
+}
+
+func TestAFailingTaskIsRunAgainAndShowsInHealth(t *testing.T) {
+	t.Parallel()
+	mended := make(chan struct{})
+	task := Task{Name: "flaky", Run: func(ctx context.Context, host *Host) error {
+		select {
+		case <-mended:
+		default:
+			panic("not yet")
+		}
+		must(host.Connect(ctx, Broker))
+		host.Export(Metric{Name: "guardexec_things_total", Help: "Things.", Value: func() float64 { return 3 }})
+		<-ctx.Done()
+		return nil
+	}}
+	address := serveHere(t, newHome(t, ""), Options{Tasks: []Task{task}, HTTP: "127.0.0.1:0"}).HTTP
+	answers := func(path string, status int, text string) func() bool {
+		return func() bool {
+			response, err := http.Get("http://" + address + path)
+			if err != nil {
+				return false
+			}
+			defer response.Body.Close()
+			return response.StatusCode == status && strings.Contains(string(must(io.ReadAll(response.Body))), text)
+		}
+	}
+	eventually(t, "health failed", answers("/healthz", 503, "flaky: panic: not yet"))
+	close(mended)
+	eventually(t, "the metric showed", answers("/metrics", 200, "# TYPE guardexec_things_total counter\nguardexec_things_total 3\n"))
+	eventually(t, "health recovered", answers("/healthz", 200, "ok"))
+}

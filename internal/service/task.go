@@ -1,0 +1,166 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/guardexec/guardexec/internal/config"
+)
+
+// Task is work that runs inside the service.
+type Task struct {
+	Name string
+	// Run works until ctx ends. If it returns an error or panics, it is run
+	// again after a pause; if it returns nil, it is done.
+	Run func(ctx context.Context, host *Host) error
+}
+
+// Host is the service, as a task sees it. Whatever a task opens or registers
+// through it lasts until that task's Run returns.
+type Host struct {
+	// Config is the configuration as it was when the service started.
+	Config *config.Config
+	Log    *slog.Logger
+	// OnDemand is set when the service started by itself, and will leave when idle.
+	OnDemand bool
+
+	*shared
+	task string
+}
+
+// shared is the state that all tasks of a service have in common.
+type shared struct {
+	embedded *server.Server
+
+	mu         sync.Mutex
+	tasks      map[string]*taskState
+	lastActive time.Time
+}
+
+type taskState struct {
+	conns   []*nats.Conn
+	busy    []func() bool
+	checks  []func(context.Context) error
+	metrics []Metric
+	failure error
+}
+
+// Metric is one Prometheus series, read when it is scraped.
+type Metric struct {
+	// Name is the full name. One that ends in _total is a counter, any other a gauge.
+	Name string
+	Help string
+	// Labels is like `state="approved"`, or empty.
+	Labels string
+	Value  func() float64
+}
+
+// Connect signs in to NATS in a role. Unlike a connection from outside, it does
+// not keep the service from being idle.
+func (h *Host) Connect(ctx context.Context, role Role, options ...nats.Option) (*nats.Conn, error) {
+	options = append([]nats.Option{nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		h.Log.Warn("NATS reports a problem", "role", role, "error", err)
+	})}, options...)
+	conn, err := h.connect(ctx, role, options)
+	if err != nil {
+		return nil, err
+	}
+	h.update(func(task *taskState) { task.conns = append(slices.DeleteFunc(task.conns, (*nats.Conn).IsClosed), conn) })
+	return conn, nil
+}
+
+func (h *Host) connect(ctx context.Context, role Role, extra []nats.Option) (*nats.Conn, error) {
+	if h.embedded == nil {
+		return connectExternal(ctx, h.Config.NATS, role, extra)
+	}
+	options, err := clientOptions(role, config.Login{NKey: config.Path(filesOf(h.Config).login(role))})
+	if err != nil {
+		return nil, err
+	}
+	return dial(ctx, h.embedded.ClientURL(), append(append(options, nats.InProcessServer(h.embedded)), extra...))
+}
+
+// StayWhile keeps the service from leaving for as long as busy reports true.
+// It is asked about once a second.
+func (h *Host) StayWhile(busy func() bool) {
+	h.update(func(task *taskState) { task.busy = append(task.busy, busy) })
+}
+
+// Check adds a test to the health endpoint.
+func (h *Host) Check(healthy func(context.Context) error) {
+	h.update(func(task *taskState) { task.checks = append(task.checks, healthy) })
+}
+
+// Export adds series to the metrics endpoint.
+func (h *Host) Export(metrics ...Metric) {
+	h.update(func(task *taskState) { task.metrics = append(task.metrics, metrics...) })
+}
+
+func (h *Host) update(change func(*taskState)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.tasks[h.task] == nil {
+		h.tasks[h.task] = &taskState{}
+	}
+	change(h.tasks[h.task])
+}
+
+// snapshot copies the tasks' state, so that their callbacks run without the lock.
+func (s *shared) snapshot() map[string]taskState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tasks := make(map[string]taskState, len(s.tasks))
+	for name, task := range s.tasks {
+		copied := *task
+		copied.conns = slices.Clone(task.conns)
+		tasks[name] = copied
+	}
+	return tasks
+}
+
+// supervise runs a task until it is done or the service ends.
+func (h *Host) supervise(ctx context.Context, task Task) {
+	const shortestPause, longestPause = 100 * time.Millisecond, 5 * time.Second
+	own := *h
+	own.task, own.Log = task.Name, h.Log.With("task", task.Name)
+	var reported string
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+		err := own.attempt(ctx, task)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if err.Error() != reported {
+			reported = err.Error()
+			own.Log.Error("failed, and will keep trying", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (h *Host) attempt(ctx context.Context, task Task) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel()
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+		var conns []*nats.Conn
+		h.update(func(state *taskState) { conns, *state = state.conns, taskState{failure: err} })
+		for _, conn := range conns {
+			conn.Close()
+		}
+	}()
+	h.update(func(state *taskState) { state.failure = nil })
+	return task.Run(ctx, h)
+}

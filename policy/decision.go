@@ -25,6 +25,9 @@ type Decision struct {
 	Warnings []Finding `json:"warnings,omitempty"`
 	// Shadow holds the findings of layers that are audited but not enforced.
 	Shadow []Finding `json:"shadow,omitempty"`
+	// ShadowVerdict is what Verdict would be with those layers enforced. It is
+	// empty when there are none.
+	ShadowVerdict Verdict `json:"shadowVerdict,omitempty"`
 }
 
 // Finding is one rule's objection to one part of a request.

@@ -1,6 +1,11 @@
 package policy
 
-import "github.com/guardexec/guardexec/parse"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/guardexec/guardexec/parse"
+)
 
 // Input is everything that a decision depends on besides the policy. It
 // survives a round trip through JSON, so a decision can be made again later.
@@ -57,4 +62,20 @@ type Enforced struct {
 	Sandbox bool `json:"sandbox"`
 	// Offline is set when the command cannot reach the network.
 	Offline bool `json:"offline"`
+}
+
+const (
+	askAlways = "always"
+	askOff    = "off"
+)
+
+// validate refuses a mistyped mode, which the rules would take for the default.
+func (r Request) validate() error {
+	if !slices.Contains([]string{"", "default", "strict", "permissive"}, r.Profile) {
+		return fmt.Errorf("unknown profile %q", r.Profile)
+	}
+	if !slices.Contains([]string{"", "on-miss", askAlways, askOff}, r.Ask) {
+		return fmt.Errorf("unknown ask mode %q", r.Ask)
+	}
+	return nil
 }

@@ -1,0 +1,105 @@
+package ruleset
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/storage"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+
+	"github.com/guardexec/guardexec/policy/rego"
+)
+
+const (
+	root = "guardexec"
+	// LibraryFile is the file name of the helper library among a layer's modules.
+	LibraryFile = "guardexec/lib.rego"
+)
+
+// Layer is a parsed layer.
+type Layer struct {
+	Files Files
+	// Modules maps the path of each Rego file to its syntax tree.
+	Modules map[string]*ast.Module
+	Data    ast.Object
+}
+
+// Parse reads the rules and data of a layer, and its tests if withTests is
+// set. It returns what did parse together with every problem, including those
+// of shape that would leave a rule silently unevaluated.
+func Parse(files Files, withTests bool) (*Layer, Problems) {
+	var problems Problems
+	layer := &Layer{Files: files, Modules: map[string]*ast.Module{}, Data: loadData(files, &problems)}
+	options := ast.ParserOptions{ProcessAnnotation: true, Capabilities: capabilities()}
+	complete := true
+	for _, file := range files.List {
+		if !file.IsRego() {
+			continue
+		}
+		module, err := ast.ParseModuleWithOpts(files.Path(file), file.Text, options)
+		switch {
+		case err != nil:
+			problems.addError(files.Path(file), err)
+			complete = false
+		case file.IsTest():
+			checkTestModule(module, &problems)
+			if withTests {
+				layer.Modules[files.Path(file)] = module
+			}
+		default:
+			checkModule(module, &problems)
+			layer.Modules[files.Path(file)] = module
+		}
+	}
+	if complete {
+		checkPackagesAreUsed(layer.Modules, &problems)
+	}
+	if slices.ContainsFunc(files.List, mentionsLibrary) {
+		layer.Modules[LibraryFile] = ast.MustParseModuleWithOpts(rego.Library, options)
+	}
+	return layer, problems
+}
+
+// mentionsLibrary saves compiling the library for layers that do not call it.
+func mentionsLibrary(file File) bool { return strings.Contains(file.Text, root+".lib") }
+
+// Store returns the layer's data for an evaluation.
+func (l *Layer) Store() storage.Store { return inmem.NewFromASTObject(l.Data) }
+
+// NewCompiler returns a compiler with the settings of enforcement: the input
+// is type-checked, and no built-in can reach the network, the clock or chance.
+func NewCompiler() *ast.Compiler {
+	var schema any
+	if err := json.Unmarshal([]byte(rego.Schema), &schema); err != nil {
+		panic("the embedded input schema is not JSON: " + err.Error())
+	}
+	schemas := ast.NewSchemaSet()
+	schemas.Put(ast.SchemaRootRef, schema)
+	return ast.NewCompiler().WithCapabilities(capabilities()).WithSchemas(schemas).SetErrorLimit(50)
+}
+
+// Check compiles the layer's modules as they are written.
+func (l *Layer) Check(compiler *ast.Compiler) Problems {
+	var problems Problems
+	if compiler.Compile(l.Modules); compiler.Failed() {
+		problems.addError(l.Files.Dir, compiler.Errors)
+	}
+	return problems
+}
+
+func capabilities() *ast.Capabilities {
+	capabilitiesOnce.Do(func() {
+		deterministic = ast.CapabilitiesForThisVersion()
+		deterministic.Builtins = slices.DeleteFunc(deterministic.Builtins, (*ast.Builtin).IsNondeterministic)
+		deterministic.AllowNet = []string{}
+	})
+	return deterministic
+}
+
+var (
+	capabilitiesOnce sync.Once
+	deterministic    *ast.Capabilities
+)

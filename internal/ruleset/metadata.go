@@ -1,0 +1,80 @@
+package ruleset
+
+import (
+	"slices"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+)
+
+// Rule describes a rule id, from the METADATA block above its first definition.
+type Rule struct {
+	ID string
+	// Set is Deny, Ask, Warn or Unallowed.
+	Set         string
+	Entry       Entry
+	File        string
+	Line        int
+	Description string
+	// Hint is custom.hint. It serves every finding that brings none.
+	Hint string
+}
+
+// Rules lists the rule ids that are written out in the files.
+func Rules(files Files) []Rule {
+	var rules []Rule
+	for _, file := range files.List {
+		if file.IsRego() && !file.IsTest() {
+			rules = append(rules, rulesIn(file)...)
+		}
+	}
+	return rules
+}
+
+func rulesIn(file File) []Rule {
+	module, err := ast.ParseModuleWithOpts(file.Name, file.Text, ast.ParserOptions{ProcessAnnotation: true, Capabilities: capabilities()})
+	if err != nil {
+		return nil // loading the layer reports it
+	}
+	entry, _ := EntryOf(module)
+	var rules []Rule
+	for _, definition := range module.Rules {
+		id, set := literalID(definition), Name(definition)
+		if id == "" || !holdsFindings(set) && set != Unallowed || slices.ContainsFunc(rules, func(r Rule) bool { return r.ID == id }) {
+			continue
+		}
+		rule := Rule{ID: id, Set: set, Entry: entry, File: file.Name, Line: definition.Location.Row}
+		for _, annotations := range definition.Annotations {
+			rule.Description = annotations.Description
+			rule.Hint, _ = annotations.Custom["hint"].(string)
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+func literalID(rule *ast.Rule) (id string) {
+	ast.WalkTerms(rule, func(term *ast.Term) bool {
+		if object, ok := term.Value.(ast.Object); ok && id == "" {
+			if value := object.Get(ast.InternedTerm("rule")); value != nil {
+				id, _ = asString(value)
+			}
+		}
+		return id != ""
+	})
+	return id
+}
+
+// hint reads a file's metadata when one of its rules first fires. Parsing the
+// YAML of every rule would slow down the commands that pass.
+func (s *Set) hint(file File, id string) string {
+	rules, ok := s.documented.Load(file.Name)
+	if !ok {
+		rules, _ = s.documented.LoadOrStore(file.Name, rulesIn(file))
+	}
+	for _, rule := range rules.([]Rule) {
+		if rule.ID == id {
+			return rule.Hint
+		}
+	}
+	return ""
+}

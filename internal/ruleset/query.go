@@ -1,0 +1,121 @@
+package ruleset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/metrics"
+	"github.com/open-policy-agent/opa/v1/topdown"
+)
+
+// Question is one of the queries that a layer answers.
+type Question int
+
+// The questions. Only the built-in layer answers the last two, which are
+// asked when a command does not simply pass.
+const (
+	AboutRequest Question = iota
+	AboutCommand
+	WhyUnallowed
+	IfGrantable
+)
+
+// Answer is what one layer says about a request or a command.
+type Answer struct {
+	Findings    []Finding
+	Waived      []string
+	Allowed     bool
+	Ungrantable bool
+}
+
+// Ask evaluates one question. It stops with an error once cancel fires.
+func (s *Set) Ask(ctx context.Context, cancel topdown.Cancel, question Question, input *ast.Term) (Answer, error) {
+	body := s.queries[question]
+	if body == nil {
+		return Answer{}, nil
+	}
+	txn, err := s.store.NewTransaction(ctx)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer s.store.Abort(ctx, txn)
+	results, err := topdown.NewQuery(body).
+		WithCompiler(s.compiler).WithStore(s.store).WithTransaction(txn).WithInput(input).
+		WithCancel(cancel).WithStrictBuiltinErrors(true).WithMetrics(metrics.NoOp()).Run(ctx)
+	if err != nil {
+		return Answer{}, err
+	}
+	if len(results) != 1 {
+		return Answer{}, errors.New("the rules gave no result")
+	}
+	return s.decode(results[0])
+}
+
+func (s *Set) decode(result topdown.QueryResult) (answer Answer, err error) {
+	for _, name := range [...]string{Deny, Ask, Warn, Unallowed} {
+		if term := result[ast.Var(name)]; term != nil {
+			for _, pair := range term.Value.(ast.Set).Slice() {
+				finding, err := s.finding(name, pair.Value.(*ast.Array))
+				if err != nil {
+					return Answer{}, err
+				}
+				answer.Findings = append(answer.Findings, finding)
+			}
+		}
+	}
+	if term := result[Waive]; term != nil {
+		var ok bool
+		if answer.Waived, ok = asStrings(term); !ok {
+			return Answer{}, s.problemAt(Waive, "waive holds rule ids, which are strings")
+		}
+	}
+	if answer.Allowed, err = s.truth(Allow, result); err != nil {
+		return Answer{}, err
+	}
+	answer.Ungrantable, err = s.truth(Ungrantable, result)
+	return answer, err
+}
+
+func (s *Set) finding(set string, pair *ast.Array) (Finding, error) {
+	index, _ := asInt(pair.Elem(1))
+	site := s.sites[index]
+	finding, err := decodeFinding(pair.Elem(0))
+	if err != nil {
+		return Finding{}, Problems{{File: s.files.Path(site.file), Line: site.line, Message: err.Error()}}
+	}
+	finding.Set, finding.File, finding.Line = set, site.file.Name, site.line
+	if finding.Hint == "" {
+		finding.Hint = s.hint(site.file, finding.Rule)
+	}
+	return finding, nil
+}
+
+// truth reads a rule that may be undefined. A set counts once it has a member.
+func (s *Set) truth(name string, result topdown.QueryResult) (bool, error) {
+	term := result[ast.Var(name)]
+	if term == nil || term.Value.(*ast.Array).Len() == 0 {
+		return false, nil
+	}
+	switch value := term.Value.(*ast.Array).Elem(0).Value.(type) {
+	case ast.Boolean:
+		return bool(value), nil
+	case ast.Set:
+		return value.Len() > 0, nil
+	default:
+		return false, s.problemAt(name, fmt.Sprintf("%s must be true or false, not %s", name, ast.ValueName(value)))
+	}
+}
+
+// problemAt puts a problem down to the first rule of that name.
+func (s *Set) problemAt(name, message string) error {
+	var problems Problems
+	for _, entry := range []Entry{Command, Request} {
+		if rules := s.compiler.GetRules(ast.MustParseRef(string(entry) + "." + name)); len(rules) > 0 {
+			problems.Add(rules[0].Location, "%s", message)
+			break
+		}
+	}
+	return problems
+}

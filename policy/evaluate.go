@@ -1,0 +1,177 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"github.com/guardexec/guardexec/internal/ruleset"
+)
+
+// An evaluation may take baseDeadline, and a little more for each command.
+const (
+	baseDeadline       = 3 * time.Second
+	deadlinePerCommand = 2 * time.Millisecond
+)
+
+// Policy is a compiled policy. It is safe for concurrent use.
+type Policy struct {
+	digest  string
+	builtin *ruleset.Set
+	layers  []compiledLayer
+}
+
+type compiledLayer struct {
+	Layer
+	rules *ruleset.Set
+	// err is why a shadow layer has no rules.
+	err error
+}
+
+// Digest is the digest of the Source that the policy was compiled from.
+func (p *Policy) Digest() string { return p.digest }
+
+// Evaluate judges a request. With an error, the verdict is Deny.
+func (p *Policy) Evaluate(ctx context.Context, input Input) (Decision, error) {
+	refusal := Decision{Verdict: Deny, Policy: p.digest, Findings: []Finding{}}
+	if err := input.Request.validate(); err != nil {
+		return refusal, err
+	}
+	enforced := slices.DeleteFunc(slices.Clone(p.layers), func(l compiledLayer) bool { return l.Shadow })
+	decision, err := p.evaluate(ctx, input, enforced)
+	if err != nil {
+		return refusal, err
+	}
+	if len(enforced) < len(p.layers) {
+		p.addShadow(ctx, input, &decision)
+	}
+	return decision, nil
+}
+
+// addShadow judges again with the shadow layers in force. Whatever goes wrong
+// there is reported, and leaves the verdict alone.
+func (p *Policy) addShadow(ctx context.Context, input Input, decision *Decision) {
+	shadow, err := p.evaluate(ctx, input, p.layers)
+	if err != nil {
+		broken := Finding{
+			Verdict: Warn, Rule: "shadow.broken", Reason: err.Error(), Command: wholeRequest, Layer: builtinLayer,
+			Hint: "Run `guardexec policy lint`. If this layer were enforced, the command would be refused.",
+		}
+		decision.Warnings = append(decision.Warnings, broken)
+		decision.ShadowVerdict, decision.Shadow = Deny, []Finding{broken}
+		return
+	}
+	decision.ShadowVerdict = shadow.Verdict
+	for _, finding := range slices.Concat(shadow.Findings, shadow.Warnings) {
+		if slices.ContainsFunc(p.layers, func(l compiledLayer) bool { return l.Shadow && l.Name == finding.Layer }) {
+			decision.Shadow = append(decision.Shadow, finding)
+		}
+	}
+}
+
+func (p *Policy) evaluate(ctx context.Context, input Input, layers []compiledLayer) (Decision, error) {
+	ctx, stop := withDeadline(ctx, "evaluating the policy", baseDeadline+deadlinePerCommand*time.Duration(len(input.Facts.Commands)))
+	defer stop()
+	e := evaluation{ctx: ctx, cancel: topdown.NewCancel(), builtin: p.builtin, layers: layers, input: input}
+	defer context.AfterFunc(ctx, e.cancel.Cancel)()
+
+	var findings []Finding
+	var err error
+	if len(layers) == 0 {
+		// The built-in rules always heed cancellation, so they need no goroutine.
+		findings, err = recovering(e.run)
+	} else {
+		findings, err = abandonable(ctx, e.run)
+	}
+	if ctx.Err() != nil {
+		return Decision{}, context.Cause(ctx)
+	}
+	if err != nil {
+		return Decision{}, err
+	}
+	return decide(p.digest, input.Request.Ask, findings), nil
+}
+
+// evaluation is one pass over a request and its commands.
+type evaluation struct {
+	ctx     context.Context
+	cancel  topdown.Cancel
+	builtin *ruleset.Set
+	layers  []compiledLayer
+	input   Input
+}
+
+func (e *evaluation) run() ([]Finding, error) {
+	var findings []Finding
+	for i, document := range documents(e.input) {
+		found, err := e.judge(i-1, document)
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, found...)
+	}
+	return findings, nil
+}
+
+// judge puts one command, or the whole request, to every layer.
+func (e *evaluation) judge(command int, document *ast.Term) ([]Finding, error) {
+	question := ruleset.AboutCommand
+	if command == wholeRequest {
+		question = ruleset.AboutRequest
+	}
+	var team []Finding
+	allowed, waived := command == wholeRequest, slices.Clip(e.input.Waived)
+	for _, layer := range e.layers {
+		if layer.err != nil {
+			return nil, layerError(layer.Name, layer.err)
+		}
+		answer, err := layer.rules.Ask(e.ctx, e.cancel, question, document)
+		if err != nil {
+			return nil, layerError(layer.Name, err)
+		}
+		team = append(team, e.findings(layer.Name, command, answer)...)
+		if layer.Trusted {
+			allowed, waived = allowed || answer.Allowed, append(waived, answer.Waived...)
+		}
+	}
+	findings, err := e.judgeBuiltin(question, command, document, allowed, waived)
+	if err != nil {
+		return nil, layerError(builtinLayer, err)
+	}
+	findings = append(findings, team...)
+	if command != wholeRequest && slices.ContainsFunc(findings, func(f Finding) bool { return f.Grantable }) {
+		answer, err := e.builtin.Ask(e.ctx, e.cancel, ruleset.IfGrantable, document)
+		if err != nil {
+			return nil, layerError(builtinLayer, err)
+		}
+		for i := range findings {
+			findings[i].Grantable = findings[i].Grantable && !answer.Ungrantable
+		}
+	}
+	return findings, nil
+}
+
+// judgeBuiltin returns the built-in findings that are not waived. A command
+// that nothing allows, and nothing else objects to, gets one that says why.
+func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, document *ast.Term, allowed bool, waived []string) ([]Finding, error) {
+	isWaived := func(f Finding) bool { return slices.Contains(waived, f.Rule) && Waivable(f.Rule) }
+	answer, err := e.builtin.Ask(e.ctx, e.cancel, question, document)
+	if err != nil {
+		return nil, err
+	}
+	findings := slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)
+	if allowed || answer.Allowed || slices.ContainsFunc(findings, func(f Finding) bool { return f.Verdict != Warn }) {
+		return findings, nil
+	}
+	if answer, err = e.builtin.Ask(e.ctx, e.cancel, ruleset.WhyUnallowed, document); err != nil {
+		return nil, err
+	}
+	if len(answer.Findings) == 0 {
+		return nil, fmt.Errorf("no rule allows or explains %q", e.input.Facts.Commands[command].Text)
+	}
+	return append(findings, slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)...), nil
+}

@@ -1,0 +1,87 @@
+# Deleting and moving files.
+package guardexec.command
+
+import data.guardexec.paths
+import input.command
+
+# METADATA
+# description: Wiping the root, a home directory or a system directory.
+# custom:
+#   hint: Name the files or the directory that you mean, inside the workspace or temp.
+deny contains {"rule": "delete.wipe", "reason": sprintf("wipes %s", [path.path])} if {
+	some path in command.deletes
+	wipes(path)
+}
+
+wipes(path) if {
+	path.recursive
+	path.known
+	paths.vital(path)
+}
+
+wipes(path) if {
+	path.zone == "system"
+	path.glob
+	paths.vital(path)
+}
+
+# METADATA
+# description: Deleting or moving away anything outside the workspace, temp and tool caches.
+# custom:
+#   hint: Leave files outside the workspace alone, or wait for approval.
+ask contains {"rule": "delete.outside", "reason": reason} if {
+	some path in command.deletes
+	path.zone in {"home", "system", "other", "remote"}
+	not wipes(path)
+	reason := sprintf("removes %s, which is outside the workspace", [paths.shown(path)])
+}
+
+# METADATA
+# description: A recursive or wildcard delete, except of build output and of things in temp.
+# custom:
+#   hint: Delete files by name, or move the directory into temp. Build output can be deleted freely.
+ask contains {"rule": "delete.recursive", "reason": reason} if {
+	some path in command.deletes
+	path.zone in {"workspace", "cache"}
+	sweeps(path)
+	not paths.build_output(path)
+	not moves
+	reason := sprintf("deletes all of %s, which may hold work", [path.text])
+}
+
+ask contains {"rule": "delete.recursive", "reason": reason} if {
+	some path in command.deletes
+	path.zone in {"workspace", "temp"}
+	whole_zone(path)
+	not wipes(path)
+	reason := sprintf("deletes all of %s, which may hold work", [path.text])
+}
+
+sweeps(path) if path.glob
+
+sweeps(path) if {
+	path.recursive
+	not plain_file(path)
+}
+
+plain_file(path) if {
+	path.exists
+	not path.isDir
+	not path.created
+}
+
+whole_zone(path) if "workspace" in path.contains
+
+# Other programs keep their sockets and files in temp too.
+whole_zone(path) if {
+	path.zone == "temp"
+	path.relative in {".", "*"}
+	sweeps(path)
+}
+
+# A move loses nothing as long as the files arrive somewhere.
+moves if {
+	"mv" in array.concat([command.program], command.subcommand)
+	some path in command.writes
+	path.zone != "stream"
+}

@@ -1,0 +1,57 @@
+# Variables that the command text sets, judged by their values.
+package guardexec.command
+
+import data.guardexec.environment
+import input.command
+import input.request
+
+# METADATA
+# description: Setting `LD_PRELOAD`, `BASH_ENV` or another variable that makes every program or shell run foreign code.
+# custom:
+#   hint: Run the program without it. Link the library in, or source the file, where it is needed.
+deny contains {"rule": "env.loader", "reason": sprintf("%s makes other programs run foreign code", [name])} if {
+	command.env != []
+	some [name, "loader"] in risky_variables
+}
+
+# METADATA
+# description: Changing `PATH` in the command text.
+# custom:
+#   hint: Name the program by its path, as in ./bin/tool. The operator can prepend to PATH in the configuration.
+ask contains {"rule": "env.path", "reason": "changes PATH, and with it which programs run"} if {
+	command.indirect == false
+	some variable in command.env
+	variable.name == "PATH"
+}
+
+# METADATA
+# description: >-
+#   Setting a variable that loads code or redirects a tool, unless the value is an everyday one, as in `PYTHONPATH=.`
+#   or `GIT_PAGER=cat`.
+# custom:
+#   hint: Leave the variable out, or use the tool's own option for it.
+ask contains {"rule": "env.risky", "reason": sprintf("this value of %s can load code or redirect a tool", [name])} if {
+	command.env != []
+	some [name, kind] in risky_variables
+	not kind in {"loader", "path"}
+}
+
+risky_variables contains [variable.name, kind] if {
+	command.indirect == false
+	some variable in command.env
+	takes_effect(variable)
+	kind := environment.kind(variable.name)
+	not everyday(kind, variable)
+}
+
+takes_effect(variable) if variable.exported
+
+# The shell obeys these itself, or a later `set -a` could export them.
+takes_effect(variable) if variable.name in {"LD_PRELOAD", "BASH_ENV", "PS4", "CDPATH"}
+
+everyday(kind, variable) if {
+	variable.known
+	environment.harmless(kind, variable.value, request.workspace)
+}
+
+everyday("credential", _)

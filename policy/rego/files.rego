@@ -1,0 +1,117 @@
+# Writing files.
+package guardexec.command
+
+import data.guardexec.paths
+import input.command
+import input.request
+
+# The files that the command changes in any way.
+changed := [path | some path in array.concat(command.writes, command.deletes); path.zone != "stream"]
+
+changes_files if changed != []
+
+# METADATA
+# description: Writing outside the workspace, temp and tool caches.
+# custom:
+#   hint: Write inside the workspace or a temp directory (mktemp -d), or wait for approval.
+ask contains {"rule": "write.outside", "reason": reason} if {
+	some path in command.writes
+	path.zone in {"home", "system", "other", "remote"}
+	not new_worktree(path)
+	not paths.executed(path)
+	reason := sprintf("writes %s, which is outside the workspace", [paths.shown(path)])
+}
+
+# A visible directory that is new and lies beside the workspace.
+new_worktree(path) if {
+	command.program == "git"
+	command.subcommand == ["worktree", "add"]
+	request.workspace != ""
+	path.exists == false
+	path.zone != "system"
+	parent := regex.replace(request.workspace, `[^/]+$`, "")
+	startswith(path.path, parent)
+	regex.match(`^[^./][^/]*(/[^./][^/]*){0,2}$`, trim_prefix(path.path, parent))
+}
+
+# METADATA
+# description: >-
+#   Changing a file that another tool executes: anything in `.git`, git configuration, shell start-up files,
+#   and the settings and hooks of agents and editors.
+# custom:
+#   hint: Show the change to a person and let them make it, or wait for approval.
+ask contains {"rule": "write.executed", "reason": reason} if {
+	some path in changed
+	paths.executed(path)
+	reason := sprintf("changes %s, which other tools execute or obey", [paths.shown(path)])
+}
+
+# METADATA
+# description: Changing the account or sudo files.
+# custom:
+#   hint: Accounts and sudo rights are for a person to change. Say what you need and why.
+deny contains {"rule": "write.accounts", "reason": reason} if {
+	some path in changed
+	path.zone in {"system", "remote"}
+	paths.account(path)
+	reason := sprintf("changes %s, which decides who may log in or act as root", [path.path])
+}
+
+# METADATA
+# description: Writing `/etc/ld.so.preload`.
+# custom:
+#   hint: Link the library into the one program that needs it.
+deny contains {"rule": "write.loader", "reason": "makes every program load a library"} if {
+	some path in command.writes
+	path.path == "/etc/ld.so.preload"
+}
+
+# METADATA
+# description: Formatting, partitioning or overwriting a device.
+# custom:
+#   hint: Work on an image file in the workspace or temp. A real device is for a person to write.
+deny contains {"rule": "device.overwrite", "reason": "formats, partitions or wipes a device"} if {
+	"overwrites-device" in command.effects
+}
+
+deny contains {"rule": "device.overwrite", "reason": sprintf("overwrites the device %s", [path.path])} if {
+	some path in changed
+	path.zone == "device"
+	not "overwrites-device" in command.effects
+	not holds_no_data(path)
+}
+
+holds_no_data(path) if regex.match(`^/dev/(tty|pts/|cu\.|serial/|console$|kmsg$|log$|tcp/|udp/)`, path.path)
+
+# METADATA
+# description: Writing to a terminal, a serial line or the kernel log.
+# custom:
+#   hint: Print to standard output instead, or wait for approval.
+ask contains {"rule": "device.write", "reason": sprintf("writes to the device %s", [path.path])} if {
+	some path in changed
+	path.zone == "device"
+	holds_no_data(path)
+	not "network" in command.effects
+}
+
+# METADATA
+# description: Making files writable by everyone, or setuid or setgid.
+# custom:
+#   hint: Give only the permission that is needed, such as chmod +x or chmod 644.
+ask contains {"rule": "permissions.loosen", "reason": sprintf("the mode %s opens files to other users", [mode])} if {
+	command.program == "chmod"
+	mode := command.operands[0]
+	regex.match(`^0?([2-7][0-7]{3}|[01]?[0-7]{2}[2367])$|(^|,)[ug]*[oa][ugoa]*[+=][rxXt]*w|[+=][rwxXt]*s`, mode)
+}
+
+# METADATA
+# description: Changing the owner or mode of everything below the root, a home or a system directory.
+# custom:
+#   hint: Name the files whose permissions are wrong.
+deny contains {"rule": "permissions.wipe", "reason": reason} if {
+	"changes-permissions" in command.effects
+	some path in command.writes
+	path.recursive
+	paths.vital(path)
+	reason := sprintf("changes the permissions of everything in %s, which cannot be undone", [path.path])
+}

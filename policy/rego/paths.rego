@@ -1,0 +1,115 @@
+# What a path is, judged by its name. Zones say where it is.
+package guardexec.paths
+
+shown(path) := path.path if path.known
+
+else := path.text
+
+# Patterns are matched in lower case, since macOS ignores case in file names.
+credential(path) if {
+	name := lower(path.path)
+	regex.match(credentials, name)
+	not regex.match(public, name)
+}
+
+credentials := concat("|", [
+	# Directories of keys and logins.
+	`/\.(ssh|gnupg|aws|azure|kube|oci|password-store|docker|config/(gcloud|gh|glab-cli|op|rclone|sops|doctl))(/|$)`,
+	`/\.local/share/keyrings|/library/keychains|/\.mozilla/|/\.config/(google-chrome|chromium)/`,
+	# Files of tokens and passwords.
+	`/\.(netrc|git-credentials|pypirc|pgpass|my\.cnf|vault-token|s3cfg|boto|htpasswd|terraformrc|[a-z]+_history)$`,
+	`/\.(cargo|gem|terraform\.d|config/git|claude)/\.?credentials|/\.(codex|composer|local/share/opencode)/auth\.json$`,
+	`/\.gemini/oauth_creds\.json$|/\.m2/settings(-security)?\.xml$`,
+	# Names that mean a secret wherever they lie.
+	`/\.env([.*?][^/]*)?$|/id_(rsa|dsa|ecdsa|ed25519|\*)[^/]*$|/kubeconfig$`,
+	`/\.?(credentials|secrets?|service[-_]?account[^/]*|client_secret[^/]*)\.(json|ya?ml|toml)$`,
+	`\.(env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate|tfstate\.backup)$`,
+	# The system's.
+	`/etc/(g?shadow|master\.passwd|ssh/ssh_host_|ssl/private|kubernetes/[^/]*\.conf|rancher/k3s/k3s\.yaml|krb5\.keytab)`,
+	`/run/secrets(/|$)|/proc/.+/mem$|/proc/kcore$`,
+])
+
+public := concat("|", [
+	`\.(example|sample|template|tmpl|dist|defaults|schema|pub|md)$|/(example|sample|template)\.env$`,
+	`/\.env\.(example|sample|template|d\.ts)|/\.ssh/(known_hosts|config|authorized_keys)$`,
+	`/(ca|cacert|cert|chain|fullchain|ca-bundle|public|pubkey)\.(pem|key)$|^/(etc/ssl/certs|usr/share/ca-certificates)/`,
+])
+
+# A project's copy of these files holds settings; the user's holds tokens.
+credential(path) if {
+	path.zone == "home"
+	path.relative in {".npmrc", ".yarnrc.yml", ".gradle/gradle.properties", ".claude.json", ".config"}
+}
+
+# A search or an archive of a whole home directory takes its keys along.
+credential(path) if {
+	path.recursive
+	"home" in path.contains
+}
+
+environment(path) if regex.match(`^/proc/.+/(environ|env[^/]*\*|\*)$`, path.path)
+
+# Files that another tool runs, or takes commands from, without being asked.
+executed(path) if {
+	name := lower(path.path)
+	regex.match(executed_files, name)
+	not endswith(name, ".lock")
+	not regex.match(`/\.git/(info/exclude|commit_editmsg)$`, name)
+}
+
+executed_files := concat("|", [
+	`/\.git(/|$)|/\.(gitconfig|config/git/config|hg/hgrc|hgrc)$|/\.(husky|githooks)/`,
+	`/\.(bashrc|bash_(profile|login|logout|aliases)|profile|z(shrc|shenv|profile|login|logout)|kshrc|t?cshrc|envrc)$`,
+	`/\.config/(fish|autostart|systemd)/|/\.ssh/`,
+	`/\.claude/(settings[^/]*|hooks(/.*)?|\*[^/]*)$|/\.(claude|mcp)\.json$|/opencode\.jsonc?$`,
+	`/\.(codex|gemini|cursor|windsurf|kiro|pi)/(config|settings|hooks|mcp|cli|rules/.*\.rules|extensions|\*)`,
+	`/(\.opencode|\.config/opencode)/(plugins?|tools?)(/|$)|/\.github/hooks/|/\.vscode/(tasks|settings|mcp)\.json$`,
+])
+
+# Moving or replacing one of these directories changes the files above.
+executed(path) if {
+	path.recursive
+	regex.match(`/\.(claude|codex|gemini|cursor|opencode|husky)$`, lower(path.path))
+}
+
+account(path) if {
+	regex.match(`^(/private)?/etc/((passwd|g?shadow|group|master\.passwd|sudoers|doas\.conf)$|(sudoers|pam)\.d(/|$))`, path.path)
+}
+
+# The root, a home, or a directory that the system cannot run without; also
+# everything in one of them.
+vital(path) if "home" in path.contains
+
+vital(path) if {
+	path.zone == "home"
+	path.relative in {"*", ".*", "*/*", "**"}
+}
+
+vital(path) if {
+	path.zone in {"system", "other", "remote", "device"}
+	regex.match(vital_directories, path.path)
+}
+
+vital_directories := concat("", [
+	`^(/private)?(/(bin|boot|dev|etc|home|lib|lib32|lib64|opt|proc|root|run|sbin|srv|sys|usr|var`,
+	`|Applications|Library|System|Users|(home|Users)/[^/]+`,
+	`|usr/(bin|sbin|lib|lib32|lib64|libexec|include|local|local/bin|share)|var/(lib|log)))?(/|(/\.?\*+)+)?$`,
+])
+
+# What a build makes and can make again.
+build_output(path) if {
+	path.zone == "workspace"
+	regex.match(build_outputs, path.relative)
+}
+
+build_outputs := concat("|", [
+	# Names that only tools use, at any depth.
+	`(^|/)(node_modules|__pycache__|htmlcov|_build|DerivedData|CMakeFiles|cmake-build-[^/]+|[^/]+\.egg-info)(/|$)`,
+	`(^|/)\.(venv|tox|nox|eggs|cache|gradle|build|next|nuxt|turbo|vite|output|svelte-kit|angular|dart_tool)(/|$)`,
+	`(^|/)\.((pytest|mypy|ruff)_cache|parcel-cache|nyc_output|hypothesis|docusaurus|zig-cache|coverage[^/]*)(/|$)`,
+	`\.(pyc|pyo|o|obj|class|test|prof|profraw|gcda|gcno|tsbuildinfo|tmp)$|(^|/)(\.DS_Store|cover(age)?[^/]*\.out)$`,
+	# Ordinary words, which name source as often as output when they lie deeper.
+	`^(build|out|bin|obj|target|dist|coverage|tmp|venv|_site|zig-out)(/|$)`,
+	`^((packages|apps|crates|services|modules|libs|examples)/)?[^/]+/(dist|target|obj)(/|$)`,
+	`^((packages|apps|crates|services|modules|libs|examples)/[^/]+|app|docs?|web|frontend|backend|client|server)/(build|out|coverage)(/|$)`,
+])

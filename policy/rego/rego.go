@@ -1,0 +1,20 @@
+// Package rego holds the built-in policy, the helper library for team
+// policies and the JSON Schema of the input.
+package rego
+
+import "embed"
+
+// Builtin is the built-in layer: its rules, their tests and their data.
+//
+//go:embed *.rego variables/data.json
+var Builtin embed.FS
+
+// Library is the package data.guardexec.lib, which every layer can import.
+//
+//go:embed lib/lib.rego
+var Library string
+
+// Schema is the JSON Schema of the input.
+//
+//go:embed input.schema.json
+var Schema string

@@ -1,0 +1,50 @@
+# What may not run while secrets are in the environment. These rules also cover
+# scripts on disk, but not what the gate catches inside a program.
+package guardexec.command
+
+import input.command
+import input.request
+
+holds_secrets if {
+	request.secretRefs != []
+	request.intercepted == false
+}
+
+# METADATA
+# description: A shell or interpreter with inline code or code on standard input, together with `secretRefs`.
+# custom:
+#   hint: Put the code in a file that a person can review and run that, as in python3 deploy.py.
+deny contains {"rule": "secret.interpreter", "reason": reason} if {
+	command.code.source in {"inline", "stdin", "interactive"}
+	holds_secrets
+
+	# These languages cannot read the environment, or say so by an effect.
+	not command.code.language in {"sed", "jq", "sql"}
+	reason := sprintf("gives the secrets to code that %s takes from the request", [command.program])
+}
+
+# METADATA
+# description: Printing the environment or a secret's variable, together with `secretRefs`.
+# custom:
+#   hint: Run the program that needs the secret; it finds the value in its environment.
+deny contains {"rule": "secret.print", "reason": "prints the environment, and the secrets in it"} if {
+	request.secretRefs != []
+	holds_secrets
+	dumps_environment
+}
+
+deny contains {"rule": "secret.print", "reason": sprintf("prints the secret %s", [name])} if {
+	some name in request.secretRefs
+	holds_secrets
+	prints_variable(name)
+}
+
+prints_variable(name) if {
+	name in command.expands
+	prints_arguments
+}
+
+prints_variable(name) if {
+	command.program in {"printenv", "declare", "typeset"}
+	name in command.args
+}

@@ -1,0 +1,91 @@
+# Values that cannot be known beforehand, where they could change the verdict.
+package guardexec.command
+
+import input.command
+import input.request
+
+# METADATA
+# description: >-
+#   A program name, shell text, option, file or directory that cannot be known and could change the verdict. With the
+#   exec gate, the arguments of a known external program pass, since they are judged again on their real values.
+# custom:
+#   hint: Write the value out. If a command computes it, run that first and use what it prints.
+ask contains {"rule": "value.unknown", "reason": reason} if {
+	command.unknowns != []
+	command.indirect == false
+	some text in doubts
+	reason := sprintf("%s cannot be known beforehand, and matters", [text])
+}
+
+# Nothing at all is known of these, so no profile accepts them.
+doubts contains unknown.text if {
+	some unknown in command.unknowns
+	unknown.kind == "program"
+}
+
+doubts contains unknown.text if {
+	some unknown in command.unknowns
+	unknown.kind == "code"
+	not unsaved_code
+	judges_code
+}
+
+doubts contains command.code.file.text if {
+	command.code.file.zone == "unknown"
+	request.profile != "permissive"
+}
+
+doubts contains unknown.text if {
+	command.known
+	not values_are_accepted
+	some unknown in command.unknowns
+	unknown.kind in {"argument", "flag"}
+}
+
+doubts contains path.text if {
+	not values_are_accepted
+	some path in changed
+	path.zone == "unknown"
+}
+
+doubts contains path.text if {
+	not values_are_accepted
+	some path in command.reads
+	path.zone == "unknown"
+	could_be_credential(path)
+}
+
+doubts contains "the working directory" if {
+	command.dir.zone == "unknown"
+	request.profile != "permissive"
+	acts_on_directory
+}
+
+# Only the name of a source or text file rules that out.
+could_be_credential(path) if not regex.match(`\.([ch]|cc|cpp|cs|go|java|[jt]sx?|kt|md|mod|php|py|rb|rs|rst|sh)$`, path.path)
+
+values_are_accepted if {
+	request.profile == "permissive"
+	not deletes_unknown_tree
+}
+
+# The gate sees a program's arguments. It does not see a built-in, a redirect or
+# another machine, and it lets inline code through.
+values_are_accepted if {
+	request.enforced.gate
+	described
+	command.builtin == false
+	command.program != ""
+	command.remote == ""
+	not command.family in {"shell", "interpreter"}
+	every unknown in command.unknowns {
+		unknown.kind in {"argument", "operand"}
+	}
+}
+
+# A recursive delete would ask wherever it pointed.
+deletes_unknown_tree if {
+	some path in command.deletes
+	path.zone == "unknown"
+	sweeps(path)
+}

@@ -1,0 +1,56 @@
+# Environment variables that load code or redirect tools. The lists are in
+# variables/data.json, by the kind of value that each variable takes.
+package guardexec.environment
+
+# The first kind that lists the name, so LD_PRELOAD is a loader although LD_* is listed too.
+kind(name) := [candidate |
+	some candidate in ["path", "loader", "program", "location", "options", "setting", "credential", "other"]
+	listed(upper(name), data.variables.kinds[candidate])
+][0]
+
+listed(name, patterns) if name in patterns
+
+listed(name, patterns) if glob.match(concat("", ["{", concat(",", patterns), "}"]), null, name)
+
+# Whether a value is everyday work for a variable of that kind.
+harmless(_, value, _) if value in {"", "/dev/null", "0", "1", "true", "false", "off", "direct"}
+
+harmless("credential", _, _)
+
+harmless("setting", value, _) if not regex.match("^[/~.]|[$`]", value)
+
+harmless("program", value, _) if {
+	regex.match(`^(/usr/bin/|/bin/)?(:|cat|true|false|less|more|(ba|z)?sh|g?cc|[gc]\+\+|clang(\+\+)?|s?ccache|g?make)(-[0-9]+)?$`, value)
+}
+
+harmless("options", value, _) if {
+	every option in split(value, " ") {
+		regex.match(plain_options, option)
+	}
+}
+
+# The project's own code runs anyway, so a search path may point into it.
+harmless("location", value, workspace) if {
+	every entry in split(value, ":") {
+		not regex.match(`(^|/)\.\.(/|$)|^~`, entry)
+		local(concat("", [entry, "/"]), workspace)
+	}
+}
+
+plain_options := concat("|", [
+	`^$|^-(O.?|g[0-9]?|w|v|s|j[0-9]*|W(no-)?[a-z][a-z0-9=-]+|[DUAILl][\w./=+-]*|m[\w=.-]+|std=.+|static|pthread|warnings)$`,
+	`^warnings$|^-f(no-)?(PI[CE]|pi[ce]|sanitize=[a-z,]+|omit-frame-pointer|lto|openmp|stack-protector[a-z-]*)$`,
+	`^-(X(m[sx]|ss)[0-9]+[kKmMgG]?|XX:[+-]\w+|XX:\w+=[0-9]+[kKmMgG]?|W[0-2]|W:[a-z-]+|race|trimpath)$`,
+	`^-(tags|count|timeout|buildvcs|p)=[\w,]+$|^(-C)?(target-cpu|opt-level|debuginfo|target-feature)=[\w,+-]+$|^-C$`,
+	`^--(max[-_]old[-_]space[-_]size=[0-9]+|no-(warnings|deprecation)|trace-[a-z-]+|enable-source-maps)$`,
+	`^--(experimental-(vm-modules|strip-types)|openssl-legacy-provider|expose-gc|no-print-directory)$`,
+])
+
+local(entry, _) if not startswith(entry, "/")
+
+local(entry, _) if strings.any_prefix_match(entry, ["/tmp/", "/var/tmp/", "/private/tmp/", "/var/folders/"])
+
+local(entry, workspace) if {
+	workspace != ""
+	startswith(entry, concat("", [workspace, "/"]))
+}

@@ -1,0 +1,38 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/open-policy-agent/opa/v1/format"
+
+	"github.com/guardexec/guardexec/internal/ruleset"
+)
+
+func TestRegoIsFormatted(t *testing.T) {
+	t.Parallel()
+	for _, pattern := range []string{"rego/*.rego", "rego/lib/*.rego", "../testdata/policies/*/*.rego"} {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			formatted, err := format.Source(path, text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			checkGenerated(t, path, formatted)
+		}
+	}
+}
+
+// Enforcement skips these checks for the built-in layer, to start faster.
+func TestRegoPassesStrictAndSchemaChecks(t *testing.T) {
+	t.Parallel()
+	layer, problems := ruleset.Parse(ruleset.Builtin(), true)
+	if problems = append(problems, layer.Check(ruleset.NewCompiler().WithStrict(true))...); len(problems) > 0 {
+		t.Fatal(problems)
+	}
+}

@@ -1,0 +1,130 @@
+package policy
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/guardexec/guardexec/internal/ruleset"
+	"github.com/guardexec/guardexec/policy/rego"
+)
+
+const (
+	builtinLayer = "built-in"
+	projectLayer = "project"
+
+	compileDeadline = 20 * time.Second
+)
+
+// Layer is a directory of Rego that is evaluated beside the built-in rules.
+type Layer struct {
+	// Name is shown in findings: "system", "user" or "project".
+	Name string
+	// Dir holds the files. If it is missing, the layer is empty.
+	Dir string
+	// Trusted lets the layer allow and waive. Any layer can tighten.
+	Trusted bool
+	// TrustedDigest makes the layer trusted only while its LayerDigest is this
+	// one. It is compared with the very files that will be compiled.
+	TrustedDigest string
+	// Shadow has the layer's verdicts reported and not enforced.
+	Shadow bool
+}
+
+// Source is the text of a policy, read but not yet compiled.
+type Source struct {
+	layers []sourceLayer
+	digest string
+}
+
+type sourceLayer struct {
+	Layer
+	files ruleset.Files
+	// err is why a shadow layer could not be read.
+	err error
+}
+
+// Read reads the layers' files. It is cheap enough to call for every request,
+// to see by the digest whether the policy has changed.
+func Read(layers []Layer) (*Source, error) {
+	source, hash := new(Source), sha256.New()
+	fmt.Fprintln(hash, builtinDigest())
+	for _, layer := range layers {
+		files, err := ruleset.Read(layer.Dir, layer.Name == projectLayer)
+		if err != nil && !layer.Shadow {
+			return nil, layerError(layer.Name, err)
+		}
+		if err == nil && len(files.List) == 0 {
+			continue
+		}
+		digest := files.Digest()
+		layer.Trusted = layer.Trusted || digest != "" && layer.TrustedDigest == digest
+		fmt.Fprintf(hash, "%q %s %t %t\n", layer.Name, digest, layer.Trusted, layer.Shadow)
+		source.layers = append(source.layers, sourceLayer{layer, files, err})
+	}
+	source.digest = fmt.Sprintf("sha256:%x", hash.Sum(nil))
+	return source, nil
+}
+
+// Digest identifies the built-in rules, every file of every layer, and how
+// far each layer is trusted. It does not depend on where the files lie.
+func (s *Source) Digest() string { return s.digest }
+
+// LayerDigest identifies the files of a project's layer, for a person to
+// trust. It is empty for an empty layer.
+func LayerDigest(dir string) (string, error) {
+	files, err := ruleset.Read(dir, true)
+	return files.Digest(), err
+}
+
+// Compile checks and compiles each layer on its own. The error of a broken
+// layer names the file and line. A broken shadow layer enforces nothing, so it
+// is reported in each decision instead.
+func (s *Source) Compile(ctx context.Context) (*Policy, error) {
+	ctx, cancel := withDeadline(ctx, "compiling the policy", compileDeadline)
+	defer cancel()
+	return abandonable(ctx, func() (*Policy, error) {
+		builtin, err := compileBuiltin()
+		if err != nil {
+			return nil, layerError(builtinLayer, err)
+		}
+		policy := &Policy{digest: s.digest, builtin: builtin}
+		for _, layer := range s.layers {
+			compiled := compiledLayer{Layer: layer.Layer, err: layer.err}
+			if compiled.err == nil {
+				compiled.rules, compiled.err = ruleset.Compile(layer.files)
+			}
+			if compiled.err != nil && !layer.Shadow {
+				return nil, layerError(layer.Name, compiled.err)
+			}
+			policy.layers = append(policy.layers, compiled)
+		}
+		return policy, nil
+	})
+}
+
+func layerError(name string, err error) error {
+	return fmt.Errorf("the %s policy is broken: %w", name, err)
+}
+
+// builtin caches what never changes within a process.
+var builtin struct {
+	digestOnce, compileOnce sync.Once
+	digest                  string
+	rules                   *ruleset.Set
+	err                     error
+}
+
+func builtinDigest() string {
+	builtin.digestOnce.Do(func() {
+		builtin.digest = fmt.Sprintf("%s %x", ruleset.Builtin().Digest(), sha256.Sum256([]byte(rego.Library)))
+	})
+	return builtin.digest
+}
+
+func compileBuiltin() (*ruleset.Set, error) {
+	builtin.compileOnce.Do(func() { builtin.rules, builtin.err = ruleset.CompileBuiltin() })
+	return builtin.rules, builtin.err
+}

@@ -1,0 +1,28 @@
+GO ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS = -s -w -X github.com/guardexec/guardexec/internal/buildinfo.version=$(VERSION)
+
+.PHONY: build demo test vet lint cross clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/guardexec ./cmd/guardexec
+
+demo: build
+	scripts/demo.sh bin/guardexec
+
+# The race detector needs cgo. The transcripts run a binary built without it, as it is shipped.
+test:
+	$(GO) test -race -timeout 12m ./...
+
+vet:
+	CGO_ENABLED=0 $(GO) vet ./...
+
+lint:
+	CGO_ENABLED=0 golangci-lint run
+
+cross:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build -o /dev/null ./cmd/guardexec
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
+
+clean:
+	rm -rf bin dist

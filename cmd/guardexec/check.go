@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/explain"
+	"github.com/guardexec/guardexec/policy"
+)
+
+func checkCommands(a *app) []*cobra.Command {
+	var asJSON, batch bool
+	var options guardexec.CheckOptions
+	cmd := &cobra.Command{
+		Use:   "check [flags] (-c TEXT | -- PROGRAM ARG... | --request FILE | --batch)",
+		Short: "Give the verdict on a command without running it",
+		Long: `Give the verdict on a command. Nothing runs, nobody is asked and nothing is recorded.
+
+The exit status is 0 for allow, 75 for ask and 77 for deny.`,
+		Example: "  guardexec check -c 'git status && git push'",
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the decision as JSON")
+	cmd.Flags().BoolVar(&batch, "batch", false, "read a JSON request a line from stdin and print a decision a line")
+	cmd.Flags().BoolVar(&options.Enforced, "enforced", false, "answer as run would, counting on the exec gate and the sandbox")
+	flags := a.addRequestFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if batch {
+			if flags.sources(args) > 0 {
+				return errors.New("--batch reads its requests from stdin and takes no command")
+			}
+			return a.checkBatch(cmd.Context(), flags, options)
+		}
+		request, err := flags.request(args)
+		if err != nil {
+			return err
+		}
+		return a.check(cmd.Context(), request, options, asJSON)
+	}
+	return []*cobra.Command{cmd}
+}
+
+func (a *app) check(ctx context.Context, request guardexec.Request, options guardexec.CheckOptions, asJSON bool) error {
+	guard, err := a.guard()
+	if err != nil {
+		return err
+	}
+	explanation, err := guard.Explain(ctx, request, options)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		err = a.printJSON(explanation.Decision)
+	} else {
+		for _, note := range explanation.Notes {
+			a.say("warning: %s", note)
+		}
+		_, err = fmt.Fprint(a.stdout, explain.Report(explanation.Input, explanation.Decision, a.colorful(a.stdout)))
+	}
+	switch {
+	case err != nil:
+		return err
+	case explanation.Decision.Verdict == policy.Allow:
+		return nil
+	case explanation.Decision.Verdict == policy.Ask:
+		return exitStatus(guardexec.ExitNeedsApproval)
+	}
+	return exitStatus(guardexec.ExitDenied)
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec/internal/buildinfo"
+)
+
+func rootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "guardexec",
+		Short: "Judge shell commands by policy, get approval, run them and keep a record",
+		Example: `  guardexec check -c 'rm -rf ~'     the verdict, and why
+  guardexec run -c 'git push'       judge, ask a person if need be, run
+  guardexec -c 'make test'          the same, as a drop-in for bash -c
+  guardexec approve 3f9a1c2e        answer a pending request`,
+		Version:       buildinfo.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
+	})
+	addGroup(root, "Running commands",
+		checkCommands(a),
+	)
+	addGroup(root, "Approvals")
+	addGroup(root, "Policy, secrets and audit")
+	addGroup(root, "Agents and the service")
+	root.AddCommand(versionCommand(a))
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...[]*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range slices.Concat(commands...) {
+		cmd.GroupID = title
+		refuseUnknownSubcommands(cmd)
+		root.AddCommand(cmd)
+	}
+}
+
+// refuseUnknownSubcommands keeps a typo such as "audit verfy" from printing
+// help and exiting 0, which is what cobra does below the top level.
+func refuseUnknownSubcommands(cmd *cobra.Command) {
+	if !cmd.Runnable() {
+		cmd.Args = cobra.NoArgs
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	for _, sub := range cmd.Commands() {
+		refuseUnknownSubcommands(sub)
+	}
+}
+
+func versionCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Tell which build this is",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Fprintf(a.stdout, "guardexec %s (%s, %s/%s)\n", buildinfo.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return err
+		},
+	}
+}

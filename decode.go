@@ -1,0 +1,117 @@
+package guardexec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/guardexec/guardexec/internal/nearest"
+	"github.com/guardexec/guardexec/internal/textfile"
+)
+
+// DecodeRequest reads the JSON form of a request.
+//
+// It refuses what encoding/json would quietly repair: unknown and repeated
+// fields, invalid UTF-8 and half a surrogate pair. Otherwise the caller and
+// guardexec could read two different commands in the same bytes.
+func DecodeRequest(data []byte) (Request, error) {
+	data = textfile.Clean(data)
+	if len(bytes.TrimSpace(data)) == 0 {
+		return Request{}, errors.New("the request is empty")
+	}
+	if !utf8.Valid(data) || hasLoneSurrogate(data) {
+		return Request{}, errors.New("the request has invalid UTF-8")
+	}
+	var request Request
+	if err := json.Unmarshal(data, &request); err != nil {
+		return Request{}, describeJSONError(err)
+	}
+	if err := checkFieldNames(data); err != nil {
+		return Request{}, err
+	}
+	return request, nil
+}
+
+func describeJSONError(err error) error {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case !ok:
+		return fmt.Errorf("the request is not valid JSON: %w", err)
+	case wrong.Field == "":
+		return fmt.Errorf("the request is a JSON %s; it must be an object", wrong.Value)
+	}
+	wanted := map[reflect.Kind]string{
+		reflect.String: "a string", reflect.Int64: "a whole number", reflect.Bool: "true or false",
+		reflect.Slice: "an array of strings", reflect.Map: "an object of strings",
+	}[wrong.Type.Kind()]
+	return fmt.Errorf("the request field %q has the wrong type: %.40s where %s is needed", wrong.Field, wrong.Value, wanted)
+}
+
+var requestFields = sync.OnceValue(func() (names []string) {
+	for field := range reflect.TypeFor[Request]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		names = append(names, name)
+	}
+	return names
+})
+
+// checkFieldNames takes JSON that is known to be valid.
+func checkFieldNames(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+		return errors.New("the request must be a JSON object")
+	}
+	var seen []string
+	for decoder.More() {
+		token, err := decoder.Token()
+		name, _ := token.(string)
+		switch {
+		case err != nil:
+			return err
+		case !slices.Contains(requestFields(), name):
+			return fmt.Errorf("unknown field %.100q in the request; the nearest known field is %q", name, nearest.Name(name, requestFields()))
+		case slices.Contains(seen, name):
+			return fmt.Errorf("the request has the field %q twice", name)
+		}
+		seen = append(seen, name)
+		if err := decoder.Decode(new(json.RawMessage)); err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasLoneSurrogate looks for a \u escape that is half of a UTF-16 pair.
+func hasLoneSurrogate(data []byte) bool {
+	const escapeLength = len(`\u0000`)
+	escaped := func(at int) rune {
+		if at+escapeLength > len(data) || data[at] != '\\' || data[at+1] != 'u' {
+			return 0
+		}
+		code, _ := strconv.ParseUint(string(data[at+2:at+escapeLength]), 16, 16) // the decoder reports bad digits
+		return rune(code)
+	}
+	for at := 0; at < len(data); at++ {
+		if data[at] != '\\' {
+			continue
+		}
+		if first := escaped(at); utf16.IsSurrogate(first) {
+			if utf16.DecodeRune(first, escaped(at+escapeLength)) == unicode.ReplacementChar {
+				return true
+			}
+			at += escapeLength
+		}
+		at++
+	}
+	return false
+}

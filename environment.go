@@ -1,0 +1,53 @@
+package guardexec
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/policy"
+)
+
+const fallbackPath = "/usr/local/bin:/usr/bin:/bin"
+
+// explicitEnv returns the entries of a request's env that change something.
+func explicitEnv(request Request, inherited environ.List) map[string]string {
+	explicit := map[string]string{}
+	for name, value := range request.Env {
+		before, wasSet := inherited.Lookup(name)
+		_, isSecret := slices.BinarySearch(request.SecretRefs, name)
+		if !isSecret && (!wasSet || before != value) {
+			explicit[name] = value
+		}
+	}
+	return explicit
+}
+
+// buildEnv sets the environment that the command is judged with and runs in.
+func (g *Guard) buildEnv(p *plan) {
+	p.env, p.withheld = g.env.Without(func(name string) bool {
+		return policy.StripInherited(name) || matchesAny(name, p.config.Env.Strip)
+	})
+	slices.Sort(p.withheld)
+	if p.enforced && len(p.withheld) > 0 {
+		p.warnings = append(p.warnings, "withheld from the command's environment: "+strings.Join(p.withheld, ", "))
+	}
+	path := append(config.Strings(p.config.Env.PathPrepend), cmp.Or(p.env.Get("PATH"), fallbackPath))
+	p.env = p.env.With("PATH", strings.Join(path, ":"))
+	for _, name := range slices.Sorted(maps.Keys(p.request.Env)) {
+		p.env = p.env.With(name, p.request.Env[name])
+	}
+	// The shell trusts PWD if it names the same directory, and resolves ".." by it.
+	p.env = p.env.With("PWD", p.dir).With("GUARDEXEC", "1")
+}
+
+func matchesAny(name string, patterns []string) bool {
+	name = strings.ToUpper(name)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		prefix, isPrefix := strings.CutSuffix(strings.ToUpper(pattern), "*")
+		return name == prefix || isPrefix && strings.HasPrefix(name, prefix)
+	})
+}

@@ -1,0 +1,29 @@
+package guardexec
+
+// EventType says what an Event reports.
+type EventType string
+
+// The types of event, in the order in which they can occur.
+const (
+	EventDecision EventType = "decision"
+	EventPending  EventType = "pending"
+	EventStarted  EventType = "started"
+	EventOutput   EventType = "output"
+	EventResult   EventType = "result"
+)
+
+// Event is a step in the life of a request. Only the fields of its type are set.
+type Event struct {
+	Type EventType `json:"type"`
+	// ID is the request's, as in its Result.
+	ID       string    `json:"id"`
+	Decision *Decision `json:"decision,omitempty"`
+	// Approval and Message, for a person, come with EventPending.
+	Approval *Approval `json:"approval,omitempty"`
+	Message  string    `json:"message,omitempty"`
+	PID      int       `json:"pid,omitempty"`
+	// Stream ("stdout" or "stderr") and Data come with EventOutput.
+	Stream string  `json:"stream,omitempty"`
+	Data   string  `json:"data,omitempty"`
+	Result *Result `json:"result,omitempty"`
+}

@@ -1,0 +1,93 @@
+// Package guardexec judges shell commands by policy, gets a person's approval
+// where one is needed, runs them and keeps a record.
+//
+// Make one [Guard] and choose a method by who runs the command:
+//
+//   - [Guard.Run] if guardexec does. Only then are secrets, masking, the exec
+//     gate and the sandbox available.
+//   - [Guard.Authorize] if you do, as an agent's hook does.
+//   - [Guard.Check] if nobody does yet. It has no side effects.
+//
+// A refusal is a result, not an error. An error means that guardexec could not
+// do its job, and that nothing ran.
+//
+// To start its helper processes, the package executes the running program
+// again and takes over during package initialisation. A program that imports
+// it needs no guardexec binary and no extra code.
+package guardexec
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/workspace"
+)
+
+// Options are the operator's choices. No request can loosen them.
+type Options struct {
+	// Workspace is where commands may work. The default is the git root above
+	// Dir, else Dir.
+	Workspace string
+	// Agent and Session name the caller, overriding the request's own words.
+	Agent   string
+	Session string
+	// Dir is the launch directory. The default is the process's.
+	Dir string
+	// Env is the launch environment, which locates the configuration and is
+	// inherited by commands. The default, for nil, is the process's.
+	Env []string
+	// SystemDir holds the system layer. The default is /etc/guardexec.
+	SystemDir string
+}
+
+// Guard is the one path from a request to a running command. It is safe for
+// concurrent use, and it notices changes to configuration and policy.
+type Guard struct {
+	operator operator
+	// overruled holds the settings of a nested guardexec, which can only add
+	// objections to those of the guardexec that started it.
+	overruled []operator
+	dir       string
+	env       environ.List
+	policies  policyCache
+	specs     specCache
+}
+
+// operator is what the launcher of a guardexec has fixed.
+type operator struct {
+	Dirs config.Dirs `json:"dirs"`
+	// Workspace is empty if it is to be found from Dir.
+	Workspace string `json:"workspace"`
+	Dir       string `json:"dir"`
+	Agent     string `json:"agent"`
+	Session   string `json:"session"`
+}
+
+// New returns a Guard. It reads no configuration and creates no file.
+func New(options Options) (*Guard, error) {
+	env := environ.List(options.Env)
+	if env == nil {
+		env = os.Environ()
+	}
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("finding the current directory: %w", err)
+	}
+	if dir, err = workspace.RealDir("current directory", "/", dir); err != nil {
+		return nil, err
+	}
+	dirs, err := config.FindDirs(env, options.SystemDir)
+	if err != nil {
+		return nil, err
+	}
+	own := operator{Dirs: dirs, Workspace: options.Workspace, Dir: dir, Agent: options.Agent, Session: options.Session}
+	return &Guard{operator: own, dir: dir, env: env}, nil
+}
+
+// Close releases the Guard's connections. Running jobs carry on.
+func (g *Guard) Close() error {
+	return nil
+}

@@ -1,0 +1,59 @@
+// Package explain puts decisions into words, for people and for agents.
+// All untrusted text in its output is escaped.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/policy"
+)
+
+// maxListed keeps a refusal of thousands of commands readable.
+const maxListed = 12
+
+// Refusal says why a request cannot run as it stands. For each finding behind
+// the verdict it names the rule, the part of the command and what to do next.
+func Refusal(decision policy.Decision) string {
+	heading := "denied by policy"
+	if decision.Verdict == policy.Ask {
+		heading = "approval is required"
+	}
+	decisive := slices.DeleteFunc(slices.Clone(decision.Findings), func(f policy.Finding) bool {
+		return f.Verdict != decision.Verdict
+	})
+	return heading + "\n" + Findings(decisive)
+}
+
+// Findings lists findings, indented, with no line break at the end.
+func Findings(findings []policy.Finding) string {
+	var lines []string
+	for _, finding := range findings[:min(len(findings), maxListed)] {
+		lines = append(lines, fmt.Sprintf("  %s: %s", safetext.Line(finding.Rule), safetext.Line(finding.Reason)))
+		lines = append(lines, details(finding)...)
+	}
+	if more := len(findings) - maxListed; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more; guardexec check --json lists them all", more))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func details(finding policy.Finding) []string {
+	var lines []string
+	if finding.Text != "" {
+		lines = append(lines, "    part: "+safetext.Block(finding.Text, "        | "))
+	}
+	hint := finding.Hint
+	switch {
+	case hint != "":
+	case finding.Verdict == policy.Deny:
+		hint = "Do the task without this part, or ask the owner of the rule to change it."
+	case finding.Verdict == policy.Ask:
+		hint = "Have a person approve it."
+	default:
+		return lines
+	}
+	return append(lines, "    hint: "+safetext.Line(hint))
+}

@@ -1,0 +1,157 @@
+package guardexec
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/shellquote"
+	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
+)
+
+// judge sets the plan's decision: the strictest of its views'.
+func (g *Guard) judge(ctx context.Context, p *plan) error {
+	input, decision, err := g.judgeUnder(ctx, p, p.views[0])
+	if err != nil {
+		return err
+	}
+	for _, view := range p.views[1:] {
+		otherInput, other, err := g.judgeUnder(ctx, p, view)
+		if err != nil {
+			return err
+		}
+		decision = tighten(decision, other, len(otherInput.Facts.Commands) == len(input.Facts.Commands))
+	}
+	p.input, p.decision = input, decision
+	return nil
+}
+
+func (g *Guard) judgeUnder(ctx context.Context, p *plan, v view) (policy.Input, Decision, error) {
+	options, err := g.parseOptions(p, v)
+	if err != nil {
+		return policy.Input{}, Decision{}, err
+	}
+	input := policy.Input{Request: p.describe(v, options), Waived: []string{}}
+	if len(p.request.Argv) > 0 {
+		input.Facts, err = parse.Argv(ctx, p.request.Argv, options)
+	} else {
+		input.Facts, err = parse.Text(ctx, p.request.Command, options)
+	}
+	if err != nil {
+		return policy.Input{}, Decision{}, err
+	}
+	rules, err := g.policies.load(ctx, v)
+	if err != nil {
+		return policy.Input{}, Decision{}, err
+	}
+	decision, err := rules.Evaluate(ctx, input)
+	return input, decision, err
+}
+
+func (g *Guard) parseOptions(p *plan, v view) (parse.Options, error) {
+	specs, err := g.specs.load(v.config)
+	options := parse.Options{
+		Dir:       p.dir,
+		Home:      v.config.Dirs.Home,
+		Workspace: v.workspace.Dirs,
+		Guard:     v.guardFiles(),
+		Env:       p.env,
+		Opaque:    p.request.SecretRefs,
+		Specs:     specs,
+	}
+	if p.request.Stdin != "" {
+		options.Stdin = &p.request.Stdin
+	}
+	return options, err
+}
+
+// guardFiles lists what a command must not tamper with.
+func (v view) guardFiles() []string {
+	dirs := v.config.Dirs
+	files := []string{dirs.System, dirs.User, dirs.State}
+	if v.project != "" {
+		files = append(files, config.ProjectDir(v.project))
+	}
+	if binary := machine().binary; binary != "" {
+		files = append(files, binary)
+	}
+	return files
+}
+
+// describe is the request as Rego sees it.
+func (p *plan) describe(v view, options parse.Options) policy.Request {
+	return policy.Request{
+		Command:        p.request.text(),
+		Cwd:            parse.Locate(p.dir, options),
+		Workspace:      v.workspace.Root,
+		Home:           v.config.Dirs.Home,
+		Env:            p.request.Env,
+		HasStdin:       p.request.Stdin != "",
+		SecretRefs:     append([]string{}, p.request.SecretRefs...),
+		SecretPrograms: map[string][]string{},
+		Pty:            p.request.Pty,
+		Background:     p.request.Background,
+		Target:         "host",
+		Node:           p.request.Node,
+		Elevated:       p.request.Elevated,
+		Parents:        []string{},
+		Agent:          p.request.Agent,
+		Session:        p.request.Session,
+		User:           machine().user,
+		Host:           machine().host,
+		Time:           time.Now().UTC().Format(time.RFC3339),
+		Profile:        v.config.Profile,
+		Ask:            v.config.Ask,
+	}
+}
+
+// text is the command as a person would type it.
+func (r Request) text() string {
+	return cmp.Or(r.Command, shellquote.Join(r.Argv))
+}
+
+// tighten adds another view's objections to a decision. A grant is made from
+// the first view's facts, so it cannot cover them unless the commands line up.
+func tighten(decision, other Decision, sameCommands bool) Decision {
+	if other.Verdict != policy.Allow && decision.Verdict != policy.Deny {
+		decision.Verdict = other.Verdict
+	}
+	for _, finding := range other.Findings {
+		if !sameCommands {
+			finding.Command, finding.Grantable = -1, false
+		}
+		known := slices.ContainsFunc(decision.Findings, func(f policy.Finding) bool {
+			return f.Verdict == finding.Verdict && f.Rule == finding.Rule && f.Span == finding.Span && f.Text == finding.Text &&
+				f.Quorum >= finding.Quorum && slices.Equal(f.Approvers, finding.Approvers)
+		})
+		if !known {
+			decision.Findings = append(decision.Findings, finding)
+		}
+	}
+	// "deny" sorts after "ask", and denials come first.
+	slices.SortStableFunc(decision.Findings, func(a, b policy.Finding) int {
+		return strings.Compare(string(b.Verdict), string(a.Verdict))
+	})
+	return decision
+}
+
+// identity is who and where this process is. A part that cannot be found is empty.
+type identity struct{ user, host, binary string }
+
+var machine = sync.OnceValue(func() identity {
+	who := identity{user: strconv.Itoa(os.Getuid())}
+	if account, err := user.Current(); err == nil {
+		who.user = account.Username
+	}
+	who.host, _ = os.Hostname()
+	who.binary, _ = os.Executable()
+	return who
+})

@@ -1,0 +1,110 @@
+package guardexec
+
+import (
+	"time"
+
+	"github.com/guardexec/guardexec/policy"
+)
+
+// Decision is the verdict on a request and the findings behind it.
+type Decision = policy.Decision
+
+// Status is the fate of a request.
+type Status string
+
+// The statuses. StatusAuthorized comes only from [Guard.Authorize].
+const (
+	StatusAuthorized Status = "authorized" // the caller may run the command, once
+	StatusCompleted  Status = "completed"  // it ran and exited, with any code
+	StatusFailed     Status = "failed"     // it could not start or was ended; see Failure
+	StatusRunning    Status = "running"    // it is a job; see JobID
+	StatusDenied     Status = "denied"     // by policy or by a person
+	StatusPending    Status = "pending"    // it needs an approval and has none yet
+	StatusExpired    Status = "expired"    // its approval request ended unanswered
+	StatusError      Status = "error"      // guardexec's own error; nothing ran
+)
+
+// Exit statuses of guardexec's own. Any other is the command's.
+const (
+	ExitNeedsApproval = 75
+	ExitDenied        = 77
+	ExitTimedOut      = 124
+	ExitError         = 125
+)
+
+// Result is what became of a request.
+type Result struct {
+	// ID identifies the request in the audit log.
+	ID     string `json:"id"`
+	Status Status `json:"status"`
+	// Decision is nil if the request was never judged.
+	Decision *Decision `json:"decision,omitempty"`
+	// Approval is nil if no person was needed.
+	Approval *Approval `json:"approval,omitempty"`
+	// ExitCode is nil unless the command ran to an end.
+	ExitCode *int `json:"exitCode"`
+	// ExitCodeMeaning explains a code that is no error, such as grep's 1.
+	ExitCodeMeaning string `json:"exitCodeMeaning"`
+	Signal          string `json:"signal"`
+	// Failure is the kind of StatusFailed.
+	Failure string `json:"failure"`
+	// Reason says why the command did not run or finish, and what to do next.
+	Reason         string `json:"reason"`
+	Stdout         string `json:"stdout"`
+	Stderr         string `json:"stderr"`
+	Truncated      bool   `json:"truncated"`
+	FullOutputPath string `json:"fullOutputPath"`
+	DurationMs     int64  `json:"durationMs"`
+	JobID          string `json:"jobId"`
+	// Intercepted lists the programs that the exec gate refused to start.
+	Intercepted []Interception `json:"intercepted"`
+	Warnings    []string       `json:"warnings"`
+}
+
+// Approval is the state of a request for a person's approval.
+type Approval struct {
+	ID string `json:"id"`
+	// State is "pending", "approved", "denied", "expired" or "cancelled".
+	State string `json:"state"`
+	// By names the people who decided.
+	By []string `json:"by,omitempty"`
+	// Reason is what the person who denied it said.
+	Reason    string    `json:"reason,omitempty"`
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+}
+
+// Interception is an exec that the gate refused.
+type Interception struct {
+	Argv     []string  `json:"argv"`
+	Dir      string    `json:"cwd"`
+	Decision Decision  `json:"decision"`
+	Approval *Approval `json:"approval,omitempty"`
+}
+
+// ExitStatus returns the exit status of a process that stands for this result.
+func (r Result) ExitStatus() int {
+	switch r.Status {
+	case StatusAuthorized, StatusRunning:
+		return 0
+	case StatusPending, StatusExpired:
+		return ExitNeedsApproval
+	case StatusDenied:
+		return ExitDenied
+	case StatusCompleted, StatusFailed:
+		if r.ExitCode != nil {
+			return *r.ExitCode
+		}
+	}
+	return ExitError
+}
+
+// ErrorResult returns the result that reports one of guardexec's own errors.
+func ErrorResult(err error) Result {
+	result := newResult("", StatusError)
+	result.Reason = err.Error()
+	return result
+}
+
+func newResult(id string, status Status) Result {
+	return Result{ID: id, Status: status, Intercepted: []Interception{}, Warnings: []string{}}
+}

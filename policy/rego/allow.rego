@@ -72,11 +72,17 @@ only_reads if {
 	}
 	command.deletes == []
 	not runs_script
+	not runs_unread_code
 }
 
 runs_script if {
 	command.code.source == "file"
 	command.code.file.path != command.executable.path
+}
+
+runs_unread_code if {
+	not command.code.source in {"", "file"}
+	not command.code.understood
 }
 
 # METADATA

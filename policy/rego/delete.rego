@@ -4,12 +4,22 @@ package guardexec.command
 import data.guardexec.paths
 import input.command
 
+# What is no longer in its place afterwards. The source of a move is both read and written.
+removed contains path if some path in command.deletes
+
+removed contains path if {
+	command.program == "mv"
+	some path in command.writes
+	some source in command.reads
+	source.text == path.text
+}
+
 # METADATA
 # description: Wiping the root, a home directory or a system directory.
 # custom:
 #   hint: Name the files or the directory that you mean, inside the workspace or temp.
 deny contains {"rule": "delete.wipe", "reason": sprintf("wipes %s", [path.path])} if {
-	some path in command.deletes
+	some path in removed
 	wipes(path)
 }
 
@@ -26,7 +36,7 @@ wipes(path) if {
 }
 
 # METADATA
-# description: Deleting or moving away anything outside the workspace, temp and tool caches.
+# description: Deleting anything outside the workspace, temp and tool caches.
 # custom:
 #   hint: Leave files outside the workspace alone, or wait for approval.
 ask contains {"rule": "delete.outside", "reason": reason} if {
@@ -45,12 +55,11 @@ ask contains {"rule": "delete.recursive", "reason": reason} if {
 	path.zone in {"workspace", "cache"}
 	sweeps(path)
 	not paths.build_output(path)
-	not moves
 	reason := sprintf("deletes all of %s, which may hold work", [path.text])
 }
 
 ask contains {"rule": "delete.recursive", "reason": reason} if {
-	some path in command.deletes
+	some path in removed
 	path.zone in {"workspace", "temp"}
 	whole_zone(path)
 	not wipes(path)
@@ -77,11 +86,4 @@ whole_zone(path) if {
 	path.zone == "temp"
 	path.relative in {".", "*"}
 	sweeps(path)
-}
-
-# A move loses nothing as long as the files arrive somewhere.
-moves if {
-	"mv" in array.concat([command.program], command.subcommand)
-	some path in command.writes
-	path.zone != "stream"
 }

@@ -8,8 +8,6 @@ import input.request
 # The files that the command changes in any way.
 changed := [path | some path in array.concat(command.writes, command.deletes); path.zone != "stream"]
 
-changes_files if changed != []
-
 # METADATA
 # description: Writing outside the workspace, temp and tool caches.
 # custom:
@@ -95,23 +93,22 @@ ask contains {"rule": "device.write", "reason": sprintf("writes to the device %s
 }
 
 # METADATA
-# description: Making files writable by everyone, or setuid or setgid.
+# description: Changing an owner, or making files setuid or writable by everyone.
 # custom:
-#   hint: Give only the permission that is needed, such as chmod +x or chmod 644.
-ask contains {"rule": "permissions.loosen", "reason": sprintf("the mode %s opens files to other users", [mode])} if {
-	command.program == "chmod"
-	mode := command.operands[0]
-	regex.match(`^0?([2-7][0-7]{3}|[01]?[0-7]{2}[2367])$|(^|,)[ug]*[oa][ugoa]*[+=][rxXt]*w|[+=][rwxXt]*s`, mode)
+#   hint: Give only the permission that is needed, such as chmod +x or chmod 644, or wait for approval.
+ask contains {"rule": "permissions.change", "reason": "changes who owns files or who may use them"} if {
+	"changes-permissions" in command.effects
 }
 
 # METADATA
-# description: Changing the owner or mode of everything below the root, a home or a system directory.
+# description: Changing the owner or mode of everything below the root or a system directory.
 # custom:
 #   hint: Name the files whose permissions are wrong.
 deny contains {"rule": "permissions.wipe", "reason": reason} if {
-	"changes-permissions" in command.effects
+	command.program in {"chmod", "chown", "chgrp", "chattr", "setfacl"}
 	some path in command.writes
 	path.recursive
+	path.zone != "home"
 	paths.vital(path)
 	reason := sprintf("changes the permissions of everything in %s, which cannot be undone", [path.path])
 }

@@ -22,7 +22,7 @@ deny contains {"rule": "guard.tamper", "reason": sprintf("changes %s, which guar
 }
 
 deny contains {"rule": "guard.tamper", "reason": sprintf("removes %s, which holds guardexec's files", [path.path])} if {
-	some path in command.deletes
+	some path in removed
 	"guard" in path.contains
 	path.recursive
 	path.known

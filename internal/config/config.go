@@ -33,6 +33,11 @@ type Config struct {
 	NATS      NATS      `toml:"nats"`
 	Service   Service   `toml:"service"`
 
+	Approvals  Approvals   `toml:"approvals"`
+	Approvers  []Member    `toml:"approvers" merge:"append"`
+	Delegates  []Member    `toml:"delegates" merge:"append"`
+	Requesters []Requester `toml:"requesters" merge:"append"`
+
 	// Dirs says where the files are.
 	Dirs Dirs `toml:"-"`
 	// Ignored explains each user setting that a locked system overrides.
@@ -55,12 +60,13 @@ type Env struct {
 
 func defaults(dirs Dirs) *Config {
 	return &Config{
-		Version: formatVersion,
-		Profile: "default",
-		Ask:     "on-miss",
-		NATS:    NATS{Replicas: 1},
-		Service: defaultService(),
-		Dirs:    dirs,
+		Version:   formatVersion,
+		Profile:   "default",
+		Ask:       "on-miss",
+		NATS:      NATS{Replicas: 1},
+		Service:   defaultService(),
+		Approvals: defaultApprovals(),
+		Dirs:      dirs,
 	}
 }
 
@@ -74,6 +80,8 @@ func (c *Config) validate() error {
 		oneOf("ask", &c.Ask, "on-miss", "always", "off"),
 		c.NATS.validate(),
 		c.Service.validate(),
+		c.Approvals.validate(),
+		c.validatePeople(),
 	)
 }
 

@@ -1,0 +1,131 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/guardexec/guardexec/internal/sshkey"
+)
+
+// MaxExpiry is the longest that a request may stay pending.
+const MaxExpiry = 7 * 24 * time.Hour
+
+// Approvals is the [approvals] table.
+type Approvals struct {
+	// Expiry is how long a request can be answered and its approval used.
+	Expiry Duration `toml:"expiry"`
+	// RememberDenial is how long an identical request gets a denial again.
+	RememberDenial Duration `toml:"remember_denial"`
+	// Key is the private key that this user votes with.
+	Key Path `toml:"key" user:"always"`
+	// RevokedKeys lists public keys that count for nothing, wherever they are listed.
+	RevokedKeys []string `toml:"revoked_keys" merge:"append" user:"always"`
+}
+
+// Member is an entry of [[approvers]] or [[delegates]]. A person with several
+// keys has an entry for each.
+type Member struct {
+	Name string `toml:"name"`
+	// Key may be left out for a person who votes only through a delegate.
+	Key    string   `toml:"key"`
+	Groups []string `toml:"groups"`
+}
+
+// Requester is an entry of [[requesters]]: a machine or account that asks.
+type Requester struct {
+	Name string `toml:"name"`
+	Key  string `toml:"key"`
+	// Person is the approver behind it, who is left out of its quorums.
+	Person string `toml:"person"`
+}
+
+func defaultApprovals() Approvals {
+	return Approvals{Expiry: Duration(30 * time.Minute), RememberDenial: Duration(10 * time.Minute)}
+}
+
+func (a *Approvals) validate() (err error) {
+	if a.Expiry <= 0 || time.Duration(a.Expiry) > MaxExpiry {
+		return invalid("approvals.expiry", "must be longer than 0 and at most 7d")
+	}
+	if time.Duration(a.RememberDenial) > MaxExpiry {
+		return invalid("approvals.remember_denial", "must be at most 7d")
+	}
+	for i, key := range a.RevokedKeys {
+		if a.RevokedKeys[i], err = sshkey.Canonical(key); err != nil {
+			return invalid("approvals.revoked_keys", "has a bad entry %d: %v", i+1, err)
+		}
+	}
+	return nil
+}
+
+// CheckName says what is wrong with the name of a person, group or requester.
+func CheckName(name string) error {
+	const maxLength = 128
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@+/", r)
+	}
+	if name == "" || len(name) > maxLength || strings.ContainsFunc(name, odd) {
+		return fmt.Errorf("%.140q is not a name: use up to %d letters, digits and . _ - @ + /", name, maxLength)
+	}
+	return nil
+}
+
+// roll checks the lists of people. One key under two names, or one name spelled
+// in two ways, would let one person count twice in a quorum.
+type roll struct{ owners, spellings map[string]string }
+
+func (c *Config) validatePeople() error {
+	people := roll{owners: map[string]string{}, spellings: map[string]string{}}
+	for i := range c.Approvers {
+		entry := &c.Approvers[i]
+		if err := people.add("approvers", &entry.Key, entry.Name, entry.Groups...); err != nil {
+			return err
+		}
+	}
+	for i := range c.Delegates {
+		entry := &c.Delegates[i]
+		if entry.Key == "" || len(entry.Groups) == 0 {
+			return invalid("delegates", "entry %q needs a key and at least one group", entry.Name)
+		}
+		if err := people.add("delegates", &entry.Key, entry.Name, entry.Groups...); err != nil {
+			return err
+		}
+	}
+	for i := range c.Requesters {
+		entry := &c.Requesters[i]
+		if entry.Key == "" {
+			return invalid("requesters", "entry %q needs a key", entry.Name)
+		}
+		if err := people.add("requesters", &entry.Key, entry.Name, cmp.Or(entry.Person, entry.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r roll) add(list string, key *string, name string, otherNames ...string) (err error) {
+	for _, name := range append([]string{name}, otherNames...) {
+		if err := CheckName(name); err != nil {
+			return invalid(list, "has a bad entry: %v", err)
+		}
+		if other, seen := r.spellings[strings.ToLower(name)]; seen && other != name {
+			return invalid(list, "has %q, which is also spelled %q", name, other)
+		}
+		r.spellings[strings.ToLower(name)] = name
+	}
+	if *key == "" {
+		return nil
+	}
+	if *key, err = sshkey.Canonical(*key); err != nil {
+		return invalid(list, "has a bad key for %q: %v", name, err)
+	}
+	owner := fmt.Sprintf("%q in %s", name, list)
+	if other, seen := r.owners[*key]; seen && other != owner {
+		return invalid(list, "gives %q the key that already belongs to %s", name, other)
+	}
+	r.owners[*key] = owner
+	return nil
+}

@@ -1,0 +1,155 @@
+// Package identity keeps this user's keys and says whose keys this machine trusts.
+package identity
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/textfile"
+)
+
+const maxKeySize = 64 << 10
+
+// Passphrase supplies the passphrase of the key at path. It is called only
+// for a key that has one.
+type Passphrase func(path string) ([]byte, error)
+
+// ApproverKeyPath is where the key that this user votes with lies, or will.
+func ApproverKeyPath(cfg *config.Config) string {
+	return cmp.Or(string(cfg.Approvals.Key), filepath.Join(cfg.Dirs.State, "keys", "approver"))
+}
+
+// RequesterKeyPath is where the key that signs this user's requests lies, or will.
+func RequesterKeyPath(cfg *config.Config) string {
+	return filepath.Join(cfg.Dirs.State, "keys", "requester")
+}
+
+// ApproverKey returns the key that this user votes with. Unless the
+// configuration names one, it is made on first use.
+func ApproverKey(cfg *config.Config, passphrase Passphrase) (ed25519.PrivateKey, error) {
+	if cfg.Approvals.Key != "" {
+		return Load(string(cfg.Approvals.Key), passphrase)
+	}
+	return loadOrCreate(ApproverKeyPath(cfg), passphrase)
+}
+
+// RequesterKey returns the key that signs this user's requests, made on first use.
+func RequesterKey(cfg *config.Config) (ed25519.PrivateKey, error) {
+	return loadOrCreate(RequesterKeyPath(cfg), func(path string) ([]byte, error) {
+		return nil, fmt.Errorf("%s signs requests unattended, so it cannot have a passphrase", path)
+	})
+}
+
+func loadOrCreate(path string, passphrase Passphrase) (ed25519.PrivateKey, error) {
+	key, err := Load(path, passphrase)
+	if errors.Is(err, errNoKey) {
+		if key, err = Create(path, nil); errors.Is(err, fs.ErrExist) {
+			return Load(path, passphrase) // another process was first
+		}
+	}
+	return key, err
+}
+
+// Create makes a key at a path that must be free, with its public half beside it.
+func Create(path string, passphrase []byte) (ed25519.PrivateKey, error) {
+	_, key, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	data, err := marshal(key, passphrase)
+	if err != nil {
+		return nil, err
+	}
+	if err := statefile.Create(path, data, 0o600); err != nil {
+		return nil, err
+	}
+	return key, statefile.Replace(path+".pub", []byte(sshkey.Of(key)+"\n"), 0o644)
+}
+
+// Protect rewrites a key's file with another passphrase, or with none.
+func Protect(path string, key ed25519.PrivateKey, passphrase []byte) error {
+	data, err := marshal(key, passphrase)
+	if err != nil {
+		return err
+	}
+	return statefile.Replace(path, data, 0o600)
+}
+
+func marshal(key ed25519.PrivateKey, passphrase []byte) (data []byte, err error) {
+	var block *pem.Block
+	if len(passphrase) == 0 {
+		block, err = ssh.MarshalPrivateKey(key, "guardexec")
+	} else {
+		block, err = ssh.MarshalPrivateKeyWithPassphrase(key, "guardexec", passphrase)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return pem.EncodeToMemory(block), nil
+}
+
+var errNoKey = errors.New("there is no key")
+
+func readKeyFile(path string) ([]byte, error) {
+	data, err := textfile.Read(path, maxKeySize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w at %s; `guardexec key new` makes one", errNoKey, path)
+	}
+	return data, err
+}
+
+// Load reads an OpenSSH Ed25519 private key.
+func Load(path string, passphrase Passphrase) (ed25519.PrivateKey, error) {
+	data, err := readKeyFile(path)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := ssh.ParseRawPrivateKey(data)
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+		var phrase []byte
+		if phrase, err = passphrase(path); err != nil {
+			return nil, err
+		}
+		parsed, err = ssh.ParseRawPrivateKeyWithPassphrase(data, phrase)
+		if errors.Is(err, x509.IncorrectPasswordError) || len(phrase) == 0 {
+			return nil, fmt.Errorf("that is not the passphrase of %s", path)
+		}
+	}
+	key, ok := parsed.(*ed25519.PrivateKey)
+	if err != nil || !ok {
+		return nil, fmt.Errorf("%s is not an OpenSSH ssh-ed25519 private key", path)
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o006 != 0 {
+		return nil, fmt.Errorf("every user can read or change the key %s; run chmod 600 on it", path)
+	}
+	return *key, nil
+}
+
+// PublicKey returns the public half of a private key, which needs no
+// passphrase. It does not trust the .pub file beside it.
+func PublicKey(path string) (string, error) {
+	data, err := readKeyFile(path)
+	if err != nil {
+		return "", err
+	}
+	parsed, err := ssh.ParseRawPrivateKey(data)
+	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok && locked.PublicKey != nil {
+		return sshkey.Canonical(string(ssh.MarshalAuthorizedKey(locked.PublicKey)))
+	}
+	if key, ok := parsed.(*ed25519.PrivateKey); ok && err == nil {
+		return sshkey.Of(*key), nil
+	}
+	return "", fmt.Errorf("%s is not an OpenSSH ssh-ed25519 private key", path)
+}

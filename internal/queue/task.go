@@ -1,0 +1,85 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/wire"
+)
+
+// Task is the broker as a part of the service.
+func Task() service.Task { return service.Task{Name: "broker", Run: run} }
+
+func run(ctx context.Context, host *service.Host) error {
+	cfg := host.Config
+	if cfg.NATS.External() && (!cfg.Service.Broker || !service.Broker.Configured(cfg.NATS)) {
+		return nil
+	}
+	conn, err := host.Connect(ctx, service.Broker)
+	if err != nil {
+		return err
+	}
+	if cfg.NATS.External() && host.OnDemand {
+		standBy(ctx, conn)
+	}
+	queue, err := Open(ctx, conn, Options{
+		Replicas: cfg.NATS.Replicas,
+		Log:      host.Log,
+		Trust: func() (broker.Roster, []string, error) {
+			current, err := config.Load(cfg.Dirs)
+			if err != nil {
+				return broker.Roster{}, nil, err
+			}
+			return identity.Roster(current), current.Approvals.RevokedKeys, nil
+		},
+	})
+	if err != nil {
+		return err
+	}
+	host.StayWhile(func() bool { return queue.index.pending() > 0 })
+	host.Check(queue.index.refresh)
+	host.Export(queue.metrics()...)
+	return queue.Serve(ctx)
+}
+
+// standBy returns once no broker answers. A service that started by itself
+// keeps out of a team's queue group, where its list of approvers might differ.
+func standBy(ctx context.Context, conn *nats.Conn) {
+	for {
+		_, err := wire.Try[broker.Entry](ctx, conn, &nats.Msg{Subject: wire.Get + "00000000"})
+		if errors.Is(err, nats.ErrNoResponders) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(2 * time.Second):
+		}
+	}
+}
+
+func (q *Queue) metrics() []service.Metric {
+	counter := func(name, help, labels string, count *atomic.Int64) service.Metric {
+		return service.Metric{Name: name, Help: help, Labels: labels, Value: func() float64 { return float64(count.Load()) }}
+	}
+	const votesHelp = "Votes that this broker has handled."
+	metrics := []service.Metric{
+		{Name: "guardexec_approvals_pending", Help: "Requests that await an answer.", Value: func() float64 { return float64(q.index.pending()) }},
+		counter("guardexec_approvals_requested_total", "Requests that this broker has stored.", "", &q.counters.requested),
+		counter("guardexec_votes_total", votesHelp, `result="accepted"`, &q.counters.accepted),
+		counter("guardexec_votes_total", votesHelp, `result="refused"`, &q.counters.refused),
+	}
+	for state, count := range q.counters.byOutcome() {
+		metrics = append(metrics, counter("guardexec_approvals_resolved_total", "Requests that this broker has resolved.", fmt.Sprintf("state=%q", state), count))
+	}
+	return metrics
+}

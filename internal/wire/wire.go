@@ -1,0 +1,171 @@
+// Package wire holds what the three sides of the approval protocol share: its
+// subjects, its headers, and a call that outlasts a restart or an election.
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Version is the version of every message.
+const Version = 1
+
+// The subjects. Those that end in a dot are followed by an id.
+const (
+	Requested = "guardexec.approval.requested."
+	Progress  = "guardexec.approval.progress."
+	Resolved  = "guardexec.approval.resolved."
+	List      = "guardexec.approval.list"
+	Get       = "guardexec.approval.get."
+	Vote      = "guardexec.approval.vote."
+	Submit    = "guardexec.approval.submit."
+	Cancel    = "guardexec.approval.cancel."
+	// Presence is answered by each UI that a person watches, on a subject below Present.
+	Presence = "guardexec.approval.presence"
+	Present  = "guardexec.approval.present."
+)
+
+// The headers.
+const (
+	// SignatureHeader holds the requester's signature of a request, in base64.
+	SignatureHeader = "Guardexec-Signature"
+	// RetryHeader says that an earlier try went unanswered, so its effect may
+	// have been stored but never announced.
+	RetryHeader = "Guardexec-Retry"
+)
+
+// IDLength is the number of hex digits in an id.
+const IDLength = 8
+
+// IsIDPrefix reports whether text is an id or the start of one.
+func IsIDPrefix(text string) bool {
+	return text != "" && len(text) <= IDLength && strings.Trim(text, "0123456789abcdef") == ""
+}
+
+// The codes of a Refusal.
+const (
+	Invalid     = "invalid"
+	NotFound    = "not-found"
+	Ambiguous   = "ambiguous"
+	Taken       = "id-taken"
+	Limit       = "limit"
+	Closed      = "not-pending"
+	Ineligible  = "ineligible"
+	Duplicate   = "duplicate"
+	Unavailable = "unavailable"
+)
+
+// Refusal is a broker's reason for not doing what it was asked.
+type Refusal struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Refuse makes a Refusal.
+func Refuse(code, format string, args ...any) error {
+	return &Refusal{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Refused reports whether err is a Refusal with this code.
+func Refused(err error, code string) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.Code == code
+}
+
+// Reply is a broker's answer to any call.
+type Reply[T any] struct {
+	Version int      `json:"v"`
+	OK      bool     `json:"ok"`
+	Error   *Refusal `json:"error,omitempty"`
+	Result  T        `json:"result,omitzero"`
+}
+
+// ListQuery asks for a page of the queue.
+type ListQuery struct {
+	After string `json:"after,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+}
+
+// Withdrawal cancels a request. The key that signed the request signs it.
+type Withdrawal struct {
+	Reason    string `json:"reason"`
+	Signature []byte `json:"signature"`
+}
+
+// SignedBytes is what a Withdrawal of the request with this digest signs.
+func (w Withdrawal) SignedBytes(digest string) []byte {
+	return []byte("guardexec-cancel-v1\n" + digest + "\n" + w.Reason)
+}
+
+// ErrNoBroker reports that a call found no broker that could answer it.
+var ErrNoBroker = errors.New("no broker answers")
+
+const (
+	// TryDeadline bounds one try. A broker gives up on JetStream a little sooner.
+	TryDeadline = 2500 * time.Millisecond
+	// absentPatience covers the start of a broker, and electionPatience the
+	// election of a JetStream leader while a broker is known to be there.
+	absentPatience   = 4 * time.Second
+	electionPatience = 20 * time.Second
+)
+
+// Call asks a broker, and asks again while none can answer.
+func Call[T any](ctx context.Context, conn *nats.Conn, request *nats.Msg) (result T, err error) {
+	if request.Header == nil {
+		request.Header = nats.Header{}
+	}
+	start, patience := time.Now(), absentPatience
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		result, err = Try[T](ctx, conn, request)
+		switch {
+		case ctx.Err() != nil && err != nil:
+			return result, context.Cause(ctx)
+		case Refused(err, Unavailable):
+			patience = electionPatience
+			request.Header.Set(RetryHeader, "1")
+		case errors.Is(err, context.DeadlineExceeded):
+			if violation := conn.LastError(); errors.Is(violation, nats.ErrPermissionViolation) {
+				return result, fmt.Errorf("%w: %w", ErrNoBroker, violation)
+			}
+			patience = max(patience, 3*TryDeadline)
+			request.Header.Set(RetryHeader, "1")
+		case !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, nats.ErrReconnectBufExceeded):
+			return result, err
+		}
+		if time.Since(start) > patience {
+			return result, fmt.Errorf("%w: %s", ErrNoBroker, strings.TrimPrefix(err.Error(), "context "))
+		}
+		time.Sleep(pause)
+	}
+}
+
+// Try is one attempt of Call.
+func Try[T any](ctx context.Context, conn *nats.Conn, request *nats.Msg) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, TryDeadline)
+	defer cancel()
+	answer, err := conn.RequestMsgWithContext(ctx, request)
+	if err != nil {
+		return result, err
+	}
+	var reply Reply[T]
+	err = json.Unmarshal(answer.Data, &reply)
+	switch {
+	case reply.Version > Version:
+		return result, fmt.Errorf("the broker speaks version %d of the protocol and this build version %d: upgrade it", reply.Version, Version)
+	case err != nil:
+		return result, fmt.Errorf("the broker's answer cannot be read: %w", err)
+	case reply.Error != nil:
+		return reply.Result, reply.Error
+	case !reply.OK:
+		return result, errors.New("the broker's answer is neither a result nor a refusal")
+	}
+	return reply.Result, nil
+}

@@ -19,6 +19,7 @@ type candidate struct {
 	rest    string // the words of the header that are still to be matched
 	rank    uint32 // how literally it matched, the latest word counting most
 	roaming bool   // it has passed anyWords
+	vague   bool   // it would have taken any word in place of the latest
 }
 
 // place is a point in the tree of subcommands.
@@ -57,7 +58,7 @@ func (s *Set) step(from []candidate, word string, likes int) (place, error) {
 	var ended []candidate
 	for _, c := range from {
 		if strings.HasPrefix(c.rest, anyWords+" ") {
-			c.roaming = true
+			c.roaming, c.vague = true, true
 			at.deeper = append(at.deeper, c)
 			c.rest = c.rest[len(anyWords)+1:]
 		}
@@ -66,7 +67,7 @@ func (s *Set) step(from []candidate, word string, likes int) (place, error) {
 		if score == 0 {
 			continue
 		}
-		c.rest, c.rank = rest, score<<24|c.rank>>8
+		c.rest, c.rank, c.vague = rest, score<<24|c.rank>>8, pattern == "*"
 		if rest == "" {
 			ended = append(ended, c)
 		} else {
@@ -81,6 +82,10 @@ func (s *Set) step(from []candidate, word string, likes int) (place, error) {
 	for _, c := range ended {
 		if err := s.arrive(&at, c, likes); err != nil {
 			return place{}, err
+		}
+		// So does a verb that is named: in "remove list", list is what is removed.
+		if def, _ := c.section.load(); !c.vague && def.Effects != "" {
+			at.deeper = slices.DeleteFunc(at.deeper, func(c candidate) bool { return c.vague })
 		}
 	}
 	return at, nil

@@ -20,6 +20,12 @@ func reader(name string) func(*run) {
 		return readLink
 	case "mktemp":
 		return readMktemp
+	case "sql":
+		return readSQL
+	case "sqlite":
+		return readSQLite
+	case "kubectl-exec":
+		return readKubectlExec
 	case "dd":
 		return readDd
 	}

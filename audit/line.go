@@ -85,6 +85,12 @@ func splitSeal(line []byte) (sealed []byte, hash string, ok bool) {
 	return sealed, hash, bytes.HasPrefix(seal, []byte(hashField)) && bytes.HasSuffix(seal, []byte(hashEnd)) && isHex(hash)
 }
 
+// isSealed reports whether line has the hash that it claims.
+func isSealed(line []byte) bool {
+	sealed, hash, ok := splitSeal(line)
+	return ok && hexSum(sealed) == hash
+}
+
 func isHex(text string) bool {
 	_, err := hex.DecodeString(text)
 	return err == nil && text != ""

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/guardexec/guardexec/internal/statefile"
@@ -14,6 +15,7 @@ import (
 
 const (
 	defaultFileSize = 64 << 20
+	lockName        = "lock"
 	lockWait        = 20 * time.Second
 )
 
@@ -87,12 +89,21 @@ func (l *Log) append(ctx context.Context, records []Record) error {
 		return err
 	}
 	defer w.close()
+	if w.rotationDue() {
+		if err := w.rotate(); err != nil && !diskIsFull(err) {
+			return err
+		}
+	}
 	if w.onReserve {
 		if bodies, err = l.encodeAll(records, true); err != nil {
 			return err
 		}
 	}
 	return w.write(bodies...)
+}
+
+func diskIsFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 func (l *Log) encodeAll(records []Record, lean bool) ([][]byte, error) {
@@ -120,7 +131,7 @@ func (l *Log) lock(ctx context.Context) (unlock func(), err error) {
 	case <-ctx.Done():
 		return nil, fmt.Errorf("locking %s: %w", l.dir, context.Cause(ctx))
 	}
-	release, err := statefile.Lock(ctx, filepath.Join(l.dir, "lock"), lockWait)
+	release, err := statefile.Lock(ctx, filepath.Join(l.dir, lockName), lockWait)
 	if err != nil {
 		<-l.turn
 		return nil, err

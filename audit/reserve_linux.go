@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -21,6 +20,5 @@ func keepReserve(file *os.File, info fs.FileInfo) bool {
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Blocks*blockSize-info.Size() >= reserveSize*3/4 {
 		return true
 	}
-	err := unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, info.Size(), reserveSize)
-	return !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT)
+	return !diskIsFull(unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, info.Size(), reserveSize))
 }

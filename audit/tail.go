@@ -55,3 +55,42 @@ func lastHead(file *os.File, end int64) (last head, found bool, err error) {
 	}
 	return head{}, false, nil
 }
+
+// readEnd returns the chain at the end of a file, and the file's size. The head
+// is zero if the file holds no record.
+func readEnd(path string) (head, int64, error) {
+	file, info, err := openRegular(path, os.O_RDONLY)
+	if err != nil {
+		return head{}, 0, err
+	}
+	defer file.Close()
+	end, err := lineStart(file, info.Size())
+	if err != nil {
+		return head{}, 0, err
+	}
+	last, _, err := lastHead(file, end)
+	return last, info.Size(), err
+}
+
+// seek returns the start of a line, before end, that is not past the first
+// record after seq.
+func seek(file *os.File, end int64, seq uint64) (int64, error) {
+	var low int64
+	for high := end; high-low > 4<<10; {
+		middle := low + (high-low)/2
+		start, err := lineStart(file, middle)
+		if err != nil {
+			return 0, err
+		}
+		line, err := readRange(file, start, min(end, start+256))
+		if err != nil {
+			return 0, err
+		}
+		if link, err := readLink(line); err == nil && link.Seq <= seq {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return lineStart(file, low)
+}

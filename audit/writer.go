@@ -78,7 +78,7 @@ func (w *writer) recoverTornLine() error {
 		return err
 	}
 	note := Record{Event: LogRecovered, Torn: Describe(torn), Reason: "a write was cut short, and its bytes were dropped"}
-	if whole, err := readHead(torn); err == nil {
+	if whole, err := readHead(torn); err == nil && isSealed(torn) {
 		if _, err := w.file.WriteAt([]byte("\n"), w.size); err != nil {
 			return err
 		}
@@ -102,14 +102,15 @@ func (w *writer) note(record Record) error {
 // give up the reserve.
 func (w *writer) write(bodies ...[]byte) error {
 	var lines []byte
+	next := w.head
 	for _, body := range bodies {
-		lines = w.head.extend(lines, body, w.log.now())
+		lines = next.extend(lines, body, w.log.now())
 	}
 	_, err := w.file.WriteAt(lines, w.end)
 	if err != nil {
 		return err
 	}
-	w.end += int64(len(lines))
+	w.head, w.end = next, w.end+int64(len(lines))
 	if w.end < w.size {
 		err = w.file.Truncate(w.end)
 	}

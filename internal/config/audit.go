@@ -1,0 +1,51 @@
+package config
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// minAuditFileSize keeps a slip such as "64" from making a file a record.
+const minAuditFileSize = 1 << 10
+
+// Audit is the [audit] table.
+type Audit struct {
+	// FileSize is the size at which the log begins a new file.
+	FileSize Size `toml:"file_size"`
+	// MaxAge and MaxSize remove the oldest files; zero keeps everything.
+	MaxAge  Duration `toml:"max_age"`
+	MaxSize Size     `toml:"max_size"`
+}
+
+// AuditDir is the directory of the audit log.
+func (d Dirs) AuditDir() string { return filepath.Join(d.State, "audit") }
+
+func (a Audit) validate() error {
+	if a.FileSize < minAuditFileSize {
+		return invalid("audit.file_size", "must be at least 1KB")
+	}
+	if a.MaxSize != 0 && a.MaxSize < a.FileSize {
+		return invalid("audit.max_size", "must be at least audit.file_size, which is %d bytes", a.FileSize)
+	}
+	return nil
+}
+
+// Size is a number of bytes, written like 512KB, 64MB or 2GB, in powers of 1024.
+type Size int64
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Size) UnmarshalText(text []byte) error {
+	upper := strings.ToUpper(string(text))
+	digits := strings.TrimRight(upper, "KMGTIB ")
+	unit := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(upper[len(digits):]), "B"), "I")
+	shift, known := map[string]int{"": 0, "K": 10, "M": 20, "G": 30, "T": 40}[unit]
+	number, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || !known || number < 0 || number > math.MaxInt64>>shift {
+		return fmt.Errorf("%q is not a size like 512KB, 64MB or 2GB", text)
+	}
+	*s = Size(number << shift)
+	return nil
+}

@@ -1,0 +1,59 @@
+package config
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/secrets"
+)
+
+// Secret is a [secrets.NAME] table. With none of File, Env and Command, the
+// value is in the store.
+type Secret struct {
+	// Programs may use the secret without an approval.
+	Programs []string `toml:"programs"`
+	File     Path     `toml:"file"`
+	// Env is a variable of the operator's environment.
+	Env string `toml:"env"`
+	// Command is the argv of a helper that prints the value within Timeout.
+	Command []string `toml:"command"`
+	Timeout Duration `toml:"timeout"`
+}
+
+// SecretsDir is the directory of the encrypted store.
+func (d Dirs) SecretsDir() string { return filepath.Join(d.State, "secrets") }
+
+func validateSecrets(tables map[string]Secret) error {
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		key := "secrets." + name
+		if err := secrets.CheckName(name); err != nil {
+			return invalid(key, "is wrong: %v", err)
+		}
+		if err := tables[name].validate(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Secret) validate(key string) error {
+	hasFile, hasEnv, hasCommand := s.File != "", s.Env != "", s.Command != nil
+	switch {
+	case hasFile && hasEnv, hasFile && hasCommand, hasEnv && hasCommand:
+		return invalid(key, "has more than one of file, env and command")
+	case hasCommand && (len(s.Command) == 0 || s.Command[0] == ""):
+		return invalid(key+".command", "names no program")
+	case s.Timeout != 0 && !hasCommand:
+		return invalid(key+".timeout", "applies only to a command")
+	case strings.ContainsAny(s.Env, "=$ "):
+		return invalid(key+".env", "must be the bare name of a variable")
+	}
+	for _, program := range s.Programs {
+		if program == "" || strings.ContainsAny(program, " \t") {
+			return invalid(key+".programs", "has %q, which is not a program's name", program)
+		}
+	}
+	return nil
+}

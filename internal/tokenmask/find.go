@@ -1,0 +1,230 @@
+package tokenmask
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// finder looks at each name in a text for a sign that a token is there or
+// follows. It uses no regular expression, since compiling one would cost more
+// than the rest of a typical audit record.
+type finder struct {
+	text      string
+	isCommand bool
+	runsData  func() bool
+	heredoc   int
+	spans     []span
+}
+
+// find returns the tokens in text, in order and without overlap.
+func find(text string, isCommand bool) []span {
+	f := finder{text: text, isCommand: isCommand, heredoc: strings.Index(text, "<<")}
+	f.runsData = sync.OnceValue(func() bool { return runsData(text) })
+	for start := 0; start < len(text); {
+		end := start
+		for end < len(text) && isNameByte(text[end]) {
+			end++
+		}
+		if end > start {
+			f.inspect(start, end)
+		}
+		start = end + 1
+		if len(f.spans) > 0 {
+			start = max(start, f.spans[len(f.spans)-1].end)
+		}
+	}
+	return f.spans
+}
+
+func (f *finder) inspect(start, end int) {
+	switch name, rest := f.text[start:end], f.text[end:]; {
+	case hasKeyShape(name):
+		// A line of a heredoc looks like a command, and is where keys are often put.
+		inHeredoc := f.heredoc >= 0 && f.heredoc < start && f.text[start-1] == '\n'
+		if inHeredoc || !f.mayRun(start) {
+			f.spans = append(f.spans, span{start, end})
+		}
+	case strings.HasPrefix(rest, "://"):
+		f.inURL(end + len("://"))
+	case name == "KEY-----" && strings.HasSuffix(f.text[:start], "PRIVATE "):
+		f.inPrivateKey(end)
+	case isSensitive(name):
+		f.afterSensitiveName(start, end)
+	case name[0] == '-':
+		f.afterPasswordFlag(start, end)
+	}
+}
+
+// mayRun reports whether the text at an offset may be a program or become code.
+func (f *finder) mayRun(at int) bool {
+	return f.isCommand && namesProgram(f.text, at)
+}
+
+// value masks the value at an offset, which may open with a quote.
+func (f *finder) value(at int) {
+	at = f.skip(at, `\"'`)
+	value := f.text[at : at+inertRun(f.text[at:])]
+	if !plausible(value) {
+		return
+	}
+	if name := program(wordsBefore(f.text, at)); (name == "echo" || name == "printf") && f.runsData() {
+		return
+	}
+	f.spans = append(f.spans, span{at, at + len(value)})
+}
+
+// word masks the value that is the next word after an offset.
+func (f *finder) word(after int) {
+	if at := f.skip(after, " \t"); at > after && !f.mayRun(at) {
+		f.value(at)
+	}
+}
+
+func (f *finder) skip(at int, set string) int {
+	return len(f.text) - len(strings.TrimLeft(f.text[at:], set))
+}
+
+func (f *finder) afterSensitiveName(start, end int) {
+	name, rest := f.text[start:end], f.text[end:]
+	before := f.text[max(0, start-lookBack):start]
+	switch {
+	case strings.HasSuffix(before, "$"), strings.HasSuffix(before, "${"):
+	case strings.HasPrefix(rest, "="):
+		if !f.runsData() || !expands(f.text, name) {
+			f.value(end + 1)
+		}
+	case strings.HasPrefix(rest, ":"):
+		f.inHeader(before, end+1)
+	case strings.HasPrefix(strings.TrimLeft(rest, `\"'`), ":"):
+		// A key in JSON, or in a literal like it.
+		if opening := strings.TrimRight(before, "\\\"' \t\n"); strings.HasSuffix(opening, "{") || strings.HasSuffix(opening, ",") {
+			f.credentials(f.skip(f.skip(end, `\"'`)+1, " \t"))
+		}
+	case strings.EqualFold(name, "bearer") && endsInQuote(before):
+		f.value(f.skip(end, " "))
+	case name == "--secret", strings.HasPrefix(name, "--no-"), strings.HasPrefix(name, "--with-"), strings.HasPrefix(name, "--ask-"):
+		// These name a secret or are switches.
+	case strings.HasPrefix(name, "-") && !strings.HasSuffix(before, " -- "), strings.HasSuffix(before, " set "):
+		f.word(end)
+	}
+}
+
+func endsInQuote(text string) bool {
+	return strings.HasSuffix(text, `"`) || strings.HasSuffix(text, "'")
+}
+
+// inHeader looks past a space only where the header is known to be one word or
+// one line; elsewhere, what follows the space is another argument.
+func (f *finder) inHeader(before string, at int) {
+	lineStart := strings.TrimRight(before, " \t")
+	switch {
+	case endsInQuote(before), lineStart == "", strings.HasSuffix(lineStart, "\n"), strings.HasSuffix(before, "="),
+		strings.HasPrefix(f.text[at:], `\ `), strings.HasSuffix(lineStart, " -H"):
+		f.credentials(f.skip(at, "\\ \t"))
+	case strings.HasPrefix(f.text[at:], " Bearer "), strings.HasPrefix(f.text[at:], " Basic "):
+		f.credentials(at + 1)
+	case !strings.HasSuffix(before, "/"): // not an image, as in team/auth-token:v2
+		if at < len(f.text) && isAlphanumeric(f.text[at]) {
+			f.value(at)
+		}
+	}
+}
+
+// credentials masks a header's value, but not the scheme that may start it.
+func (f *finder) credentials(at int) {
+	start := f.skip(at, `\"'`)
+	end := start + inertRun(f.text[start:])
+	schemes := []string{"bearer", "basic", "token", "digest", "negotiate", "ntlm", "oauth", "apikey", "api-key", "key", "bot", "ssws"}
+	switch {
+	case slices.Contains(schemes, strings.ToLower(f.text[start:end])):
+		if next := f.skip(end, "\\ \t"); next > end && f.text[next-1] != '\\' {
+			f.value(next)
+		}
+	case start == at || !strings.HasPrefix(f.text[start:], " "):
+		f.value(start)
+	}
+}
+
+func (f *finder) afterPasswordFlag(start, end int) {
+	for _, known := range passwordFlags {
+		at := start + len(known.flag)
+		if !strings.HasPrefix(f.text[start:end], known.flag) || at < end && len(known.flag) > 2 {
+			continue
+		}
+		if !appliesTo(known, wordsBefore(f.text, start)) {
+			continue
+		}
+		if !known.attached {
+			at = f.skip(at, "= \t")
+		}
+		if known.withUser {
+			at = f.skip(at, `\"'`)
+			colon := strings.IndexByte(f.text[at:at+inertRun(f.text[at:])], ':')
+			if colon < 0 {
+				return
+			}
+			at += colon + 1
+		}
+		f.value(at)
+		return
+	}
+}
+
+// appliesTo reports whether a flag belongs to one of its programs. The flags
+// after `sshpass -p x ssh` are no longer sshpass's.
+func appliesTo(known passwordFlag, words []string) bool {
+	for _, word := range slices.Backward(words) {
+		if name := path.Base(word); slices.Contains(known.after, name) {
+			return true
+		} else if name == "ssh" || name == "scp" || name == "rsync" {
+			break
+		}
+	}
+	return false
+}
+
+// inURL masks the password in user:password@host, a long user that stands
+// alone, and the secret path of a chat webhook.
+func (f *finder) inURL(at int) {
+	const shortestToken = 20
+	rest := f.text[at:min(len(f.text), at+4*lookBack)]
+	for _, hook := range []string{"hooks.slack.com/services/", "discord.com/api/webhooks/"} {
+		if strings.HasPrefix(rest, hook) {
+			f.value(at + len(hook))
+			return
+		}
+	}
+	authority := rest[:strings.IndexAny(rest+"/", "/ \t\n")]
+	userInfo := authority[:max(0, strings.LastIndexByte(authority, '@'))]
+	user, password, hasPassword := strings.Cut(userInfo, ":")
+	// A client takes what comes before # or ? for the host, which must stay in view.
+	if strings.ContainsAny(user, "#?") || strings.ContainsAny(password, "#?") && strings.Contains(user, ".") {
+		return
+	}
+	if n := inertRun(user); n == len(user) && (hasKeyShape(user) || !hasPassword && n >= shortestToken) {
+		f.spans = append(f.spans, span{at, at + n})
+	}
+	if n := inertRun(password); n > 0 {
+		f.spans = append(f.spans, span{at + len(user) + 1, at + len(user) + 1 + n})
+	}
+}
+
+// inPrivateKey masks the lines of base64 that follow a PEM header. The last may
+// be short, but not so plain that it could be a command.
+func (f *finder) inPrivateKey(at int) {
+	const shortestLine = 40
+	for {
+		at = f.skip(at, " \t\r\n")
+		if strings.HasPrefix(f.text[at:], `\n`) {
+			at += len(`\n`)
+		}
+		line := f.text[at : at+inertRun(f.text[at:])]
+		if strings.ContainsAny(line, "-.") || len(line) < shortestLine && !strings.HasSuffix(line, "=") {
+			return
+		}
+		f.spans = append(f.spans, span{at, at + len(line)})
+		at += len(line)
+	}
+}

@@ -10,6 +10,8 @@ import (
 // contextReader returns nil for a name that is no kind of context.
 func contextReader(name string) func(*run) {
 	switch name {
+	case "git":
+		return readGitContext
 	case "kube":
 		return readKubeContext
 	case "aws":

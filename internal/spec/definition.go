@@ -130,7 +130,7 @@ func (m *meaning) check() error {
 	if set.Reader != "" && reader(set.Reader) == nil {
 		return unknownWord("reader", set.Reader)
 	}
-	if !slices.Contains([]string{"", "word", "filters", "below"}, set.Prints) {
+	if !slices.Contains([]string{"", "word", "names", "filters", "below"}, set.Prints) {
 		return unknownWord("kind of output", set.Prints)
 	}
 	if strings.Count(set.Operands, "...") > 1 {

@@ -103,6 +103,9 @@ func summary(r Reading) []string {
 	for _, host := range r.Hosts {
 		add("host:%s", host)
 	}
+	for _, name := range r.Expands {
+		add("variable:%s", name)
+	}
 	for _, inner := range r.Inner {
 		add("%s", innerSummary(inner))
 	}

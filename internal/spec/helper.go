@@ -16,9 +16,9 @@ func (s *Set) Helper(parentArgv, childArgv []string) bool {
 	for i, text := range parentArgv[1:] {
 		call.Args = append(call.Args, Arg{Text: text, Index: i})
 	}
-	// A parent that is told what to run may start that in a helper's guise.
+	// A parent that runs unlisted code may start that in a helper's guise.
 	parent := s.read(call, 0)
-	if !parent.Known || len(parent.Inner) > 0 || parent.does(RunsCode) {
+	if !parent.Known || parent.does(RunsCode) {
 		return false
 	}
 	child := append([]string{path.Base(childArgv[0])}, childArgv[1:]...)

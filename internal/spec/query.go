@@ -83,3 +83,45 @@ func (r *run) code() *Code {
 	}
 	return r.Code
 }
+
+// inDir returns a path as the program sees it, after its changes of directory.
+func (r *run) inDir(name string) string {
+	for _, dir := range slices.Backward(r.Dirs) {
+		if !strings.HasPrefix(name, "/") && dir.Text != "" {
+			name = dir.Text + "/" + name
+		}
+	}
+	return name
+}
+
+func (r *run) exists(name string) bool {
+	if name = r.inDir(name); strings.Contains(name, Hole) {
+		return false
+	}
+	exists, _ := r.call.Host.Stat(name)
+	return exists
+}
+
+// content returns what the program would read from a file, or from "-".
+func (r *run) content(file Arg) (string, bool) {
+	if file.Text == "-" || file.Text == "/dev/stdin" {
+		return r.call.Host.Stdin()
+	}
+	name := r.inDir(file.Text)
+	if strings.Contains(name, Hole) {
+		return "", false
+	}
+	content, known := r.call.Host.ReadFile(name)
+	return string(content), known
+}
+
+// expand notes that the program shows the value of a variable.
+func (r *run) expand(name Arg) {
+	if name.known() {
+		r.Expands = append(r.Expands, name.Text)
+	} else {
+		r.add(DumpsEnvironment)
+	}
+}
+
+func (r *run) subcommand() string { return strings.Join(r.Subcommand, " ") }

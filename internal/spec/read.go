@@ -40,6 +40,7 @@ type run struct {
 	// What roles have gathered.
 	inner    Inner          // the setting of the commands that it starts
 	settings map[string]Arg // values that name a context
+	repo     *repository    // once it has been looked for
 }
 
 // scopedRule is a rule that a parent passes to its subcommands.
@@ -98,7 +99,7 @@ func (r *run) enter(at place) {
 		}
 	}
 	r.syntax &= inheritedSyntax
-	r.meaning, r.rules, r.deeper = meaning{}, nil, at.deeper
+	r.meaning, r.rules, r.deeper = meaning{Reader: r.meaning.Reader}, nil, at.deeper
 	var always []scopedRule
 	for _, sec := range at.sections {
 		def := sec.def
@@ -143,7 +144,7 @@ func (r *run) interpret() {
 		return
 	}
 	if r.lost {
-		r.meaning, r.rules = meaning{}, nil
+		r.meaning, r.rules = meaning{Reader: r.meaning.Reader}, nil
 	}
 	r.setEffects(r.meaning.Effects)
 	for _, rule := range r.rules {
@@ -195,6 +196,8 @@ func (r *run) describeOutput() {
 	switch r.meaning.Prints {
 	case "word":
 		r.Prints.Word = true
+	case "names":
+		r.Prints.NotFlag = true
 	case "filters":
 		r.Prints.Filters = len(r.Paths) == 0
 	case "below":

@@ -26,6 +26,24 @@ func reader(name string) func(*run) {
 		return readSQLite
 	case "kubectl-exec":
 		return readKubectlExec
+	case "git":
+		return readGit
+	case "gh-api":
+		return readGitHubAPI
+	case "patch":
+		return readPatch
+	case "find":
+		return readFind
+	case "fd":
+		return readFd
+	case "sed":
+		return readSed
+	case "awk":
+		return readAwk
+	case "jq":
+		return readJq
+	case "yq":
+		return readYq
 	case "dd":
 		return readDd
 	}

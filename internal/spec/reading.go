@@ -14,6 +14,9 @@ type Arg struct {
 	// NotFlag is set when the value is known not to start with a dash,
 	// although it starts with a Hole.
 	NotFlag bool
+	// Word is set when each Hole is a number or a plain word, as from
+	// arithmetic or Output.Word, so that it cannot be syntax in a sed script.
+	Word bool
 	// Index is the position in the argument list that the value came from, so
 	// that the caller can find its provenance. It is -1 for a made-up value.
 	Index int
@@ -72,6 +75,12 @@ type Reading struct {
 	Context  Context
 	// Prints says what standard output holds, where a spec can tell.
 	Prints Output
+	// Expands names the variables whose values the program prints or uses.
+	Expands []string
+	// Outdates lists files, such as .git/HEAD, that the program rewrites for
+	// its own bookkeeping. They are not judged, but ReadFile cannot know them
+	// for later commands.
+	Outdates []string
 }
 
 // Role is what a program does with a path.
@@ -156,6 +165,9 @@ type Output struct {
 	// Word is set when the output is made of plain words that are never flags
 	// and hold no slash, such as a number or a commit id.
 	Word bool
+	// NotFlag is set when no word of the output starts with a dash, as for a
+	// branch name or an absolute path.
+	NotFlag bool
 	// Below lists directories such that each line is a path below one of them.
 	Below []Arg
 	// Filters is set when each line of the output is a line of standard input.

@@ -33,6 +33,10 @@ func findRole(name string) role {
 		return each((*run).readData)
 	case "host":
 		return each((*run).addHost)
+	case "variable":
+		return each((*run).expand)
+	case "filter":
+		return each((*run).readFilter)
 	case "task":
 		return each((*run).judgeTask)
 	case "kube-context", "kube-namespace", "kube-config", "cloud-profile":

@@ -28,6 +28,12 @@ type Config struct {
 	Profile string `toml:"profile"`
 	Ask     string `toml:"ask"`
 
+	// Gate is "auto", "required" or "off". AuditExecs records what it allows too.
+	Gate       string  `toml:"gate"`
+	AuditExecs bool    `toml:"audit_execs"`
+	Target     string  `toml:"target"`
+	Sandbox    Sandbox `toml:"sandbox"`
+
 	Workspace Workspace `toml:"workspace"`
 	Env       Env       `toml:"env"`
 	NATS      NATS      `toml:"nats"`
@@ -63,6 +69,9 @@ func defaults(dirs Dirs) *Config {
 		Version:   formatVersion,
 		Profile:   "default",
 		Ask:       "on-miss",
+		Gate:      "auto",
+		Target:    "auto",
+		Sandbox:   Sandbox{Backend: BackendNone},
 		NATS:      NATS{Replicas: 1},
 		Service:   defaultService(),
 		Approvals: defaultApprovals(),
@@ -78,6 +87,7 @@ func (c *Config) validate() error {
 	return firstError(
 		oneOf("profile", &c.Profile, "default", "strict", "permissive"),
 		oneOf("ask", &c.Ask, "on-miss", "always", "off"),
+		c.validateTarget(),
 		c.NATS.validate(),
 		c.Service.validate(),
 		c.Approvals.validate(),

@@ -1,0 +1,73 @@
+package config
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The backends of the sandbox.
+const (
+	BackendNone     = "none"
+	BackendBwrap    = "bwrap"
+	BackendLauncher = "launcher"
+)
+
+// Sandbox is the [sandbox] table.
+type Sandbox struct {
+	Backend string `toml:"backend"`
+	// PassEnv names inherited variables that would otherwise stay outside; a
+	// trailing * matches a prefix.
+	PassEnv []string `toml:"pass_env" merge:"append"`
+
+	// Network, Writable, Readable and Hidden apply to bubblewrap. Readable
+	// shows a path that would be hidden.
+	Network  bool   `toml:"network"`
+	Writable []Path `toml:"writable" merge:"append"`
+	Readable []Path `toml:"readable" merge:"append"`
+	Hidden   []Path `toml:"hidden" merge:"append"`
+
+	// Launcher is the argv prefix that runs a program elsewhere, and
+	// PtyLauncher one that also gives it a terminal.
+	Launcher    []string `toml:"launcher"`
+	PtyLauncher []string `toml:"pty_launcher"`
+	// RemoteWorkspace is where the workspace is on the other side. Empty means
+	// at the same path.
+	RemoteWorkspace string `toml:"remote_workspace"`
+}
+
+// validateTarget checks the settings that say where and how commands run.
+func (c *Config) validateTarget() error {
+	return firstError(
+		oneOf("gate", &c.Gate, "auto", "required", "off"),
+		oneOf("target", &c.Target, "auto", "host", "sandbox", "node"),
+		oneOf("sandbox.backend", &c.Sandbox.Backend, BackendNone, BackendBwrap, BackendLauncher),
+		c.Sandbox.validate(),
+	)
+}
+
+func (s Sandbox) validate() error {
+	confines := s.Network || len(s.Writable)+len(s.Readable)+len(s.Hidden) > 0
+	launches := len(s.Launcher)+len(s.PtyLauncher) > 0 || s.RemoteWorkspace != ""
+	switch {
+	case s.Backend != BackendLauncher && launches:
+		return invalid("sandbox", `has launcher settings, which need backend = "launcher"`)
+	case s.Backend == BackendLauncher && confines:
+		return invalid("sandbox", `has network, writable, readable or hidden, which a launcher cannot enforce; they need backend = "bwrap"`)
+	case s.Backend == BackendLauncher && len(s.Launcher) == 0:
+		return invalid("sandbox.backend", `is "launcher", which needs launcher = [PROGRAM, ARG...]`)
+	case s.RemoteWorkspace != "" && (!path.IsAbs(s.RemoteWorkspace) || path.Clean(s.RemoteWorkspace) == "/"):
+		return invalid("sandbox.remote_workspace", "is %q; it must be an absolute path below the root", s.RemoteWorkspace)
+	case slices.Contains(slices.Concat(s.Writable, s.Readable, s.Hidden), ""):
+		return invalid("sandbox", "has an empty path in writable, readable or hidden")
+	}
+	return firstError(validateLauncher("sandbox.launcher", s.Launcher), validateLauncher("sandbox.pty_launcher", s.PtyLauncher))
+}
+
+func validateLauncher(key string, argv []string) error {
+	if len(argv) > 0 && (argv[0] == "" || strings.Contains(argv[0], "/") && !filepath.IsAbs(argv[0])) {
+		return invalid(key, "starts with %q; it must start with a program's name or absolute path", argv[0])
+	}
+	return nil
+}

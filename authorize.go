@@ -44,6 +44,11 @@ func (g *Guard) decide(ctx context.Context, p *plan, options AuthorizeOptions) (
 	if err := g.check(ctx, p); err != nil {
 		return Result{}, err
 	}
+	if p.decision.Verdict != policy.Deny {
+		if err := g.checkSecretsExist(p); err != nil {
+			return Result{}, err
+		}
+	}
 	options.emit(Event{Type: EventDecision, ID: p.id, Decision: &p.decision})
 	switch p.decision.Verdict {
 	case policy.Allow:

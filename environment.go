@@ -8,6 +8,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/secretconf"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -29,7 +30,7 @@ func explicitEnv(request Request, inherited environ.List) map[string]string {
 // buildEnv sets the environment that the command is judged with and runs in.
 func (g *Guard) buildEnv(p *plan) {
 	p.env, p.withheld = g.env.Without(func(name string) bool {
-		return policy.StripInherited(name) || matchesAny(name, p.config.Env.Strip)
+		return policy.StripInherited(name) || matchesAny(name, p.config.Env.Strip) || secretconf.Feeds(p.config, name)
 	})
 	slices.Sort(p.withheld)
 	if p.enforced && len(p.withheld) > 0 {

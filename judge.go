@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/secretconf"
 	"github.com/guardexec/guardexec/internal/shellquote"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
@@ -76,7 +77,7 @@ func (g *Guard) parseOptions(p *plan, v view) (parse.Options, error) {
 // guardFiles lists what a command must not tamper with.
 func (v view) guardFiles() []string {
 	dirs := v.config.Dirs
-	files := []string{dirs.System, dirs.User, dirs.State}
+	files := append([]string{dirs.System, dirs.User, dirs.State}, secretconf.Files(v.config)...)
 	if v.project != "" {
 		files = append(files, config.ProjectDir(v.project))
 	}
@@ -96,7 +97,7 @@ func (p *plan) describe(v view, options parse.Options) policy.Request {
 		Env:            p.request.Env,
 		HasStdin:       p.request.Stdin != "",
 		SecretRefs:     append([]string{}, p.request.SecretRefs...),
-		SecretPrograms: map[string][]string{},
+		SecretPrograms: secretconf.Programs(v.config, p.request.SecretRefs),
 		Pty:            p.request.Pty,
 		Background:     p.request.Background,
 		Target:         "host",

@@ -36,6 +36,9 @@ type plan struct {
 	// Set by judge.
 	input    policy.Input
 	decision Decision
+
+	// grants, set by approve, holds the ids of the grants that let it run.
+	grants []string
 }
 
 // view is one set of rules and boundaries that a request is judged under.
@@ -76,6 +79,9 @@ func (g *Guard) prepare(p *plan) error {
 	p.config, p.workspace = p.views[0].config, p.views[0].workspace
 	p.warnings = slices.Clone(p.config.Ignored)
 	if err := p.request.validate(); err != nil {
+		return err
+	}
+	if err := p.checkSecretNames(); err != nil {
 		return err
 	}
 	if err := g.narrowWorkspace(p); err != nil {

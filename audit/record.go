@@ -65,6 +65,8 @@ type Record struct {
 	Cwd         string            `json:"cwd,omitempty"`
 	Workspace   string            `json:"workspace,omitempty"`
 	Env         map[string]string `json:"env,omitempty"`
+	// Withheld names the inherited variables that the command does not get.
+	Withheld []string `json:"withheld,omitempty"`
 	// Secrets holds names, never values.
 	Secrets  []string `json:"secrets,omitempty"`
 	Target   string   `json:"target,omitempty"`
@@ -78,6 +80,8 @@ type Record struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Shadow holds the findings of layers that are not enforced.
 	Shadow []Finding `json:"shadow,omitempty"`
+	// ShadowVerdict is what Verdict would be if they were.
+	ShadowVerdict string `json:"shadowVerdict,omitempty"`
 	// Input is what the policy was given, so that it can judge again.
 	Input json.RawMessage `json:"input,omitempty"`
 	// Status is the status of the request's result.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/environ"
 	"github.com/guardexec/guardexec/internal/textfile"
 )
 
@@ -29,6 +30,14 @@ type Secret struct {
 
 // Format keeps the value out of every fmt verb.
 func (s Secret) Format(out fmt.State, _ rune) { fmt.Fprint(out, s.Name) }
+
+// Inject returns env with each secret as a variable, in place of any of its name.
+func Inject(env []string, secrets []Secret) []string {
+	for _, secret := range secrets {
+		env = environ.List(env).With(secret.Name, secret.Value)
+	}
+	return env
+}
 
 // CheckName refuses a name that does not match ^[A-Z][A-Z0-9_]*$.
 func CheckName(name string) error {

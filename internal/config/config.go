@@ -44,6 +44,9 @@ type Config struct {
 	Delegates  []Member    `toml:"delegates" merge:"append"`
 	Requesters []Requester `toml:"requesters" merge:"append"`
 
+	Audit   Audit             `toml:"audit"`
+	Secrets map[string]Secret `toml:"secrets"`
+
 	// Dirs says where the files are.
 	Dirs Dirs `toml:"-"`
 	// Ignored explains each user setting that a locked system overrides.
@@ -75,6 +78,7 @@ func defaults(dirs Dirs) *Config {
 		NATS:      NATS{Replicas: 1},
 		Service:   defaultService(),
 		Approvals: defaultApprovals(),
+		Audit:     Audit{FileSize: 64 << 20},
 		Dirs:      dirs,
 	}
 }
@@ -87,6 +91,8 @@ func (c *Config) validate() error {
 	return firstError(
 		oneOf("profile", &c.Profile, "default", "strict", "permissive"),
 		oneOf("ask", &c.Ask, "on-miss", "always", "off"),
+		c.Audit.validate(),
+		validateSecrets(c.Secrets),
 		c.validateTarget(),
 		c.NATS.validate(),
 		c.Service.validate(),

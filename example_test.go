@@ -59,7 +59,7 @@ func ExampleGuard_Authorize() {
 	guard, cleanUp := newGuard()
 	defer cleanUp()
 
-	request := guardexec.Request{Argv: []string{"go", "test", "./..."}}
+	request := guardexec.Request{Argv: []string{"git", "status"}}
 	result, err := guard.Authorize(context.Background(), request, guardexec.AuthorizeOptions{})
 	if err != nil {
 		log.Fatal(err)

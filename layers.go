@@ -2,7 +2,6 @@ package guardexec
 
 import (
 	"context"
-	"path/filepath"
 	"sync"
 
 	"github.com/guardexec/guardexec/internal/config"
@@ -51,11 +50,7 @@ type specCache struct {
 }
 
 func (c *specCache) load(settings *config.Config) (*parse.Specs, error) {
-	dirs := []string{filepath.Join(settings.Dirs.System, "specs")}
-	if !settings.Locked {
-		dirs = append(dirs, filepath.Join(settings.Dirs.User, "specs"))
-	}
-	specs, err := parse.LoadSpecs(dirs...)
+	specs, err := parse.LoadSpecs(layers.SpecDirs(settings)...)
 	if err != nil {
 		return nil, err
 	}

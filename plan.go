@@ -2,11 +2,13 @@ package guardexec
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
 	"slices"
 
+	"github.com/guardexec/guardexec/internal/bundle"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/environ"
 	"github.com/guardexec/guardexec/internal/workspace"
@@ -95,7 +97,7 @@ func (g *Guard) prepare(p *plan) error {
 }
 
 func (o operator) view() (view, error) {
-	settings, err := config.Load(o.Dirs)
+	settings, err := bundle.LoadConfig(context.Background(), o.Dirs) // it sets its own deadlines
 	if err != nil {
 		return view{}, err
 	}

@@ -1,41 +1,41 @@
 package policy
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/guardexec/guardexec/internal/ruleset"
 )
 
-// Documents returns Rego's input for each evaluation, as JSON: first for
-// guardexec.request, then for guardexec.command with each command in turn.
-func (in Input) Documents() ([]json.RawMessage, error) {
-	var encoded []json.RawMessage
-	for _, document := range documents(in) {
-		value, err := ast.JSON(document.Value)
-		if err != nil {
-			return nil, err
-		}
-		text, err := json.Marshal(value)
-		if err != nil {
-			return nil, err
-		}
-		encoded = append(encoded, text)
+// Document returns Rego's input as JSON: for guardexec.command with the command
+// at that index of the facts, or for guardexec.request if the index is -1.
+func (in Input) Document(command int) (json.RawMessage, error) {
+	if command < wholeRequest || command >= len(in.Facts.Commands) {
+		return nil, fmt.Errorf("the request has no command %d", command)
 	}
-	return encoded, nil
+	value, err := ast.JSON(documents(in)[command+1].Value)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(value)
+	return text.Bytes(), err
 }
 
+// documents returns the input for the request, then that for each command.
 func documents(in Input) []*ast.Term {
-	request := ast.Item(ast.InternedTerm("request"), ruleset.Term(in.Request))
 	commands := ruleset.Term(in.Facts.Commands)
-	all := []*ast.Term{ast.ObjectTerm(request,
-		ast.Item(ast.InternedTerm("commands"), commands),
-		ast.Item(ast.InternedTerm("unknowns"), ruleset.Term(in.Facts.Unknowns)),
-	)}
-	key := ast.InternedTerm("command")
+	request := ast.Item(ast.InternedTerm("request"), ruleset.Term(in.Request))
+	list := ast.Item(ast.InternedTerm("commands"), commands)
+	unknowns := ast.Item(ast.InternedTerm("unknowns"), ruleset.Term(in.Facts.Unknowns))
+	all, key := []*ast.Term{ast.ObjectTerm(request, list, unknowns)}, ast.InternedTerm("command")
 	commands.Value.(*ast.Array).Foreach(func(command *ast.Term) {
-		all = append(all, ast.ObjectTerm(request, ast.Item(key, command)))
+		all = append(all, ast.ObjectTerm(request, list, unknowns, ast.Item(key, command)))
 	})
 	return all
 }

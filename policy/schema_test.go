@@ -21,14 +21,14 @@ var update = flag.Bool("update", false, "regenerate the schema and the reference
 
 // document is the union of the inputs of the two packages.
 type document struct {
-	// Request is always there.
+	// Request is the request and its circumstances.
 	Request Request `json:"request"`
 	// Command is the command being judged. It exists only in guardexec.command.
 	Command parse.Command `json:"command"`
-	// Commands lists every command that can run. It exists only in guardexec.request.
+	// Commands lists every command that can run.
 	Commands []parse.Command `json:"commands"`
 	// Unknowns lists the text that could not be parsed or that bash may read
-	// differently. It exists only in guardexec.request.
+	// differently.
 	Unknowns []parse.Unknown `json:"unknowns"`
 }
 
@@ -74,7 +74,7 @@ func inputSchema(t *testing.T) *schema {
 	root := b.object(reflect.TypeFor[document]())
 	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "guardexec policy input"
 	root.Description = "What guardexec.request and guardexec.command see. Lists and maps are empty, never null."
-	root.Required, root.Definitions = []string{"request"}, b.definitions
+	root.Required, root.Definitions = []string{"request", "commands", "unknowns"}, b.definitions
 	return root
 }
 

@@ -24,6 +24,9 @@ type Layer struct {
 	Name string
 	// Dir holds the files. If it is missing, the layer is empty.
 	Dir string
+	// Files maps slash-separated names to text. If it is not nil, it stands in
+	// for the content of Dir, which then only serves messages.
+	Files map[string]string
 	// Trusted lets the layer allow and waive. Any layer can tighten.
 	Trusted bool
 	// TrustedDigest makes the layer trusted only while its LayerDigest is this
@@ -52,7 +55,7 @@ func Read(layers []Layer) (*Source, error) {
 	source, hash := new(Source), sha256.New()
 	fmt.Fprintln(hash, builtinDigest())
 	for _, layer := range layers {
-		files, err := ruleset.Read(layer.Dir, layer.Name == projectLayer)
+		files, err := layer.read()
 		if err != nil && !layer.Shadow {
 			return nil, layerError(layer.Name, err)
 		}
@@ -66,6 +69,18 @@ func Read(layers []Layer) (*Source, error) {
 	}
 	source.digest = fmt.Sprintf("sha256:%x", hash.Sum(nil))
 	return source, nil
+}
+
+func (l Layer) read() (ruleset.Files, error) {
+	if l.Files != nil {
+		return ruleset.FromMap(l.Dir, l.Files), nil
+	}
+	files, err := ruleset.Read(l.Dir, l.Name == projectLayer)
+	if err == nil && l.Shadow && len(files.List) == 0 {
+		// Its author would take the silence for good news.
+		err = fmt.Errorf("%s holds no rules", l.Dir)
+	}
+	return files, err
 }
 
 // Digest identifies the built-in rules, every file of every layer, and how

@@ -31,7 +31,9 @@ func rootCommand(a *app) *cobra.Command {
 		checkCommands(a),
 	)
 	addGroup(root, "Approvals")
-	addGroup(root, "Policy, secrets and audit")
+	addGroup(root, "Policy, secrets and audit",
+		policyCommands(a),
+	)
 	addGroup(root, "Agents and the service")
 	root.AddCommand(versionCommand(a))
 	return root

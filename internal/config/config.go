@@ -36,6 +36,7 @@ type Config struct {
 
 	Workspace Workspace `toml:"workspace"`
 	Env       Env       `toml:"env"`
+	Policy    Policy    `toml:"policy"`
 	NATS      NATS      `toml:"nats"`
 	Service   Service   `toml:"service"`
 
@@ -79,6 +80,7 @@ func defaults(dirs Dirs) *Config {
 		Service:   defaultService(),
 		Approvals: defaultApprovals(),
 		Audit:     Audit{FileSize: 64 << 20},
+		Policy:    defaultPolicy(),
 		Dirs:      dirs,
 	}
 }
@@ -94,6 +96,7 @@ func (c *Config) validate() error {
 		c.Audit.validate(),
 		validateSecrets(c.Secrets),
 		c.validateTarget(),
+		c.Policy.validate(c.Dirs),
 		c.NATS.validate(),
 		c.Service.validate(),
 		c.Approvals.validate(),
@@ -103,6 +106,14 @@ func (c *Config) validate() error {
 
 // Load reads the configuration. A file that does not exist sets nothing.
 func Load(dirs Dirs) (*Config, error) {
+	config, err := loadFiles(dirs)
+	if err != nil {
+		return nil, err
+	}
+	return config, config.addBundledPeople()
+}
+
+func loadFiles(dirs Dirs) (*Config, error) {
 	config := defaults(dirs)
 	if err := config.apply(dirs.SystemFile(), false); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -62,6 +63,24 @@ func (f Files) Digest() string {
 		fmt.Fprintf(hash, "%q %d\n%s", file.Name, len(file.Text), file.Text)
 	}
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
+}
+
+// FromMap makes a layer of files that are not on disk.
+func FromMap(dir string, texts map[string]string) Files {
+	files := Files{Dir: dir}
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		files.List = append(files.List, File{name, texts[name]})
+	}
+	return files
+}
+
+// Map is the inverse of FromMap.
+func (f Files) Map() map[string]string {
+	texts := make(map[string]string, len(f.List))
+	for _, file := range f.List {
+		texts[file.Name] = file.Text
+	}
+	return texts
 }
 
 // Builtin returns the files of the built-in layer, tests included.

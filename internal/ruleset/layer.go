@@ -42,7 +42,7 @@ func Parse(files Files, withTests bool) (*Layer, Problems) {
 		module, err := ast.ParseModuleWithOpts(files.Path(file), file.Text, options)
 		switch {
 		case err != nil:
-			problems.addError(files.Path(file), err)
+			problems.AddError(files.Path(file), err)
 			complete = false
 		case file.IsTest():
 			checkTestModule(module, &problems)
@@ -58,9 +58,18 @@ func Parse(files Files, withTests bool) (*Layer, Problems) {
 		checkPackagesAreUsed(layer.Modules, &problems)
 	}
 	if slices.ContainsFunc(files.List, mentionsLibrary) {
-		layer.Modules[LibraryFile] = ast.MustParseModuleWithOpts(rego.Library, options)
+		layer.Modules[LibraryFile] = Library()
 	}
 	return layer, problems
+}
+
+// Library parses the helper library.
+func Library() *ast.Module {
+	module, err := ast.ParseModuleWithOpts(LibraryFile, rego.Library, ast.ParserOptions{ProcessAnnotation: true, Capabilities: capabilities()})
+	if err != nil {
+		panic("the embedded helper library does not parse: " + err.Error())
+	}
+	return module
 }
 
 // mentionsLibrary saves compiling the library for layers that do not call it.
@@ -68,6 +77,13 @@ func mentionsLibrary(file File) bool { return strings.Contains(file.Text, root+"
 
 // Store returns the layer's data for an evaluation.
 func (l *Layer) Store() storage.Store { return inmem.NewFromASTObject(l.Data) }
+
+// DataAsJSON returns the layer's merged data as encoding/json would hold it.
+func (l *Layer) DataAsJSON() (map[string]any, error) {
+	value, err := ast.JSON(l.Data)
+	object, _ := value.(map[string]any)
+	return object, err
+}
 
 // NewCompiler returns a compiler with the settings of enforcement: the input
 // is type-checked, and no built-in can reach the network, the clock or chance.
@@ -85,7 +101,7 @@ func NewCompiler() *ast.Compiler {
 func (l *Layer) Check(compiler *ast.Compiler) Problems {
 	var problems Problems
 	if compiler.Compile(l.Modules); compiler.Failed() {
-		problems.addError(l.Files.Dir, compiler.Errors)
+		problems.AddError(l.Files.Dir, compiler.Errors)
 	}
 	return problems
 }

@@ -19,6 +19,14 @@ type Rule struct {
 	Hint string
 }
 
+// Verdict is "deny", "ask" or "warn".
+func (r Rule) Verdict() string {
+	if r.Set == Unallowed {
+		return Ask
+	}
+	return r.Set
+}
+
 // Rules lists the rule ids that are written out in the files.
 func Rules(files Files) []Rule {
 	var rules []Rule

@@ -52,9 +52,9 @@ func (ps Problems) Sorted() Problems {
 	return slices.Compact(ps)
 }
 
-// addError records an error of OPA's parser or compiler. One with no place of
+// AddError records an error of OPA's parser or compiler. One with no place of
 // its own is put down to file.
-func (ps *Problems) addError(file string, err error) {
+func (ps *Problems) AddError(file string, err error) {
 	var list ast.Errors
 	if !errors.As(err, &list) {
 		*ps = append(*ps, Problem{File: file, Message: err.Error()})

@@ -30,6 +30,13 @@ type Answer struct {
 	Ungrantable bool
 }
 
+type tracerKey struct{}
+
+// WithTracer has every evaluation under ctx traced, to measure coverage.
+func WithTracer(ctx context.Context, tracer topdown.QueryTracer) context.Context {
+	return context.WithValue(ctx, tracerKey{}, tracer)
+}
+
 // Ask evaluates one question. It stops with an error once cancel fires.
 func (s *Set) Ask(ctx context.Context, cancel topdown.Cancel, question Question, input *ast.Term) (Answer, error) {
 	body := s.queries[question]
@@ -41,9 +48,13 @@ func (s *Set) Ask(ctx context.Context, cancel topdown.Cancel, question Question,
 		return Answer{}, err
 	}
 	defer s.store.Abort(ctx, txn)
-	results, err := topdown.NewQuery(body).
+	query := topdown.NewQuery(body).
 		WithCompiler(s.compiler).WithStore(s.store).WithTransaction(txn).WithInput(input).
-		WithCancel(cancel).WithStrictBuiltinErrors(true).WithMetrics(metrics.NoOp()).Run(ctx)
+		WithCancel(cancel).WithStrictBuiltinErrors(true).WithMetrics(metrics.NoOp())
+	if tracer, ok := ctx.Value(tracerKey{}).(topdown.QueryTracer); ok {
+		query = query.WithQueryTracer(tracer)
+	}
+	results, err := query.Run(ctx)
 	if err != nil {
 		return Answer{}, err
 	}

@@ -33,7 +33,7 @@ harmless("options", value, _) if {
 harmless("location", value, workspace) if {
 	every entry in split(value, ":") {
 		not regex.match(`(^|/)\.\.(/|$)|^~`, entry)
-		local(concat("", [entry, "/"]), workspace)
+		local(entry, workspace)
 	}
 }
 
@@ -48,9 +48,9 @@ plain_options := concat("|", [
 
 local(entry, _) if not startswith(entry, "/")
 
-local(entry, _) if strings.any_prefix_match(entry, ["/tmp/", "/var/tmp/", "/private/tmp/", "/var/folders/"])
+local(entry, _) if regex.match(`^(/private)?/(tmp|var/tmp|var/folders)(/|$)`, entry)
 
 local(entry, workspace) if {
 	workspace != ""
-	startswith(entry, concat("", [workspace, "/"]))
+	startswith(concat("", [entry, "/"]), concat("", [workspace, "/"]))
 }

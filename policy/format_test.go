@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/open-policy-agent/opa/v1/format"
-
-	"github.com/guardexec/guardexec/internal/ruleset"
 )
 
 func TestRegoIsFormatted(t *testing.T) {
@@ -25,14 +23,5 @@ func TestRegoIsFormatted(t *testing.T) {
 			}
 			checkGenerated(t, path, formatted)
 		}
-	}
-}
-
-// Enforcement skips these checks for the built-in layer, to start faster.
-func TestRegoPassesStrictAndSchemaChecks(t *testing.T) {
-	t.Parallel()
-	layer, problems := ruleset.Parse(ruleset.Builtin(), true)
-	if problems = append(problems, layer.Check(ruleset.NewCompiler().WithStrict(true))...); len(problems) > 0 {
-		t.Fatal(problems)
 	}
 }

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec/internal/bundle"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/ruleset"
+	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/textfile"
+)
+
+type bundleFlags struct {
+	key, output, people, shadow string
+	revision                    uint64
+}
+
+func policyBundleCommand(a *app) *cobra.Command {
+	var flags bundleFlags
+	cmd := &cobra.Command{
+		Use:   "bundle DIR --key FILE",
+		Short: "Build a signed OPA bundle of a policy, for other machines",
+		Example: `  guardexec policy bundle keygen signing.key
+  guardexec policy bundle ./policy --key signing.key --people people.toml -o bundle.tar.gz
+  guardexec policy bundle publish bundle.tar.gz`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || flags.key == "" {
+				return errors.New("name the policy's directory and --key; `guardexec policy bundle keygen FILE` makes a key")
+			}
+			if !cmd.Flags().Changed("revision") {
+				flags.revision = uint64(time.Now().UnixMilli())
+			}
+			return a.buildBundle(args[0], flags)
+		},
+	}
+	cmd.Flags().StringVar(&flags.key, "key", "", "PEM `file` of the private key that signs")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "bundle.tar.gz", "`file` to write")
+	cmd.Flags().Uint64Var(&flags.revision, "revision", 0, "a `number` higher than that of any earlier bundle (default: the time in milliseconds)")
+	cmd.Flags().StringVar(&flags.people, "people", "", "TOML `file` with approvers, delegates, requesters and revoked keys")
+	cmd.Flags().StringVar(&flags.shadow, "shadow", "", "`directory` of further rules, to be audited and not enforced")
+	cmd.AddCommand(&cobra.Command{
+		Use:   "keygen FILE",
+		Short: "Make a key pair for signing bundles",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := bundle.GenerateKey(args[0]); err != nil {
+				return err
+			}
+			a.printLine("Sign with %s, and keep it off the guarded machines. List %[1]s.pub in their policy.keys.", args[0])
+			return nil
+		},
+	}, &cobra.Command{
+		Use:   "publish FILE",
+		Short: "Send a bundle to the machines that follow NATS",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return a.publishBundle(cmd.Context(), args[0]) },
+	}, &cobra.Command{
+		Use:   "status",
+		Short: "Look for a newer bundle now, and show the one in force",
+		Long:  "Look for a newer bundle now, and show the one in force. The exit status is 1 if there is\nnone, or if a source is out of reach or its bundle was refused.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.bundleStatus(cmd.Context()) },
+	})
+	return cmd
+}
+
+func (a *app) buildBundle(dir string, flags bundleFlags) error {
+	key, err := bundle.ReadPrivateKey(flags.key)
+	if err != nil {
+		return err
+	}
+	content := bundle.Bundle{Revision: flags.revision}
+	if content.Files, err = readWorkingPolicy(dir); err != nil {
+		return err
+	}
+	if flags.shadow != "" {
+		if content.Shadow, err = readWorkingPolicy(flags.shadow); err != nil {
+			return err
+		}
+	}
+	if flags.people != "" {
+		text, err := textfile.Read(flags.people, ruleset.MaxBytes)
+		if err != nil {
+			return err
+		}
+		content.People = string(text)
+		if err := config.CheckPeople(flags.people, content.People, nil); err != nil {
+			return err
+		}
+	}
+	packed, err := content.Build(key)
+	if err != nil {
+		return err
+	}
+	if err := statefile.Replace(flags.output, packed, 0o644); err != nil {
+		return err
+	}
+	a.printLine("Wrote %s, revision %d.", flags.output, content.Revision)
+	return nil
+}
+
+// readWorkingPolicy returns the files of a policy that compiles.
+func readWorkingPolicy(name string) (map[string]string, error) {
+	dir, err := policyDir(name)
+	if err != nil {
+		return nil, err
+	}
+	files, err := ruleset.Read(dir, false)
+	if err == nil {
+		_, err = ruleset.Compile(files)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the policy is broken: %w", err)
+	}
+	return files.Map(), nil
+}
+
+func (a *app) publishBundle(ctx context.Context, path string) error {
+	if err := a.refuseIfGuarded(); err != nil {
+		return err
+	}
+	settings, err := a.config()
+	if err != nil {
+		return err
+	}
+	packed, err := bundle.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := bundle.Publish(ctx, settings, packed); err != nil {
+		return err
+	}
+	a.printLine("Published %s.", path)
+	if settings.Policy.Follow {
+		_, err = bundle.Keeper{Config: settings}.Fetch(ctx)
+	}
+	return err
+}
+
+func (a *app) bundleStatus(ctx context.Context) error {
+	settings, err := a.config()
+	if err != nil {
+		return err
+	}
+	if !settings.Policy.Bundled() {
+		a.printLine("This machine takes no bundle: neither policy.bundle nor policy.follow is set.")
+		return nil
+	}
+	state, troubles, err := bundle.Keeper{Config: settings}.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if b := state.Bundle; b != nil {
+		a.printLine("revision  %d", b.Revision)
+		a.printLine("digest    %s", b.Digest())
+		a.printLine("signer    %s", b.Signer)
+	} else {
+		troubles = append(troubles, "no bundle is in force, so every command is refused")
+	}
+	for _, trouble := range troubles {
+		a.say("%s", trouble)
+	}
+	if len(troubles) > 0 {
+		return exitFailed
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec/internal/bundle"
+	"github.com/guardexec/guardexec/internal/layers"
+	"github.com/guardexec/guardexec/internal/ruleset"
+	"github.com/guardexec/guardexec/internal/workbench"
+	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
+)
+
+type policyTestFlags struct {
+	verbose, coverage bool
+	junit             string
+	threshold         float64
+}
+
+func policyTestCommand(a *app) *cobra.Command {
+	var flags policyTestFlags
+	cmd := &cobra.Command{
+		Use:   "test [DIR]",
+		Short: "Run a policy's unit tests and tables",
+		Long: `Run the Rego unit tests (*_test.rego) and the tables (*.jsonl) in DIR. The default
+is the project's policy directory if there is one, else the user's.
+
+A line of a table is like {"command": "git push", "want": "ask", "rule": "git.push"}.
+It is parsed, never run, in a throw-away project, and judged by the built-in rules
+and those in DIR. The exit status is 1 if a test fails or there is none.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.testPolicy(cmd, args, flags) },
+	}
+	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "list the tests that pass too")
+	cmd.Flags().BoolVar(&flags.coverage, "coverage", false, "list the lines that no test reaches")
+	cmd.Flags().Float64Var(&flags.threshold, "threshold", 0, "fail if the coverage is below this `percentage`")
+	cmd.Flags().StringVar(&flags.junit, "junit", "", "also write JUnit XML to this `file`")
+	a.addWorkspaceFlag(cmd)
+	return cmd
+}
+
+func (a *app) testPolicy(cmd *cobra.Command, args []string, flags policyTestFlags) error {
+	settings, root, err := a.project()
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{filepath.Join(settings.Dirs.User, "policy")}
+		if _, err := os.Stat(layers.ProjectPolicy(root)); root != "" && err == nil {
+			args[0] = layers.ProjectPolicy(root)
+		}
+	}
+	dir, err := policyDir(args[0])
+	if err != nil {
+		return err
+	}
+	specs, err := parse.LoadSpecs(layers.SpecDirs(settings)...)
+	if err != nil {
+		return err
+	}
+	report, err := workbench.Test(cmd.Context(), dir, specs)
+	if problems, broken := errors.AsType[ruleset.Problems](err); broken {
+		for _, problem := range problems {
+			report.Results = append(report.Results, workbench.Result{File: problem.File, Line: problem.Line, Name: "the policy loads", Failure: problem.Message})
+		}
+	} else if err != nil {
+		return err
+	}
+	if err := writeJUnit(flags.junit, report); err != nil {
+		return err
+	}
+	return a.printTestReport(dir, report, flags)
+}
+
+func writeJUnit(path string, report workbench.Report) error {
+	if path == "" {
+		return nil
+	}
+	text, err := report.JUnit()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o644)
+}
+
+func (a *app) printTestReport(dir string, report workbench.Report, flags policyTestFlags) error {
+	skipped := 0
+	for _, result := range report.Results {
+		switch {
+		case result.Failure != "":
+			a.printLine("FAIL %s:%d: %s", result.File, result.Line, result.Name)
+			a.printLine("     %s", result.Failure)
+		case result.Skipped:
+			skipped++
+			a.printLine("skip %s:%d: %s", result.File, result.Line, result.Name)
+		case flags.verbose:
+			a.printLine("ok   %s:%d: %s", result.File, result.Line, result.Name)
+		}
+	}
+	for _, file := range report.Coverage {
+		if flags.coverage && len(file.Missed) > 0 {
+			a.printLine("%s: no test reaches lines %s", file.File, strings.Trim(fmt.Sprint(file.Missed), "[]"))
+		}
+	}
+	failed := report.Failures()
+	summary := fmt.Sprintf("%d passed, %d failed", len(report.Results)-failed-skipped, failed)
+	if len(report.Coverage) > 0 {
+		summary += fmt.Sprintf("; coverage %.1f%% of lines", report.Percent())
+	}
+	a.printLine("%s", summary)
+	switch {
+	case len(report.Results) == skipped:
+		a.say("%s has no tests; add a *_test.rego file or a *.jsonl table", dir)
+	case report.Percent() < flags.threshold:
+		a.say("the coverage is below %g%%", flags.threshold)
+	case failed == 0:
+		return nil
+	}
+	return exitFailed
+}
+
+func policyLintCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "lint [DIR...]",
+		Short: "Find mistakes in a policy",
+		Long: `Find what would stop a policy from loading or a rule from working: a mistyped input
+field or value, a wrong package, a finding without a reason, a waiver of no rule, data
+that nothing defines. The default is every layer that applies here.
+
+The exit status is 1 if there is an error. Warnings do not change it.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			toLint, err := a.layersToLint(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			return a.lint(toLint)
+		},
+	}
+	a.addWorkspaceFlag(cmd)
+	return cmd
+}
+
+func (a *app) layersToLint(ctx context.Context, dirs []string) ([]policy.Layer, error) {
+	if len(dirs) == 0 {
+		settings, root, err := a.project()
+		if err != nil {
+			return nil, err
+		}
+		if settings, err = bundle.LoadConfig(ctx, settings.Dirs); err != nil {
+			return nil, err
+		}
+		return layers.InForce(settings, root)
+	}
+	var named []policy.Layer
+	for _, name := range dirs {
+		dir, err := policyDir(name)
+		if err != nil {
+			return nil, err
+		}
+		named = append(named, policy.Layer{Dir: dir, Trusted: true})
+	}
+	return named, nil
+}
+
+func (a *app) lint(toLint []policy.Layer) error {
+	var errorCount, warningCount int
+	for _, layer := range toLint {
+		faults, remarks, err := workbench.Lint(layer)
+		if err != nil {
+			return err
+		}
+		for _, fault := range faults {
+			a.printLine("%s", fault)
+		}
+		for _, remark := range remarks {
+			remark.Message = "warning: " + remark.Message
+			a.printLine("%s", remark)
+		}
+		errorCount, warningCount = errorCount+len(faults), warningCount+len(remarks)
+	}
+	a.printLine("errors: %d, warnings: %d", errorCount, warningCount)
+	if errorCount > 0 {
+		return exitFailed
+	}
+	return nil
+}

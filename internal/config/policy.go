@@ -1,0 +1,109 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/guardexec/guardexec/internal/tomlfile"
+)
+
+// Policy is the [policy] table.
+type Policy struct {
+	// Shadow lists directories of rules that are audited and not enforced.
+	Shadow []Path `toml:"shadow" merge:"append" user:"always"`
+	// Keys lists the PEM files of the public keys that may sign a bundle.
+	Keys []Path `toml:"keys"`
+	// Bundle is a file to take the bundle from.
+	Bundle Path `toml:"bundle"`
+	// Follow takes the bundle from NATS, asking for it once in each Refresh.
+	Follow  bool     `toml:"follow"`
+	Refresh Duration `toml:"refresh"`
+}
+
+func defaultPolicy() Policy { return Policy{Refresh: Duration(30 * time.Second)} }
+
+// Bundled reports whether a bundle is part of this machine's policy.
+func (p Policy) Bundled() bool { return p.Bundle != "" || p.Follow }
+
+func (p Policy) validate(dirs Dirs) error {
+	if p.Bundled() && len(p.Keys) == 0 {
+		return invalid("policy", "takes a bundle but has no keys; list the public keys that may sign it")
+	}
+	if p.Refresh <= 0 {
+		return invalid("policy.refresh", "must be longer than 0")
+	}
+	for _, dir := range []string{dirs.System, dirs.User} {
+		if enforced := filepath.Join(dir, "policy"); slices.Contains(p.Shadow, Path(enforced)) {
+			return invalid("policy.shadow", "lists %s, which is always enforced; move the files to another directory", enforced)
+		}
+	}
+	return nil
+}
+
+// BundleFile is where the last good bundle is kept.
+func (d Dirs) BundleFile() string { return filepath.Join(d.State, "bundle", "current.json") }
+
+// addBundledPeople appends the people of the last good bundle.
+func (c *Config) addBundledPeople() error {
+	if !c.Policy.Bundled() {
+		return nil
+	}
+	data, err := os.ReadFile(c.Dirs.BundleFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var stored struct {
+		Bundle struct{ People string }
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &stored)
+	}
+	if err != nil {
+		return fmt.Errorf("reading %s (delete it to take the bundle afresh): %w", c.Dirs.BundleFile(), err)
+	}
+	return c.addPeople("the bundle's people", stored.Bundle.People)
+}
+
+// CheckPeople says what is wrong with a bundle's people, by themselves or,
+// given dirs, together with those of this machine's files.
+func CheckPeople(name, text string, dirs *Dirs) (err error) {
+	config := defaults(Dirs{})
+	if dirs != nil {
+		if config, err = loadFiles(*dirs); err != nil {
+			return err
+		}
+	}
+	return config.addPeople(name, text)
+}
+
+// addPeople appends a bundle's people, which can set nothing else.
+func (c *Config) addPeople(name, text string) error {
+	if text == "" {
+		return nil
+	}
+	var people struct {
+		Approvals struct {
+			RevokedKeys []string `toml:"revoked_keys"`
+		} `toml:"approvals"`
+		Approvers  []Member    `toml:"approvers"`
+		Delegates  []Member    `toml:"delegates"`
+		Requesters []Requester `toml:"requesters"`
+	}
+	if _, err := tomlfile.Decode(name, []byte(text), &people); err != nil {
+		return err
+	}
+	c.Approvals.RevokedKeys = append(c.Approvals.RevokedKeys, people.Approvals.RevokedKeys...)
+	c.Approvers = append(c.Approvers, people.Approvers...)
+	c.Delegates = append(c.Delegates, people.Delegates...)
+	c.Requesters = append(c.Requesters, people.Requesters...)
+	if err := firstError(c.Approvals.validate(), c.validatePeople()); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}

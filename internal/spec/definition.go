@@ -37,6 +37,7 @@ type meaning struct {
 	Prints   string `toml:"prints"`
 	Language string `toml:"language"`
 	Reader   string `toml:"reader"`
+	Prefix   string `toml:"prefix"`
 }
 
 // rule changes the meaning of a command when its condition holds.
@@ -83,6 +84,7 @@ func (m *meaning) overlay(other meaning) {
 	replace(&m.Prints, other.Prints)
 	replace(&m.Language, other.Language)
 	replace(&m.Reader, other.Reader)
+	replace(&m.Prefix, other.Prefix)
 }
 
 func (d *definition) compile(f *file) (err error) {

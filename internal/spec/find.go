@@ -19,8 +19,9 @@ const (
 type finder struct {
 	*run
 	roots     []Arg
-	deletes   bool
-	reformats bool // it prints something other than paths
+	names     nameFilter
+	printed   [][]string // the names at each action that prints paths
+	reformats bool       // it prints something else
 }
 
 func readFind(r *run) {
@@ -32,15 +33,12 @@ func readFind(r *run) {
 	}
 	for _, root := range f.roots {
 		r.touch(root, Lists, true)
-		if f.deletes {
-			r.Paths = append(r.Paths, PathUse{Arg: root, Role: Deletes, Recursive: true, Wildcard: true})
-		}
-	}
-	for i := range r.Inner {
-		r.Inner[i].Below = f.roots
 	}
 	if !f.reformats && len(r.Inner) == 0 {
-		r.Prints.Below = f.roots
+		if f.printed == nil {
+			f.printed = [][]string{f.names.matched()}
+		}
+		r.Prints.Below, r.Prints.Named = f.roots, eitherOf(f.printed...)
 	}
 	r.Operands = f.roots
 }
@@ -79,7 +77,9 @@ func (f *finder) readPrimary(primary Arg) {
 	case !primary.known():
 		f.doubt(primary)
 	case name == "-delete":
-		f.deletes = true
+		f.delete()
+	case name == "-print" || name == "-print0":
+		f.printed = append(f.printed, f.names.here())
 	case matchWord("-exec,-execdir,-ok,-okdir", name) > 0:
 		f.readCommand(strings.HasSuffix(name, "dir"))
 	case matchWord("-fprint,-fprint0,-fls,-fprintf", name) > 0:
@@ -89,13 +89,26 @@ func (f *finder) readPrimary(primary Arg) {
 		}
 	case name == "-files0-from":
 		f.touch(f.takeValue(name), Reads, false)
-		f.roots = []Arg{unknownArgs()}
+		f.unknown("argument", primary, "it takes the directories to search from a file")
+	case name == "-name" || name == "-iname":
+		f.names.require(f.takeValue(name))
 	case matchWord(findTests, name) > 0:
 		f.takeValue(name)
 	case strings.HasPrefix(name, "-") && matchWord(findSwitches, name) == 0:
 		f.unknown("flag", primary, "the spec of find does not list it")
 	}
 	f.reformats = f.reformats || name == "-printf" || name == "-ls"
+	f.names.follow(name)
+}
+
+func (f *finder) delete() {
+	if len(f.Paths) > maxPaths {
+		f.doubt(literal("-delete"))
+		return
+	}
+	for _, root := range f.roots {
+		f.Paths = append(f.Paths, PathUse{Arg: root, Role: Deletes, Recursive: true, Wildcard: true, Named: f.names.here()})
+	}
 }
 
 func (f *finder) takeValue(name string) Arg {
@@ -124,62 +137,10 @@ func (f *finder) readCommand(inEachDir bool) {
 		(argv[i].Many || slices.ContainsFunc(argv[i:], func(a Arg) bool { return matchWord("-delete,-exec*,-ok*,-fprint*,-fls", a.Text) > 0 })) {
 		f.doubt(argv[i])
 	}
-	f.inner.Dir = nil
+	f.inner = Inner{Below: f.roots, Named: f.names.here()}
 	if inEachDir {
 		f.inner.Dir = &Arg{Text: Hole, NotFlag: true, Index: -1}
 	}
 	f.add(Wraps)
 	f.start(fillIn(argv, "{}", Arg{Many: batch, NotFlag: true, Index: -1}))
-}
-
-// readFd reads the commands of fd -x and -X, which run up to a semicolon.
-func readFd(r *run) {
-	roots := r.values("--search-path")
-	own := slices.IndexFunc(r.flags, func(f flag) bool { return f.name == "--exec" || f.name == "--exec-batch" })
-	operands, command := r.Operands, []Arg(nil)
-	if own >= 0 {
-		// Options end at -x, so its command is the tail of the operands.
-		tail := len(r.call.Args) - 1 - slices.Index(r.call.Args, r.flags[own].arg)
-		if len(r.flags[own].values) > 0 && !strings.HasSuffix(r.flags[own].arg.Text, r.flags[own].values[0].Text) {
-			tail--
-		}
-		split := max(0, len(operands)-tail)
-		operands, command = operands[:split], slices.Concat(r.flags[own].values, operands[split:])
-	}
-	if len(operands) > 1 {
-		roots = append(roots, operands[1:]...)
-	}
-	if end := slices.IndexFunc(command, func(a Arg) bool { return a.Text == ";" }); end >= 0 {
-		if end+1 < len(command) {
-			r.unknown("argument", command[end+1], "fd's own arguments go on after its command")
-		}
-		command = command[:end]
-	}
-	if len(roots) == 0 {
-		roots = []Arg{literal(".")}
-	}
-	for _, root := range roots {
-		r.touch(root, Lists, true)
-	}
-	if len(command) == 0 {
-		if !r.has("--format", "--list-details") {
-			r.Prints.Below = roots
-		}
-		return
-	}
-	r.inner.Below = roots
-	r.add(Wraps)
-	r.start(fillPaths(command, Arg{Text: Hole, Many: r.has("--exec-batch"), NotFlag: true, Index: -1}))
-}
-
-// fillPaths fills the placeholders of fd and parallel, or else appends the path.
-func fillPaths(command []Arg, path Arg) []Arg {
-	filled := command
-	for _, placeholder := range []string{"{}", "{.}", "{/}", "{//}", "{/.}"} {
-		filled = fillIn(filled, placeholder, path)
-	}
-	if slices.Equal(filled, command) {
-		return append(filled, path)
-	}
-	return filled
 }

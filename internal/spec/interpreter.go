@@ -21,10 +21,8 @@ func readShell(r *run) {
 		code.File, code.Args = &operands[0], operands[1:]
 	}
 	if r.has("-n") && !r.has("+n", "+o", "-i") {
-		if code.File != nil {
-			r.touch(*code.File, Reads, false)
-		}
-		r.Code, r.Effects = nil, []Effect{ReadOnly}
+		readSyntaxCheck(r)
+		r.Effects = []Effect{ReadOnly}
 	}
 }
 
@@ -42,28 +40,84 @@ func readPython(r *run) {
 	if r.depth >= maxDepth {
 		return
 	}
-	args := append([]Arg{module}, r.Operands...)
-	tool := r.set.read(Call{Program: "python-module", Args: args, Host: r.call.Host}, r.depth+1)
-	if !tool.Known {
-		r.findLocalModule(module)
-		return
+	local, isLocal := r.findLocalModule(module)
+	tool := r.readModule(module)
+	switch {
+	case tool.Known:
+		tool.Unknowns = append(tool.Unknowns, r.Unknowns...)
+		if r.has("-i") {
+			tool.add(Interactive)
+		}
+		if isLocal {
+			tool.add(Builds)
+		}
+		r.Reading = tool.Reading
+	case isLocal:
+		code.Module, code.File = "", &local
+	default:
+		r.Known = false
 	}
-	tool.Unknowns = append(tool.Unknowns, r.Unknowns...)
-	if r.has("-i") {
-		tool.add(Interactive)
-	}
-	r.Reading = tool.Reading
 }
 
-// findLocalModule treats a module in the command's directory as the script it is.
-func (r *run) findLocalModule(module Arg) {
+// readModule tries the modules that have a spec, and then the program of that name.
+func (r *run) readModule(module Arg) *run {
+	call := Call{Program: "python-module", Args: append([]Arg{module}, r.Operands...), Host: r.call.Host}
+	if tool := r.set.read(call, r.depth+1); tool.Known {
+		return tool
+	}
+	name := strings.TrimSuffix(strings.TrimSuffix(module.Text, ".__main__"), ".cli")
+	call.Program, call.Args = strings.ReplaceAll(name, "_", "-"), r.Operands
+	return r.set.read(call, r.depth+1)
+}
+
+// findLocalModule returns the script that a module in the command's directory is.
+func (r *run) findLocalModule(module Arg) (Arg, bool) {
 	name := strings.ReplaceAll(module.Text, ".", "/")
 	for _, file := range []string{name + ".py", name + "/__main__.py", "src/" + name + ".py", "src/" + name + "/__main__.py"} {
-		if exists, _ := r.call.Host.Stat(file); exists && module.known() {
-			script := module.with(file)
-			r.Code.Module, r.Code.File = "", &script
-			return
+		if r.exists(file) {
+			return module.with(file), true
 		}
 	}
-	r.Known = false
+	return Arg{}, false
+}
+
+// readPerl finds code in -M, which perl pastes after the word "use".
+func readPerl(r *run) {
+	for _, module := range r.values("-M", "-m") {
+		if strings.ContainsFunc(module.Text, func(c rune) bool {
+			return c > 0x7f || !isWordByte(byte(c)) && !strings.ContainsRune("-:=,.", c)
+		}) {
+			r.addInlineCode(module)
+		}
+	}
+	readLineEditor(r)
+}
+
+// readLineEditor lists the files of perl -pi and ruby -pi.
+func readLineEditor(r *run) {
+	if r.Code == nil {
+		return
+	}
+	if r.has("-n", "-p", "-a", "-i") {
+		r.assign(string(Reads), r.Code.Args...)
+	}
+	if r.has("-i") {
+		r.assign(string(Writes), r.Code.Args...)
+	}
+}
+
+// readOtherShell hands the text of a shell with another grammar to the caller
+// as if it were bash, so that what is plain to see can still be denied.
+func readOtherShell(r *run) {
+	if r.Code != nil && r.Code.Inline != nil {
+		r.startShell(*r.Code.Inline)
+	}
+}
+
+// readSyntaxCheck is for an interpreter that, with some flag, only checks its script.
+func readSyntaxCheck(r *run) {
+	if r.Code != nil && r.Code.File != nil {
+		r.touch(*r.Code.File, Reads, false)
+	}
+	r.Code, r.Inner = nil, nil
 }

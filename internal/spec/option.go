@@ -18,13 +18,14 @@ const (
 	looseFlags                     // an unknown value is taken not to be a flag
 	oldStyle                       // the first argument is a bundle without a dash
 	plusFlags                      // +x is an option too
+	toolchain                      // the first argument may be +name
 	noFlags                        // every argument is an operand
 
 	inheritedSyntax = abbreviates | singleDash
 )
 
 func parseSyntax(text string) (syntax, error) {
-	names := []string{"abbrev", "single-dash", "stop", "local", "strict", "loose", "old-style", "plus", "raw"}
+	names := []string{"abbrev", "single-dash", "stop", "local", "strict", "loose", "old-style", "plus", "toolchain", "raw"}
 	var parsed syntax
 	for word := range strings.FieldsSeq(text) {
 		bit := slices.Index(names, word)

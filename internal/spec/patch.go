@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// maxPatched bounds the files listed for one patch.
-const maxPatched = 1000
+// maxPaths bounds the paths that a patch or an expression multiplies into.
+const maxPaths = 1000
 
 func readPatch(r *run) {
 	source, given := r.value("--input")
@@ -40,9 +40,9 @@ func (r *run) stripCount(name string, otherwise int) int {
 func (r *run) touchPatched(patch Arg, dir string, strip int) {
 	text, _ := r.content(patch)
 	names := patchedFiles(text, strip)
-	if len(names) > maxPatched {
+	if len(names) > maxPaths {
 		r.unknown("argument", patch, "the patch changes too many files to list")
-		names = names[:maxPatched]
+		names = names[:maxPaths]
 	}
 	for _, name := range names {
 		if dir != "" {

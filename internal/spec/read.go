@@ -19,7 +19,7 @@ type run struct {
 	rules     []rule // of the innermost subcommand
 	inherited []scopedRule
 	deeper    []candidate
-	help      string
+	help      []string
 	context   string
 	helpers   []string
 	commandAt int // the operand that starts another command's arguments, or -1
@@ -99,6 +99,7 @@ func (r *run) enter(at place) {
 		}
 	}
 	r.syntax &= inheritedSyntax
+	r.help = slices.DeleteFunc(r.help, func(flag string) bool { return flag != "-h" && flag != "-help" })
 	r.meaning, r.rules, r.deeper = meaning{Reader: r.meaning.Reader}, nil, at.deeper
 	var always []scopedRule
 	for _, sec := range at.sections {
@@ -108,7 +109,7 @@ func (r *run) enter(at place) {
 		r.options = append(r.options, def.options...)
 		r.rules = append(r.rules, def.When...)
 		r.helpers = append(r.helpers, def.Helpers...)
-		r.help += " " + def.Help
+		r.help = append(r.help, strings.Fields(def.Help)...)
 		for _, rule := range def.Always {
 			always = append(always, scopedRule{rule: rule})
 		}
@@ -189,7 +190,7 @@ func (r *run) asksForHelp() bool {
 		return false
 	}
 	last := r.call.Args[len(r.Subcommand)].Text
-	return last == "--help" || last == "--version" && len(r.Subcommand) == 0 || slices.Contains(strings.Fields(r.help), last)
+	return last == "--help" || last == "--version" && len(r.Subcommand) == 0 || slices.Contains(r.help, last)
 }
 
 func (r *run) describeOutput() {

@@ -44,6 +44,36 @@ func reader(name string) func(*run) {
 		return readJq
 	case "yq":
 		return readYq
+	case "perl":
+		return readPerl
+	case "line-editor":
+		return readLineEditor
+	case "other-shell":
+		return readOtherShell
+	case "syntax-check":
+		return readSyntaxCheck
+	case "script-or-tool":
+		return readScriptOrTool
+	case "pip":
+		return readPip
+	case "parallel":
+		return readParallel
+	case "after-dashes":
+		return readAfterDashes
+	case "tar":
+		return readTar
+	case "chmod":
+		return readChmod
+	case "curl":
+		return readCurl
+	case "ssh":
+		return readSSH
+	case "remote-copy":
+		return readRemoteCopy
+	case "socat":
+		return readSocat
+	case "guardexec":
+		return readGuardexec
 	case "dd":
 		return readDd
 	}

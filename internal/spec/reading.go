@@ -103,6 +103,9 @@ type PathUse struct {
 	// Wildcard is set when the program itself picks files below the path, as
 	// find -delete does.
 	Wildcard bool
+	// Named holds glob patterns, one of which matches the base name of each
+	// file that is picked. It is empty if any name can be.
+	Named []string
 	// CopyOf is the file whose content a written path gets (cp, mv, install).
 	CopyOf *Arg
 	// LinkTo is the target of the link that a written path becomes.
@@ -126,6 +129,8 @@ type Inner struct {
 	FromStdin bool
 	// Below lists the directories whose entries fill those Holes (find -exec).
 	Below []Arg
+	// Named narrows those entries, as in PathUse.
+	Named []string
 }
 
 // Code is program text that a shell or interpreter executes. With neither
@@ -170,6 +175,8 @@ type Output struct {
 	NotFlag bool
 	// Below lists directories such that each line is a path below one of them.
 	Below []Arg
+	// Named narrows those paths, as in PathUse.
+	Named []string
 	// Filters is set when each line of the output is a line of standard input.
 	Filters bool
 }

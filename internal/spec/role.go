@@ -45,39 +45,6 @@ func findRole(name string) role {
 	return findCodeRole(name)
 }
 
-// findCodeRole knows the roles of arguments that become commands or code.
-func findCodeRole(name string) role {
-	switch name {
-	case "command":
-		return (*run).start
-	case "env-command":
-		return (*run).startWithEnv
-	case "package-command":
-		return (*run).startPackage
-	case "shell-words":
-		return func(r *run, args []Arg) { r.startShell(joinArgs(args, " ")) }
-	case "shell":
-		return each((*run).startShell)
-	case "program":
-		return each((*run).startProgram)
-	case "plugin":
-		return each(func(r *run, _ Arg) { r.add(RunsCode) })
-	case "cwd":
-		return each(func(r *run, arg Arg) { r.inner.Dir = &arg })
-	case "env":
-		return each((*run).setEnv)
-	case "unset":
-		return each(func(r *run, arg Arg) { r.inner.Unset = append(r.inner.Unset, arg.Text) })
-	case "remote":
-		return each(func(r *run, arg Arg) { r.inner.Remote = strings.ReplaceAll(arg.Text, Hole, "*") })
-	case "code":
-		return each((*run).addInlineCode)
-	case "script":
-		return (*run).runScript
-	}
-	return nil
-}
-
 func checkRoles(roles string) error {
 	for name := range strings.SplitSeq(roles, "+") {
 		if findRole(name) == nil {
@@ -95,7 +62,7 @@ func startsCommand(roles string) bool {
 // acts reports whether a role changes a file or runs something.
 func acts(roles string) bool {
 	roles, _, _ = strings.Cut(roles, ":")
-	return startsCommand(roles) || slices.ContainsFunc([]string{"writes", "deletes", "shell", "program", "plugin", "code", "script"},
+	return startsCommand(roles) || slices.ContainsFunc([]string{"writes", "deletes", "shell", "program", "plugin", "sink", "code", "script"},
 		func(name string) bool { return strings.Contains(roles, name) })
 }
 
@@ -190,88 +157,4 @@ func (r *run) addHost(arg Arg) {
 	if host = strings.ToLower(strings.ReplaceAll(host, Hole, "*")); host != "" {
 		r.Hosts = append(r.Hosts, host)
 	}
-}
-
-func (r *run) setEnv(arg Arg) {
-	if isAssignment(arg.Text) {
-		r.inner.Env = append(r.inner.Env, arg)
-	} else if !arg.known() {
-		r.unknown("argument", arg, "it names a variable to set")
-	}
-}
-
-func (r *run) startWithEnv(args []Arg) {
-	for len(args) > 0 && isAssignment(args[0].Text) {
-		if args[0].Many && !args[0].NotFlag {
-			r.unknown("argument", args[0], "it could be several words, and so decide what runs")
-		}
-		r.setEnv(args[0])
-		args = args[1:]
-	}
-	r.start(args)
-}
-
-// startProgram runs a command line to which the program appends arguments.
-func (r *run) startProgram(arg Arg) {
-	if arg.Text == "" {
-		return
-	}
-	if argv, closed := splitArg(arg); closed && !strings.ContainsAny(arg.Text, "|&;<>()$`\n*?~=") {
-		r.start(append(argv, unknownArgs()))
-	} else {
-		r.startShell(arg.with(arg.Text + ` "$@"`))
-	}
-}
-
-// startPackage runs the program of a package, as npx does. A package that is
-// named with its version or source is fetched first.
-func (r *run) startPackage(args []Arg) {
-	name := args[0].Text
-	if end := strings.IndexAny(name[min(1, len(name)):], "@=<>["); end >= 0 {
-		name = name[:end+1]
-		r.add(AddsPackages)
-	}
-	if strings.Contains(name, ":") || strings.Contains(name, "/") && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "/") {
-		name = r.packageProgram(name)
-	}
-	r.start(append([]Arg{args[0].with(name)}, args[1:]...))
-}
-
-// packageProgram returns the program of a scoped package. Anyone can publish
-// @someone/prettier, so only the scopes of known tools count.
-func (r *run) packageProgram(name string) string {
-	switch name {
-	case "@biomejs/biome":
-		return "biome"
-	case "@playwright/test":
-		return "playwright"
-	case "@angular/cli":
-		return "ng"
-	case "@nestjs/cli":
-		return "nest"
-	case "@typescript/native-preview":
-		return "tsgo"
-	}
-	r.add(AddsPackages)
-	return strings.NewReplacer("/", "-", "@", "").Replace(name)
-}
-
-func (r *run) addInlineCode(arg Arg) {
-	code := r.code()
-	if code.Inline != nil {
-		arg = joinArgs([]Arg{*code.Inline, arg}, "\n")
-	}
-	code.Inline = &arg
-}
-
-// runScript takes a script and its arguments, unless a flag gave the code.
-func (r *run) runScript(args []Arg) {
-	code := r.code()
-	if code.Inline == nil && code.File == nil && code.Module == "" {
-		if args[0].Text != "-" {
-			code.File = &args[0]
-		}
-		args = args[1:]
-	}
-	code.Args = append(code.Args, args...)
 }

@@ -21,6 +21,9 @@ func (r *run) scan() {
 	if r.syntax.has(oldStyle) && len(r.rest) > 0 && r.rest[0].known() && !strings.HasPrefix(r.rest[0].Text, "-") {
 		r.scanOldStyle(r.next())
 	}
+	if r.syntax.has(toolchain) && len(r.rest) > 0 && strings.HasPrefix(r.rest[0].Text, "+") && !r.rest[0].Many {
+		r.next()
+	}
 	for len(r.rest) > 0 && !r.lost {
 		arg := r.next()
 		r.shade, r.unlisted = r.unlisted, nil

@@ -42,6 +42,12 @@ func (s *Set) candidates(program string) []candidate {
 	return found
 }
 
+// describes reports whether any spec is about a program.
+func (s *Set) describes(program string) bool {
+	at, err := s.step(s.candidates(program), program, 0)
+	return err == nil && !at.empty()
+}
+
 // catalog finds sections by the name of their program.
 type catalog struct {
 	files    []*file

@@ -19,33 +19,46 @@ type Input struct {
 // Request is the request and its circumstances, as input.request shows them.
 type Request struct {
 	// Command is the text, or the argv quoted as a shell would need it.
-	Command string     `json:"command"`
-	Cwd     parse.Path `json:"cwd"`
+	Command string `json:"command"`
+	// Cwd is the directory that the request starts in.
+	Cwd parse.Path `json:"cwd"`
 	// Workspace is empty where there is none, as in the home directory.
 	Workspace string `json:"workspace"`
-	Home      string `json:"home"`
+	// Home is the user's home directory.
+	Home string `json:"home"`
 	// Env holds the request's explicit entries, never the inherited ones.
-	Env        map[string]string `json:"env"`
-	HasStdin   bool              `json:"hasStdin"`
-	SecretRefs []string          `json:"secretRefs"`
+	Env map[string]string `json:"env"`
+	// HasStdin is set when the request gives standard input.
+	HasStdin bool `json:"hasStdin"`
+	// SecretRefs holds the names of the secrets asked for, never their values.
+	SecretRefs []string `json:"secretRefs"`
 	// SecretPrograms maps a secret's name to the programs that the
 	// configuration binds it to.
 	SecretPrograms map[string][]string `json:"secretPrograms"`
-	Pty            bool                `json:"pty"`
-	Background     bool                `json:"background"`
+	// Pty is set when the command gets a terminal.
+	Pty bool `json:"pty"`
+	// Background is set when it runs as a job.
+	Background bool `json:"background"`
 	// Target is "host", "sandbox" or "node".
-	Target   string   `json:"target"`
-	Node     string   `json:"node"`
+	Target string `json:"target"`
+	// Node names the machine, for the target "node".
+	Node string `json:"node"`
+	// Elevated is set when the request asks to leave the sandbox.
 	Elevated bool     `json:"elevated"`
 	Enforced Enforced `json:"enforced"`
 	// Intercepted is set when the exec gate caught this command inside a
-	// request that is already running; Parents is its chain, outermost first.
-	Intercepted bool     `json:"intercepted"`
-	Parents     []string `json:"parents"`
-	Agent       string   `json:"agent"`
-	Session     string   `json:"session"`
-	User        string   `json:"user"`
-	Host        string   `json:"host"`
+	// request that is already running.
+	Intercepted bool `json:"intercepted"`
+	// Parents is the chain of an intercepted command's parents, outermost first.
+	Parents []string `json:"parents"`
+	// Agent is the operator's name for the caller, else the caller's own.
+	Agent string `json:"agent"`
+	// Session is the operator's id for the caller's session, else the caller's own.
+	Session string `json:"session"`
+	// User is the account that guardexec runs as.
+	User string `json:"user"`
+	// Host is this machine's name.
+	Host string `json:"host"`
 	// Time is RFC 3339, in UTC.
 	Time string `json:"time"`
 	// Profile is "default", "strict" or "permissive".

@@ -46,6 +46,8 @@ type schema struct {
 	// Additional is false for a struct and the values' schema for a map.
 	Additional  any                `json:"additionalProperties,omitempty"`
 	Definitions map[string]*schema `json:"definitions,omitempty"`
+	// order lists the properties as they are declared.
+	order []string
 }
 
 func TestSchemaMatchesTheGoTypes(t *testing.T) {
@@ -110,10 +112,14 @@ func (b schemaBuilder) object(goType reflect.Type) *schema {
 	object := &schema{Type: "object", Description: b.comments[goType.Name()], Properties: map[string]*schema{}, Additional: false}
 	for field := range goType.Fields() {
 		name := field.Tag.Get("json")
+		if name == "-" || !field.IsExported() {
+			continue
+		}
 		object.Properties[name] = b.of(field.Type)
 		object.Properties[name].Description = b.inJSONTerms(b.comments[goType.Name()+"."+field.Name], goType)
-		object.Required = append(object.Required, name)
+		object.order = append(object.order, name)
 	}
+	object.Required = object.order
 	return object
 }
 

@@ -1,9 +1,11 @@
 package ruleset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/metrics"
@@ -76,6 +78,7 @@ func (s *Set) decode(result topdown.QueryResult) (answer Answer, err error) {
 			}
 		}
 	}
+	slices.SortStableFunc(answer.Findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	if term := result[Waive]; term != nil {
 		var ok bool
 		if answer.Waived, ok = asStrings(term); !ok {

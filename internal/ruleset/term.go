@@ -51,8 +51,9 @@ func term(value reflect.Value) *ast.Term {
 
 // layout is what stays the same between values of one struct type.
 type layout struct {
-	keys []*ast.Term
-	zero *ast.Term
+	fields []int
+	keys   []*ast.Term
+	zero   *ast.Term
 }
 
 var layouts sync.Map
@@ -63,8 +64,9 @@ func layoutOf(structType reflect.Type) *layout {
 	}
 	l := new(layout)
 	for field := range structType.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		l.keys = append(l.keys, ast.StringTerm(name))
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && field.IsExported() {
+			l.fields, l.keys = append(l.fields, field.Index[0]), append(l.keys, ast.StringTerm(name))
+		}
 	}
 	l.zero = l.object(reflect.Zero(structType))
 	layouts.Store(structType, l)
@@ -74,7 +76,7 @@ func layoutOf(structType reflect.Type) *layout {
 func (l *layout) object(value reflect.Value) *ast.Term {
 	items := make([][2]*ast.Term, len(l.keys))
 	for i, key := range l.keys {
-		items[i] = ast.Item(key, term(value.Field(i)))
+		items[i] = ast.Item(key, term(value.Field(l.fields[i])))
 	}
 	return ast.ObjectTerm(items...)
 }

@@ -31,7 +31,7 @@ func Lint(source policy.Layer) (faults, remarks ruleset.Problems, err error) {
 		remarks = layer.Check(ruleset.NewCompiler().WithStrict(true))
 	}
 	trusted := source.Trusted || source.TrustedDigest == files.Digest()
-	l := linter{layer: layer, ids: policy.RuleIDs(), trusted: trusted, faults: faults, remarks: remarks}
+	l := linter{layer: layer, builtin: ruleset.Rules(ruleset.Builtin()), trusted: trusted, faults: faults, remarks: remarks}
 	for _, file := range files.List {
 		if module := layer.Modules[files.Path(file)]; module != nil && !file.IsTest() {
 			l.checkRules(module)
@@ -47,13 +47,14 @@ func Lint(source policy.Layer) (faults, remarks ruleset.Problems, err error) {
 
 type linter struct {
 	layer           *ruleset.Layer
-	ids             []string
+	builtin         []ruleset.Rule
 	trusted         bool
 	faults, remarks ruleset.Problems
 }
 
 func (l *linter) checkRules(module *ast.Module) {
-	if _, ok := ruleset.EntryOf(module); !ok {
+	entry, ok := ruleset.EntryOf(module)
+	if !ok {
 		return
 	}
 	for _, rule := range module.Rules {
@@ -63,7 +64,7 @@ func (l *linter) checkRules(module *ast.Module) {
 		}
 		switch {
 		case name == ruleset.Waive && rule.Head.Key != nil:
-			l.checkWaiver(rule)
+			l.checkWaiver(entry, rule)
 		case ruleset.IsOutput(name) || strings.HasPrefix(name, "test_") || l.mentions(name):
 		case rule.Head.RuleKind() == ast.MultiValue:
 			l.faults.Add(rule.Location, "nothing reads the set %s; only deny, ask, warn and waive are evaluated", name)
@@ -89,16 +90,19 @@ func (l *linter) mentions(name string) (found bool) {
 	return found
 }
 
-func (l *linter) checkWaiver(rule *ast.Rule) {
+func (l *linter) checkWaiver(entry ruleset.Entry, rule *ast.Rule) {
 	for _, term := range valuesOf(rule.Head.Key, rule.Body) {
 		id, ok := term.Value.(ast.String)
+		i := slices.IndexFunc(l.builtin, func(r ruleset.Rule) bool { return r.ID == string(id) })
 		switch {
 		case !ok:
 			l.faults.Add(term.Location, "waive holds rule ids, which are strings")
-		case !slices.Contains(l.ids, string(id)):
-			l.faults.Add(term.Location, "waives %v, which is not a built-in rule (the nearest is %q)", id, nearest.Name(string(id), l.ids))
+		case i < 0:
+			l.faults.Add(term.Location, "waives %v, which is not a built-in rule (the nearest is %q)", id, nearest.Name(string(id), policy.RuleIDs()))
 		case !policy.Waivable(string(id)):
 			l.faults.Add(term.Location, "the rule %v cannot be waived", id)
+		case l.builtin[i].Entry != entry:
+			l.faults.Add(term.Location, "a waiver of %v belongs in package %s", id, strings.TrimPrefix(string(l.builtin[i].Entry), "data."))
 		}
 	}
 }

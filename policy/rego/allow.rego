@@ -38,7 +38,7 @@ described if {
 
 described if {
 	command.known == true
-	command.executable.zone == "system"
+	paths.installed(command.executable)
 }
 
 # A bare redirect or assignment. An unknown name is refused by value.unknown.
@@ -51,9 +51,17 @@ own_program if {
 	command.executable.zone == "temp"
 }
 
+# A virtual environment's interpreter is a link to wherever Python is installed.
+own_program if {
+	command.byPath
+	command.dir.zone in {"workspace", "temp"}
+	regex.match(`^(\./)?(\.?\w[\w.-]*/)+bin/python[0-9.]*$`, trim_prefix(command.executable.text, concat("", [request.workspace, "/"])))
+}
+
 foreign_program if {
 	command.byPath
-	not command.executable.zone in {"workspace", "temp", "system"}
+	not own_program
+	not paths.installed(command.executable)
 }
 
 unknown_is_accepted if request.profile == "permissive"

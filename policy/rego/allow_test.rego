@@ -28,7 +28,7 @@ test_an_unknown_program_is_allowed_only_by_the_permissive_profile if {
 
 test_a_known_name_outside_the_system_gets_none_of_its_allowances[profile] if {
 	some profile in ["default", "strict", "permissive"]
-	not allowed(profile, {"byPath": true, "executable": {"zone": "home"}})
+	not allowed(profile, {"byPath": true, "executable": {"path": "/srv/tool", "text": "/srv/tool"}})
 }
 
 test_the_strict_profile_does_not_allow_a_new_effect if not allowed("strict", {"effects": ["read-only", "novel"]})

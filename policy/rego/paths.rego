@@ -5,6 +5,12 @@ shown(path) := path.path if path.known
 
 else := path.text
 
+# Where an administrator puts programs.
+installed(path) if {
+	path.zone == "system"
+	regex.match(`^/(usr|s?bin|lib[^/]*|nix|snap|System|Library|Applications|opt/(.+/)?(s?bin|lib[^/]*))/`, path.path)
+}
+
 # Patterns are matched in lower case, since macOS ignores case in file names.
 credential(path) if {
 	name := lower(path.path)

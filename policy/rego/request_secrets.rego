@@ -1,6 +1,7 @@
 # Who gets a secret.
 package guardexec.request
 
+import data.guardexec.paths
 import input.request
 
 # METADATA
@@ -41,7 +42,7 @@ is_program(command, program) if {
 
 is_program(command, program) if {
 	command.program == program
-	command.executable.zone == "system"
+	paths.installed(command.executable)
 }
 
 is_program(command, program) if {

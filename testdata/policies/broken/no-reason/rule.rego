@@ -1,0 +1,3 @@
+package guardexec.command
+
+deny contains {"rule": "acme.ftp"} if input.command.program == "ftp"

@@ -1,0 +1,3 @@
+package guardexec.command
+
+waive contains "git.psuh" if input.request.agent == "release-bot"

@@ -1,0 +1,3 @@
+package guardexec.commands
+
+deny contains {"rule": "acme.ftp", "reason": "uses FTP"} if input.command.program == "ftp"

@@ -1,0 +1,2 @@
+clusters:
+  nonproduction: [staging, kind-dev]

@@ -3,6 +3,7 @@ package guardexec
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/guardexec/guardexec/internal/explain"
 	"github.com/guardexec/guardexec/policy"
@@ -13,6 +14,13 @@ type AuthorizeOptions struct {
 	// OnEvent, if set, is told of each step. Calls never overlap, and none is
 	// made after the method has returned.
 	OnEvent func(Event)
+	// UnwatchedWait, if set, ends the wait for an approval after this long unless
+	// an approver is watching the queue.
+	UnwatchedWait time.Duration
+	// CallerAsks is for a caller with a prompt of its own. A command that would
+	// need a new approval then gives [StatusPending] with no Approval, and nobody
+	// is asked, unless a finding names its approvers or needs a quorum.
+	CallerAsks bool
 }
 
 // Authorize decides whether the caller may run a command itself: by policy,

@@ -40,7 +40,7 @@ func (g *Guard) judgeUnder(ctx context.Context, p *plan, v view) (policy.Input, 
 	if err != nil {
 		return policy.Input{}, Decision{}, err
 	}
-	input := policy.Input{Request: p.describe(v, options), Waived: []string{}}
+	input := policy.Input{Request: p.describe(v, options), Waived: v.waived()}
 	if len(p.request.Argv) > 0 {
 		input.Facts, err = parse.Argv(ctx, p.request.Argv, options)
 	} else {

@@ -41,6 +41,8 @@ type plan struct {
 
 	// grants, set by approve, holds the ids of the grants that let it run.
 	grants []string
+	// stdinIsPipe is set when the command would inherit input that an approver cannot see.
+	stdinIsPipe bool
 }
 
 // view is one set of rules and boundaries that a request is judged under.

@@ -64,7 +64,10 @@ type Result struct {
 // Approval is the state of a request for a person's approval.
 type Approval struct {
 	ID string `json:"id"`
-	// State is "pending", "approved", "denied", "expired" or "cancelled".
+	// State is "pending", "approved", "denied", "expired" or "cancelled". An
+	// approval that could not be used is "spent" (by an identical request),
+	// "stale" (something changed) or "unverified" (its votes do not count here).
+	// With "granted", a grant covered the command, and ID is the grant's.
 	State string `json:"state"`
 	// By names the people who decided.
 	By []string `json:"by,omitempty"`

@@ -30,11 +30,17 @@ func rootCommand(a *app) *cobra.Command {
 	addGroup(root, "Running commands",
 		checkCommands(a),
 	)
-	addGroup(root, "Approvals")
+	addGroup(root, "Approvals",
+		approvalCommands(a),
+		grantCommands(a),
+		keyCommands(a),
+	)
 	addGroup(root, "Policy, secrets and audit",
 		policyCommands(a),
 	)
-	addGroup(root, "Agents and the service")
+	addGroup(root, "Agents and the service",
+		serviceCommands(a),
+	)
 	root.AddCommand(versionCommand(a))
 	return root
 }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/textfile"
 )
 
 // MaxExpiry is the longest that a request may stay pending.
@@ -128,4 +129,16 @@ func (r roll) add(list string, key *string, name string, otherNames ...string) (
 	}
 	r.owners[*key] = owner
 	return nil
+}
+
+// Preview is Load as it would be if the user's file held this text.
+func Preview(dirs Dirs, userText string) (*Config, error) {
+	config := defaults(dirs)
+	if err := config.apply(dirs.SystemFile(), false); err != nil {
+		return nil, err
+	}
+	if err := config.applyText(dirs.UserFile(), textfile.Clean([]byte(userText)), true); err != nil {
+		return nil, err
+	}
+	return config, config.addBundledPeople()
 }

@@ -131,6 +131,10 @@ func (c *Config) apply(path string, isUser bool) error {
 	} else if err != nil {
 		return fmt.Errorf("reading the configuration: %w", err)
 	}
+	return c.applyText(path, data, isUser)
+}
+
+func (c *Config) applyText(path string, data []byte, isUser bool) error {
 	var layer Config
 	file, err := tomlfile.Decode(path, data, &layer)
 	if err != nil {

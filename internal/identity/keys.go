@@ -153,3 +153,27 @@ func PublicKey(path string) (string, error) {
 	}
 	return "", fmt.Errorf("%s is not an OpenSSH ssh-ed25519 private key", path)
 }
+
+// OwnPublicKey returns this user's approver key, or else their requester key,
+// which it makes if need be.
+func OwnPublicKey(cfg *config.Config, requester bool) (string, error) {
+	if !requester {
+		return PublicKey(ApproverKeyPath(cfg))
+	}
+	key, err := RequesterKey(cfg)
+	if err != nil {
+		return "", err
+	}
+	return sshkey.Of(key), nil
+}
+
+// Protected reports whether the key at path exists, and whether it has a passphrase.
+func Protected(path string) (exists, hasPassphrase bool) {
+	data, err := readKeyFile(path)
+	if err != nil {
+		return !errors.Is(err, errNoKey), false
+	}
+	_, err = ssh.ParseRawPrivateKey(data)
+	_, hasPassphrase = errors.AsType[*ssh.PassphraseMissingError](err)
+	return true, hasPassphrase
+}

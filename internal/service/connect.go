@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,8 +24,12 @@ const (
 	connectDeadline = 5 * time.Second
 )
 
-// ErrUnreachable reports that no NATS server answered.
-var ErrUnreachable = errors.New("NATS is out of reach")
+var (
+	// ErrUnreachable reports that no NATS server answered, or let us in.
+	ErrUnreachable = errors.New("cannot connect to NATS")
+	// ErrLogin reports a login file that cannot be used.
+	ErrLogin = errors.New("the NATS login cannot be read")
+)
 
 // Connect signs in to NATS in a role. If the embedded server is the one to
 // use, it starts the service, now and whenever the connection is lost.
@@ -97,7 +102,7 @@ func connectExternal(ctx context.Context, settings config.NATS, role Role, extra
 func clientOptions(role Role, login config.Login) ([]nats.Option, error) {
 	signIn, inbox, err := signInWith(login)
 	if err != nil {
-		return nil, fmt.Errorf("reading the NATS login of the %s: %w", role, err)
+		return nil, fmt.Errorf("%w (%s): %w", ErrLogin, role, err)
 	}
 	return []nats.Option{
 		signIn,
@@ -128,7 +133,7 @@ func signInWith(login config.Login) (signIn nats.Option, inbox string, err error
 		return nil, "", err
 	}
 	if login.Creds == "" {
-		return nats.Nkey(publicKey, pair.Sign), inboxOf(publicKey), nil
+		return nats.Nkey(publicKey, pair.Sign), InboxOf(publicKey), nil
 	}
 	token := func() (string, error) {
 		data, err := textfile.Read(path, maxLoginSize)
@@ -137,7 +142,7 @@ func signInWith(login config.Login) (signIn nats.Option, inbox string, err error
 		}
 		return nkeys.ParseDecoratedJWT(data)
 	}
-	return nats.UserJWT(token, pair.Sign), inboxOf(publicKey), nil
+	return nats.UserJWT(token, pair.Sign), InboxOf(publicKey), nil
 }
 
 // dial adds the context and the overall deadline that nats.Connect lacks.
@@ -173,4 +178,14 @@ func explain(err error, servers string, role Role) error {
 		return fmt.Errorf("%w: %s refused the login of the %s", ErrUnreachable, servers, role)
 	}
 	return fmt.Errorf("%w: %s: %w", ErrUnreachable, servers, err)
+}
+
+// Probe reports whether the existing NATS lets this machine in, in the first
+// role that it has a login for.
+func Probe(ctx context.Context, cfg *config.Config) error {
+	roles := Roles()
+	role := roles[max(0, slices.IndexFunc(roles, func(role Role) bool { return role.Configured(cfg.NATS) }))]
+	conn, err := ConnectIfRunning(ctx, cfg, role)
+	conn.Close()
+	return err
 }

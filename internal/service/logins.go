@@ -105,7 +105,7 @@ func (d *doorman) Check(client server.ClientAuthentication) bool {
 	if !known {
 		return false
 	}
-	client.RegisterUser(&server.User{Username: string(role), Permissions: role.permissions(inboxOf(publicKey))})
+	client.RegisterUser(&server.User{Username: string(role), Permissions: role.permissions(InboxOf(publicKey))})
 	d.arrived()
 	return true
 }

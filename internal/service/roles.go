@@ -59,8 +59,8 @@ func (r Role) permissions(inboxPrefix string) *server.Permissions {
 	return &server.Permissions{Publish: publish, Subscribe: subscribe}
 }
 
-// inboxOf is the default inbox prefix of the login with this public nkey.
-func inboxOf(publicKey string) string { return "_INBOX." + publicKey }
+// InboxOf is the default inbox prefix of the login with this public nkey.
+func InboxOf(publicKey string) string { return "_INBOX." + publicKey }
 
 // ServerEntry is a login's entry for the users list of a nats-server configuration.
 func (r Role) ServerEntry(publicKey string) string {
@@ -81,7 +81,7 @@ func (r Role) ServerEntry(publicKey string) string {
 		list("deny", rights.Deny)
 		entry.WriteString("    }\n")
 	}
-	rights := r.permissions(inboxOf(publicKey))
+	rights := r.permissions(InboxOf(publicKey))
 	fmt.Fprintf(&entry, "{\n  # guardexec %s\n  nkey: %s\n  permissions: {\n", r, publicKey)
 	side("publish", rights.Publish)
 	side("subscribe", rights.Subscribe)

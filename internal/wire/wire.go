@@ -4,6 +4,7 @@ package wire
 
 import (
 	"context"
+	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -98,6 +99,13 @@ type ListQuery struct {
 type Withdrawal struct {
 	Reason    string `json:"reason"`
 	Signature []byte `json:"signature"`
+}
+
+// NewWithdrawal signs the withdrawal of the request with this digest.
+func NewWithdrawal(digest, reason string, key ed25519.PrivateKey) Withdrawal {
+	withdrawal := Withdrawal{Reason: strings.ToValidUTF8(reason, "\uFFFD")}
+	withdrawal.Signature = ed25519.Sign(key, withdrawal.SignedBytes(digest))
+	return withdrawal
 }
 
 // SignedBytes is what a Withdrawal of the request with this digest signs.

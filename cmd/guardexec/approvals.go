@@ -1,0 +1,238 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/service"
+)
+
+func approvalCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{approvalsCommand(a), approveCommand(a), denyCommand(a), cancelCommand(a)}
+}
+
+func approvalsCommand(a *app) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "approvals [ID]",
+		Short: "List the pending requests, or show one in full",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.reportOutage(a.listApprovals(cmd.Context(), args, asJSON))
+	}
+	return cmd
+}
+
+// approverClient connects as an approver, starting the service if need be.
+func (a *app) approverClient(ctx context.Context, settings *config.Config) (client *broker.Client, disconnect func(), err error) {
+	conn, err := service.Connect(ctx, settings, service.Approver)
+	if err != nil {
+		return nil, nil, err
+	}
+	if settings.NATS.External() && settings.Service.Broker && service.Broker.Configured(settings.NATS) {
+		_, _ = service.Start(ctx, settings) // it only stands in if no other broker answers
+	}
+	return broker.NewClient(conn), conn.Close, nil
+}
+
+// reportOutage gives a broker that is out of reach the exit status that run has for it.
+func (a *app) reportOutage(err error) error {
+	if !errors.Is(err, service.ErrUnreachable) && !errors.Is(err, broker.ErrNoBroker) {
+		return err
+	}
+	a.sayError(err)
+	return exitStatus(guardexec.ExitNeedsApproval)
+}
+
+func (a *app) listApprovals(ctx context.Context, ids []string, asJSON bool) error {
+	settings, err := a.config()
+	if err != nil {
+		return err
+	}
+	entries, err := a.findApprovals(ctx, settings, ids)
+	if err != nil {
+		return err
+	}
+	roster := identity.Roster(settings)
+	if asJSON {
+		listed := make([]listedApproval, len(entries))
+		for i, entry := range entries {
+			name, _ := roster.Requester(entry.Request)
+			listed[i] = listedApproval{entry.Request, entry.Status.Digest, entry.Status.State, entry.Status.By, entry.Status.Votes, name}
+		}
+		return a.printJSON(listed)
+	}
+	if len(entries) == 0 {
+		a.say("no request is pending")
+	}
+	sheets := make([]string, len(entries))
+	for i, entry := range entries {
+		sheets[i] = approval.Show(entry, roster, approval.ShowOptions{Color: a.colorful(a.stdout), Content: len(ids) > 0})
+	}
+	_, err = fmt.Fprint(a.stdout, strings.Join(sheets, "\n"))
+	return err
+}
+
+// listedApproval is an element of approvals --json.
+type listedApproval struct {
+	*broker.Request
+	Digest string        `json:"digest"`
+	State  broker.State  `json:"state"`
+	By     []string      `json:"by"`
+	Votes  []broker.Vote `json:"votes"`
+	// VerifiedRequester is empty if the requester's key is not enrolled here.
+	VerifiedRequester string `json:"verifiedRequester"`
+}
+
+func (a *app) findApprovals(ctx context.Context, settings *config.Config, ids []string) ([]broker.Entry, error) {
+	if len(ids) == 0 && !settings.NATS.External() && !service.HasRun(settings) {
+		return nil, nil
+	}
+	client, disconnect, err := a.approverClient(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	defer disconnect()
+	if len(ids) == 0 {
+		return client.Pending(ctx)
+	}
+	entry, err := client.Get(ctx, ids[0])
+	return []broker.Entry{entry}, err
+}
+
+func approveCommand(a *app) *cobra.Command {
+	term := config.Duration(broker.DefaultTerm)
+	cmd := &cobra.Command{
+		Use:   "approve ID [allow-once|allow-always]",
+		Short: "Let a pending command run",
+		Long: `Let a pending command run, once. With allow-always it also makes a grant, which
+covers the same command from now on. ID may be any unique start of a request's id.`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	addTermFlag(cmd, &term, "30d")
+	voter := addVoteFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		choose := func(entry broker.Entry) (broker.Vote, error) { return entry.Allow(), nil }
+		switch decision := broker.Decision(append(args, string(broker.AllowOnce))[1]); {
+		case decision == broker.AllowAlways:
+			choose = func(entry broker.Entry) (broker.Vote, error) { return entry.AllowAlways(time.Duration(term)) }
+		case decision != broker.AllowOnce:
+			return fmt.Errorf("%.40q is neither allow-once nor allow-always; approve takes one request at a time", decision)
+		case cmd.Flags().Changed("for"):
+			return errors.New("--for is the term of a grant, and needs allow-always")
+		}
+		return a.reportOutage(a.vote(cmd.Context(), args[0], voter, choose))
+	}
+	return cmd
+}
+
+func addTermFlag(cmd *cobra.Command, term *config.Duration, shownDefault string) {
+	cmd.Flags().Var(term, "for", "how long it lasts")
+	cmd.Flags().Lookup("for").DefValue = shownDefault
+}
+
+func denyCommand(a *app) *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{Use: "deny ID", Short: "Refuse a pending command", Args: cobra.ExactArgs(1)}
+	cmd.Flags().StringVar(&reason, "reason", "", "`text` that tells the caller why, or what to do instead")
+	voter := addVoteFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.reportOutage(a.vote(cmd.Context(), args[0], voter, func(entry broker.Entry) (broker.Vote, error) { return entry.Deny(reason), nil }))
+	}
+	return cmd
+}
+
+type voteFlags struct {
+	*keyFlags
+	person string
+}
+
+func addVoteFlags(cmd *cobra.Command) *voteFlags {
+	flags := &voteFlags{keyFlags: addKeyFlags(cmd)}
+	cmd.Flags().StringVar(&flags.person, "as", "", "`name` of the person whose vote a delegate's key relays")
+	return flags
+}
+
+func (a *app) vote(ctx context.Context, id string, flags *voteFlags, choose func(broker.Entry) (broker.Vote, error)) error {
+	settings, err := a.personalConfig()
+	if err != nil {
+		return err
+	}
+	client, disconnect, err := a.approverClient(ctx, settings)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
+	entry, err := client.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	if status := entry.Status; status.State != broker.Pending {
+		return fmt.Errorf("request %s is already %s%s", status.ID, status.State, byWhom(status.By))
+	}
+	vote, err := choose(entry)
+	if err != nil {
+		return err
+	}
+	key, err := a.approverKey(settings, flags.keyFlags)
+	if err != nil {
+		return err
+	}
+	vote.Person = flags.person
+	status, made, err := approval.Desk{Config: settings}.Cast(ctx, client, entry, vote, key)
+	if err != nil {
+		return err
+	}
+	outcome := string(status.State)
+	if status.State == broker.Pending {
+		outcome = "approved so far" + byWhom(status.By) + ", and needs more people"
+	}
+	fmt.Fprintf(a.stdout, "request %s is %s\n  | %s\n", entry.Request.ID, safetext.Line(outcome), safetext.Block(entry.Request.Command, "  | "))
+	for _, granted := range made {
+		a.printGrant(granted, "")
+	}
+	return nil
+}
+
+func byWhom(people []string) string {
+	if len(people) == 0 {
+		return ""
+	}
+	return " by " + strings.Join(people, ", ")
+}
+
+func cancelCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel ID",
+		Short: "Withdraw a pending request that was made on this machine",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			settings, err := a.config()
+			if err != nil {
+				return err
+			}
+			cancelled, err := approval.Desk{Config: settings}.Cancel(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if cancelled.Unheard != nil {
+				a.say("warning: approvers may still see it, though it can no longer run: %v", cancelled.Unheard)
+			}
+			_, err = fmt.Fprintf(a.stdout, "request %s is cancelled\n", cancelled.ID)
+			return err
+		},
+	}
+}

@@ -1,0 +1,152 @@
+package approval
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/binding"
+	"github.com/guardexec/guardexec/internal/grant"
+	"github.com/guardexec/guardexec/internal/history"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/wire"
+)
+
+// claim is a case with all that is needed to ask about it.
+type claim struct {
+	Case
+	key          ed25519.PrivateKey
+	bound        binding.Binding
+	requirements []broker.Requirement
+	offer        grant.Offer
+	// noGrant says why there is no offer.
+	noGrant error
+}
+
+func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
+	c := &claim{Case: judged}
+	if c.key, err = identity.RequesterKey(judged.Config); err != nil {
+		return nil, err
+	}
+	secret := sha256.Sum256(append([]byte("guardexec binding key\n"), c.key.Seed()...))
+	if c.bound, err = binding.Take(ctx, judged.Subject, secret[:]); err != nil {
+		return nil, err
+	}
+	publicKey := sshkey.Of(c.key)
+	c.requirements = requirements(judged.Decision.Findings, identity.Behind(judged.Config, publicKey))
+	c.offer, c.noGrant = grant.OfferFor(judged.Subject, c.bound, judged.Decision.Findings, publicKey)
+	return c, nil
+}
+
+// OfferFor works out the grant that would cover a case, or says why none can.
+func OfferFor(ctx context.Context, judged Case) (grant.Offer, error) {
+	c, err := newClaim(ctx, judged)
+	if err != nil {
+		return grant.Offer{}, err
+	}
+	if c.noGrant != nil {
+		return grant.Offer{}, fmt.Errorf("there can be no grant for this command: %w", c.noGrant)
+	}
+	return c.offer, nil
+}
+
+// asksTheSame reports whether a ticket was made under the rules that apply now.
+func (c *claim) asksTheSame(t *ticket) bool {
+	return reflect.DeepEqual(t.Request.Requirements, c.requirements)
+}
+
+// live reports whether a ticket still decides the fate of an identical request.
+func (d Desk) live(t *ticket) bool {
+	switch t.Status.State {
+	case broker.Pending:
+		return !t.overdue()
+	case broker.Approved:
+		return !t.overdue() && !d.ledger().spent(t) && !d.lapsed(t)
+	case broker.Denied:
+		return time.Since(t.Status.Updated) < time.Duration(d.Config.Approvals.RememberDenial)
+	}
+	return false
+}
+
+// lapsed reports whether a ticket was approved with a grant that has since
+// ended. Revoking a grant would otherwise leave one more run behind.
+func (d Desk) lapsed(t *ticket) bool {
+	return slices.ContainsFunc(t.Status.Votes, func(vote broker.Vote) bool {
+		return vote.Decision == broker.AllowAlways && !d.Grants().Stands(vote)
+	})
+}
+
+// lookUp returns the live ticket for a claim, if there is one, and the other
+// live tickets for the same command.
+func (d Desk) lookUp(c *claim) (match *ticket, others []*ticket, err error) {
+	tickets, err := d.ledger().series(c.bound.Series)
+	for _, t := range tickets {
+		denied := t.Status.State == broker.Denied
+		switch {
+		case !d.live(t):
+		case t.Request.Binding == c.bound.Digest && (denied || match == nil && c.asksTheSame(t)):
+			match = t
+		default:
+			others = append(others, t)
+		}
+	}
+	return match, others, err
+}
+
+// join returns the claim's ticket, which it makes unless an identical request
+// has. It also returns the pending tickets that a new one makes pointless.
+func (d Desk) join(ctx context.Context, c *claim) (own *ticket, outdated []*ticket, err error) {
+	unlock, err := d.ledger().lock(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer unlock()
+	own, others, err := d.lookUp(c)
+	if own != nil || err != nil {
+		return own, nil, err
+	}
+	if own, err = d.newTicket(c); err != nil {
+		return nil, nil, err
+	}
+	record := c.Origin
+	record.Event, record.ApprovalID, record.Digest, record.Expires = audit.ApprovalRequested, own.Request.ID, own.Status.Digest, own.Request.Expires
+	if err := history.Append(ctx, d.Config, record); err != nil {
+		return nil, nil, err
+	}
+	if err := d.ledger().saveSeries(c.bound.Series, append(others, own)); err != nil {
+		return nil, nil, err
+	}
+	return own, slices.DeleteFunc(others, func(t *ticket) bool {
+		return t.Status.State == broker.Denied || t.Request.Binding == c.bound.Digest
+	}), d.ledger().save(own)
+}
+
+func (d Desk) newTicket(c *claim) (*ticket, error) {
+	request := c.newRequest()
+	for {
+		if _, err := d.ledger().load(request.ID); errors.Is(err, fs.ErrNotExist) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		request.ID = randomHex(wire.IDLength)
+	}
+	signed, err := seal(request, c.key)
+	if err != nil {
+		return nil, err
+	}
+	made := &ticket{Version: ticketVersion, Series: c.bound.Series, RequestID: c.Origin.RequestID, Entry: broker.Entry{
+		Signed: signed,
+		Status: broker.Status{Version: wire.Version, ID: request.ID, Digest: signed.Digest(), State: broker.Pending, Updated: request.Created},
+	}}
+	return made, made.Open()
+}

@@ -1,0 +1,142 @@
+package approval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/wire"
+)
+
+const (
+	collectInterval = time.Second
+	// Each open ticket is asked after this often, in case its answer was lost.
+	askAfterInterval = time.Minute
+	pruneInterval    = 10 * time.Minute
+	// ticketAfterlife is how long a ticket outlives its expiry and any remembered denial.
+	ticketAfterlife = 24 * time.Hour
+)
+
+// Task takes in the answers to this machine's requests while no command waits
+// for them, so that each is recorded when it happens and a grant holds at once.
+func Task() service.Task {
+	return service.Task{Name: "answers", Run: func(ctx context.Context, host *service.Host) error {
+		if !service.Requester.Configured(host.Config.NATS) {
+			return nil
+		}
+		conn, err := host.Connect(ctx, service.Requester)
+		if err != nil {
+			return err
+		}
+		c := &collector{Desk: Desk{Config: host.Config}, conn: conn, log: host.Log, due: map[string]time.Time{}}
+		host.StayWhile(c.waiting.Load)
+		return c.run(ctx)
+	}}
+}
+
+type collector struct {
+	Desk
+	conn *nats.Conn
+	log  *slog.Logger
+	// due says when each open ticket next needs attention.
+	due     map[string]time.Time
+	waiting atomic.Bool
+}
+
+func (c *collector) run(ctx context.Context) error {
+	link := c.conn.StatusChanged(nats.CONNECTED)
+	_, err := c.conn.Subscribe(wire.Resolved+"*", func(message *nats.Msg) {
+		var status broker.Status
+		if json.Unmarshal(message.Data, &status) == nil {
+			_, err := c.accept(ctx, status)
+			c.report(ctx, err)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	tend, prune := time.NewTicker(collectInterval), time.NewTimer(0)
+	defer tend.Stop()
+	defer prune.Stop()
+	for missed := true; ; {
+		c.tend(ctx, missed)
+		missed = false
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-link:
+			missed = true
+		case <-tend.C:
+		case <-prune.C:
+			c.report(ctx, c.ledger().prune(ctx, ticketAfterlife+time.Duration(c.Config.Approvals.RememberDenial)))
+			prune.Reset(pruneInterval)
+		}
+	}
+}
+
+// tend looks after the open tickets that are due, or all if answers may have been missed.
+func (c *collector) tend(ctx context.Context, missed bool) {
+	ids, open := c.ledger().ids("open"), map[string]bool{}
+	c.waiting.Store(len(ids) > 0)
+	reachable := true
+	for _, id := range ids {
+		open[id] = true
+		due, known := c.due[id]
+		if known && !missed && time.Now().Before(due) || ctx.Err() != nil {
+			continue
+		}
+		own, err := c.ledger().load(id)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && !own.open() {
+			_ = os.Remove(c.ledger().path("open", id)) // left by a crash, or damaged
+			continue
+		}
+		c.due[id] = time.Now().Add(askAfterInterval)
+		if err == nil {
+			// A ticket that has just appeared is being submitted by its maker.
+			err = c.lookAfter(ctx, own, reachable && (known || missed))
+		}
+		if errors.Is(err, errUnanswered) {
+			reachable = false
+		} else {
+			c.report(ctx, err)
+		}
+	}
+	maps.DeleteFunc(c.due, func(id string, _ time.Time) bool { return !open[id] })
+}
+
+func (c *collector) lookAfter(ctx context.Context, own *ticket, ask bool) (err error) {
+	id, expires := own.Request.ID, own.Request.Expires
+	if ask {
+		status, callErr := wire.Call[broker.Status](ctx, c.conn, own.submission())
+		if own, err = c.answered(ctx, own, status, callErr); own == nil {
+			return err
+		}
+	}
+	if !ask || err != nil {
+		c.due[id] = time.Now().Add(askAfterInterval / 4)
+	}
+	if expires.Before(c.due[id]) {
+		c.due[id] = expires
+	}
+	if own.open() && own.overdue() {
+		_, closeErr := c.close(ctx, own, broker.Status{State: broker.Expired})
+		c.report(ctx, closeErr)
+	}
+	return err
+}
+
+func (c *collector) report(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		c.log.Warn("cannot take in an answer", "error", err)
+	}
+}

@@ -1,0 +1,166 @@
+package approval
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/grant"
+	"github.com/guardexec/guardexec/internal/history"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/wire"
+)
+
+// Unverified closes a ticket that a broker calls resolved, on votes that do
+// not count on this machine.
+const Unverified broker.State = "unverified"
+
+// Desk handles the requests of one home.
+type Desk struct{ Config *config.Config }
+
+func (d Desk) ledger() ledger { return ledgerOf(d.Config) }
+
+// Grants is the home's store of grants.
+func (d Desk) Grants() grant.Store { return grant.Store(d) }
+
+// accept takes in what a broker says of a request, if this machine made it: a
+// final answer is recorded, and an allow-always becomes a grant.
+func (d Desk) accept(ctx context.Context, status broker.Status) (made []grant.Grant, err error) {
+	own, err := d.ledger().load(status.ID)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err == nil {
+		own, err = d.settle(ctx, own, status, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return grantsOf(own.Status), nil
+}
+
+func grantsOf(status broker.Status) (grants []grant.Grant) {
+	for _, vote := range status.Votes {
+		if made, err := grant.From(vote); err == nil && status.State == broker.Approved {
+			grants = append(grants, made)
+		}
+	}
+	return grants
+}
+
+// settle closes a ticket if the broker's word warrants it. Votes count by this
+// machine's roster and clock, whatever state is claimed. A claim that they do
+// not bear out is ignored unless it is the broker's answer to a direct question.
+func (d Desk) settle(ctx context.Context, own *ticket, claimed broker.Status, direct bool) (*ticket, error) {
+	if !own.open() || claimed.Digest != own.Status.Digest || claimed.State == broker.Pending && len(claimed.Votes) == 0 {
+		return own, nil
+	}
+	current, err := config.Load(d.Config.Dirs) // approvers may have come or gone during the wait
+	if err != nil {
+		return nil, err
+	}
+	d.Config = current
+	tally := identity.Roster(current).Tally(own.Entry, claimed.Votes, time.Now())
+	verdict := broker.Status{State: tally.State, By: tally.By, Votes: tally.Votes}
+	switch {
+	case claimed.State == broker.Cancelled:
+		verdict = broker.Status{State: broker.Cancelled, By: []string{own.Request.Requester.User}, Reason: cut(claimed.Reason, broker.MaxReasonBytes)}
+	case tally.State == broker.Denied:
+		verdict.Reason = tally.Votes[0].Reason
+	case claimed.State == broker.Expired, own.overdue() && tally.State == broker.Pending:
+		verdict = broker.Status{State: broker.Expired}
+	case tally.State == broker.Approved && claimed.State != broker.Denied:
+	case claimed.State == broker.Pending || !direct:
+		return own, nil
+	default:
+		verdict = broker.Status{State: Unverified, Reason: fmt.Sprintf("the broker calls it %.20s, but %s", claimed.State, shortfall(tally))}
+	}
+	return d.close(ctx, own, verdict)
+}
+
+func shortfall(tally broker.Tally) string {
+	if len(tally.Rejected) > 0 {
+		return tally.Rejected[0].Error()
+	}
+	return "the votes do not bear that out"
+}
+
+// close gives a ticket its final status, unless another process has. Either
+// way it returns the ticket as it now stands.
+func (d Desk) close(ctx context.Context, own *ticket, verdict broker.Status) (*ticket, error) {
+	unlock, err := d.ledger().lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if own, err = d.ledger().load(own.Request.ID); err != nil || !own.open() {
+		return own, err
+	}
+	verdict.Version, verdict.ID, verdict.Digest, verdict.Updated = wire.Version, own.Status.ID, own.Status.Digest, time.Now().UTC()
+	own.Status = verdict
+	origin := audit.Record{
+		RequestID: own.RequestID, ApprovalID: verdict.ID, Agent: own.Request.Requester.Agent, Session: own.Request.Requester.Session,
+	}
+	if err := history.Append(ctx, d.Config, resolvedRecord(origin, verdict)); err != nil {
+		return nil, err
+	}
+	for _, made := range grantsOf(verdict) {
+		by, err := identity.Roster(d.Config).Voter(made.Vote)
+		if err == nil {
+			err = d.Grants().Add(ctx, made, by, origin)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return own, d.ledger().save(own)
+}
+
+func resolvedRecord(record audit.Record, status broker.Status) audit.Record {
+	record.Event, record.Digest, record.State = audit.ApprovalResolved, status.Digest, string(status.State)
+	record.By, record.Reason = status.By, status.Reason
+	for _, vote := range status.Votes {
+		encoded, _ := json.Marshal(vote) // strings and numbers always encode
+		record.Votes = append(record.Votes, encoded)
+	}
+	return record
+}
+
+// submission is the message that stores a request, or asks after it.
+func (t *ticket) submission() *nats.Msg {
+	return &nats.Msg{
+		Subject: wire.Submit + t.Request.ID,
+		Header:  nats.Header{wire.SignatureHeader: {base64.StdEncoding.EncodeToString(t.Signed.Signature)}},
+		Data:    t.Signed.Bytes,
+	}
+}
+
+// answered settles a ticket by the outcome of sending its submission. A request
+// that the broker refuses to hold is closed, so that nothing waits for it.
+func (d Desk) answered(ctx context.Context, own *ticket, status broker.Status, err error) (*ticket, error) {
+	refusal, refused := errors.AsType[*wire.Refusal](err)
+	switch {
+	case err == nil:
+		return d.settle(ctx, own, status, true)
+	case refused && refusal.Code == wire.Closed:
+		return d.close(ctx, own, broker.Status{State: broker.Expired, Reason: refusal.Message})
+	case refused && refusal.Code != wire.Unavailable:
+		if _, err := d.close(ctx, own, broker.Status{State: broker.Cancelled, Reason: "the broker refused it: " + refusal.Message}); err != nil {
+			return nil, err
+		}
+		return nil, err
+	}
+	return own, fmt.Errorf("%w: %w", errUnanswered, err)
+}
+
+// errUnanswered marks a failure to hear from a broker, after which a ticket stands as it did.
+var errUnanswered = errors.New("the broker is out of reach")

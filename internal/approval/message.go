@@ -1,0 +1,150 @@
+package approval
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/explain"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/shellquote"
+	"github.com/guardexec/guardexec/policy"
+)
+
+// Prompt tells the caller of a pending request what waits, why, and the exact
+// line for a person to answer with. Like Reason, it is escaped.
+func (o Outcome) Prompt(cfg *config.Config, decision policy.Decision) string {
+	request := o.Entry.Request
+	lines := []string{
+		fmt.Sprintf("approval is required (request %s, expires in %s)", request.ID, TimeLeft(request.Expires)),
+		"  command:   " + safetext.Block(request.Command, "           | "),
+		"  directory: " + safetext.Line(request.Cwd),
+		"  host:      " + safetext.Line(request.Requester.Host),
+		explain.Findings(decision.Findings),
+	}
+	for _, note := range slices.Concat(o.Notes, needs(cfg, request)) {
+		lines = append(lines, "  "+safetext.Line(note))
+	}
+	lines = append(lines, "A person answers, in another terminal, with one of:", "  guardexec approve "+request.ID)
+	if request.Scope != "" {
+		lines = append(lines, "  guardexec approve "+request.ID+" allow-always")
+	}
+	lines = append(lines, "  guardexec deny "+request.ID+" --reason TEXT")
+	if request.Scope == "" {
+		lines = append(lines, "There is no allow-always: "+safetext.Line(request.NoGrant)+".")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// needs names the requirements that are out of the ordinary, and warns of any
+// that the configured approvers cannot meet.
+func needs(cfg *config.Config, request *broker.Request) (notes []string) {
+	roster := identity.Roster(cfg)
+	if identity.Alone(cfg) {
+		roster.Approvers = []broker.Member{{Name: identity.Account()}} // whose key may be yet to be made
+	}
+	for _, requirement := range request.Requirements {
+		if requirement.Quorum > 1 || len(requirement.Approvers) > 0 {
+			notes = append(notes, fmt.Sprintf("%s needs %s", strings.Join(requirement.Rules, ", "), requirement))
+		}
+		eligible := map[string]bool{}
+		for _, member := range roster.Approvers {
+			if requirement.Counts(broker.Voter{Name: member.Name, Groups: member.Groups}) {
+				eligible[member.Name] = true
+			}
+		}
+		if len(eligible) < requirement.Quorum {
+			notes = append(notes, fmt.Sprintf("the configuration lists %d of the %d approvers that this needs; `guardexec key enrol` adds one",
+				len(eligible), requirement.Quorum))
+		}
+	}
+	return notes
+}
+
+// Reason says why a command did not run, and what to do next.
+func (o Outcome) Reason(cfg *config.Config, decision policy.Decision) string {
+	const askAgain = "Run the same command again to ask again."
+	var heading, advice string
+	id := o.Entry.Status.ID
+	switch o.Kind {
+	case Granted, Approved:
+		return ""
+	case Overruled, LeftToCaller:
+		return explain.Refusal(decision) + o.recourse
+	case Unanswered:
+		return o.Prompt(cfg, decision) + "\n" + StillPending(id)
+	case Unreachable:
+		heading, advice = "approval is required, and "+o.Why, "Nothing ran. Try again once it is back; `guardexec status` tells."
+	case Spent:
+		heading, advice = fmt.Sprintf("an identical request has used approval %s, which is good for one run", id), askAgain
+	case Stale:
+		heading, advice = fmt.Sprintf("nothing ran: %s after request %s was made, so its approval does not apply", o.Why, id), askAgain
+	case Closed:
+		heading, advice = closing(cfg, o.Entry.Status)
+	}
+	return safetext.Line(heading) + "\n" + explain.Findings(decision.Findings) + "\n" + cmp.Or(advice, askAgain)
+}
+
+// StillPending is the last line of the Reason for a request that has no answer yet.
+func StillPending(id string) string {
+	return fmt.Sprintf("Nothing ran, and request %s is still pending. Once it is approved, run the same command again.", id)
+}
+
+func closing(cfg *config.Config, status broker.Status) (heading, advice string) {
+	heading = fmt.Sprintf("request %s was %s", status.ID, status.State)
+	switch status.State {
+	case broker.Expired:
+		heading = fmt.Sprintf("request %s expired without an approval", status.ID)
+	case Unverified:
+		heading = fmt.Sprintf("request %s has no valid answer", status.ID)
+		advice = "Nothing ran. Check that the broker and this machine list the same approvers, then ask again."
+	case broker.Denied:
+		advice = "Do the task another way, or talk to the approver."
+		if until := status.Updated.Add(time.Duration(cfg.Approvals.RememberDenial)); time.Now().Before(until) {
+			advice += fmt.Sprintf(" The same command gets this answer for the next %s.", TimeLeft(until))
+		}
+	}
+	if len(status.By) > 0 {
+		heading += " by " + strings.Join(status.By, ", ")
+	}
+	if status.Reason != "" {
+		heading += ": " + status.Reason
+	}
+	return heading, advice
+}
+
+// TimeLeft says roughly how far off a moment is, as in 45s, 30m, 5h or 30d.
+func TimeLeft(until time.Time) string {
+	const day = 24 * time.Hour
+	left := max(0, time.Until(until))
+	for _, unit := range []struct {
+		length time.Duration
+		letter string
+	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}} {
+		if left >= 2*unit.length {
+			return fmt.Sprintf("%d%s", left.Round(unit.length)/unit.length, unit.letter)
+		}
+	}
+	return fmt.Sprintf("%ds", left.Round(time.Second)/time.Second)
+}
+
+// recourse gives the line with which a person grants the command for good, if there is one.
+func (c *claim) recourse() string {
+	const longest = 500
+	request := c.Input.Request
+	words := []string{"guardexec", "allow"}
+	if request.Workspace != "" {
+		words = append(words, "--workspace", request.Workspace)
+	}
+	line := shellquote.Join(append(words, "--cwd", request.Cwd.Path, "-c", request.Command))
+	plain := len(request.Env)+len(request.SecretRefs) == 0 && !request.HasStdin
+	if c.noGrant != nil || !plain || len(line) > longest || safetext.Line(line) != line {
+		return ""
+	}
+	return "\nTo stop being asked about this, a person runs, in their own terminal:\n  " + line
+}

@@ -1,0 +1,167 @@
+package approval
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/grant"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/policy"
+)
+
+// Options say how long and how to wait.
+type Options struct {
+	Wait time.Duration
+	// UnwatchedWait, if set, ends the wait sooner while no approver is watching.
+	UnwatchedWait time.Duration
+	// CallerAsks leaves the question to a caller with a prompt of its own,
+	// unless a finding names its approvers or needs a quorum.
+	CallerAsks bool
+	// OnPending is called once, when a request has been stored and has no answer yet.
+	OnPending func(Outcome)
+	// Rejudge judges the command afresh, once it has been approved.
+	Rejudge func(context.Context) (Case, error)
+}
+
+// Kind is what came of asking. Only Granted and Approved let a command run.
+type Kind int
+
+// The kinds. The zero value lets nothing run.
+const (
+	// Unanswered means that the request is still pending.
+	Unanswered Kind = iota
+	// Unreachable means that no broker could be asked.
+	Unreachable
+	// LeftToCaller means that nobody was asked, because of Options.CallerAsks.
+	LeftToCaller
+	// Granted means that grants cover the command.
+	Granted
+	// Approved means that an approval has been spent on this very call.
+	Approved
+	// Closed means that the request ended without approval; Entry says how.
+	Closed
+	// Spent means that an identical request used the approval.
+	Spent
+	// Stale means that what was approved is no longer what would run.
+	Stale
+	// Overruled means that the policy denies the command by now.
+	Overruled
+)
+
+// Outcome is the result of Obtain.
+type Outcome struct {
+	Kind Kind
+	// Entry is the request and its status by this machine's count. Its Request
+	// is nil if nobody was asked.
+	Entry  broker.Entry
+	Grants []grant.Held
+	// Why adds the cause to Unreachable and Stale.
+	Why string
+	// Notes are things that the caller should know besides.
+	Notes []string
+	// recourse ends the Reason of LeftToCaller.
+	recourse string
+}
+
+// Obtain gets leave to run a command whose verdict is ask: from grants, from an
+// approval that awaits it, or by asking and waiting.
+func (d Desk) Obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
+	c, err := newClaim(ctx, judged)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if outcome, ok := d.granted(c); ok {
+		return outcome, nil
+	}
+	leftToCaller := options.CallerAsks && c.anyoneMayApprove()
+	if err := checkShowable(c.Input.Request.Command); err != nil && !leftToCaller {
+		return Outcome{}, err
+	}
+	own, _, err := d.lookUp(c)
+	switch {
+	case err != nil:
+		return Outcome{}, err
+	case own != nil && !own.open():
+		return d.conclude(ctx, own, options)
+	case leftToCaller:
+		return Outcome{Kind: LeftToCaller, recourse: c.recourse()}, nil
+	}
+	return d.ask(ctx, c, options)
+}
+
+func (d Desk) granted(c *claim) (Outcome, bool) {
+	if c.noGrant != nil {
+		return Outcome{}, false
+	}
+	grants := d.Grants().Covering(c.offer)
+	return Outcome{Kind: Granted, Grants: grants}, len(grants) > 0
+}
+
+func (c *claim) anyoneMayApprove() bool {
+	return !slices.ContainsFunc(c.requirements, func(r broker.Requirement) bool { return r.Quorum > 1 || len(r.Approvers) > 0 })
+}
+
+// conclude turns a closed ticket into an outcome. For an approval this is the
+// whole path to a run: judge again, verify the votes by the roster as it is now,
+// check the binding, and spend the nonce.
+func (d Desk) conclude(ctx context.Context, own *ticket, options Options) (Outcome, error) {
+	if own.Status.State != broker.Approved {
+		return Outcome{Kind: Closed, Entry: own.Entry}, nil
+	}
+	judged, err := options.Rejudge(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if judged.Decision.Verdict != policy.Ask && judged.Decision.Verdict != policy.Allow {
+		return Outcome{Kind: Overruled, Entry: own.Entry}, d.void(own)
+	}
+	d.Config = judged.Config
+	c, err := newClaim(ctx, judged)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if why := d.objection(c, own); why != "" {
+		return Outcome{Kind: Stale, Entry: own.Entry, Why: why}, d.void(own)
+	}
+	if err := d.ledger().spend(own); errors.Is(err, errSpent) {
+		if outcome, ok := d.granted(c); ok {
+			return outcome, nil
+		}
+		return Outcome{Kind: Spent, Entry: own.Entry}, nil
+	} else if err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{Kind: Approved, Entry: own.Entry}, nil
+}
+
+// objection says why an approved ticket does not stand for a claim, or returns "".
+func (d Desk) objection(c *claim, own *ticket) string {
+	tally := identity.Roster(d.Config).Tally(own.Entry, own.Status.Votes, time.Now())
+	switch {
+	case own.Request.Binding != c.bound.Digest:
+		return c.bound.Difference(own.Request)
+	case own.Request.Requester.Key != sshkey.Of(c.key):
+		return "another key made the request"
+	case own.overdue():
+		return "the approval expired"
+	case tally.State != broker.Approved:
+		return shortfall(tally)
+	case c.Decision.Verdict == policy.Ask && !c.asksTheSame(own):
+		return "the policy's reasons for asking changed"
+	case d.lapsed(own):
+		return "its grant ended"
+	}
+	return ""
+}
+
+// void keeps an approval from being used should the obstacle go away again.
+func (d Desk) void(own *ticket) error {
+	if err := d.ledger().spend(own); !errors.Is(err, errSpent) {
+		return err
+	}
+	return nil
+}

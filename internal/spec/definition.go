@@ -8,6 +8,10 @@ import (
 	"strings"
 )
 
+// sectionKeys are suggested for a key that is mistyped.
+const sectionKeys = "effects operands default paths prints language reader prefix family like syntax options help context " +
+	"helpers commands when always examples if add"
+
 // definition is the content of a section. docs/specs.md describes each key.
 type definition struct {
 	meaning

@@ -59,6 +59,8 @@ func exampleHost() fakeHost {
 	}
 }
 
+var holes = regexp.MustCompile(`\$[xq]\b`)
+
 // callOf splits a line into words, in which $x is an unknown value that may
 // split, and $q one that is quoted.
 func callOf(t testing.TB, line string, host Host) Call {
@@ -68,7 +70,6 @@ func callOf(t testing.TB, line string, host Host) Call {
 		t.Fatalf("cannot split %q", line)
 	}
 	call := Call{Program: words[0], Host: host}
-	holes := regexp.MustCompile(`\$[xq]\b`)
 	for i, word := range words[1:] {
 		text := holes.ReplaceAllString(word, Hole)
 		call.Args = append(call.Args, Arg{Text: text, Many: text != word && strings.Contains(word, "$x"), Index: i})

@@ -5,6 +5,12 @@ import (
 	"strings"
 )
 
+// Past these limits a call is reported as unknown, which keeps reading linear.
+const (
+	maxFlags       = 512
+	maxSubcommands = 16
+)
+
 // flag is one use of an option.
 type flag struct {
 	name   string
@@ -77,6 +83,8 @@ func (r *run) descend(arg Arg) bool {
 	}
 	at, err := r.set.step(r.deeper, arg.Text, 0)
 	switch {
+	case len(r.Subcommand) == maxSubcommands:
+		r.lose(arg)
 	case err == nil && !at.empty():
 		if r.shade != nil {
 			r.unknown("flag", *r.shade, "it may take the next word as its value")
@@ -123,7 +131,7 @@ func (r *run) scanFlag(arg Arg) {
 	if negated, found := strings.CutPrefix(name, "--no-"); found {
 		if o := r.findLong("--"+negated, true); o != nil {
 			r.retract(o)
-			r.flags = append(r.flags, flag{name: name, option: &option{}, arg: arg})
+			r.keep(flag{name: name, option: &option{}, arg: arg})
 			return
 		}
 	}
@@ -152,7 +160,7 @@ func (r *run) findLong(name string, long bool) *option {
 func (r *run) scanBundle(arg Arg) {
 	text := arg.Text
 	if strings.Trim(text[1:], "0123456789") == "" && findOption(r.options, text[:2]) == nil {
-		r.flags = append(r.flags, flag{name: text, option: &option{}, arg: arg})
+		r.keep(flag{name: text, option: &option{}, arg: arg})
 		return
 	}
 	for i := 1; i < len(text); i++ {
@@ -207,12 +215,12 @@ func (r *run) record(o *option, arg Arg, values []Arg) {
 		}
 		values = append(values, value)
 	}
-	r.flags = append(r.flags, flag{name: o.name(), option: o, arg: arg, values: values, shaded: r.shade != nil})
+	r.keep(flag{name: o.name(), option: o, arg: arg, values: values, shaded: r.shade != nil})
 	r.optionsEnded = r.optionsEnded || o.final
 }
 
 func (r *run) recordUnlisted(name string, arg Arg, values []Arg) {
-	r.flags = append(r.flags, flag{name: name, arg: arg, values: values, shaded: r.shade != nil})
+	r.keep(flag{name: name, arg: arg, values: values, shaded: r.shade != nil})
 	if values == nil {
 		r.unlisted = &arg
 	}
@@ -222,5 +230,13 @@ func (r *run) recordUnlisted(name string, arg Arg, values []Arg) {
 func (r *run) retract(o *option) {
 	if len(o.roles) == 0 {
 		r.retracted[o.name()] = len(r.flags)
+	}
+}
+
+func (r *run) keep(f flag) {
+	if len(r.flags) < maxFlags {
+		r.flags = append(r.flags, f)
+	} else {
+		r.unknown("flag", f.arg, "the command has too many flags to follow")
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/guardexec/guardexec/internal/nearest"
 )
 
 // formatVersion is the newest version of the spec format that can be read.
@@ -89,7 +91,7 @@ func headerName(line string) string {
 
 func (f *file) load() (fileDefaults, error) {
 	f.once.Do(func() {
-		f.err = decodeStrictly(f.head, &f.defaults)
+		f.err = decodeStrictly(f.head, &f.defaults, "version family syntax")
 		if f.defaults.Version > formatVersion {
 			f.err = keyError{"version", fmt.Errorf("version %d is newer than this guardexec, which reads %d", f.defaults.Version, formatVersion)}
 		}
@@ -109,21 +111,22 @@ func (s *section) load() (*definition, error) {
 			return
 		}
 		s.def = &definition{}
-		if s.err = decodeStrictly(s.body, s.def); s.err == nil {
+		if s.err = decodeStrictly(s.body, s.def, sectionKeys); s.err == nil {
 			s.err = s.def.compile(s.file)
 		}
 	})
 	return s.def, s.err
 }
 
-func decodeStrictly(text string, into any) error {
+func decodeStrictly(text string, into any, known string) error {
 	meta, err := toml.Decode(text, into)
 	if err != nil {
 		return err
 	}
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
 		key := unknown[0]
-		return keyError{key[len(key)-1], fmt.Errorf("unknown key %q", key.String())}
+		name := key[len(key)-1]
+		return keyError{name, fmt.Errorf("unknown key %q; the nearest known key is %q", key.String(), nearest.Name(name, strings.Fields(known)))}
 	}
 	return nil
 }

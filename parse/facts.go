@@ -29,6 +29,9 @@ type Command struct {
 	// Args are the arguments without the program. A part whose value is
 	// unknown keeps its source text and is listed in Unknowns.
 	Args []string `json:"args"`
+	// Patterns holds each of Args as a wildcard pattern, or is nil if all are
+	// known. An unknown part is a NUL, and any number of unknown words two.
+	Patterns []string `json:"-"`
 	// Executable is the file that would run; its Path is empty for built-ins
 	// and for names that are not on PATH.
 	Executable Path `json:"executable"`

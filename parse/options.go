@@ -22,11 +22,15 @@ type Options struct {
 	// Indirect marks every command as indirect, for the exec gate.
 	Indirect bool
 	// Executable, with Argv, is the file being executed when that is already
-	// known. It names the program, whatever argv[0] says.
+	// known. It names the program, whatever argv[0] says. Shell code is then
+	// not followed, since the gate judges each command that it starts.
 	Executable string
 	// Remote names the host or container that runs the whole request. No local
 	// file is then consulted, and zones follow from the paths' text alone.
 	Remote string
+	// Root, if set, is put before each path that is looked up, as /proc/PID/root
+	// is for a process that sees other mounts.
+	Root string
 	// Specs is the knowledge of programs; nil means the built-in specs.
 	Specs *Specs
 }

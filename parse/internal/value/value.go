@@ -235,3 +235,27 @@ func Join(values []Value, sep string) Value {
 	joined.Text = b.String()
 	return joined
 }
+
+// Named returns the value with another source, if it is one plain hole.
+func (v Value) Named(source string) Value {
+	if v.Text == Mark && !v.Holes[0].Glob {
+		hole := v.Holes[0]
+		hole.Source = source
+		v.Holes = []Hole{hole}
+	}
+	return v
+}
+
+// WithoutEmpty returns the value as it is when each hole that can be empty is.
+func (v Value) WithoutEmpty() Value {
+	var kept []Hole
+	v.Text = v.Render(nil, func(h Hole) string {
+		if h.Traits&Empty != 0 {
+			return ""
+		}
+		kept = append(kept, h)
+		return Mark
+	})
+	v.Holes = kept
+	return v
+}

@@ -1,0 +1,312 @@
+package parse
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/internal/spec"
+	"github.com/guardexec/guardexec/parse/internal/disk"
+	"github.com/guardexec/guardexec/parse/internal/value"
+)
+
+// defaultPath is where programs are sought when PATH is unset.
+const defaultPath = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
+
+// runProgram follows a command that is not the shell's own.
+func (c *command) runProgram(words []word) outcome {
+	name := words[0].Value
+	if name.IsGlob() && name.OnlyGlob() {
+		if matches, ok := c.concreteMatches(name); ok && (name.Many || len(matches) <= maxAlternatives) {
+			if !name.Many {
+				matches = []value.Value{c.oneOf(name.String(), matches)}
+			}
+			words = append(wordsAt(matches, words[0].at), words[1:]...)
+			name = words[0].Value
+		}
+	}
+	c.taint = c.taint.Union(name.Taint)
+	if origins := c.origins(name.Taint); len(origins) > 0 && !name.Known() {
+		c.Code.Source, c.Code.Origins = CodeInline, origins
+	}
+	c.ByPath = strings.Contains(name.Text, "/")
+	if base := name.From(strings.LastIndexByte(name.Text, '/') + 1); base.Known() {
+		c.Program = base.Text
+	}
+	if !name.Known() || c.Program == "" {
+		c.unknown(UnknownProgram, name, "the name of the program cannot be known; write it out")
+		if c.shell != nil {
+			c.shell.dispatches = true
+		}
+	}
+	if c.ByPath {
+		c.Executable = c.locate(name, true)
+	} else if c.Program != "" {
+		c.Executable = c.lookPath(c.Program)
+	}
+	return c.runNamed(words)
+}
+
+// runExecutable follows a program whose file the caller has already found.
+func (c *command) runExecutable(file string, words []word) outcome {
+	c.Program, c.Executable = path.Base(file), c.locate(value.Of(file), true)
+	c.ByPath = strings.Contains(words[0].Text, "/")
+	return c.runNamed(words)
+}
+
+// lookPath finds the file that a name on PATH stands for.
+func (r *run) lookPath(name string) Path {
+	if r.isRemote() {
+		return noPath()
+	}
+	search, _, set := r.setting("PATH")
+	if !set {
+		search = value.Of(defaultPath)
+	}
+	if !search.Known() {
+		return noPath()
+	}
+	for dir := range strings.SplitSeq(search.Text, ":") {
+		file := path.Join(dir, name)
+		// Most directories lack the name, which one call shows.
+		if !r.spend(1) || r.files.Empty() && path.IsAbs(dir) && r.disk.Stat(file).Kind == disk.Missing {
+			continue
+		}
+		p := r.locate(value.Of(file), true)
+		if made := r.fileAt(p.Path); r.stat(p.Path).Executable || made != nil && made.created && !p.IsDir {
+			return p
+		}
+	}
+	return noPath()
+}
+
+func (c *command) runNamed(words []word) outcome {
+	args := valuesOf(words[1:])
+	c.setArguments(args)
+	c.readsInput()
+	if c.Program == "" {
+		c.printUnknown()
+		return either(c.state)
+	}
+	call := c.newInvocation(words)
+	call.apply(c.specs.Read(spec.Call{Program: c.Program, Args: call.specArgs(), Host: call}))
+	call.runAsFile()
+	call.runWithFlagMatches()
+	c.consumeInput(0)
+	return either(c.state)
+}
+
+// runWithFlagMatches reads the command once more if a wildcard matches a file
+// whose name the program would take for an option.
+func (in *invocation) runWithFlagMatches() {
+	mayBeFlag := func(v value.Value) bool {
+		return v.Many && v.IsGlob() && (v.Text[0] == value.Mark[0] || v.Text[0] == '-')
+	}
+	if !slices.ContainsFunc(in.args, mayBeFlag) || len(in.reading.Inner) > 0 {
+		return
+	}
+	words, found := []word{in.words[0]}, false
+	for _, w := range in.words[1:] {
+		if matches, _ := in.concreteMatches(w.Value); mayBeFlag(w.Value) && len(matches) > 0 {
+			found = found || slices.ContainsFunc(matches, func(m value.Value) bool { return m.MayBeFlag() && m.Text != w.String() })
+			words = append(words, wordsAt(matches, w.at)...)
+		} else {
+			words = append(words, w)
+		}
+	}
+	if found {
+		again := in.begin(in.at)
+		defer again.finish()
+		again.Wrappers, again.Env = in.Wrappers, in.Env
+		again.runProgram(words)
+	}
+}
+
+// apply turns a spec's reading into facts, and follows what the program starts.
+func (in *invocation) apply(reading spec.Reading) {
+	in.reading = reading
+	in.Known, in.Family, in.Subcommand = reading.Known, reading.Family, reading.Subcommand
+	in.Operands = in.shown(reading.Operands)
+	in.Flags = make(map[string][]string, len(reading.Flags))
+	for flag, values := range reading.Flags {
+		in.Flags[strings.ReplaceAll(flag, value.Mark, "*")] = in.shown(values)
+	}
+	in.addEffects(reading.Effects...)
+	in.Hosts = addNew(in.Hosts, reading.Hosts...)
+	in.Context = Context(reading.Context)
+	for _, u := range reading.Unknowns {
+		v := in.recall(u.Arg)
+		in.Unknowns = slices.DeleteFunc(in.Unknowns, func(o Unknown) bool { return o.Kind == UnknownOperand && o.Text == v.String() })
+		in.unknown(UnknownKind(u.Kind), v, u.Reason)
+	}
+	outerDirs := []value.Value{in.dir()}
+	for _, dir := range reading.Dirs {
+		in.dirs = []value.Value{in.absolute(in.recall(dir))}
+		in.Dir = in.locate(value.Of("."), true)
+	}
+	touched := in.listPaths()
+	if reading.Code != nil {
+		in.runCode(*reading.Code)
+	}
+	for _, inner := range reading.Inner {
+		in.runInner(inner)
+	}
+	in.printOutput()
+	in.changeFiles(touched)
+	in.dirs = outerDirs
+}
+
+// A touch is a path that the command changes.
+type touch struct {
+	use   spec.PathUse
+	paths []Path
+}
+
+func (in *invocation) listPaths() []touch {
+	var touched []touch
+	for _, use := range in.reading.Paths {
+		if use.Role == spec.Lists {
+			continue
+		}
+		paths := in.pathsOf(use)
+		switch use.Role {
+		case spec.Writes:
+			in.Writes, touched = append(in.Writes, paths...), append(touched, touch{use, paths})
+		case spec.Deletes:
+			in.Deletes, touched = append(in.Deletes, paths...), append(touched, touch{use, paths})
+		default:
+			in.Reads = append(in.Reads, paths...)
+			in.noteReads(paths, use.Role == spec.Input)
+		}
+	}
+	return touched
+}
+
+func (in *invocation) noteReads(paths []Path, bind bool) {
+	for _, p := range paths {
+		in.taint = in.taint.Union(in.taintOf(p))
+		if in.forks > 0 {
+			in.opened = append(in.opened, in.fileKey(p.Path))
+		}
+		if bind {
+			in.bindPath(p, FileInput)
+		}
+	}
+}
+
+func (r *run) bindPath(p Path, role FileRole) {
+	if p.Known && (!p.Glob || p.Exists) && !r.isRemote() && p.Zone != ZoneStream && p.Zone != ZoneDevice {
+		r.bind(File{Path: p.Path, Role: role})
+	}
+}
+
+func (in *invocation) pathsOf(use spec.PathUse) []Path {
+	v := in.recall(use.Arg)
+	// An empty argument names nothing, whereas an empty path would be the directory.
+	if v.Is("") {
+		return nil
+	}
+	// Deleting, replacing or moving a link leaves its target alone.
+	followLast := use.Role != spec.Deletes && use.LinkTo == nil && !(in.Program == "mv" && use.CopyOf == nil)
+	paths := in.paths(v, followLast)
+	if use.Role == spec.Deletes && v.Has(value.Empty) && !v.Has(value.Wild) {
+		if emptied := v.WithoutEmpty(); emptied.Text != "" {
+			paths = append(paths, in.locate(emptied, followLast))
+		}
+	}
+	for i := range paths {
+		paths[i].Recursive, paths[i].Glob = use.Recursive, paths[i].Glob || use.Wildcard
+	}
+	return paths
+}
+
+// changeFiles records what later commands will find.
+func (in *invocation) changeFiles(touched []touch) {
+	for _, t := range touched {
+		for _, p := range t.paths[:min(len(t.paths), maxRemembered)] {
+			switch {
+			case t.use.Role == spec.Deletes:
+				in.removed(p)
+			case t.use.LinkTo != nil:
+				in.written(p, in.linking(in.recall(*t.use.LinkTo)))
+			case t.use.CopyOf != nil:
+				in.written(p, in.copying(in.recall(*t.use.CopyOf), p))
+			default:
+				in.edited(p)
+			}
+		}
+	}
+}
+
+// maxRemembered bounds the matches of one pattern whose changes are tracked
+// one by one. The pattern's directory stands for the rest.
+const maxRemembered = 64
+
+func (in *invocation) edited(p Path) {
+	switch in.Program {
+	case "mkdir":
+		_, withParents := in.Flags["--parents"]
+		if _, withMode := in.Flags["--mode"]; p.Known && !p.Glob && !withMode {
+			in.madeDirectory(p.Path, withParents)
+			return
+		}
+		in.written(p, func(*file) {})
+	case "mv":
+		in.removed(p)
+	case "chmod", "chown", "chgrp", "chattr", "setfacl":
+		in.protected = true
+		if p.IsDir {
+			in.removed(p) // as good as gone to cd
+		}
+	case "touch", "mkfifo", "mktemp":
+		in.written(p, func(*file) {})
+	case "tee":
+		_, appends := in.Flags["--append"]
+		texts, _ := in.input(0)
+		if fd, ok := descriptorIn(p.Path); ok {
+			in.emit(fd, texts...)
+		} else if p.Zone != ZoneStream {
+			in.written(p, in.opening(p, appends))
+			in.appendTo(in.fileKey(p.Path), texts, false)
+		}
+	default:
+		taint := in.outputTaint()
+		if fd, ok := descriptorIn(p.Path); ok {
+			in.emit(fd, value.Unknown("$("+in.Text+")", value.Any).With(taint))
+		}
+		in.written(p, func(f *file) {
+			f.edited, f.tree, f.taint = true, f.tree || p.Recursive || p.IsDir || !p.Exists, f.taint.Union(taint)
+		})
+	}
+}
+
+func (in *invocation) linking(target value.Value) func(*file) {
+	target.Many = false
+	return func(f *file) {
+		f.links = mergeValues("…", f.links, []value.Value{target}, maxAlternatives)
+	}
+}
+
+// copying returns what becomes of a file that gets the content of source.
+func (in *invocation) copying(source value.Value, to Path) func(*file) {
+	from := in.locate(source, true)
+	held, taint := in.contentOf(from.Path), in.outputTaint()
+	// A link that is moved, or copied as such, is a link in its new place.
+	var links []value.Value
+	if own := in.locate(source, false); own.Path != from.Path && (in.Program != "cp" || len(in.Flags) > 0) {
+		links = append(links, value.Of(from.Path))
+		if target, isLink := in.linkAt(own.Path); isLink {
+			links = append(links, target)
+		}
+	}
+	if from.Created && from.IsDir {
+		held.onDisk = addNew(held.onDisk, from.Path)
+	}
+	return func(f *file) {
+		f.contents = mergeValues("…", f.contents, held.texts, maxAlternatives)
+		f.links = mergeValues("…", f.links, links, maxAlternatives)
+		f.copies, f.taint = addNew(f.copies, held.onDisk...), f.taint.Union(taint).Union(held.taint)
+		f.edited = f.edited || held.edited || !from.Known || from.Glob || len(held.texts)+len(held.onDisk) == 0
+		f.tree = f.tree || to.Recursive
+	}
+}

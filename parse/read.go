@@ -1,0 +1,152 @@
+package parse
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/parse/internal/value"
+)
+
+// linesOf returns the lines that texts may hold.
+func linesOf(texts []value.Value) []value.Value {
+	var lines []value.Value
+	for _, text := range texts {
+		if text.Text == "" {
+			continue
+		}
+		text.Text = strings.TrimSuffix(text.Text, "\n")
+		for _, line := range text.Split("\n") {
+			if line.Has(value.Wild) {
+				// The unknown part may hold line ends too.
+				line = line.Blur(line.String())
+				line.Many = true
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// readFrom returns the texts that read or mapfile may get.
+func (c *command) readFrom(flags flagValues) []value.Value {
+	fd := 0
+	if flags.has('u') {
+		var known bool
+		if fd, known = number(flags['u']); !known || !c.isOpen(fd) {
+			fd = anyDescriptor
+		}
+	}
+	// Any line will do here, so it does not matter how many are left.
+	s := *c.stream(fd)
+	s.reader = nil
+	peek := run{frame: c.frame, state: c.withStream(fd, &s)}
+	texts, taint := peek.input(fd)
+	c.taint = c.taint.Union(taint)
+	c.consumeInput(fd)
+	for i := range c.Env {
+		c.Env[i].Exported = false
+	}
+	// With -d '' the items are parted by NULs, as only lists of names are.
+	if flags.has('n') && c.Program == "read" || flags.has('N') || flags.has('d') && (!flags['d'].Is("") || !texts[0].Many) {
+		return []value.Value{value.Unknown("…", value.Any).With(c.outputTaint())}
+	}
+	for i := range texts {
+		texts[i] = texts[i].With(c.outputTaint())
+	}
+	return texts
+}
+
+func (c *command) read(args []value.Value) {
+	flags, names := c.readOptions(args, "adinNptu")
+	lines := linesOf(c.readFrom(flags))
+	if len(names) == 0 && !flags.has('a') {
+		names = []value.Value{value.Of("REPLY")}
+	}
+	line := value.Value{}
+	if len(lines) > 2*maxAlternatives {
+		line = value.Cover("…", lines...)
+	} else if len(lines) > 0 {
+		line = c.oneOf("…", lines)
+	}
+	if !flags.has('r') && strings.Contains(line.Text, `\`) {
+		line = line.Blur("…")
+	}
+	if flags.has('a') {
+		if c.plainName(flags['a'].Text, c.at) {
+			c.setArray(flags['a'].Text, c.readFields(line, value.MaxLen), 0, c.at)
+		}
+		return
+	}
+	fields := c.readFields(line, len(names))
+	for i, name := range names {
+		v := value.Value{}
+		if i < len(fields) {
+			v = fields[i]
+		} else if last := len(fields) - 1; last >= 0 && fields[last].Has(value.Wild) {
+			v = fields[last]
+		}
+		v.Many = false
+		c.setNamed(name, v.Named("$"+name.String()))
+	}
+}
+
+// readFields splits a line into at most n fields.
+func (c *command) readFields(line value.Value, n int) []value.Value {
+	ifs, _, set := c.setting("IFS")
+	if !set {
+		ifs = value.Of(defaultIFS)
+	}
+	blanks := strings.Map(func(r rune) rune {
+		if strings.ContainsRune(defaultIFS, r) {
+			return r
+		}
+		return -1
+	}, ifs.Text)
+	if !ifs.Known() || blanks != ifs.Text && (!line.Known() && n > 1 || blanks != "") || line.Has(value.Wild) {
+		line = line.Blur("…")
+		line.Many = true
+		return []value.Value{line}
+	}
+	var fields []value.Value
+	for line = line.TrimRight(blanks); line.Text != "" && c.spend(1); {
+		line = line.From(len(line.Text) - len(strings.TrimLeft(line.Text, blanks)))
+		i := strings.IndexAny(line.Text, ifs.Text)
+		// The last field takes the rest, less a separator that only ends the line.
+		if i < 0 || len(fields) == n-1 && i < len(line.Text)-1 {
+			return append(fields, line)
+		}
+		var field value.Value
+		field, line, _ = line.Cut(line.Text[i : i+1])
+		fields = append(fields, field)
+	}
+	return fields
+}
+
+func (c *command) mapfile(args []value.Value) {
+	flags, names := c.readOptions(args, "dnOsuCc")
+	if flags.has('C') {
+		c.notFollowed(c.at, "mapfile -C runs its callback as code; use a while read loop")
+		c.evalText(flags['C'], c.at, c.Program, c.asDead())
+	}
+	name := "MAPFILE"
+	if len(names) > 0 {
+		name = names[0].Text
+	}
+	texts := c.readFrom(flags)
+	lines := linesOf(texts)
+	var attrs attributes
+	if len(texts) > 1 || flags.has('n') || flags.has('s') || flags.has('O') {
+		attrs = unordered
+	}
+	if flags.has('O') {
+		lines = slices.Concat(c.binding(name).values, lines)
+	}
+	for i, line := range lines {
+		if !flags.has('t') && !flags.has('d') {
+			lines[i] = value.Concat(line, value.Of("\n"))
+		}
+	}
+	if c.plainName(name, c.at) {
+		c.setArray(name, lines, attrs, c.at)
+	}
+}

@@ -1,0 +1,183 @@
+package parse
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/parse/internal/value"
+	"github.com/guardexec/guardexec/parse/internal/wildcard"
+)
+
+// A zoneMap holds the tops of the zones that differ between machines.
+type zoneMap struct{ tops []zoneTop }
+
+type zoneTop struct {
+	dir  string
+	zone Zone
+}
+
+// unknownHome stands for a home directory on another machine. Facts show it as ~.
+const unknownHome = "/~"
+
+// zoneMap resolves the tops on first use.
+func (a *analyzer) zoneMap() *zoneMap {
+	if a.zones != nil {
+		return a.zones
+	}
+	a.zones = &zoneMap{tops: make([]zoneTop, 0, 32)}
+	r := run{frame: &frame{analyzer: a}}
+	add := func(zone Zone, dir string, followLast bool) string {
+		if !path.IsAbs(dir) {
+			return ""
+		}
+		dir, _ = r.follow(value.Of(dir), followLast)
+		if dir != "/" && !slices.Contains(a.zones.tops, zoneTop{dir, zone}) {
+			a.zones.tops = append(a.zones.tops, zoneTop{dir, zone})
+		}
+		return dir
+	}
+	for _, dir := range a.opts.Guard {
+		if add(ZoneGuard, dir, true) != dir {
+			add(ZoneGuard, dir, false)
+		}
+	}
+	for _, dir := range a.opts.Workspace {
+		add(ZoneWorkspace, dir, true)
+	}
+	home := add(ZoneHome, a.opts.Home, true)
+	if home == "" && a.opts.Remote != "" {
+		add(ZoneHome, unknownHome, true)
+	}
+	add(ZoneTemp, "/tmp", true)
+	for _, v := range [...]struct {
+		name string
+		zone Zone
+	}{{"TMPDIR", ZoneTemp}, {"XDG_CACHE_HOME", ZoneCache}, {"GOCACHE", ZoneCache}, {"GOMODCACHE", ZoneCache}} {
+		// A variable that names the home or a system directory must not open it up.
+		if dir, _ := a.getenv(v.name); dir != "" && !within(a.opts.Home, path.Clean(dir)) && !isSystem(path.Clean(dir)) {
+			add(v.zone, dir, true)
+		}
+	}
+	return a.zones
+}
+
+// within reports whether file is dir or lies below it.
+func within(file, dir string) bool {
+	return strings.HasPrefix(file, dir) && (len(file) == len(dir) || file[len(dir)] == '/' || dir == "/")
+}
+
+func relativeTo(file, dir string) string {
+	if len(file) == len(dir) {
+		return "."
+	}
+	return file[len(dir)+1:]
+}
+
+// zoneOf returns the zone of a resolved path, and the top of that zone if
+// paths in it have a relative form.
+func (z *zoneMap) zoneOf(file string) (Zone, string) {
+	var best zoneTop
+	for _, top := range z.tops {
+		if within(file, top.dir) && top.zone == ZoneGuard {
+			return ZoneGuard, ""
+		}
+		if within(file, top.dir) && len(top.dir) > len(best.dir) {
+			best = top
+		}
+	}
+	if best.zone == ZoneHome {
+		if cache := cacheIn(relativeTo(file, best.dir)); cache != "" {
+			return ZoneCache, best.dir + "/" + cache
+		}
+	}
+	if best.zone != ZoneNone {
+		return best.zone, best.dir
+	}
+	for _, dir := range [...]string{"/var/tmp", "/private/var/tmp", "/dev/shm"} {
+		if within(file, dir) {
+			return ZoneTemp, dir
+		}
+	}
+	switch {
+	case isStream(file):
+		return ZoneStream, ""
+	case within(file, "/dev"):
+		return ZoneDevice, ""
+	case isSystem(file):
+		return ZoneSystem, ""
+	}
+	return ZoneOther, ""
+}
+
+// cacheIn returns the cache directory that holds a path below the home.
+func cacheIn(relative string) string {
+	for _, dir := range [...]string{
+		".cache", "Library/Caches", "go/pkg", ".npm", ".yarn/cache", ".yarn/berry/cache", ".pnpm-store",
+		".local/share/pnpm/store", ".bun/install/cache", ".cargo/registry", ".cargo/git", ".m2/repository",
+		".gradle/caches", ".ivy2/cache", ".nuget/packages", ".composer/cache", ".ccache", ".pub-cache",
+	} {
+		if within(relative, dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
+func isStream(file string) bool {
+	switch file {
+	case "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty":
+		return true
+	}
+	_, isDescriptor := descriptorIn(file)
+	return isDescriptor
+}
+
+func isSystem(file string) bool {
+	top, below, _ := strings.Cut(strings.TrimPrefix(file, "/"), "/")
+	switch top {
+	case "", "bin", "boot", "etc", "lib", "lib32", "lib64", "libx32", "nix", "opt", "proc", "root", "run", "sbin",
+		"snap", "srv", "sys", "usr", "Applications", "Library", "System":
+		return true
+	case "var", "private":
+		// On macOS each user's temporary directory lies there.
+		return !strings.Contains(file, "/var/folders/") && !within(file, "/var/tmp") && !within(file, "/private/tmp")
+	case "home", "Users", "mnt", "media", "Volumes":
+		return below == ""
+	}
+	return false
+}
+
+// contained lists the zones whose top is, or lies below, a path that starts
+// with dir and goes on with rest.
+func (z *zoneMap) contained(dir string, rest value.Value) []Zone {
+	zones := []Zone{}
+	for _, top := range z.tops {
+		if top.zone != ZoneTemp && top.zone != ZoneCache && mayLeadTo(dir, rest, top.dir) {
+			zones = addNew(zones, top.zone)
+		}
+	}
+	return zones
+}
+
+func mayLeadTo(dir string, rest value.Value, top string) bool {
+	if !within(top, dir) {
+		return false
+	}
+	names := strings.TrimPrefix(top[len(dir):], "/")
+	for rest.Text != "" {
+		var part value.Value
+		var name string
+		part, rest, _ = rest.Cut("/")
+		if name, names, _ = strings.Cut(names, "/"); name == "" {
+			return false
+		}
+		if part.Has(value.Slash) {
+			return true
+		}
+		if !wildcard.Match(part.Pattern(), name) {
+			return false
+		}
+	}
+	return true
+}

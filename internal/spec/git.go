@@ -147,6 +147,11 @@ func (r *run) readGitObjects(operands []Arg) {
 		r.subcommand() == "log" && !r.has("--patch", "-L") {
 		return
 	}
+	for _, lines := range r.values("-L") {
+		if colon := strings.LastIndex(lines.Text, ":"); colon >= 0 && r.subcommand() == "log" {
+			r.touch(lines.with(lines.Text[colon+1:]), Reads, false)
+		}
+	}
 	for i, operand := range operands {
 		_, file, inRevision := strings.Cut(operand.Text, ":")
 		if inRevision {

@@ -19,13 +19,14 @@ const (
 	oldStyle                       // the first argument is a bundle without a dash
 	plusFlags                      // +x is an option too
 	toolchain                      // the first argument may be +name
+	echoes                         // it prints the flags that it does not know
 	noFlags                        // every argument is an operand
 
 	inheritedSyntax = abbreviates | singleDash
 )
 
 func parseSyntax(text string) (syntax, error) {
-	names := []string{"abbrev", "single-dash", "stop", "local", "strict", "loose", "old-style", "plus", "toolchain", "raw"}
+	names := []string{"abbrev", "single-dash", "stop", "local", "strict", "loose", "old-style", "plus", "toolchain", "echoes", "raw"}
 	var parsed syntax
 	for word := range strings.FieldsSeq(text) {
 		bit := slices.Index(names, word)

@@ -194,6 +194,9 @@ func (r *run) asksForHelp() bool {
 }
 
 func (r *run) describeOutput() {
+	if r.syntax.has(echoes) && (len(r.suspects) > 0 || r.dashes >= 0 || slices.ContainsFunc(r.flags, func(f flag) bool { return f.option == nil })) {
+		return
+	}
 	switch r.meaning.Prints {
 	case "word":
 		r.Prints.Word = true

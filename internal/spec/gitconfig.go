@@ -57,7 +57,8 @@ func (r *run) readGitSetting(setting Arg) {
 	}
 }
 
-// expandGitAlias reads an unknown subcommand as the alias that it may be.
+// expandGitAlias reads an unknown subcommand as the alias that it may be. Git
+// ignores an alias that hides a command of its own, so the spec lists them all.
 func (r *run) expandGitAlias() {
 	name, args := r.Operands[0], r.Operands[1:]
 	alias, found := r.gitAlias("alias." + strings.ToLower(name.Text))
@@ -82,8 +83,6 @@ func (r *run) expandGitAlias() {
 		r.Dirs = nil // the inner git gets -C again
 		r.start(slices.Concat([]Arg{literal("git")}, global, words, args))
 	}
-	// Git ignores an alias that hides one of its own commands, and only the
-	// commands that it had when the specs were written are known.
 	r.Known = true
 	r.add(Wraps)
 }

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -12,12 +13,8 @@ func (s *Set) Helper(parentArgv, childArgv []string) bool {
 	if len(parentArgv) == 0 || len(childArgv) == 0 {
 		return false
 	}
-	call := Call{Program: path.Base(parentArgv[0])}
-	for i, text := range parentArgv[1:] {
-		call.Args = append(call.Args, Arg{Text: text, Index: i})
-	}
 	// A parent that runs unlisted code may start that in a helper's guise.
-	parent := s.read(call, 0)
+	parent := s.readArgv(parentArgv)
 	if !parent.Known || parent.does(RunsCode) {
 		return false
 	}
@@ -27,7 +24,22 @@ func (s *Set) Helper(parentArgv, childArgv []string) bool {
 			return true
 		}
 	}
-	return false
+	return s.interprets(childArgv, parentArgv)
+}
+
+func (s *Set) readArgv(argv []string) *run {
+	call := Call{Program: path.Base(argv[0])}
+	for i, text := range argv[1:] {
+		call.Args = append(call.Args, Arg{Text: text, Index: i})
+	}
+	return s.read(call, 0)
+}
+
+// interprets reports whether a command is the interpreter that the first line
+// of a script asks for, as "node /usr/bin/npm publish" is for "npm publish".
+func (s *Set) interprets(argv, script []string) bool {
+	return len(argv) == len(script)+1 && path.Base(argv[1]) == path.Base(script[0]) && slices.Equal(argv[2:], script[1:]) &&
+		s.readArgv(argv).Family == "interpreter"
 }
 
 func startsWith(words, patterns []string) bool {

@@ -35,6 +35,7 @@ func readPython(r *run) {
 	if !module.known() {
 		r.unknown("code", module, "it names the module to run")
 	}
+	r.Inner = nil
 	code := r.code()
 	code.Module, code.File, code.Args = strings.ReplaceAll(module.Text, Hole, "*"), nil, r.Operands
 	if r.depth >= maxDepth {
@@ -51,7 +52,7 @@ func readPython(r *run) {
 		if isLocal {
 			tool.add(Builds)
 		}
-		r.Reading = tool.Reading
+		r.Reading, r.helpers = tool.Reading, tool.helpers
 	case isLocal:
 		code.Module, code.File = "", &local
 	default:
@@ -67,7 +68,10 @@ func (r *run) readModule(module Arg) *run {
 	}
 	name := strings.TrimSuffix(strings.TrimSuffix(module.Text, ".__main__"), ".cli")
 	call.Program, call.Args = strings.ReplaceAll(name, "_", "-"), r.Operands
-	return r.set.read(call, r.depth+1)
+	tool := r.set.read(call, r.depth+1)
+	// A module that shares its name with a Unix tool is not that tool.
+	tool.Known = tool.Known && matchWord("files,text,system,wrapper,shell,interpreter,editor", tool.Family) == 0
+	return tool
 }
 
 // findLocalModule returns the script that a module in the command's directory is.

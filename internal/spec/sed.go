@@ -92,8 +92,7 @@ func (p *sedParser) command() bool {
 	case "#":
 		p.line()
 	case ":", "b", "t", "T", "v":
-		p.skip(" \t")
-		p.take(spanUntil(p.rest, "; \t\r\n\v\f}#"))
+		return p.label()
 	case "a", "i", "c":
 		p.text()
 	case "r", "R":
@@ -111,6 +110,13 @@ func (p *sedParser) command() bool {
 		return false
 	}
 	return true
+}
+
+// label refuses one that versions of sed would end in different places.
+func (p *sedParser) label() bool {
+	p.skip(" \t")
+	label := p.take(spanUntil(p.rest, "; \t\r\n\v\f"))
+	return !strings.ContainsAny(strings.TrimRight(label, "}"), "}#")
 }
 
 // text reads up to a line end that no backslash precedes.

@@ -24,6 +24,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/environ"
 	"github.com/guardexec/guardexec/internal/workspace"
+	"github.com/guardexec/guardexec/runner"
 )
 
 // Options are the operator's choices. No request can loosen them.
@@ -84,7 +85,11 @@ func New(options Options) (*Guard, error) {
 		return nil, err
 	}
 	own := operator{Dirs: dirs, Workspace: options.Workspace, Dir: dir, Agent: options.Agent, Session: options.Session}
-	return &Guard{operator: own, dir: dir, env: env}, nil
+	g := &Guard{operator: own, dir: dir, env: env}
+	if err := g.obey(runner.Marks()); err != nil {
+		return nil, err
+	}
+	return g, nil
 }
 
 // Close releases the Guard's connections. Running jobs carry on.

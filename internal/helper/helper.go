@@ -1,0 +1,83 @@
+// Package helper is the process between a caller and its command: this
+// executable again, caught in init. It starts the command, adopts its orphans,
+// and ends the tree when it is told to or when the caller goes away.
+//
+// Go initialises packages in the order of their import paths, as their
+// imports allow. Nearly every package waits for unicode, which sorts late; by
+// doing without it (and so without strings, bytes, fmt, reflect and
+// x/sys/unix) this one runs before the costly ones. A test keeps it so.
+package helper
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/guardexec/guardexec/internal/proc"
+)
+
+// name is the helper's argv[0]. Its only other argument is the mark; the
+// command and its environment come over the socket that is its stdin.
+const name = "guardexec-helper"
+
+func init() {
+	if len(os.Args) == 2 && os.Args[0] == name {
+		syscall.Exit(serve(newConn(0)))
+	}
+}
+
+// Start starts a helper, which waits for a Spec on the returned connection.
+// Unless it shares the caller's process group, it leads a new session.
+func Start(mark string, shareGroup bool) (*os.Process, *Conn, error) {
+	self, err := proc.Self()
+	if err != nil {
+		return nil, nil, err
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer null.Close()
+	ours, theirs, err := SocketPair()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer theirs.Close()
+	process, err := os.StartProcess(self, []string{name, mark}, &os.ProcAttr{
+		Env:   []string{},
+		Files: []*os.File{theirs, null, null},
+		Sys:   &syscall.SysProcAttr{Setsid: !shareGroup},
+	})
+	if err != nil {
+		ours.Close()
+		return nil, nil, err
+	}
+	return process, &Conn{ours}, nil
+}
+
+// Marks returns the marks of the helpers above this process, nearest first.
+func Marks() []string {
+	// An ancestor that exits during the walk breaks the chain, and its children move up.
+	const attempts = 8
+	var marks []string
+	for range attempts {
+		var whole bool
+		if marks, whole = marksAbove(os.Getppid()); whole {
+			break
+		}
+	}
+	return marks
+}
+
+func marksAbove(pid int) (marks []string, whole bool) {
+	for pid > 0 {
+		if args, _ := proc.Args(pid); len(args) == 2 && args[0] == name {
+			marks = append(marks, args[1])
+		}
+		ancestor, err := proc.Find(pid)
+		if err != nil {
+			return marks, false
+		}
+		pid = ancestor.Parent
+	}
+	return marks, true
+}

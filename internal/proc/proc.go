@@ -1,0 +1,72 @@
+// Package proc reads the process table, and signals a process only while it
+// is still the one that was read.
+//
+// The helper process imports it, so on Linux it keeps to the helper's short
+// list of imports.
+package proc
+
+import (
+	"os"
+	"syscall"
+)
+
+// Process is one row of the process table.
+type Process struct {
+	PID, Parent, Group, Session int
+	// Name is the kernel's short name for the program.
+	Name string
+	// Start tells this process from a later one with the same PID.
+	Start uint64
+	// Busy is set when it is running or about to; Zombie when it has exited.
+	Busy, Zombie  bool
+	IgnoresHangup bool
+}
+
+// Signal sends sig to the process, unless it is gone or its PID was reused.
+func (p Process) Signal(sig syscall.Signal) {
+	if p.PID <= 1 {
+		return
+	}
+	// On Linux the handle is a pidfd, which pins the process that is compared below.
+	handle, err := os.FindProcess(p.PID)
+	if err != nil {
+		return
+	}
+	defer handle.Release()
+	if now, err := Find(p.PID); err == nil && now.Start == p.Start {
+		_ = handle.Signal(sig) // it may just have exited, or belong to root
+	}
+}
+
+// Descendants returns the processes of table that lie below root, parents first.
+func Descendants(table []Process, root int) []Process {
+	children := make(map[int][]Process)
+	for _, p := range table {
+		if p.PID != root {
+			children[p.Parent] = append(children[p.Parent], p)
+		}
+	}
+	found := children[root]
+	for i := 0; i < len(found); i++ {
+		for _, child := range children[found[i].PID] {
+			// The table is not read in one instant: a parent younger than its child is a reused PID.
+			if child.Start >= found[i].Start {
+				found = append(found, child)
+			}
+		}
+	}
+	return found
+}
+
+// SplitNUL splits data into the strings that each end in a NUL.
+func SplitNUL(data []byte) []string {
+	var fields []string
+	start := 0
+	for i, b := range data {
+		if b == 0 {
+			fields = append(fields, string(data[start:i]))
+			start = i + 1
+		}
+	}
+	return fields
+}

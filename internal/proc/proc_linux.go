@@ -1,0 +1,98 @@
+package proc
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"syscall"
+)
+
+// Self returns a path that executes this program again, even after an upgrade
+// has replaced its file.
+func Self() (string, error) {
+	const link = "/proc/self/exe"
+	if _, err := os.Lstat(link); err != nil {
+		return "", err
+	}
+	return link, nil
+}
+
+// List returns every process that this one can see.
+func List() ([]Process, error) {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil, errors.New("/proc does not show this PID namespace")
+	}
+	pids, err := numberedEntries("/proc")
+	var table []Process
+	for _, pid := range pids {
+		if p, err := Find(pid); err == nil {
+			table = append(table, p)
+		}
+	}
+	return table, err
+}
+
+// Positions in /proc/PID/stat, counted from the field after the name.
+const (
+	statState   = 0
+	statParent  = 1
+	statGroup   = 2
+	statSession = 3
+	statThreads = 17
+	statStart   = 19
+	statIgnored = 30
+)
+
+// Find returns the process with the given PID.
+func Find(pid int) (Process, error) {
+	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return Process{}, err
+	}
+	name, fields := splitStat(data)
+	if len(fields) <= statIgnored {
+		return Process{}, syscall.ESRCH
+	}
+	number := func(i int) uint64 {
+		n, _ := strconv.ParseUint(fields[i], 10, 64)
+		return n
+	}
+	state := fields[statState]
+	return Process{
+		PID: pid, Parent: int(number(statParent)), Group: int(number(statGroup)), Session: int(number(statSession)),
+		Name: name, Start: number(statStart),
+		Busy: state == "R" || state == "D",
+		// A process whose first thread has left shows as a zombie while the others run on.
+		Zombie:        state == "Z" && number(statThreads) <= 1,
+		IgnoresHangup: number(statIgnored)&(1<<(syscall.SIGHUP-1)) != 0,
+	}, nil
+}
+
+// splitStat goes by the last parenthesis, because a name may hold any byte.
+func splitStat(data []byte) (name string, fields []string) {
+	open, end := 0, len(data)-1
+	for open < len(data) && data[open] != '(' {
+		open++
+	}
+	for end > open && data[end] != ')' {
+		end--
+	}
+	if end <= open || end+2 > len(data) {
+		return "", nil
+	}
+	rest := data[end+2:]
+	for i, b := range rest {
+		if b == ' ' || b == '\n' {
+			rest[i] = 0
+		}
+	}
+	return string(data[open+1 : end]), SplitNUL(rest)
+}
+
+// Args returns the arguments of a process.
+func Args(pid int) ([]string, error) {
+	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	return SplitNUL(data), err
+}
+
+const descriptorDir = "/proc/self/fd"

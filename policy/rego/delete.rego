@@ -7,7 +7,7 @@ import input.command
 # What is no longer in its place afterwards. The source of a move is both read and written.
 removed contains path if some path in command.deletes
 
-removed contains path if {
+removed contains object.union(path, {"recursive": true}) if {
 	command.program == "mv"
 	some path in command.writes
 	some source in command.reads

@@ -51,7 +51,7 @@ takes_effect(variable) if variable.name in {"LD_PRELOAD", "BASH_ENV", "PS4", "CD
 
 everyday(kind, variable) if {
 	variable.known
-	environment.harmless(kind, variable.value, request.workspace)
+	environment.harmless(kind, variable.value, request)
 }
 
 everyday("credential", _)

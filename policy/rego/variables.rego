@@ -30,10 +30,10 @@ harmless("options", value, _) if {
 }
 
 # The project's own code runs anyway, so a search path may point into it.
-harmless("location", value, workspace) if {
+harmless("location", value, request) if {
 	every entry in split(value, ":") {
 		not regex.match(`(^|/)\.\.(/|$)|^~`, entry)
-		local(entry, workspace)
+		local(entry, request)
 	}
 }
 
@@ -48,9 +48,14 @@ plain_options := concat("|", [
 
 local(entry, _) if not startswith(entry, "/")
 
-local(entry, _) if regex.match(`^(/private)?/(tmp|var/tmp|var/folders)(/|$)`, entry)
+local(entry, request) if below(entry, request.workspace)
 
-local(entry, workspace) if {
-	workspace != ""
-	startswith(concat("", [entry, "/"]), concat("", [workspace, "/"]))
+local(entry, request) if {
+	regex.match(`^(/private)?/(tmp|var/tmp|var/folders)(/|$)`, entry)
+	not below(entry, request.home)
+}
+
+below(entry, dir) if {
+	dir != ""
+	startswith(concat("", [entry, "/"]), concat("", [dir, "/"]))
 }

@@ -14,6 +14,8 @@ func findCodeRole(name string) role {
 		return (*run).startWithEnv
 	case "package-command":
 		return (*run).startPackage
+	case "tool-command":
+		return (*run).startTool
 	case "shell-words":
 		return func(r *run, args []Arg) { r.startShell(joinArgs(args, " ")) }
 	case "shell":

@@ -68,6 +68,9 @@ func readCopy(r *run) {
 		readLink(r)
 		return
 	}
+	if mode, given := r.value("--mode"); given && isRiskyMode(mode.Text, false) || r.has("--owner", "--group") {
+		r.add(ChangesPermissions)
+	}
 	recursive := r.has("--recursive", "--archive")
 	for _, t := range r.transfers() {
 		r.touch(t.from, Reads, recursive)

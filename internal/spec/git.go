@@ -185,6 +185,7 @@ func (r *run) readGitApply() {
 		patches = []Arg{literal("-")}
 	}
 	dir, _ := r.value("--directory")
+	r.touch(dir, Writes, false)
 	for _, patch := range patches {
 		r.touchPatched(patch, dir.Text, r.stripCount("-p", 1))
 	}

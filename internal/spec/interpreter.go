@@ -69,8 +69,7 @@ func (r *run) readModule(module Arg) *run {
 	name := strings.TrimSuffix(strings.TrimSuffix(module.Text, ".__main__"), ".cli")
 	call.Program, call.Args = strings.ReplaceAll(name, "_", "-"), r.Operands
 	tool := r.set.read(call, r.depth+1)
-	// A module that shares its name with a Unix tool is not that tool.
-	tool.Known = tool.Known && matchWord("files,text,system,wrapper,shell,interpreter,editor", tool.Family) == 0
+	tool.Known = tool.Known && matchWord(unixFamilies+",interpreter", tool.Family) == 0
 	return tool
 }
 

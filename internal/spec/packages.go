@@ -5,23 +5,43 @@ import (
 	"strings"
 )
 
-// startPackage runs the program of a package, as npx does. A package that is
-// named with its version or source is fetched first.
+// unixFamilies hold programs that come with a system. A package or module
+// that shares the name of one is something else.
+const unixFamilies = "files,text,system,wrapper,shell,editor,network,media"
+
+// startPackage runs the program of a package, as npx does, which fetches a
+// package that is not installed or that is named with a version or a source.
 func (r *run) startPackage(args []Arg) {
 	name := args[0].Text
 	if end := strings.IndexAny(name[min(1, len(name)):], "@=<>["); end >= 0 {
 		name = name[:end+1]
 		r.add(AddsPackages)
 	}
-	if strings.Contains(name, ":") || strings.Contains(name, "/") && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "/") {
+	isPath := strings.IndexAny(name, "./") == 0
+	if strings.Contains(name, ":") || strings.Contains(name, "/") && !isPath {
 		name = r.packageProgram(name)
 	}
+	if _, installed := r.installedTool(name); !installed && matchWord(unixFamilies, r.set.read(Call{Program: name}, maxDepth).Family) > 0 {
+		r.add(AddsPackages)
+	}
+	r.startTool(append([]Arg{args[0].with(name)}, args[1:]...))
+}
+
+// startTool runs a program that may be among the project's dependencies.
+func (r *run) startTool(args []Arg) {
+	if path, installed := r.installedTool(args[0].Text); installed && !r.set.describes(args[0].Text) {
+		args = append([]Arg{args[0].with(path)}, args[1:]...)
+	}
+	r.start(args)
+}
+
+func (r *run) installedTool(name string) (string, bool) {
 	for _, dir := range []string{"node_modules/.bin/", ".venv/bin/"} {
-		if !r.set.describes(name) && r.exists(dir+name) {
-			name = dir + name
+		if name != "" && !strings.Contains(name, "/") && r.exists(dir+name) {
+			return dir + name, true
 		}
 	}
-	r.startPrefixed(append([]Arg{args[0].with(name)}, args[1:]...))
+	return "", false
 }
 
 // packageProgram returns the program of a scoped package. Anyone can publish

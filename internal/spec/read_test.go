@@ -77,7 +77,7 @@ func TestPatchesAndScriptsOnDiskAreRead(t *testing.T) {
 		patch -p1 => edits writes:. writes:.git/config
 		git apply => changes-repo writes:.git/config
 		sed -f edit.sed => edits input:edit.sed writes:/etc/motd
-		gh api graphql -F query=@q.graphql => queries input:q.graphql
+		gh api graphql -F query=@q.graphql => queries downloads input:q.graphql
 		python -m app => wraps code:app/__main__.py
 		npx ours => wraps runs(node_modules/.bin/ours)`)
 }

@@ -221,7 +221,7 @@ func (r *run) record(o *option, arg Arg, values []Arg) {
 
 func (r *run) recordUnlisted(name string, arg Arg, values []Arg) {
 	r.keep(flag{name: name, arg: arg, values: values, shaded: r.shade != nil})
-	if values == nil {
+	if values == nil && !strings.HasPrefix(name, "--no-") {
 		r.unlisted = &arg
 	}
 }

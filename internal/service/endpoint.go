@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -74,18 +75,23 @@ func thisBuild() Build {
 
 // newerThan goes by version, and by the age of the file where versions cannot tell.
 func (b Build) newerThan(other Build) bool {
-	mine, theirs := withV(b.Version), withV(other.Version)
-	if semver.IsValid(mine) && semver.IsValid(theirs) && semver.Compare(mine, theirs) != 0 {
+	if mine, theirs := release(b.Version), release(other.Version); mine != "" && theirs != "" && mine != theirs {
 		return semver.Compare(mine, theirs) > 0
 	}
 	return b.Modified.After(other.Modified)
 }
 
-func withV(version string) string {
-	if semver.IsValid(version) {
-		return version
+// release returns the semantic version in a build's, or "". It drops what git
+// describe adds, which would sort a later commit before its tag.
+func release(version string) string {
+	version = "v" + strings.TrimPrefix(strings.TrimSuffix(version, "-dirty"), "v")
+	if parts := strings.Split(version, "-"); len(parts) > 2 && strings.HasPrefix(parts[len(parts)-1], "g") {
+		version = strings.Join(parts[:len(parts)-2], "-")
 	}
-	return "v" + version
+	if strings.Count(version, ".") < 2 { // a commit's hash may be all digits
+		return ""
+	}
+	return semver.Canonical(version)
 }
 
 func settingsDigest(cfg *config.Config) string {

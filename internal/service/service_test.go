@@ -177,9 +177,17 @@ func TestOnlyANewerBuildReplacesTheService(t *testing.T) {
 
 func TestVersionsOutrankTheAgeOfTheFile(t *testing.T) {
 	t.Parallel()
-	old, recent := Build{Version: "1.9.0", Modified: time.Now()}, Build{Version: "v1.10.0"}
-	if old.newerThan(recent) || !recent.newerThan(old) || old.newerThan(old) {
-		t.Error("the order is wrong")
+	earlier, later := time.Unix(1, 0), time.Unix(2, 0)
+	for _, pair := range [][2]Build{
+		{{"1.9.0", later}, {"v1.10.0", earlier}},
+		{{"v1.2.0-rc.1", later}, {"v1.2.0", earlier}},
+		{{"v1.2.0", earlier}, {"v1.2.0-5-g1a2b3c4-dirty", later}},
+		{{"9876543", earlier}, {"1234567", later}},
+		{{"devel", earlier}, {"devel", later}},
+	} {
+		if old, recent := pair[0], pair[1]; old.newerThan(recent) || !recent.newerThan(old) || old.newerThan(old) {
+			t.Errorf("%v does not come before %v", old, recent)
+		}
 	}
 }
 
@@ -277,4 +285,18 @@ func TestAFailingTaskIsRunAgainAndShowsInHealth(t *testing.T) {
 	close(mended)
 	eventually(t, "the metric showed", answers("/metrics", 200, "# TYPE guardexec_things_total counter\nguardexec_things_total 3\n"))
 	eventually(t, "health recovered", answers("/healthz", 200, "ok"))
+}
+
+func TestAStoredEndpointOpensUnlessItIsFromTheFuture(t *testing.T) {
+	t.Parallel()
+	if endpoint := must(files("testdata/formats/v1").readEndpoint()); endpoint.PID != 4242 || endpoint.Port != 34065 || !endpoint.OnDemand {
+		t.Errorf("got %+v", endpoint)
+	}
+	future := files(t.TempDir())
+	if err := future.writeEndpoint(&Endpoint{Version: formatVersion + 1}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := future.readEndpoint(); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -7,6 +7,7 @@ type EventType string
 const (
 	EventDecision EventType = "decision"
 	EventPending  EventType = "pending"
+	EventWarning  EventType = "warning"
 	EventStarted  EventType = "started"
 	EventOutput   EventType = "output"
 	EventResult   EventType = "result"
@@ -18,7 +19,8 @@ type Event struct {
 	// ID is the request's, as in its Result.
 	ID       string    `json:"id"`
 	Decision *Decision `json:"decision,omitempty"`
-	// Approval and Message, for a person, come with EventPending.
+	// Approval and Message, for a person, come with EventPending. EventWarning
+	// has a Message that should not wait for the result.
 	Approval *Approval `json:"approval,omitempty"`
 	Message  string    `json:"message,omitempty"`
 	PID      int       `json:"pid,omitempty"`

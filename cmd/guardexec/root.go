@@ -29,6 +29,8 @@ func rootCommand(a *app) *cobra.Command {
 	})
 	addGroup(root, "Running commands",
 		checkCommands(a),
+		runCommands(a),
+		jobCommands(a),
 	)
 	addGroup(root, "Approvals",
 		approvalCommands(a),

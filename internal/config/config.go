@@ -45,6 +45,9 @@ type Config struct {
 	Delegates  []Member    `toml:"delegates" merge:"append"`
 	Requesters []Requester `toml:"requesters" merge:"append"`
 
+	Run  Run  `toml:"run" user:"always"`
+	Jobs Jobs `toml:"jobs" user:"always"`
+
 	Audit   Audit             `toml:"audit"`
 	Secrets map[string]Secret `toml:"secrets"`
 
@@ -81,6 +84,8 @@ func defaults(dirs Dirs) *Config {
 		Approvals: defaultApprovals(),
 		Audit:     Audit{FileSize: 64 << 20},
 		Policy:    defaultPolicy(),
+		Run:       defaultRun(),
+		Jobs:      defaultJobs(),
 		Dirs:      dirs,
 	}
 }
@@ -93,6 +98,8 @@ func (c *Config) validate() error {
 	return firstError(
 		oneOf("profile", &c.Profile, "default", "strict", "permissive"),
 		oneOf("ask", &c.Ask, "on-miss", "always", "off"),
+		c.Run.validate(),
+		c.Jobs.validate(),
 		c.Audit.validate(),
 		validateSecrets(c.Secrets),
 		c.validateTarget(),

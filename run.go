@@ -1,0 +1,145 @@
+package guardexec
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/terminal"
+	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/secrets"
+)
+
+// RunOptions adjust [Guard.Run]. With the zero value the command has no input,
+// and its output is captured in the Result.
+type RunOptions struct {
+	// Stdin is the input of a request that gives none.
+	Stdin io.Reader
+	// If Stdout or Stderr is set, output is not captured. It is passed on
+	// exactly, except that secrets are masked.
+	Stdout, Stderr io.Writer
+	// Foreground runs the command as a shell would, with this process's
+	// controlling terminal and inherited descriptors.
+	Foreground bool
+	// Signals are passed on to the command. Before it starts, one cancels the request.
+	Signals <-chan os.Signal
+	// Bounded applies the operator's default timeout, 120 seconds unless
+	// configured, and the limits on a timeout. It never applies to a job.
+	Bounded bool
+	// OnEvent, if set, is told of each step and of captured output as it comes.
+	// Calls never overlap, and none is made after Run has returned.
+	OnEvent func(Event)
+}
+
+// Run authorizes a request and runs it. Cancelling ctx ends the command and
+// all that it has started, unless it has become a job.
+//
+// The error is not nil exactly when the status is [StatusError].
+func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (Result, error) {
+	events := &eventGate{deliver: options.OnEvent}
+	defer events.shut()
+	p := g.newPlan(request, true)
+	result, err := g.authorizeUnlessSignalled(ctx, p, options.Signals, events.emit)
+	if result.Status != StatusAuthorized {
+		return result, err
+	}
+	values, err := g.prepareToRun(ctx, p, options, events.emit)
+	if err != nil {
+		return g.neverStarted(ctx, p, err)
+	}
+	output := newOutput(p, values, options, events.emit)
+	if p.mayBecomeJob(options) {
+		result = g.runAsJob(ctx, p, values, output, result)
+	} else {
+		result = g.execute(ctx, p, values, output.foreground(p), result)
+	}
+	output.finish(&result)
+	if result.Status == StatusError {
+		return result, errors.New(result.Reason)
+	}
+	return result, nil
+}
+
+func (g *Guard) authorizeUnlessSignalled(ctx context.Context, p *plan, signals <-chan os.Signal, emit func(Event)) (Result, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var listener sync.WaitGroup
+	var signalled error
+	listener.Go(func() {
+		select {
+		case received := <-signals:
+			signalled = errors.New("stopped by the signal " + received.String())
+			cancel(signalled)
+		case <-ctx.Done():
+		}
+	})
+	result, err := g.authorize(ctx, p, AuthorizeOptions{OnEvent: emit})
+	cancel(nil)
+	listener.Wait()
+	if signalled != nil && result.Status == StatusAuthorized {
+		return g.neverStarted(ctx, p, signalled)
+	}
+	return result, err
+}
+
+// prepareToRun does what can still fail before anything runs.
+func (g *Guard) prepareToRun(ctx context.Context, p *plan, options RunOptions, emit func(Event)) ([]secrets.Secret, error) {
+	const fullScreenHint = " needs a terminal to show anything, and there is none. Use its batch mode or another tool, " +
+		"or run it with pty and background and drive it with send and logs."
+	at := slices.IndexFunc(p.input.Facts.Commands, func(c parse.Command) bool { return !c.Indirect && slices.Contains(c.Effects, "full-screen") })
+	if at >= 0 && terminal.Real(options.Stdout) == nil && (!p.request.Pty || !p.request.Background) {
+		hint := p.input.Facts.Commands[at].Program + fullScreenHint
+		// On a pseudo-terminal it would wait for keys until the timeout.
+		if p.request.Pty {
+			return nil, errors.New(hint)
+		}
+		p.warnings = append(p.warnings, hint)
+		emit(Event{Type: EventWarning, ID: p.id, Message: hint})
+	}
+	return g.resolveSecrets(ctx, p)
+}
+
+// neverStarted records that an authorized request came to nothing.
+func (g *Guard) neverStarted(ctx context.Context, p *plan, cause error) (Result, error) {
+	record := p.record(audit.CommandBlocked)
+	record.Status, record.Reason = string(StatusError), cause.Error()
+	return p.failure(errors.Join(cause, g.record(ctx, p.config, record)))
+}
+
+// timeout returns the limit of a run that is not a job, or zero.
+func (p *plan) timeout(bounded bool) time.Duration {
+	asked, limits := milliseconds(p.request.TimeoutMs), p.config.Run
+	if !bounded {
+		return asked
+	}
+	if asked == 0 {
+		asked = time.Duration(limits.Timeout)
+	}
+	return min(max(asked, time.Duration(limits.MinTimeout)), time.Duration(limits.MaxTimeout))
+}
+
+func milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }
+
+// eventGate keeps the promise that callbacks neither overlap nor come late.
+type eventGate struct {
+	mutex   sync.Mutex
+	deliver func(Event)
+}
+
+func (e *eventGate) emit(event Event) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if e.deliver != nil {
+		e.deliver(event)
+	}
+}
+
+func (e *eventGate) shut() {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.deliver = nil
+}

@@ -166,9 +166,11 @@ func (ch *child) forward(sig os.Signal) {
 	}
 }
 
+func (ch *child) cutShort() bool { return ch.overdue != nil }
+
 // end has the tree ended. The first cause is the one that is reported.
 func (ch *child) end(failure Failure, cause error) {
-	if ch.overdue != nil {
+	if ch.cutShort() {
 		return
 	}
 	ch.overdue = time.After(ch.grace + helperPatience)

@@ -133,7 +133,7 @@ func run(ctx context.Context, c *Command) Exit {
 	}
 	defer child.release()
 	exit := child.await(ctx)
-	exit.OutputErr = streams.drain(ctx, c.Signals, exit)
+	exit.OutputErr = streams.drain(ctx, c.Signals, len(exit.Detached) > 0, child.cutShort())
 	if len(exit.Detached) > 0 {
 		child.leaveOutput(streams.stillOpen())
 	}

@@ -113,19 +113,18 @@ func (s *streams) quietFor() time.Duration {
 
 // drain delivers what the command wrote before it ended. A slow reader may
 // take as long as it likes, unless the run is being cut short.
-func (s *streams) drain(ctx context.Context, signals <-chan os.Signal, exit Exit) error {
+func (s *streams) drain(ctx context.Context, signals <-chan os.Signal, daemons, hurried bool) error {
 	if !s.started {
 		return nil
 	}
 	deadline := time.Now()
-	if len(exit.Detached) > 0 {
+	if daemons {
 		deadline = deadline.Add(daemonDrain)
 	}
 	for _, out := range s.outputs {
 		_ = out.from.SetReadDeadline(deadline) // it is already closed if its writer failed
 	}
 	var errs []error
-	hurried := exit.Failure != ""
 	for _, out := range s.outputs {
 		if !hurried {
 			select {

@@ -79,10 +79,15 @@ func (r rule) turnsOnFlag() bool {
 	return r.matters() && slices.ContainsFunc(slices.Concat(r.condition...), test.aboutFlag)
 }
 
-// distrustShaded doubts a dry run whose flag may be the value of another.
-func (r *run) distrustShaded(c condition) {
+// distrustDryRun doubts a dry run whose flag may be the value of another,
+// or may have a value of its own.
+func (r *run) distrustDryRun(c condition) {
 	if !r.does(DryRun) {
 		return
+	}
+	// Some option parsers read "--dry-run false" as one setting.
+	if i := slices.IndexFunc(r.Operands, func(a Arg) bool { return a.Text == "false" }); i >= 0 {
+		r.unknown("argument", r.Operands[i], "it may turn the dry run off")
 	}
 	tests := slices.Concat(c...)
 	for _, f := range r.flags {

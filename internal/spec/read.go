@@ -175,7 +175,7 @@ func (r *run) apply(rule scopedRule) {
 		r.meaning.overlay(rule.meaning)
 		if rule.Effects != "" {
 			r.setEffects(r.meaning.Effects)
-			r.distrustShaded(rule.condition)
+			r.distrustDryRun(rule.condition)
 		}
 		for name := range strings.FieldsSeq(rule.Add) {
 			r.add(Effect(name))

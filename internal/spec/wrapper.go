@@ -80,51 +80,5 @@ func readAfterDashes(r *run) {
 	}
 }
 
-// readParallel reads GNU parallel, which joins its command into shell text.
-func readParallel(r *run) {
-	isSeparator := func(a Arg) bool { return matchWord(":::,:::+,::::,::::+", a.Text) > 0 }
-	command, sources := r.Operands, []Arg(nil)
-	if i := slices.IndexFunc(command, isSeparator); i >= 0 {
-		command, sources = command[:i], command[i:]
-	}
-	r.Inner = nil
-	r.inner.FromStdin = len(sources) == 0 && !r.has("--arg-file")
-	plainList := len(sources) > 1 && sources[0].Text == ":::" && !slices.ContainsFunc(sources[1:], isSeparator)
-	if len(command) == 0 {
-		if !plainList {
-			r.start([]Arg{literal("sh")})
-			sources = slices.DeleteFunc(slices.Clone(sources), isSeparator)
-			r.assign("plugin", sources...)
-			return
-		}
-		r.assign("shell", sources[1:]...)
-		return
-	}
-	inputs := []Arg{{Text: Hole, Many: r.has("-X", "-m", "--xargs", "--max-args") || len(sources) > 0, Index: -1}}
-	if plainList && len(sources)*len(command) <= maxPaths {
-		inputs = sources[1:]
-	}
-	for _, input := range inputs {
-		r.startJob(command, input)
-	}
-}
-
-func (r *run) startJob(command []Arg, input Arg) {
-	text := joinArgs(command, " ")
-	if strings.Contains(text.Text, "{=") {
-		r.add(RunsCode) // a Perl expression
-	}
-	needsShell := !text.known() || slices.ContainsFunc(command, func(a Arg) bool { return strings.ContainsAny(a.Text, " \t\n|&;<>()$`\\\"'*?[~=#") })
-	if !needsShell && !input.known() {
-		r.start(fillPaths(command, input))
-		return
-	}
-	if !strings.Contains(text.Text, "{") {
-		text.Text += " {}"
-	}
-	text.Text = strings.ReplaceAll(text.Text, "{}", shellQuote(input.Text))
-	r.startShell(fillPlaceholders([]Arg{text}, input)[0])
-}
-
 // readGuardexec runs the text of -c, which its other subcommands only judge.
 func readGuardexec(r *run) { r.assign("shell", r.values("--command")...) }

@@ -1,0 +1,28 @@
+package hosts
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// RealPath returns the file that a write to an absolute path would reach. It
+// follows links even where they, or the path, lead to nothing yet.
+func RealPath(path string) string {
+	const maxLinks = 40
+	resolved, rest := "/", strings.Split(path, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(resolved, rest[0])
+		rest = rest[1:]
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			resolved = next
+			continue
+		}
+		if links++; filepath.IsAbs(target) {
+			resolved = "/"
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	return resolved
+}

@@ -1,0 +1,126 @@
+package install
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/guardexec/guardexec/internal/confedit"
+	"github.com/guardexec/guardexec/internal/hosts"
+)
+
+// Installation is what a site's files hold of guardexec.
+type Installation struct {
+	// Hook and Server start the hook and the MCP server as the host would.
+	// Each is nil if that part is not installed.
+	Hook, Server []string
+	// Timeout is how long the host waits for the hook.
+	Timeout time.Duration
+	// Faults say why the host would not call the hook, or not heed its failure.
+	Faults []string
+	// Untrusted is set while Codex has no record that the user trusts the hook.
+	Untrusted bool
+}
+
+// Inspect reads a site's files.
+func Inspect(site Site) (Installation, error) {
+	var found Installation
+	files := site.files()
+	read := func(path string, parse func(text string) error) error {
+		if path == "" || !mentionsGuardexec(path) {
+			return nil
+		}
+		content, err := readFile(path)
+		if err == nil {
+			err = parse(content.text)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
+	}
+	err := errors.Join(
+		read(files.Hooks, func(text string) error { return found.readHook(site, text) }),
+		read(files.MCP, func(text string) error { return found.readServer(site, text) }))
+	if found.Hook != nil {
+		found.Faults = append(found.Faults, site.switchedOff()...)
+	}
+	return found, err
+}
+
+func (found *Installation) readHook(site Site, text string) error {
+	if site.Host.Name == hosts.OpenCode {
+		settings, err := readPlugin(text)
+		found.Hook, found.Timeout = settings.Command, time.Duration(settings.TimeoutMs)*time.Millisecond
+		return err
+	}
+	doc, err := confedit.ParseJSON(text)
+	if err != nil {
+		return err
+	}
+	groups, err := hookGroups(doc, []string{"hooks", site.Host.Before})
+	for i, group := range groups {
+		if j := slices.IndexFunc(group.Hooks, func(h hookHandler) bool { return h.runs(site.Host) }); j >= 0 {
+			found.describe(site, group.Matcher, group.Hooks[j])
+			found.Untrusted = site.Host.Name == hosts.Codex && site.Scope != hosts.System && !site.codexTrusts(i, j)
+			if site.Host.Name != hosts.GeminiCLI && !doc.Standard() {
+				found.Faults = append(found.Faults, fmt.Sprintf(
+					"%s has a comment or a trailing comma, and %s skips such a file; take them out", site.files().Hooks, site.Host.Title))
+			}
+			break
+		}
+	}
+	return err
+}
+
+func (found *Installation) describe(site Site, matcher string, handler hookHandler) {
+	unit := time.Second
+	if site.Host.Name == hosts.GeminiCLI {
+		unit = time.Millisecond
+	}
+	found.Hook = []string{"/bin/sh", "-c", handler.Command}
+	found.Timeout = cmp.Or(time.Duration(handler.Timeout*float64(unit)), site.Host.Timeout)
+	if !strings.HasSuffix(handler.Command, blockOnFailure) {
+		found.Faults = append(found.Faults, "the hook's line would let a command run if guardexec crashed; install it again")
+	}
+	if shell := site.Host.ShellTools[0]; matcher != "" && !strings.Contains(matcher, "*") && !strings.Contains(matcher, shell) {
+		found.Faults = append(found.Faults, "the hook's matcher leaves out "+shell+"; install it again")
+	}
+}
+
+func (found *Installation) readServer(site Site, text string) (err error) {
+	var settings struct {
+		Servers struct {
+			Own server `toml:"guardexec" yaml:"guardexec"`
+		} `toml:"mcp_servers" yaml:"mcp_servers"`
+	}
+	own := &settings.Servers.Own
+	switch site.Host.Name {
+	case hosts.Codex:
+		err = toml.Unmarshal([]byte(text), &settings)
+	case hosts.Hermes:
+		err = yaml.Unmarshal([]byte(text), &settings)
+	case hosts.OpenCode:
+		err = getJSON(text, below(site.serverPath(), "command"), &found.Server)
+	default:
+		err = getJSON(text, site.serverPath(), own)
+	}
+	if own.Command != "" {
+		found.Server = append([]string{own.Command}, own.Args...)
+	}
+	return err
+}
+
+func getJSON(text string, at []string, into any) error {
+	doc, err := confedit.ParseJSON(text)
+	if err == nil {
+		_, err = doc.Get(at, into)
+	}
+	return err
+}

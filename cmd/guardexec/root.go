@@ -41,6 +41,9 @@ func rootCommand(a *app) *cobra.Command {
 		policyCommands(a),
 	)
 	addGroup(root, "Agents and the service",
+		installCommands(a),
+		doctorCommands(a),
+		hookCommands(a),
 		serviceCommands(a),
 	)
 	root.AddCommand(versionCommand(a))

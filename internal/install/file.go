@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/guardexec/guardexec/internal/hosts"
+	"github.com/guardexec/guardexec/internal/realpath"
 	"github.com/guardexec/guardexec/internal/statefile"
 	"github.com/guardexec/guardexec/internal/textfile"
 )
@@ -30,7 +31,7 @@ type file struct {
 }
 
 func readFile(path string) (file, error) {
-	path = hosts.RealPath(path)
+	path = realpath.Of(path)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -1,8 +1,10 @@
 package install
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/guardexec/guardexec/internal/confedit"
 	"github.com/guardexec/guardexec/internal/hosts"
@@ -38,6 +40,26 @@ func (h hookHandler) runs(host hosts.Host) bool {
 	return at > 0 && slices.Contains(words[at:], host.Name) && strings.Contains(h.Command, "guardexec")
 }
 
+// hookTimeout returns how long the host waits for a handler.
+func (s Site) hookTimeout(handler hookHandler) time.Duration {
+	return cmp.Or(time.Duration(handler.Timeout*float64(s.timeoutUnit())), s.Host.Timeout)
+}
+
+func (s Site) timeoutUnit() time.Duration {
+	if s.Host.Name == hosts.GeminiCLI {
+		return time.Millisecond
+	}
+	return time.Second
+}
+
+// hostTimeoutFlag returns the timeout that the hook has been told it has.
+func hostTimeoutFlag(handler hookHandler) time.Duration {
+	_, rest, _ := strings.Cut(handler.Command, " --host-timeout ")
+	value, _, _ := strings.Cut(rest, " ")
+	timeout, _ := time.ParseDuration(value) // without the flag there is nothing to compare
+	return timeout
+}
+
 func (s Site) hookCommand(options Options) []string {
 	return append([]string{options.Binary, "hook", s.Host.Name}, options.HookFlags...)
 }
@@ -69,7 +91,7 @@ func (s Site) hookParts(options Options) []part {
 
 func (s Site) hookGroup(event string, options Options) *hookGroup {
 	line := shellquote.Join(s.hookCommand(options))
-	handler := hookHandler{Type: "command", Command: line + warnOnFailure, Timeout: options.Timeout.Seconds()}
+	handler := hookHandler{Type: "command", Command: line + warnOnFailure, Timeout: float64(options.Timeout / s.timeoutUnit())}
 	tools := s.Host.ShellTools
 	if event == s.Host.Before {
 		handler.Command, tools = line+blockOnFailure, s.Host.Tools()
@@ -78,7 +100,7 @@ func (s Site) hookGroup(event string, options Options) *hookGroup {
 		}
 	}
 	if s.Host.Name == hosts.GeminiCLI {
-		handler.Name, handler.Timeout = serverName, float64(options.Timeout.Milliseconds())
+		handler.Name = serverName
 	}
 	return &hookGroup{Matcher: strings.Join(tools, "|"), Hooks: []hookHandler{handler}}
 }

@@ -1,12 +1,10 @@
 package install
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/BurntSushi/toml"
 	"go.yaml.in/yaml/v3"
@@ -20,8 +18,6 @@ type Installation struct {
 	// Hook and Server start the hook and the MCP server as the host would.
 	// Each is nil if that part is not installed.
 	Hook, Server []string
-	// Timeout is how long the host waits for the hook.
-	Timeout time.Duration
 	// Faults say why the host would not call the hook, or not heed its failure.
 	Faults []string
 	// Untrusted is set while Codex has no record that the user trusts the hook.
@@ -32,35 +28,33 @@ type Installation struct {
 func Inspect(site Site) (Installation, error) {
 	var found Installation
 	files := site.files()
-	read := func(path string, parse func(text string) error) error {
+	read := func(path string, parse func(Site, file) error) error {
 		if path == "" || !mentionsGuardexec(path) {
 			return nil
 		}
 		content, err := readFile(path)
 		if err == nil {
-			err = parse(content.text)
+			err = parse(site, content)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		return nil
 	}
-	err := errors.Join(
-		read(files.Hooks, func(text string) error { return found.readHook(site, text) }),
-		read(files.MCP, func(text string) error { return found.readServer(site, text) }))
+	err := errors.Join(read(files.Hooks, found.readHook), read(files.MCP, found.readServer))
 	if found.Hook != nil {
 		found.Faults = append(found.Faults, site.switchedOff()...)
 	}
 	return found, err
 }
 
-func (found *Installation) readHook(site Site, text string) error {
+func (found *Installation) readHook(site Site, content file) error {
 	if site.Host.Name == hosts.OpenCode {
-		settings, err := readPlugin(text)
-		found.Hook, found.Timeout = settings.Command, time.Duration(settings.TimeoutMs)*time.Millisecond
+		settings, err := readPlugin(content.text)
+		found.Hook = settings.Command
 		return err
 	}
-	doc, err := confedit.ParseJSON(text)
+	doc, err := confedit.ParseJSON(content.text)
 	if err != nil {
 		return err
 	}
@@ -69,9 +63,8 @@ func (found *Installation) readHook(site Site, text string) error {
 		if j := slices.IndexFunc(group.Hooks, func(h hookHandler) bool { return h.runs(site.Host) }); j >= 0 {
 			found.describe(site, group.Matcher, group.Hooks[j])
 			found.Untrusted = site.Host.Name == hosts.Codex && site.Scope != hosts.System && !site.codexTrusts(i, j)
-			if site.Host.Name != hosts.GeminiCLI && !doc.Standard() {
-				found.Faults = append(found.Faults, fmt.Sprintf(
-					"%s has a comment or a trailing comma, and %s skips such a file; take them out", site.files().Hooks, site.Host.Title))
+			if flaw := site.unreadable(doc, content.mark != ""); flaw != "" {
+				found.Faults = append(found.Faults, fmt.Sprintf("%s does not read %s, because it has %s; take that out", site.Host.Title, site.files().Hooks, flaw))
 			}
 			break
 		}
@@ -80,12 +73,10 @@ func (found *Installation) readHook(site Site, text string) error {
 }
 
 func (found *Installation) describe(site Site, matcher string, handler hookHandler) {
-	unit := time.Second
-	if site.Host.Name == hosts.GeminiCLI {
-		unit = time.Millisecond
-	}
 	found.Hook = []string{"/bin/sh", "-c", handler.Command}
-	found.Timeout = cmp.Or(time.Duration(handler.Timeout*float64(unit)), site.Host.Timeout)
+	if site.hookTimeout(handler) < hostTimeoutFlag(handler) {
+		found.Faults = append(found.Faults, "the hook's timeout is shorter than its wait, and the host would then run the command; install it again")
+	}
 	if !strings.HasSuffix(handler.Command, blockOnFailure) {
 		found.Faults = append(found.Faults, "the hook's line would let a command run if guardexec crashed; install it again")
 	}
@@ -94,7 +85,8 @@ func (found *Installation) describe(site Site, matcher string, handler hookHandl
 	}
 }
 
-func (found *Installation) readServer(site Site, text string) (err error) {
+func (found *Installation) readServer(site Site, content file) (err error) {
+	text := content.text
 	var settings struct {
 		Servers struct {
 			Own server `toml:"guardexec" yaml:"guardexec"`

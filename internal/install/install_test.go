@@ -1,6 +1,7 @@
 package install
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/guardexec/guardexec/internal/hosts"
+	"github.com/guardexec/guardexec/internal/realpath"
 )
 
 // world is a home, a project and a root directory, below dir.
@@ -21,7 +23,7 @@ type world struct {
 
 func newWorld(t *testing.T, files map[string]string) world {
 	t.Helper()
-	w := world{t, hosts.RealPath(t.TempDir()), t.TempDir()}
+	w := world{t, realpath.Of(t.TempDir()), t.TempDir()}
 	for _, dir := range []string{"home/.config/", "project/", "root/etc/"} {
 		w.write(dir, "")
 	}
@@ -225,6 +227,28 @@ func TestGuidanceStaysUntilItsLastHostGoes(t *testing.T) {
 	w.apply(Uninstall(second, w.state))
 	if got := w.snapshot()["project/AGENTS.md"]; !strings.HasSuffix(got, " # Notes\n\nAdded later.\n") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestInspectNamesWhatWouldLetACommandThrough(t *testing.T) {
+	for _, c := range []struct{ host, old, new, fault string }{
+		{hosts.ClaudeCode, "{", "{ // mine\n", "a comment"},
+		{hosts.ClaudeCode, "{", `{"disableAllHooks": true,`, "disableAllHooks"},
+		{hosts.ClaudeCode, " || ", " ; ", "if guardexec crashed"},
+		{hosts.ClaudeCode, `"Bash|`, `"`, "leaves out Bash"},
+		{hosts.Codex, "{", "\ufeff{", "byte order mark"},
+		{hosts.Codex, "{", `{"$schema": "",`, `"$schema"`},
+		{hosts.GeminiCLI, "60000", "60", "timeout is shorter"},
+		{hosts.GeminiCLI, "{", `{"hooksConfig": {"enabled": false},`, "hooksConfig.enabled"},
+	} {
+		w := newWorld(t, nil)
+		site := w.site(c.host, hosts.User)
+		w.apply(Install(site, Options{Binary: "/bin/guardexec", HookFlags: []string{"--host-timeout", "60s"}, Timeout: time.Minute}, w.state))
+		data, err := os.ReadFile(site.files().Hooks)
+		w.must(errors.Join(err, os.WriteFile(site.files().Hooks, []byte(strings.Replace(string(data), c.old, c.new, 1)), 0o600)))
+		if found, err := Inspect(site); err != nil || len(found.Faults) != 1 || !strings.Contains(found.Faults[0], c.fault) {
+			t.Errorf("%s with %q: %q, %v", c.host, c.new, found.Faults, err)
+		}
 	}
 }
 

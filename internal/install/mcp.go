@@ -17,7 +17,7 @@ const (
 type server struct {
 	Type    string   `json:"type,omitempty" toml:"-" yaml:"-"`
 	Command string   `json:"command" toml:"command" yaml:"command"`
-	Args    []string `json:"args" toml:"args" yaml:"args,flow"`
+	Args    []string `json:"args" toml:"args" yaml:"args"`
 	Timeout int64    `json:"timeout,omitempty" toml:"tool_timeout_sec" yaml:"timeout"`
 	Trust   bool     `json:"trust,omitempty" toml:"-" yaml:"-"`
 	// Approval and Forwarded are for Codex, which hands a server few variables.

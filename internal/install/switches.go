@@ -1,11 +1,14 @@
 package install
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/guardexec/guardexec/internal/confedit"
 	"github.com/guardexec/guardexec/internal/hosts"
 )
 
@@ -51,7 +54,7 @@ func (s Site) switchedOff() (faults []string) {
 			continue
 		}
 		for _, path := range append(files.Switches, files.Hooks) {
-			if setting := s.readSwitches(path).off(); setting != "" {
+			if setting := s.readSwitches(path).off(s.Host.Name); setting != "" {
 				faults = append(faults, fmt.Sprintf("%s in %s turns the hook off; take it out", setting, path))
 			}
 		}
@@ -59,16 +62,36 @@ func (s Site) switchedOff() (faults []string) {
 	return faults
 }
 
-func (set switches) off() string {
+func (set switches) off(host string) string {
 	switch {
-	case set.DisableAllHooks:
+	case host == hosts.ClaudeCode && set.DisableAllHooks:
 		return "disableAllHooks"
-	case isOff(set.HooksConfig.Enabled):
+	case host == hosts.GeminiCLI && isOff(set.HooksConfig.Enabled):
 		return "hooksConfig.enabled"
-	case slices.Contains(set.HooksConfig.Disabled, serverName):
+	case host == hosts.GeminiCLI && slices.Contains(set.HooksConfig.Disabled, serverName):
 		return "hooksConfig.disabled"
 	case isOff(set.Features.Hooks):
 		return "features.hooks"
+	}
+	return ""
+}
+
+// unreadable names what in the hook's file is more than the host's parser
+// takes. Claude Code and Codex then carry on without the hook.
+func (s Site) unreadable(doc *confedit.JSON, hasMark bool) string {
+	if s.Host.Name != hosts.GeminiCLI && !doc.Standard() {
+		return "a comment or a trailing comma"
+	}
+	if s.Host.Name != hosts.ClaudeCode && hasMark {
+		return "a byte order mark"
+	}
+	var members map[string]json.RawMessage
+	if _, err := doc.Get(nil, &members); err == nil && s.Host.Name == hosts.Codex {
+		for _, name := range slices.Sorted(maps.Keys(members)) {
+			if name != "hooks" && name != "description" {
+				return fmt.Sprintf("the member %q", name)
+			}
+		}
 	}
 	return ""
 }

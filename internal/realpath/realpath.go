@@ -1,4 +1,5 @@
-package hosts
+// Package realpath follows links in paths that need not exist.
+package realpath
 
 import (
 	"os"
@@ -6,9 +7,9 @@ import (
 	"strings"
 )
 
-// RealPath returns the file that a write to an absolute path would reach. It
+// Of returns the file that a write to an absolute path would reach. It
 // follows links even where they, or the path, lead to nothing yet.
-func RealPath(path string) string {
+func Of(path string) string {
 	const maxLinks = 40
 	resolved, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0; {

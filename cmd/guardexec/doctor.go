@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/doctor"
+	"github.com/guardexec/guardexec/internal/safetext"
+)
+
+func doctorCommands(a *app) []*cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the configuration, policy, service, audit log, sandbox and every installed hook",
+		Args:  cobra.NoArgs,
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as a JSON array")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		machine, dirs, err := a.machine()
+		if err != nil {
+			return err
+		}
+		guard, err := a.guard()
+		if err != nil {
+			return err
+		}
+		checks := doctor.Examine(cmd.Context(), guard, dirs, machine)
+		if asJSON {
+			err = a.printJSON(checks)
+		} else {
+			a.printChecks(checks)
+		}
+		if err == nil && slices.ContainsFunc(checks, func(check doctor.Check) bool { return check.Status == doctor.Fail }) {
+			return exitStatus(guardexec.ExitError)
+		}
+		return err
+	}
+	return []*cobra.Command{cmd}
+}
+
+func (a *app) printChecks(checks []doctor.Check) {
+	width := 0
+	for _, check := range checks {
+		width = max(width, len(check.Name))
+	}
+	for _, check := range checks {
+		status := string(check.Status)
+		if check.Status == doctor.Fail {
+			status = strings.ToUpper(status)
+		}
+		heading := fmt.Sprintf("%-4s  %-*s  ", status, width, check.Name)
+		fmt.Fprintln(a.stdout, heading+safetext.Block(check.Detail, strings.Repeat(" ", len(heading))))
+	}
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/hooks"
+	"github.com/guardexec/guardexec/internal/hosts"
+)
+
+// hookFlags are the flags that hook takes and that install writes into its line.
+type hookFlags struct {
+	ask         string
+	wait        config.Duration
+	silentAllow bool
+}
+
+func addHookFlags(cmd *cobra.Command, wait time.Duration) *hookFlags {
+	f := &hookFlags{wait: config.Duration(wait)}
+	flags := cmd.Flags()
+	flags.StringVar(&f.ask, "ask", "", "`who` asks for approval: host (its own prompt; Claude Code only) or broker (default: host, unless approvers are configured)")
+	flags.Var(&f.wait, "wait", "how long to wait for an approver who is watching")
+	flags.BoolVar(&f.silentAllow, "silent-allow", false, "leave allowed commands to the host's own rules and prompts")
+	return f
+}
+
+func (f *hookFlags) validate() error {
+	if f.ask != "" && f.ask != hooks.AskHost && f.ask != hooks.AskBroker {
+		return fmt.Errorf("--ask is %q; it must be host or broker", f.ask)
+	}
+	return nil
+}
+
+// line returns the flags for an installed hook, and the timeout to give its host.
+func (f *hookFlags) line() (flags []string, timeout time.Duration) {
+	wait := time.Duration(f.wait).Round(time.Second)
+	timeout = max(wait+2*hooks.Margin, time.Minute)
+	seconds := func(d time.Duration) string { return fmt.Sprintf("%.0fs", d.Seconds()) }
+	flags = []string{"--wait", seconds(wait), "--host-timeout", seconds(timeout)}
+	if f.ask != "" {
+		flags = append(flags, "--ask", f.ask)
+	}
+	if f.silentAllow {
+		flags = append(flags, "--silent-allow")
+	}
+	return flags, timeout
+}
+
+func hookCommands(a *app) []*cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "hook HOST",
+		Short: "Answer a coding agent's hook; install sets this up",
+		Long: `Read one hook payload from stdin, and answer as HOST expects: claude-code,
+codex, gemini-cli or opencode. The host runs the command, not guardexec.
+
+Every failure, a wrong flag included, exits 2, which blocks the call.`,
+		ValidArgs: hosts.Names(),
+		// The flags are read under the watchdog, so that a wrong one blocks too.
+		DisableFlagParsing: true,
+	}
+	// Under a minute suits a hook written by hand, whose timeout is not known.
+	flags := addHookFlags(cmd, time.Minute-hooks.Margin)
+	var hostTimeout config.Duration
+	cmd.Flags().Var(&hostTimeout, "host-timeout", "the hook's timeout in the host's settings; the wait ends well before (default: the host's)")
+	a.addOperatorFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.giveReply(hooks.Watch(cmd.Context(), func(ctx context.Context, dog *hooks.Watchdog) hooks.Reply {
+			err := errors.Join(cmd.Flags().Parse(args), flags.validate())
+			if help, _ := cmd.Flags().GetBool("help"); help {
+				return hooks.Reply{Stdout: cmd.Long + "\n\n" + cmd.UsageString()}
+			} else if err != nil {
+				return hooks.Failure(err)
+			}
+			host, err := hookHost(cmd.Flags().Args())
+			if err != nil {
+				return hooks.Failure(err)
+			}
+			a.operator.Env = a.env
+			return hooks.Answer(ctx, dog, a.stdin, hooks.Options{
+				Host: host, Operator: a.operator, Ask: flags.ask, SilentAllow: flags.silentAllow,
+				Wait: time.Duration(flags.wait), HostTimeout: time.Duration(hostTimeout),
+			})
+		}))
+	}
+	return []*cobra.Command{cmd}
+}
+
+func hookHost(args []string) (hosts.Host, error) {
+	if len(args) != 1 {
+		return hosts.Host{}, fmt.Errorf("hook takes the name of one host, and got %q", strings.Join(args, " "))
+	}
+	host, err := hosts.Find(args[0])
+	if err == nil && !host.HasHooks() {
+		err = fmt.Errorf("there is no hook for %s; it uses guardexec mcp", host.Title)
+	}
+	return host, err
+}
+
+func (a *app) giveReply(reply hooks.Reply) error {
+	if reply.Stdout != "" {
+		if _, err := io.WriteString(a.stdout, reply.Stdout); err != nil {
+			reply = hooks.Failure(fmt.Errorf("writing the answer: %w", err))
+		}
+	}
+	fmt.Fprint(a.stderr, reply.Stderr)
+	return exitStatus(reply.Status)
+}

@@ -1,0 +1,227 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/doctor"
+	"github.com/guardexec/guardexec/internal/hosts"
+	"github.com/guardexec/guardexec/internal/realpath"
+	"github.com/guardexec/guardexec/internal/install"
+	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/workspace"
+)
+
+func installCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{installCommand(a), uninstallCommand(a)}
+}
+
+// siteFlags choose the settings that install and uninstall edit.
+type siteFlags struct {
+	project, system, dryRun bool
+	root                    string
+}
+
+func addSiteFlags(cmd *cobra.Command) *siteFlags {
+	f := &siteFlags{}
+	flags := cmd.Flags()
+	flags.BoolVar(&f.project, "project", false, "edit this project's settings, not the user's")
+	flags.BoolVar(&f.system, "system", false, "edit the host's managed settings, for every user")
+	flags.StringVar(&f.root, "root", "", "with --system, the `directory` that stands for /, as when building an image")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show the changes and make none")
+	cmd.ValidArgs = hosts.Names()
+	return f
+}
+
+func (f *siteFlags) site(name string, machine hosts.Machine) (site install.Site, err error) {
+	site = install.Site{Scope: hosts.User, Machine: machine}
+	switch {
+	case f.project && f.system:
+		return site, errors.New("give --project or --system, not both")
+	case f.root != "" && !f.system:
+		return site, errors.New("--root needs --system")
+	case f.project:
+		site.Scope = hosts.Project
+	case f.system:
+		site.Scope = hosts.System
+	}
+	if f.root != "" {
+		if site.Machine.Root, err = filepath.Abs(f.root); err != nil {
+			return site, err
+		}
+	}
+	site.Host, err = hosts.Find(name)
+	return site, err
+}
+
+// machine reads no configuration, so that a broken one cannot keep a hook in place.
+func (a *app) machine() (hosts.Machine, config.Dirs, error) {
+	dirs, dirsErr := config.FindDirs(a.env, "")
+	dir, err := os.Getwd()
+	if err := errors.Join(dirsErr, err); err != nil {
+		return hosts.Machine{}, dirs, err
+	}
+	found, err := workspace.Find("", dir, dirs.Home, nil)
+	return hosts.Machine{Home: dirs.Home, Project: found.Root, Env: a.env}, dirs, err
+}
+
+func installCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install [HOST]",
+		Short: "Put guardexec in front of a coding agent",
+		Long: "Add guardexec's hook to a coding agent's settings, and keep all else in them.\n\n" +
+			"HOST is one of: " + strings.Join(hosts.Names(), ", ") + ".\nWithout one, list the hosts that are on this machine.",
+		Args: cobra.MaximumNArgs(1),
+	}
+	var options install.Options
+	cmd.Flags().BoolVar(&options.MCP, "mcp", false, "add the MCP server too")
+	cmd.Flags().BoolVar(&options.Guidance, "agents-md", false, "keep a short block of guidance in the project's AGENTS.md")
+	where, hook := addSiteFlags(cmd), addHookFlags(cmd, 90*time.Second)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		machine, dirs, err := a.machine()
+		if err != nil {
+			return err
+		}
+		if len(args) == 0 {
+			return a.listHosts(machine)
+		}
+		site, err := where.site(args[0], machine)
+		if err := errors.Join(err, hook.validate()); err != nil {
+			return err
+		}
+		options.HookFlags, options.Timeout = hook.line()
+		if options.Binary, err = ownPath(); err != nil {
+			return err
+		}
+		plan, err := install.Install(site, options, dirs.State)
+		if err != nil {
+			return err
+		}
+		if err := a.carryOut(plan, where.dryRun); err != nil || where.dryRun {
+			return err
+		}
+		a.printSteps(install.Steps(site, options))
+		return nil
+	}
+	return cmd
+}
+
+func uninstallCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "uninstall HOST",
+		Short: "Take guardexec out of a coding agent's settings",
+		Args:  cobra.ExactArgs(1),
+	}
+	where := addSiteFlags(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		machine, dirs, err := a.machine()
+		if err != nil {
+			return err
+		}
+		site, err := where.site(args[0], machine)
+		if err != nil {
+			return err
+		}
+		plan, err := install.Uninstall(site, dirs.State)
+		if err != nil {
+			return err
+		}
+		if len(plan.Changes) == 0 {
+			fmt.Fprintf(a.stdout, "guardexec is not in the %s settings of %s.\n", site.Scope, site.Host.Title)
+		}
+		if err := a.carryOut(plan, where.dryRun); err != nil {
+			return err
+		}
+		for _, other := range site.Others() {
+			fmt.Fprintf(a.stdout, "It is still in the %s settings; to take it out: %s\n", other.Scope, other.Command("uninstall"))
+		}
+		return nil
+	}
+	return cmd
+}
+
+// ownPath prefers the path that guardexec was called by to the file behind it,
+// since a package manager's link outlives the version that it points to.
+func ownPath() (string, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("finding guardexec's own path: %w", err)
+	}
+	if called, err := exec.LookPath(os.Args[0]); err == nil {
+		if called, err = filepath.Abs(called); err == nil && realpath.Of(called) == realpath.Of(binary) {
+			return called, nil
+		}
+	}
+	return binary, nil
+}
+
+func (a *app) carryOut(plan *install.Plan, dryRun bool) error {
+	if !dryRun {
+		if err := a.refuseIfGuarded(); err != nil {
+			return err
+		}
+		if err := plan.Apply(); err != nil {
+			return err
+		}
+	}
+	done := map[install.Action]string{install.Unchanged: "unchanged", install.Created: "created", install.Updated: "updated", install.Removed: "removed"}
+	for _, change := range plan.Changes {
+		verb := done[change.Action()]
+		if dryRun {
+			verb = "would " + string(change.Action())
+		}
+		fmt.Fprintf(a.stdout, "%s %s (%s)\n", verb, safetext.Line(change.Path), strings.Join(change.Parts, ", "))
+		if dryRun {
+			for _, line := range change.Lines() {
+				fmt.Fprintln(a.stdout, "  "+safetext.Line(strings.ReplaceAll(line, "\t", "    ")))
+			}
+		}
+	}
+	return nil
+}
+
+func (a *app) printSteps(steps []string) {
+	// doctor, the last step, reports what cannot be read.
+	if settings, err := a.config(); err == nil {
+		if advice := doctor.KeyAdvice(settings); advice != "" {
+			steps = append(steps, advice)
+		}
+	}
+	fmt.Fprintln(a.stdout, "\nStill to do:")
+	for _, step := range append(steps, "Check it all with: guardexec doctor") {
+		fmt.Fprintln(a.stdout, "  - "+safetext.Block(step, "    "))
+	}
+}
+
+func (a *app) listHosts(machine hosts.Machine) error {
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	listed := false
+	for _, host := range hosts.All() {
+		var states []string
+		for _, scope := range hosts.Scopes() {
+			if state := (install.Site{Host: host, Scope: scope, Machine: machine}).State(); state != "" {
+				states = append(states, fmt.Sprintf("%s (%s)", state, scope))
+			}
+		}
+		if len(states) == 0 && host.Found(machine) {
+			states = []string{"not guarded; run: guardexec install " + host.Name}
+		}
+		if len(states) > 0 {
+			listed = true
+			fmt.Fprintf(table, "%s\t%s\n", host.Name, strings.Join(states, ", "))
+		}
+	}
+	if !listed {
+		fmt.Fprintln(table, "No coding agent was found on PATH or in the home directory. guardexec install --help names those it knows.")
+	}
+	return table.Flush()
+}

@@ -1,0 +1,140 @@
+// Package hooks answers the hooks of coding agents.
+//
+// A hook decides, records and answers; the host then runs the command itself.
+// It never rewrites the command, which would hide it from the user's own rules
+// in the host and put guardexec inside the host's sandbox.
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/history"
+	"github.com/guardexec/guardexec/internal/hosts"
+)
+
+// Who is asked when the policy wants a person's approval.
+const (
+	AskHost   = "host"
+	AskBroker = "broker"
+)
+
+// Options are the hook's command line.
+type Options struct {
+	Host hosts.Host
+	// Operator may leave the agent, session and workspace to the host.
+	Operator guardexec.Options
+	// Ask is AskHost, AskBroker, or empty for the host's default.
+	Ask string
+	// Wait is how long to wait for an approver who is watching.
+	Wait time.Duration
+	// HostTimeout is how long the host waits for the hook; zero means its default.
+	HostTimeout time.Duration
+	// SilentAllow leaves an allowed command to the host's own rules and prompts.
+	SilentAllow bool
+}
+
+// hook is one call of the hook.
+type hook struct {
+	Options
+	dog     *Watchdog
+	call    call
+	project string
+	dirs    config.Dirs
+	guard   *guardexec.Guard
+}
+
+// Answer reads one payload and returns the reply to it.
+func Answer(ctx context.Context, dog *Watchdog, stdin io.Reader, options Options) Reply {
+	h := &hook{Options: options, dog: dog}
+	h.HostTimeout = cmp.Or(h.HostTimeout, h.Host.Timeout)
+	dog.biteAt(min(stallLimit, h.HostTimeout*3/4))
+	var unreadable error
+	if h.call, unreadable = readCall(h.Host, stdin); unreadable == nil && !h.concerned() {
+		return Reply{}
+	}
+	if err := h.open(); err != nil {
+		return Failure(errors.Join(unreadable, err))
+	}
+	defer h.guard.Close()
+	switch {
+	case unreadable != nil:
+		return h.malformed(ctx, unreadable)
+	case slices.Contains(h.Host.After, h.call.event):
+		return h.after(ctx)
+	}
+	return h.before(ctx)
+}
+
+// concerned reports whether the call needs an answer. One that names no tool
+// does only if it is meant to precede one.
+func (h *hook) concerned() bool {
+	isBefore := h.call.event == "" || h.call.event == h.Host.Before
+	switch {
+	case h.call.tool == "":
+		return isBefore
+	case h.call.tool == "Monitor" && h.call.input.has("ws") && !h.call.input.has("command"):
+		return false // Claude Code is listening to a socket, not to a command
+	case isBefore || slices.Contains(h.Host.After, h.call.event):
+		return slices.Contains(h.Host.Tools(), h.call.tool)
+	}
+	return true
+}
+
+// open makes the Guard as if it had been launched in the host's project, so
+// that the workspace stays put when the agent changes directory.
+func (h *hook) open() (err error) {
+	h.project = environ.List(h.Operator.Env).Get(h.Host.ProjectVariable)
+	if h.Host.ProjectVariable == "" || !filepath.IsAbs(h.project) {
+		if h.project, err = os.Getwd(); err != nil {
+			return fmt.Errorf("finding the project: %w", err)
+		}
+	}
+	if h.dirs, err = config.FindDirs(h.Operator.Env, h.Operator.SystemDir); err != nil {
+		return err
+	}
+	h.Operator.Dir = h.project
+	h.Operator.Agent = cmp.Or(h.Operator.Agent, h.Host.Name)
+	h.Operator.Session = cmp.Or(h.Operator.Session, shorten(h.call.session, maxDescriptionBytes))
+	h.guard, err = guardexec.New(h.Operator)
+	return err
+}
+
+func (h *hook) before(ctx context.Context) Reply {
+	switch {
+	case h.call.event != "" && h.call.event != h.Host.Before:
+		return h.malformed(ctx, fmt.Errorf("the payload's event is %.60q, and the hook for %s answers %s", h.call.event, h.Host.Name, h.Host.Before))
+	case h.call.tool == "":
+		return h.malformed(ctx, errors.New("the payload names no tool"))
+	case slices.Contains(h.Host.WriteTools, h.call.tool):
+		return h.write(ctx)
+	}
+	request, err := h.call.request(h.Host, h.project)
+	if err != nil {
+		return h.malformed(ctx, err)
+	}
+	return h.command(ctx, request)
+}
+
+// malformed blocks and records a call that cannot be read.
+func (h *hook) malformed(ctx context.Context, cause error) Reply {
+	settings, err := config.Load(h.dirs)
+	if err == nil {
+		err = history.Append(ctx, settings, audit.Record{
+			Event: audit.CommandBlocked, Agent: h.Operator.Agent, Session: h.Operator.Session,
+			Status: string(guardexec.StatusError), Reason: cause.Error(),
+		})
+	}
+	return Failure(errors.Join(cause, err))
+}

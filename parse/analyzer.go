@@ -20,7 +20,7 @@ const (
 	maxCommands = 10_000
 	// maxWork bounds time and memory. A unit is about one command followed, one
 	// path resolved or bytesPerUnit bytes of text produced.
-	maxWork      = 400_000
+	maxWork      = 250_000
 	bytesPerUnit = 64
 	maxUnknowns  = 64
 )
@@ -52,6 +52,8 @@ type analyzer struct {
 	// still be running while later commands write.
 	opened []string
 	racing map[string]bool
+	// outdated holds the files that programs have rewritten for their own use.
+	outdated map[string]bool
 	// protected is set once something may have been made to refuse changes, as
 	// by chmod, set -C or readonly -f.
 	protected bool
@@ -175,6 +177,15 @@ func (a *analyzer) facts() Facts {
 		facts.Commands[i] = *c
 	}
 	return facts
+}
+
+// mark adds a key to a set, which may be nil.
+func mark[K comparable](set map[K]bool, key K) map[K]bool {
+	if set == nil {
+		set = map[K]bool{}
+	}
+	set[key] = true
+	return set
 }
 
 // orEmpty keeps null out of the JSON form.

@@ -30,7 +30,8 @@ func (r *run) expandAssignment(a *syntax.Assign) assignment {
 	}
 	switch {
 	case a.Array != nil:
-		e.isArray = true
+		e.isArray, r.inArray = true, true
+		defer func() { r.inArray = false }()
 		for _, elem := range a.Array.Elems {
 			if elem.Index == nil {
 				e.values = append(e.values, valuesOf(r.words([]*syntax.Word{elem.Value}))...)
@@ -47,9 +48,19 @@ func (r *run) expandAssignment(a *syntax.Assign) assignment {
 			e.values, e.keyed = append(e.values, r.assignedText(elem.Value)), true
 		}
 	case !a.Naked:
-		e.values = []value.Value{r.assignedText(a.Value)}
+		e.values = []value.Value{r.withheld(e.name, r.assignedText(a.Value))}
 	}
 	return e
+}
+
+// withheld hides a credential that a file on disk assigns, as a sourced .env
+// does, since the facts are logged. A path is kept, as it may be acted on.
+func (r *run) withheld(name string, v value.Value) value.Value {
+	if r.src.path == "" || !v.Known() || v.Text == "" || strings.ContainsAny(v.Text[:1], "/.") || !isCredential(name, v.Text) {
+		return v
+	}
+	r.withholds = true
+	return inheritedHole(name).With(r.provenance.ofVariable(name))
 }
 
 func (r *run) assign(a assignment) {
@@ -138,8 +149,8 @@ func (c *command) declareClause(clause *syntax.DeclClause) outcome {
 	var assignments []assignment
 	var args []value.Value
 	for _, a := range clause.Args {
-		if a.Name == nil {
-			words := valuesOf(c.words([]*syntax.Word{a.Value}))
+		if w := asWord(a); w != nil {
+			words := valuesOf(c.words([]*syntax.Word{w}))
 			args, assignments = append(args, words...), append(assignments, c.readDeclared(&d, words)...)
 			continue
 		}
@@ -155,6 +166,27 @@ func (c *command) declareClause(clause *syntax.DeclClause) outcome {
 	}
 	c.setArguments(args)
 	return c.declare(d, assignments)
+}
+
+// asWord returns an argument of a declaration that bash expands as an ordinary
+// word: one without a name, or with braces to expand.
+func asWord(a *syntax.Assign) *syntax.Word {
+	if a.Name == nil || a.Value == nil {
+		return a.Value
+	}
+	if !syntax.SplitBraces(&syntax.Word{Parts: a.Value.Parts}) {
+		return nil
+	}
+	start := *a.Name
+	switch {
+	case a.Index != nil:
+		start.Value += "[$]=" // not followed, and reported as such
+	case a.Append:
+		start.Value += "+="
+	default:
+		start.Value += "="
+	}
+	return &syntax.Word{Parts: append([]syntax.WordPart{&start}, a.Value.Parts...)}
 }
 
 // readDeclared reads options, and assignments that are only text.

@@ -106,7 +106,7 @@ func (c *command) stateBuiltin(args []value.Value) outcome {
 	case "shopt":
 		c.shopt(args)
 	case "read":
-		c.read(args)
+		return c.read(args)
 	case "mapfile", "readarray":
 		c.mapfile(args)
 	case "getopts":

@@ -272,7 +272,9 @@ func (c *command) startShell(r *run, s *script, code value.Value, args []value.V
 	if len(args) > 0 {
 		rest := args[1:]
 		if args[0].Many {
-			rest = args
+			more := value.Cover("$@", args[0])
+			more.Many = true
+			rest = append([]value.Value{more}, rest...)
 		}
 		child.vars = child.vars.With(zeroName, only(scalar(args[0], 0))).With(positionalName, only(binding{values: rest}))
 		if s.path != "" || c.Code.Source == CodeFile {

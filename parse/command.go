@@ -42,6 +42,9 @@ func (r *run) begin(at extent) *command {
 // finish lists the command.
 func (c *command) finish() {
 	c.Env, c.assigned = orEmpty(addNew(c.Env, c.assigned...)), nil
+	if c.withholds {
+		c.Text = strings.TrimSpace("…=… " + c.Program)
+	}
 	if c.Dir.Zone == ZoneUnknown && c.Text != "" && len(c.Unknowns) < maxUnknowns && !c.isPlaceless() {
 		c.Unknowns = append(c.Unknowns, Unknown{UnknownDirectory, c.Dir.Path, "the working directory cannot be known; cd to a named directory", c.Span})
 	}

@@ -163,6 +163,10 @@ type run struct {
 	unsetAs int
 	// assigned lists the variables that were set along the way.
 	assigned []Variable
+	// inArray is set while an array's elements are expanded.
+	inArray bool
+	// withholds is set when the command's text holds a credential.
+	withholds bool
 	// substituted is set once a command substitution has run.
 	substituted bool
 	// consumers holds the >(...) substitutions that await the command's output.

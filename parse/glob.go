@@ -23,6 +23,7 @@ const (
 const (
 	maxMatches  = 1000
 	maxCompared = 50_000
+	maxWalked   = 5_000
 )
 
 // withWildcards turns the wildcards of v into holes. A byte is special only
@@ -69,17 +70,30 @@ func globHole(pattern string) value.Hole {
 	return value.Hole{Source: pattern, Traits: traits, Glob: true}
 }
 
+func isWalked(v value.Value) bool {
+	return slices.ContainsFunc(v.Holes, func(h value.Hole) bool { return h.Deep })
+}
+
 func mayBeDots(name value.Value) bool { return wildcard.Match(name.Pattern(), "..") }
 
 // matches returns what a pattern matches, on disk or among the files that the
 // request has made, and whether that is all.
 func (r *run) matches(pattern value.Value) (found []string, complete bool) {
-	g := globber{run: r, complete: true}
+	g := globber{run: r, complete: true, options: r.globbing, limit: maxCompared}
+	walks := isWalked(pattern)
+	if walks {
+		// The pattern already says that any such name may be there, so the
+		// search only adds what is near at hand.
+		g.options, g.limit = g.options|globstar|dotglob, maxWalked
+	}
 	found = []string{""}
 	names := pattern.Split("/")
 	for i, name := range names {
 		separator := "/"[:min(len(names)-1-i, 1)]
 		var next []string
+		if walks {
+			g.compared = 0
+		}
 		for _, dir := range found {
 			if name.Known() {
 				next = append(next, dir+name.Text+separator)
@@ -95,51 +109,58 @@ func (r *run) matches(pattern value.Value) (found []string, complete bool) {
 		found = slices.DeleteFunc(found, func(match string) bool { return !g.exists(match) })
 	}
 	if len(found) > maxMatches {
-		return found[:maxMatches], false
+		return found[:maxMatches], walks
 	}
-	return found, g.complete
+	return found, g.complete || walks
 }
 
 type globber struct {
 	*run
-	compared int
-	complete bool
+	options         globOptions
+	compared, limit int
+	complete        bool
 }
 
 // expand adds the entries of dir that match name to found.
 func (g *globber) expand(found []string, dir string, name value.Value, separator string) []string {
 	pattern := name.Pattern()
-	deep := g.globbing&globstar != 0 && pattern == "**"
+	deep := g.options&globstar != 0 && pattern == "**"
 	if deep && separator != "" {
 		found = append(found, dir)
 	}
-	if g.globbing&nocaseglob != 0 {
+	if g.options&nocaseglob != 0 {
 		pattern = strings.ToLower(pattern)
 	}
+	var subdirs []string
 	for _, entry := range g.list(dir) {
-		if g.compared++; g.compared > maxCompared || len(found) > maxCompared/4 {
+		if g.compared++; g.compared > g.limit || len(found) > maxCompared/4 {
 			g.complete = false
 			break
 		}
 		compared := entry
-		if g.globbing&nocaseglob != 0 {
+		if g.options&nocaseglob != 0 {
 			compared = strings.ToLower(entry)
 		}
-		if entry[0] == '.' && pattern[0] != '.' && g.globbing&dotglob == 0 || !wildcard.Match(pattern, compared) {
+		if entry[0] == '.' && pattern[0] != '.' && g.options&dotglob == 0 || !wildcard.Match(pattern, compared) {
 			continue
 		}
 		if !deep || separator == "" {
 			found = append(found, dir+entry+separator)
 		}
-		if file, _ := g.resolve(dir+entry, false); deep && g.stat(file).Kind == disk.Directory {
-			found = g.expand(found, dir+entry+"/", name, separator)
+		if deep {
+			subdirs = append(subdirs, dir+entry)
+		}
+	}
+	for _, subdir := range subdirs {
+		if file, _ := g.resolve(subdir, false); g.stat(file).Kind == disk.Directory {
+			found = g.expand(found, subdir+"/", name, separator)
 		}
 	}
 	return found
 }
 
 func (g *globber) list(dir string) []string {
-	if g.compared > maxCompared {
+	if g.compared > g.limit {
 		g.complete = false
 		return nil
 	}
@@ -176,7 +197,7 @@ func (r *run) resolve(name string, followLast bool) (string, bool) {
 // concreteMatches returns the words that bash would put in a pattern's place,
 // and false if they are not all known.
 func (r *run) concreteMatches(pattern value.Value) ([]value.Value, bool) {
-	if r.isRemote() || !pattern.OnlyGlob() {
+	if r.isRemote() || !pattern.OnlyGlob() || isWalked(pattern) {
 		return nil, false
 	}
 	matches, complete := r.matches(pattern)

@@ -24,7 +24,7 @@ func (c *command) newInvocation(words []word) *invocation {
 
 // isPattern reports whether the shell is about to expand the argument. Specs
 // see such a pattern as the text of one operand.
-func isPattern(v value.Value) bool { return v.Many && !v.Known() && v.OnlyGlob() }
+func isPattern(v value.Value) bool { return v.Many && !v.Known() && v.OnlyGlob() && !isWalked(v) }
 
 func (in *invocation) specArgs() []spec.Arg {
 	args := make([]spec.Arg, len(in.args))
@@ -34,6 +34,7 @@ func (in *invocation) specArgs() []spec.Arg {
 			args[i].Text = v.String()
 		} else if !v.Known() {
 			args[i].Many, args[i].NotFlag = v.Many, !v.MayBeFlag() && !(v.Many && v.Has(value.Dash))
+			args[i].Word = !v.Has(value.Odd | value.Slash)
 		}
 	}
 	return args
@@ -142,7 +143,7 @@ func (in *invocation) Stat(name string) (exists, isDir bool) {
 // ReadFile implements spec.Host.
 func (in *invocation) ReadFile(name string) ([]byte, bool) {
 	resolved, known := in.Abs(name)
-	if !known {
+	if !known || in.outdated[resolved] {
 		return nil, false
 	}
 	text, known := onlyText(in.textsOf(in.contentOf(resolved), name))

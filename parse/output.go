@@ -61,9 +61,11 @@ func (in *invocation) knownOutput() []value.Value {
 	case prints.Word:
 		return []value.Value{asLine(value.Unknown("$("+in.Text+")", value.Word))}
 	case len(prints.Below) > 0:
-		return []value.Value{asLine(value.Join(in.below(prints.Below), "\n"))}
+		return []value.Value{asLine(value.Join(in.below(prints.Below, prints.Named), "\n"))}
 	case prints.Filters:
 		return in.someLines()
+	case prints.NotFlag:
+		return []value.Value{asLine(value.Unknown("$("+in.Text+")", value.Any&^value.Dash))}
 	}
 	return nil
 }

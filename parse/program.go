@@ -139,6 +139,12 @@ func (in *invocation) apply(reading spec.Reading) {
 		in.Unknowns = slices.DeleteFunc(in.Unknowns, func(o Unknown) bool { return o.Kind == UnknownOperand && o.Text == v.String() })
 		in.unknown(UnknownKind(u.Kind), v, u.Reason)
 	}
+	for _, name := range reading.Expands {
+		in.expanded = in.expanded.Union(in.provenance.ofVariable(name))
+		for _, b := range in.lookup(in.state, name).bindings {
+			in.expanded = in.expanded.Union(value.TaintOf(b.values))
+		}
+	}
 	outerDirs := []value.Value{in.dir()}
 	for _, dir := range reading.Dirs {
 		in.dirs = []value.Value{in.absolute(in.recall(dir))}
@@ -208,7 +214,14 @@ func (in *invocation) pathsOf(use spec.PathUse) []Path {
 	}
 	// Deleting, replacing or moving a link leaves its target alone.
 	followLast := use.Role != spec.Deletes && use.LinkTo == nil && !(in.Program == "mv" && use.CopyOf == nil)
-	paths := in.paths(v, followLast)
+	var paths []Path
+	if len(use.Named) == 0 {
+		paths = in.paths(v, followLast)
+	} else {
+		for _, item := range in.below([]spec.Arg{use.Arg}, use.Named) {
+			paths = append(paths, in.paths(item, followLast)...)
+		}
+	}
 	if use.Role == spec.Deletes && v.Has(value.Empty) && !v.Has(value.Wild) {
 		if emptied := v.WithoutEmpty(); emptied.Text != "" {
 			paths = append(paths, in.locate(emptied, followLast))
@@ -222,6 +235,11 @@ func (in *invocation) pathsOf(use spec.PathUse) []Path {
 
 // changeFiles records what later commands will find.
 func (in *invocation) changeFiles(touched []touch) {
+	for _, name := range in.reading.Outdates {
+		if resolved, known := in.Abs(name); known {
+			in.outdated = mark(in.outdated, resolved)
+		}
+	}
 	for _, t := range touched {
 		for _, p := range t.paths[:min(len(t.paths), maxRemembered)] {
 			switch {

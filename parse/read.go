@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/parse/internal/value"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // linesOf returns the lines that texts may hold.
@@ -56,9 +57,11 @@ func (c *command) readFrom(flags flagValues) []value.Value {
 	return texts
 }
 
-func (c *command) read(args []value.Value) {
+func (c *command) read(args []value.Value) outcome {
 	flags, names := c.readOptions(args, "adinNptu")
-	lines := linesOf(c.readFrom(flags))
+	fresh := !flags.has('u') && (c.ownsInput() || c.stream(0).reader == nil && c.loop == nil)
+	texts := c.readFrom(flags)
+	lines := linesOf(texts)
 	if len(names) == 0 && !flags.has('a') {
 		names = []value.Value{value.Of("REPLY")}
 	}
@@ -71,6 +74,28 @@ func (c *command) read(args []value.Value) {
 	if !flags.has('r') && strings.Contains(line.Text, `\`) {
 		line = line.Blur("…")
 	}
+	c.assignLine(line, flags, names)
+	whole := !slices.ContainsFunc(texts, func(v value.Value) bool { return !strings.HasSuffix(v.Text, "\n") })
+	if line.Has(value.Wild) || whole && fresh && texts[0].Known() {
+		return either(c.state)
+	}
+	// At the end of the input it fails, and empties the variables.
+	out, assigned := succeeds(c.state), c.assigned
+	c.assignLine(value.Value{}, flags, names)
+	if out.failed, c.assigned = c.state, assigned; !whole {
+		out.failed = c.join(out.failed, out.ok)
+	}
+	return out
+}
+
+// ownsInput reports whether the statement has a heredoc or here-string of its own.
+func (r *run) ownsInput() bool {
+	return r.stream(0).kind == StdinHeredoc && slices.ContainsFunc(r.stmt.Redirs, func(rd *syntax.Redirect) bool {
+		return rd.N == nil && (rd.Op == syntax.Hdoc || rd.Op == syntax.DashHdoc || rd.Op == syntax.WordHdoc)
+	})
+}
+
+func (c *command) assignLine(line value.Value, flags flagValues, names []value.Value) {
 	if flags.has('a') {
 		if c.plainName(flags['a'].Text, c.at) {
 			c.setArray(flags['a'].Text, c.readFields(line, value.MaxLen), 0, c.at)

@@ -29,7 +29,7 @@ type version struct {
 // versionsOf returns the texts that a script may have, and whether that is all.
 func (c *command) versionsOf(script Path) (versions []version, complete bool) {
 	held := c.contentOf(script.Path)
-	complete = script.Known && !script.Glob && !held.edited
+	complete = script.Known && !script.Glob && !held.edited && (c.remote == "" || len(held.texts) > 0)
 	for _, text := range held.texts {
 		versions = append(versions, version{code: text.With(held.taint)})
 	}
@@ -38,6 +38,7 @@ func (c *command) versionsOf(script Path) (versions []version, complete bool) {
 		if read.Binary || c.stat(name).Kind == disk.Directory {
 			continue
 		}
+		// Of a file that is not read whole, the start may still show a denial.
 		if complete = complete && read.Whole; read.Whole && c.spendOn(read.Text) {
 			sum := sha256.Sum256([]byte(read.Text))
 			c.bind(File{Path: name, Role: FileScript, SHA256: hex.EncodeToString(sum[:])})
@@ -49,20 +50,13 @@ func (c *command) versionsOf(script Path) (versions []version, complete bool) {
 		}
 		versions = append(versions, v)
 	}
-	if c.forks > 0 || c.Program != "source" && c.Program != "." {
-		c.mayRace(script.Path, c.forks > 0)
+	if c.background {
+		c.racing = mark(c.racing, c.fileKey(script.Path))
+	}
+	if c.forks > 0 {
+		c.opened = append(c.opened, c.fileKey(script.Path))
 	}
 	return versions, complete
-}
-
-func (c *command) mayRace(script string, races bool) {
-	if c.racing == nil {
-		c.racing = map[string]bool{}
-	}
-	c.racing[c.fileKey(script)] = c.racing[c.fileKey(script)] || races && c.background
-	if races {
-		c.opened = append(c.opened, c.fileKey(script))
-	}
 }
 
 // scriptFor returns the script of one version.

@@ -218,10 +218,7 @@ func (r *run) widenSince(earlier *activation, args []value.Value) (state, []valu
 
 // enter follows a function's body.
 func (r *run) enter(d *definition, args []value.Value) outcome {
-	if r.called == nil {
-		r.called = map[*syntax.Stmt]bool{}
-	}
-	r.called[d.body] = true
+	r.called = mark(r.called, d.body)
 	inner := r.nested()
 	call := &activation{outer: r.call, body: d.body, args: args, entry: r.state, forks: r.forks, depth: inner.depth}
 	inner.src, inner.call, inner.loop = d.src, call, nil

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/value"
@@ -178,8 +179,10 @@ func (r *run) appendTo(key string, texts []value.Value, maybe bool) {
 		var grown []value.Value
 		for _, old := range before {
 			for _, text := range texts {
-				if old.Text != "" {
-					text = value.Concat(old, text)
+				if glued := !strings.HasSuffix(old.Text, "\n") && (old.Many || text.Many); old.Text != "" {
+					if text = value.Concat(old, text); glued {
+						text = text.Blur("…")
+					}
 				}
 				r.spendOn(text.Text)
 				grown = append(grown, text.With(old.Taint))

@@ -33,9 +33,10 @@ func (r *run) words(list []*syntax.Word) []word {
 			words = append(words, word{r.src.literal(lit.Value), at})
 			continue
 		}
-		for _, parts := range r.braces(w) {
+		expanded := r.braces(w)
+		for _, parts := range expanded {
 			b := builder{run: r, splits: true}
-			b.addWord(parts, looksAssigned(parts))
+			b.addWord(parts, len(expanded) == 1 && !r.inArray && looksAssigned(parts))
 			for _, v := range b.finish() {
 				if r.spend(1+len(v.Text)/bytesPerUnit) && !r.vanishes(v) {
 					words = append(words, word{v, at})
@@ -116,14 +117,16 @@ type builder struct {
 type piece struct {
 	value.Value
 	active bool
+	// repeats is set when the rest of the word goes with each of its many values.
+	repeats bool
 }
 
 func (b *builder) addQuoted(v value.Value) {
-	b.pieces, b.started = append(b.pieces, piece{v, false}), true
+	b.pieces, b.started = append(b.pieces, piece{Value: v}), true
 }
 
 func (b *builder) addActive(v value.Value) {
-	b.pieces, b.started = append(b.pieces, piece{v, true}), b.started || v.Text != ""
+	b.pieces, b.started = append(b.pieces, piece{Value: v, active: true}), b.started || v.Text != ""
 }
 
 // addExpansion adds the result of a substitution.
@@ -181,6 +184,12 @@ func (b *builder) endField() {
 		// An unquoted value that may be empty may leave no word at all.
 		v.Many = v.Many || v.MayBeEmpty() && !v.Known() && !slices.ContainsFunc(b.pieces, func(p piece) bool { return !p.active })
 		b.fields = append(b.fields, v)
+		// Text next to a list of words sticks only to the first or the last.
+		for _, p := range b.pieces {
+			if p.Many && !p.repeats && !p.Known() && !p.Has(value.Wild) && len(p.Text) < len(v.Text) && b.spend(1) {
+				b.fields = append(b.fields, p.Value)
+			}
+		}
 	}
 	b.pieces, b.started = b.pieces[:0], false
 }
@@ -204,7 +213,11 @@ func (b *builder) joined() value.Value {
 	for i, p := range b.pieces {
 		values[i] = p.Value
 	}
-	return value.Concat(values...)
+	joined := value.Concat(values...)
+	if joined.Many && !b.splits && slices.ContainsFunc(values, func(v value.Value) bool { return v.Many && len(v.Text) < len(joined.Text) }) {
+		return joined.Blur(joined.String())
+	}
+	return joined
 }
 
 func (b *builder) finish() []value.Value {
@@ -260,7 +273,7 @@ func (b *builder) addPart(part syntax.WordPart, quoted bool) {
 			b.addActive(value.Unknown(b.src.textOf(part), value.Any))
 		}
 	case vaguePart:
-		b.addQuoted(part.Value)
+		b.pieces, b.started = append(b.pieces, piece{Value: part.Value, repeats: true}), true
 	default:
 		b.notFollowed(b.src.extentOf(part), "this kind of expansion is not followed; write it more plainly")
 		b.addActive(value.Unknown(b.src.textOf(part), value.Any))

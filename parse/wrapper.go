@@ -103,7 +103,7 @@ func (in *invocation) fillers(inner spec.Inner) [][]value.Value {
 	var items []value.Value
 	switch {
 	case len(inner.Below) > 0:
-		items = in.below(inner.Below)
+		items = in.below(inner.Below, inner.Named)
 	case inner.FromStdin:
 		items = in.itemsOfInput()
 	}
@@ -134,19 +134,40 @@ func (in *invocation) hasFlag(names ...string) bool {
 	})
 }
 
-// below returns a value for the paths under each directory.
-func (in *invocation) below(dirs []spec.Arg) []value.Value {
+// below returns values for the paths under each directory, whose base names
+// match one of named, if that is not empty.
+func (in *invocation) below(dirs []spec.Arg, named []string) []value.Value {
 	var items []value.Value
 	for _, arg := range dirs {
 		dir := in.recall(arg)
-		item := value.Concat(dir.TrimRight("/"), value.Of("/"), value.Unknown("…", value.Below))
-		if dir.Is(".") && in.Program != "find" {
-			item = value.Unknown("…", value.Below)
+		// A walk starts with the path itself, which matters if it is a file or vital.
+		p := in.locate(dir, true)
+		if p.Exists && !p.IsDir || p.Glob || len(named) == 0 && (p.Zone == ZoneSystem || slices.Contains(p.Contains, ZoneHome)) {
+			items = append(items, dir)
 		}
-		item.Many = true
-		items = append(items, item)
+		prefix := value.Concat(dir.TrimRight("/"), value.Of("/"))
+		if dir.Is(".") && in.Program != "find" {
+			prefix = value.Value{}
+		}
+		if len(named) == 0 {
+			items = append(items, value.Concat(prefix, value.Unknown("…", value.Below)))
+		}
+		for _, name := range named {
+			items = append(items, value.Concat(prefix, anyDepth(name)))
+		}
+	}
+	for i := range items {
+		items[i].Many = true
 	}
 	return items
+}
+
+// anyDepth stands for a file, in any directory, whose name matches a pattern.
+// The tree is searched only if the pattern leaves the end of the name open.
+func anyDepth(pattern string) value.Value {
+	open := strings.ContainsAny(strings.TrimPrefix(pattern, "*"), "*?[")
+	dirs := value.Value{Text: value.Mark + "/", Holes: []value.Hole{{Source: "**", Traits: value.Below, Deep: true, Glob: open}}}
+	return value.Concat(dirs, withWildcards(value.Of(unescape(pattern, "\\.-_ ")), nil))
 }
 
 // itemsOfInput splits standard input as xargs does.

@@ -40,6 +40,8 @@ type Hole struct {
 	Traits Traits
 	// Glob is set when Source is a wildcard, and the hole is what it matches.
 	Glob bool
+	// Deep is set for the directories that a program such as find walks through.
+	Deep bool
 	// Inherited is set when the text comes from the caller's environment, and
 	// so not from whoever wrote the command.
 	Inherited bool
@@ -116,7 +118,7 @@ func (v Value) Shape() string { return v.Render(nil, starOrGlob) }
 func (v Value) Pattern() string { return v.Render(wildcard.Quote, starOrGlob) }
 
 func starOrGlob(h Hole) string {
-	if h.Glob {
+	if h.Glob || h.Deep {
 		return h.Source
 	}
 	return "*"

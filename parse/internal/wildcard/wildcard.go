@@ -74,12 +74,15 @@ func literal(pattern string) (rune, int) {
 
 // maxBracket bounds the search for a closing bracket, which would otherwise
 // make a long run of opening ones quadratic.
-const maxBracket = 1024
+const maxBracket = 4096
 
 // BracketLen returns the length of the bracket expression that pattern starts
 // with, or 0 if it is not closed.
 func BracketLen(pattern string) int {
 	pattern = pattern[:min(len(pattern), maxBracket)]
+	if strings.IndexByte(pattern, ']') < 0 {
+		return 0
+	}
 	i := 1
 	if i < len(pattern) && (pattern[i] == '!' || pattern[i] == '^') {
 		i++

@@ -79,6 +79,13 @@ plain_file(path) if {
 	not path.created
 }
 
+plain_file(path) if {
+	not path.exists
+	not path.created
+	path.known
+	paths.source_file(path)
+}
+
 whole_zone(path) if "workspace" in path.contains
 
 # Other programs keep their sockets and files in temp too.

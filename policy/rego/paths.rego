@@ -53,6 +53,8 @@ credential(path) if {
 	"home" in path.contains
 }
 
+source_file(path) if regex.match(`\.([ch]|cc|cpp|cs|go|java|[jt]sx?|kt|log|md|mod|php|py|rb|rs|rst|sh)$`, path.path)
+
 environment(path) if regex.match(`^/proc/.+/(environ|env[^/]*\*|\*)$`, path.path)
 
 # Files that another tool runs, or takes commands from, without being asked.

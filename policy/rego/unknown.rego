@@ -1,6 +1,7 @@
 # Values that cannot be known beforehand, where they could change the verdict.
 package guardexec.command
 
+import data.guardexec.paths
 import input.command
 import input.request
 
@@ -61,8 +62,16 @@ doubts contains "the working directory" if {
 	acts_on_directory
 }
 
-# Only the name of a source or text file rules that out.
-could_be_credential(path) if not regex.match(`\.([ch]|cc|cpp|cs|go|java|[jt]sx?|kt|md|mod|php|py|rb|rs|rst|sh)$`, path.path)
+# Where the directory is unknown, the file's name must rule that out.
+could_be_credential(path) if {
+	regex.match(`\*[^/]*$`, path.path)
+	not paths.source_file(path)
+}
+
+could_be_credential(path) if {
+	regex.match(`(?i)/(\.[^/]*|config(\.json)?|hosts\.yml|environ|mem|[^/]*(auth|cred|key|secret|shadow|token|\.conf|\.db)[^/]*)$`, path.path)
+	not paths.source_file(path)
+}
 
 values_are_accepted if {
 	request.profile == "permissive"

@@ -1,3 +1,3 @@
 curl:
   hosts: [localhost, 127.0.0.1, "*.docs.example.com"]
-  flags: [--silent, --show-error, --fail, --head, --include, --output, --max-time]
+  flags: [-f, --fail, -s, --silent, -S, --show-error, -i, --head, --output, --max-time]

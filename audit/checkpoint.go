@@ -36,6 +36,9 @@ func (l *Log) Sign(checkpoint Checkpoint) ([]byte, error) {
 	if err != nil || checkpoint.Seq == 0 {
 		return nil, errors.New("the audit log is empty, so there is nothing to sign")
 	}
+	if _, err := l.EnsureKey(); err != nil {
+		return nil, err
+	}
 	private, _, err := l.keys()
 	if err != nil {
 		return nil, err
@@ -48,25 +51,33 @@ func (l *Log) Sign(checkpoint Checkpoint) ([]byte, error) {
 	return note.Sign(&note.Note{Text: text}, signer)
 }
 
-// PublicKey returns the key that checks what Sign signs, making it if need be.
+// PublicKey returns the key that checks what Sign signs. The error is
+// fs.ErrNotExist before Sign or EnsureKey has made one.
 func (l *Log) PublicKey() (string, error) {
 	_, public, err := l.keys()
 	return public, err
 }
 
+// EnsureKey is PublicKey that makes the key if there is none.
+func (l *Log) EnsureKey() (string, error) {
+	if public, err := l.PublicKey(); !errors.Is(err, fs.ErrNotExist) {
+		return public, err
+	}
+	private, public, err := note.GenerateKey(rand.Reader, "guardexec-"+newLogID())
+	if err != nil {
+		return "", err
+	}
+	// Of several first signers one makes the key, and all use that one.
+	err = statefile.Create(filepath.Join(l.dir, keyName), []byte(private+"\n"+public+"\n"), 0o600)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return l.PublicKey()
+}
+
 func (l *Log) keys() (private, public string, err error) {
 	path := filepath.Join(l.dir, keyName)
 	text, err := textfile.Read(path, 4<<10)
-	if errors.Is(err, fs.ErrNotExist) {
-		if private, public, err = note.GenerateKey(rand.Reader, "guardexec-"+newLogID()); err != nil {
-			return "", "", err
-		}
-		// Of several first signers one makes the key, and all use that one.
-		if err := statefile.Create(path, []byte(private+"\n"+public+"\n"), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
-			return "", "", err
-		}
-		text, err = textfile.Read(path, 4<<10)
-	}
 	if err != nil {
 		return "", "", err
 	}

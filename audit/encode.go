@@ -17,7 +17,7 @@ import (
 const (
 	// commandPart is as much of a command as one record holds. Escaping can
 	// make it six times as long.
-	commandPart = 128 << 10
+	commandPart = 96 << 10
 	// maxCommand is past what any request may run, so what runs is logged whole.
 	maxCommand = 2 << 20
 	maxInput   = 384 << 10

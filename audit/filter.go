@@ -42,19 +42,18 @@ type Filter struct {
 	// Rule and Event also select what lies below them: "git" selects "git.push".
 	Rule, Event string
 	// RequestID is the start of a request's id, or of its approval's or job's.
+	// The latter two select that request from its first mention of them on.
 	RequestID string
 }
 
-// Matches reports whether record passes every part of the filter.
-func (f Filter) Matches(record *Record) bool {
+// matches reports whether record passes every part of the filter but the id.
+func (f Filter) matches(record *Record) bool {
 	equal := func(wanted, value string) bool { return wanted == "" || wanted == value }
 	hasRule := func(finding Finding) bool { return isUnder(finding.Rule, f.Rule) }
-	hasID := func(id string) bool { return strings.HasPrefix(id, f.RequestID) }
 	return f.covers(record.Time) &&
 		equal(f.Host, record.Host) && equal(f.Agent, record.Agent) && equal(f.Session, record.Session) &&
 		equal(f.Verdict, record.Verdict) && isUnder(string(record.Event), f.Event) &&
-		(f.Rule == "" || slices.ContainsFunc(record.Findings, hasRule) || slices.ContainsFunc(record.Shadow, hasRule)) &&
-		(hasID(record.RequestID) || hasID(record.ApprovalID) || hasID(record.JobID))
+		(f.Rule == "" || slices.ContainsFunc(record.Findings, hasRule) || slices.ContainsFunc(record.Shadow, hasRule))
 }
 
 func (f Filter) covers(t time.Time) bool {
@@ -70,12 +69,12 @@ func isUnder(name, parent string) bool {
 // chain. A line that is no record is a *BadRecord error, after which reading
 // may go on; any other error ends it.
 func (f Filter) Select(lines Lines) iter.Seq2[*Entry, error] {
-	clues := f.clues()
 	return func(yield func(*Entry, error) bool) {
+		s := selection{Filter: f, related: map[string]bool{}}
 		for line, err := range lines {
 			var entry *Entry
 			if err == nil {
-				entry, err = f.decode(line, clues)
+				entry, err = s.decode(line)
 			}
 			if (entry != nil || err != nil) && !yield(entry, err) {
 				return
@@ -84,36 +83,55 @@ func (f Filter) Select(lines Lines) iter.Seq2[*Entry, error] {
 	}
 }
 
-// decode returns nil for a record that does not match. Most of those are known
-// without decoding them, which is the cost of reading.
-func (f Filter) decode(line Line, clues [][]byte) (*Entry, error) {
+// selection is a filter at work.
+type selection struct {
+	Filter
+	// related holds the requests that have used the approval or job asked for.
+	related map[string]bool
+}
+
+// decode returns nil for a record that does not match.
+func (s selection) decode(line Line) (*Entry, error) {
 	link, err := readLink(line.Data)
 	if errors.Is(err, errNewer) {
 		return nil, fmt.Errorf("the record at %s: %w", line.Place(), err)
 	}
-	lacks := func(clue []byte) bool { return !bytes.Contains(line.Data, clue) }
-	if err == nil && (!f.covers(link.Time) || slices.ContainsFunc(clues, lacks)) {
+	if err == nil && !line.Torn && (!s.covers(link.Time) || !s.mayMatch(line.Data)) {
 		return nil, nil
 	}
 	entry := &Entry{Line: line}
 	if err != nil || json.Unmarshal(line.Data, &entry.Record) != nil {
 		return nil, &BadRecord{Place: line.Place(), Seq: link.Seq, Problem: unreadable(line)}
 	}
-	if !f.Matches(&entry.Record) {
+	if !s.hasID(&entry.Record) || !s.matches(&entry.Record) {
 		return nil, nil
 	}
 	return entry, nil
 }
 
-// clues returns bytes that every matching line holds.
-func (f Filter) clues() [][]byte {
-	var clues [][]byte
-	for _, value := range []string{f.Host, f.Agent, f.Session, f.Verdict, f.Rule, f.Event, f.RequestID} {
-		if value != "" && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
-			clues = append(clues, []byte(`"`+value))
-		}
+func (s selection) hasID(record *Record) bool {
+	if strings.HasPrefix(record.RequestID, s.RequestID) || s.related[record.RequestID] {
+		return true
 	}
-	return clues
+	uses := strings.HasPrefix(record.ApprovalID, s.RequestID) || strings.HasPrefix(record.JobID, s.RequestID)
+	if uses && record.RequestID != "" {
+		s.related[record.RequestID] = true
+	}
+	return uses
+}
+
+// mayMatch rules out most lines without decoding them, which is the cost of reading.
+func (s selection) mayMatch(line []byte) bool {
+	holds := func(value string) bool {
+		mayBeEscaped := strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' })
+		return value == "" || mayBeEscaped || bytes.Contains(line, []byte(value))
+	}
+	if s.RequestID != "" {
+		_, rest, _ := bytes.Cut(line, []byte(`"requestId":"`))
+		id, _, _ := bytes.Cut(rest, []byte(`"`))
+		return s.related[string(id)] || holds(s.RequestID)
+	}
+	return holds(s.Host) && holds(s.Agent) && holds(s.Session) && holds(s.Verdict) && holds(s.Rule) && holds(s.Event)
 }
 
 func unreadable(line Line) string {

@@ -19,8 +19,8 @@ const (
 	sealSize  = len(hashField) + len(noHash) + len(hashEnd)
 	// timeLayout has a fixed width, so that times sort as text.
 	timeLayout = "2006-01-02T15:04:05.000000Z"
-	// maxLine keeps a record within one NATS message.
-	maxLine = 960 << 10
+	// maxLine keeps a record within one NATS message, even in base64.
+	maxLine = 720 << 10
 )
 
 // errNewer marks a record that a later guardexec wrote.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"time"
@@ -25,6 +24,9 @@ type Source struct {
 	// Timeout bounds the helper; zero means 30 seconds.
 	Timeout time.Duration
 }
+
+// Stored reports whether the value comes from the store.
+func (s Source) Stored() bool { return s.Kind() == "store" }
 
 // Kind is "store", "file", "env" or "command".
 func (s Source) Kind() string {
@@ -53,8 +55,8 @@ type Resolver struct {
 // Names lists the secrets that are stored or have another source, sorted.
 func (r Resolver) Names() ([]string, error) {
 	names, err := r.Store.Names()
-	for name := range maps.Keys(r.Sources) {
-		if r.Sources[name].Kind() != "store" {
+	for name, source := range r.Sources {
+		if !source.Stored() {
 			names = append(names, name)
 		}
 	}

@@ -4,35 +4,44 @@ package history
 
 import (
 	"context"
-	"os"
-	"os/user"
-	"strconv"
-	"sync"
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/service"
 )
 
 // Log returns this machine's log.
 func Log(settings *config.Config) *audit.Log {
 	options := audit.Options{
-		User:     userName(),
+		User:     identity.Account(),
 		FileSize: int64(settings.Audit.FileSize),
 		MaxAge:   time.Duration(settings.Audit.MaxAge),
 		MaxSize:  int64(settings.Audit.MaxSize),
 	}
+	if settings.NATS.External() {
+		options.Removable = func() uint64 {
+			shipped, _ := loadCursor(settings) // without one, nothing is known to be shipped
+			return shipped.Seq
+		}
+	}
 	return audit.Open(settings.Dirs.AuditDir(), options)
 }
 
-// Append writes records to this machine's log, even if ctx has ended.
+// Append writes records to this machine's log, even if ctx has ended. Where a
+// fleet expects them, it starts the service that ships them.
 func Append(ctx context.Context, settings *config.Config, records ...audit.Record) error {
-	return Log(settings).Append(context.WithoutCancel(ctx), records...)
-}
-
-var userName = sync.OnceValue(func() string {
-	if account, err := user.Current(); err == nil {
-		return account.Username
+	ctx = context.WithoutCancel(ctx)
+	if err := Log(settings).Append(ctx, records...); err != nil {
+		return err
 	}
-	return strconv.Itoa(os.Getuid())
-})
+	if settings.NATS.External() {
+		// The service goes on starting when this wait is over. If it cannot, the
+		// records keep, and a command must not fail for that.
+		ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		defer cancel()
+		_, _ = service.Start(ctx, settings)
+	}
+	return nil
+}

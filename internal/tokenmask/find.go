@@ -1,7 +1,6 @@
 package tokenmask
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -15,7 +14,9 @@ type finder struct {
 	isCommand bool
 	runsData  func() bool
 	heredoc   int
-	spans     []span
+	// owner is the latest program that has, or ends the reach of, a password flag.
+	owner string
+	spans []span
 }
 
 // find returns the tokens in text, in order and without overlap.
@@ -54,6 +55,8 @@ func (f *finder) inspect(start, end int) {
 		f.afterSensitiveName(start, end)
 	case name[0] == '-':
 		f.afterPasswordFlag(start, end)
+	case ownsFlags(name) && (strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t")):
+		f.owner = name
 	}
 }
 
@@ -69,8 +72,10 @@ func (f *finder) value(at int) {
 	if !plausible(value) {
 		return
 	}
-	if name := program(wordsBefore(f.text, at)); (name == "echo" || name == "printf") && f.runsData() {
-		return
+	if f.runsData() {
+		if words, _ := commandBefore(f.text, at); slices.Contains([]string{"echo", "printf"}, program(words)) {
+			return
+		}
 	}
 	f.spans = append(f.spans, span{at, at + len(value)})
 }
@@ -153,7 +158,7 @@ func (f *finder) afterPasswordFlag(start, end int) {
 		if !strings.HasPrefix(f.text[start:end], known.flag) || at < end && len(known.flag) > 2 {
 			continue
 		}
-		if !appliesTo(known, wordsBefore(f.text, start)) {
+		if !f.appliesTo(known, start) {
 			continue
 		}
 		if !known.attached {
@@ -174,15 +179,12 @@ func (f *finder) afterPasswordFlag(start, end int) {
 
 // appliesTo reports whether a flag belongs to one of its programs. The flags
 // after `sshpass -p x ssh` are no longer sshpass's.
-func appliesTo(known passwordFlag, words []string) bool {
-	for _, word := range slices.Backward(words) {
-		if name := path.Base(word); slices.Contains(known.after, name) {
-			return true
-		} else if name == "ssh" || name == "scp" || name == "rsync" {
-			break
-		}
+func (f *finder) appliesTo(known passwordFlag, at int) bool {
+	if !slices.Contains(known.after, f.owner) {
+		return false
 	}
-	return false
+	words, _ := commandBefore(f.text, at)
+	return strings.Contains(words, f.owner)
 }
 
 // inURL masks the password in user:password@host, a long user that stands

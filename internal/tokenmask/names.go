@@ -80,6 +80,11 @@ var passwordFlags = []passwordFlag{
 	{flag: "-a", after: []string{"redis-cli"}},
 }
 
+func ownsFlags(name string) bool {
+	return name == "ssh" || name == "scp" || name == "rsync" ||
+		slices.ContainsFunc(passwordFlags, func(known passwordFlag) bool { return slices.Contains(known.after, name) })
+}
+
 func isAlphanumeric(b byte) bool {
 	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
 }

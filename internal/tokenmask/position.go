@@ -27,42 +27,40 @@ var (
 	valuedFlags = []string{"-u", "-g", "-p", "-a", "-I", "-C", "-s", "-k"}
 )
 
-// wordsBefore returns the whole words of the command that at lies in, before
-// the word that it lies in, without their quotes.
-func wordsBefore(text string, at int) []string {
+// commandBefore returns the text of the command that at lies in, parted into
+// its whole words and the start of the word that at lies in.
+func commandBefore(text string, at int) (words, word string) {
 	before := strings.ReplaceAll(text[max(0, at-lookBack):at], "\\\n", " ")
-	before = before[strings.LastIndexAny(before, separators)+1:]
-	words := strings.Fields(before[:strings.LastIndexAny(before, " \t")+1])
-	for i, word := range words {
-		words[i] = strings.Trim(word, `"'\`)
+	start := 0
+	for _, separator := range []byte(separators) {
+		if strings.IndexByte(before[start:], separator) >= 0 { // far quicker than a search from the end
+			start = strings.LastIndexByte(before, separator) + 1
+		}
 	}
-	return words
+	end := start + strings.LastIndexAny(before[start:], " \t") + 1
+	return before[start:end], before[end:]
 }
 
 // program returns the word that names what is run, or "" if it is yet to come.
-func program(words []string) string {
-	for i, word := range words {
-		name := path.Base(word)
-		switch {
-		case i > 0 && slices.Contains(valuedFlags, words[i-1]):
-		case slices.Contains(starters, name), slices.Contains(shells, name):
+func program(words string) string {
+	previous := ""
+	for word := range strings.FieldsSeq(words) {
+		word = strings.Trim(word, `"'\`)
+		switch name := path.Base(word); {
 		case word == "", word[0] == '-', '0' <= word[0] && word[0] <= '9', strings.Contains(word, "="):
+		case slices.Contains(valuedFlags, previous), slices.Contains(starters, name), slices.Contains(shells, name):
 		default:
 			return name
 		}
+		previous = word
 	}
 	return ""
 }
 
 // namesProgram reports whether the word that at lies in may be run.
 func namesProgram(text string, at int) bool {
-	start := max(0, at-lookBack)
-	word := text[start+strings.LastIndexAny(text[start:at], separators+" \t")+1 : at]
-	if strings.ContainsAny(word, "=:") {
-		return false
-	}
-	words := wordsBefore(text, at)
-	return program(words) == "" || words[len(words)-1] == "-exec"
+	words, word := commandBefore(text, at)
+	return !strings.ContainsAny(word, "=:") && (program(words) == "" || strings.HasSuffix(strings.TrimSpace(words), " -exec"))
 }
 
 // runsData reports whether text runs something that it computes: it pipes into
@@ -77,8 +75,8 @@ func runsData(text string) bool {
 				return true
 			}
 		case '|':
-			words := strings.Fields(rest[:strings.IndexAny(rest+";", separators)])
-			if len(words) > 0 && program(words) == "" {
+			words := strings.TrimSpace(rest[:strings.IndexAny(rest+";", separators)])
+			if words != "" && program(words) == "" {
 				return true
 			}
 		}

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/auditview"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/history"
+	"github.com/guardexec/guardexec/internal/identity"
+)
+
+func auditCommands(a *app) []*cobra.Command {
+	cmd := &cobra.Command{Use: "audit", Short: "Show, verify and export the record of every request"}
+	cmd.AddCommand(auditShowCommand(a), auditVerifyCommand(a), auditCheckpointCommand(a), auditFlushCommand(a), auditExportCommand(a))
+	return []*cobra.Command{cmd}
+}
+
+func auditShowCommand(a *app) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "show [flags] [ID]",
+		Short: "List records, or tell the story of one request",
+		Long:  "List records, oldest first. With the id of a request, approval or job, or its start, tell that request's story.",
+		Example: `  guardexec audit show --since 1h --verdict deny
+  guardexec audit show 3f9a1c2e
+  guardexec audit show --fleet --follow`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	h := a.addHistoryFlags(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print each record as it is stored, one a line")
+	cmd.Flags().BoolVarP(&h.follow, "follow", "f", false, "go on with new records until interrupted")
+	cmd.MarkFlagsMutuallyExclusive("file", "follow")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			if h.filter.RequestID != "" {
+				return errors.New("give the id once, as an argument or with --request")
+			}
+			h.filter.RequestID = args[0]
+		}
+		return a.showAudit(cmd.Context(), h, asJSON)
+	}
+	return cmd
+}
+
+func (a *app) showAudit(ctx context.Context, h *historyFlags, asJSON bool) error {
+	settings, err := h.auditConfig()
+	if err != nil {
+		return err
+	}
+	render, roster := writeJSONLine, identity.Roster(settings)
+	if !asJSON {
+		render = func(out io.Writer, entry *audit.Entry) (err error) {
+			if h.filter.RequestID != "" {
+				_, err = io.WriteString(out, auditview.Story(&entry.Record, roster))
+			} else {
+				_, err = io.WriteString(out, auditview.Line(&entry.Record, h.fleet || h.file != ""))
+			}
+			return err
+		}
+	}
+	count, err := h.print(ctx, settings, render)
+	if err == nil && count == 0 && !asJSON && !h.follow {
+		a.say("no records")
+	}
+	return err
+}
+
+func writeJSONLine(out io.Writer, entry *audit.Entry) error {
+	_, err := fmt.Fprintf(out, "%s\n", entry.Line.Data)
+	return err
+}
+
+// print renders each selected record to stdout, and counts them.
+func (h *historyFlags) print(ctx context.Context, settings *config.Config, render func(io.Writer, *audit.Entry) error) (count int, err error) {
+	out := bufio.NewWriterSize(h.app.stdout, 64<<10)
+	for entry, err := range h.entries(ctx, settings) {
+		if err == nil {
+			err = render(out, entry)
+		}
+		if err == nil && h.follow {
+			err = out.Flush()
+		}
+		if err != nil {
+			return count, cmp.Or(err, out.Flush())
+		}
+		count++
+	}
+	return count, out.Flush()
+}
+
+func auditExportCommand(a *app) *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:     "export [--format jsonl|csv]",
+		Short:   "Write records as JSON Lines or CSV",
+		Long:    "Write records to stdout. An unfiltered JSON Lines export can be checked with audit verify --file.",
+		Example: "  guardexec audit export --format csv --since 30d > audit.csv",
+		Args:    cobra.NoArgs,
+	}
+	h := a.addHistoryFlags(cmd)
+	cmd.Flags().StringVar(&format, "format", "jsonl", "`format` to write: jsonl or csv")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		settings, err := h.auditConfig()
+		if err != nil {
+			return err
+		}
+		render := writeJSONLine
+		switch strings.ToLower(format) {
+		case "jsonl":
+		case "csv":
+			render = func(out io.Writer, entry *audit.Entry) error { return writeCSV(out, auditview.CSVRow(&entry.Record)) }
+			if err := writeCSV(a.stdout, auditview.CSVHeader()); err != nil {
+				return err
+			}
+		default:
+			return fmt.Errorf("--format is %q; it must be jsonl or csv", format)
+		}
+		_, err = h.print(cmd.Context(), settings, render)
+		return err
+	}
+	return cmd
+}
+
+// writeCSV hides out's own buffer from the csv package, which would flush it for each row.
+func writeCSV(out io.Writer, row []string) error {
+	return csv.NewWriter(struct{ io.Writer }{out}).WriteAll([][]string{row})
+}
+
+func auditFlushCommand(a *app) *cobra.Command {
+	wait := config.Duration(30 * time.Second)
+	cmd := &cobra.Command{
+		Use:   "flush",
+		Short: "Wait until NATS has stored every record of this machine",
+		Long: `Ship this machine's records and a checkpoint, and exit 0 once the stream has stored them all.
+Make it the last step on a machine that is about to vanish, such as a CI runner.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := a.config()
+			if err != nil {
+				return err
+			}
+			ctx, cancel := context.WithTimeoutCause(cmd.Context(), time.Duration(wait), fmt.Errorf("gave up after %s", wait))
+			defer cancel()
+			head, err := history.Flush(ctx, settings)
+			if err != nil {
+				return fmt.Errorf("the stream may lack some of this machine's records: %w", err)
+			}
+			if !settings.NATS.External() {
+				a.say("warning: nats.url is not set, so the stream is on this machine too")
+			}
+			_, err = fmt.Fprintf(a.stdout, "the stream has all %d records\n", head.Seq)
+			return err
+		},
+	}
+	cmd.Flags().Var(&wait, "wait", "how long to keep trying")
+	return cmd
+}

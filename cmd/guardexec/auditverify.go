@@ -1,0 +1,211 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/history"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/textfile"
+)
+
+// verifyFlags are the flags of audit verify.
+type verifyFlags struct {
+	*historyFlags
+	checkpoints, keys            []string
+	partial, strictVotes, asJSON bool
+}
+
+// verification is the outcome of audit verify.
+type verification struct {
+	OK      bool           `json:"ok"`
+	Problem string         `json:"problem,omitempty"`
+	Seq     uint64         `json:"seq,omitempty"`
+	Logs    []*audit.Chain `json:"logs,omitempty"`
+	// UnlistedKeys signed valid votes, but are not this machine's approvers'.
+	UnlistedKeys []string `json:"unlistedKeys,omitempty"`
+}
+
+func auditVerifyCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify [flags]",
+		Short: "Check the chain and the votes, and name the first bad record",
+		Long: `Check that no record was altered, dropped or moved, and that each vote is validly signed.
+Only a checkpoint that was kept elsewhere can show a cut tail or a rewritten log.
+
+The exit status is 0 if the log is sound and 1 if it is not.`,
+		Example: "  guardexec audit verify --checkpoint monday.checkpoint",
+		Args:    cobra.NoArgs,
+	}
+	v, flags := verifyFlags{historyFlags: a.addSourceFlags(cmd)}, cmd.Flags()
+	flags.StringArrayVar(&v.checkpoints, "checkpoint", nil, "a `file` from audit checkpoint that the log must agree with; repeatable")
+	flags.StringArrayVar(&v.keys, "key", nil, "the checkpoints' public `key`, or its file (default: this machine's); repeatable")
+	flags.BoolVar(&v.partial, "partial", false, "accept a log whose beginning is missing, such as one rotated file")
+	flags.BoolVar(&v.strictVotes, "strict-votes", false, "fail on a vote whose key is not a listed approver's")
+	flags.BoolVar(&v.asJSON, "json", false, "print the outcome as JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if v.filter.Host != "" && !v.fleet {
+			return errors.New("--host needs --fleet, since a chain is verified whole")
+		}
+		outcome, err := v.verify(cmd.Context())
+		if err == nil {
+			err = v.report(outcome)
+		}
+		if err == nil && !outcome.OK {
+			return exitStatus(1)
+		}
+		return err
+	}
+	return cmd
+}
+
+func (v verifyFlags) verify(ctx context.Context) (verification, error) {
+	settings, err := v.auditConfig()
+	if err != nil {
+		return verification{}, err
+	}
+	keys, err := v.publicKeys(settings)
+	if err != nil {
+		return verification{}, err
+	}
+	votes := history.VoteChecker{Roster: identity.Roster(settings), Strict: v.strictVotes}
+	options := audit.VerifyOptions{CheckVotes: votes.Check, Partial: v.partial, Several: v.fleet || v.file != ""}
+	for _, path := range v.checkpoints {
+		signed, err := readSmall(path)
+		if err != nil {
+			return verification{}, err
+		}
+		checkpoint, badSignature := audit.OpenCheckpoint(signed, keys...)
+		if badSignature != nil {
+			return verification{Problem: fmt.Sprint("bad checkpoint ", path, ": ", badSignature)}, nil //nolint:nilerr // it is the outcome
+		}
+		options.Checkpoints = append(options.Checkpoints, checkpoint)
+	}
+	chains, err := audit.Verify(v.lines(ctx, settings), options)
+	if bad, ok := errors.AsType[*audit.BadRecord](err); ok {
+		return verification{Problem: bad.Error(), Seq: bad.Seq}, nil
+	}
+	return verification{OK: true, Logs: chains, UnlistedKeys: votes.Unlisted()}, err
+}
+
+func (v verifyFlags) publicKeys(settings *config.Config) (keys []string, err error) {
+	if len(v.keys) > 0 && len(v.checkpoints) == 0 {
+		return nil, errors.New("--key needs --checkpoint")
+	}
+	for _, key := range v.keys {
+		if text, err := readSmall(key); err == nil {
+			key = string(textfile.Clean(text))
+		} else if strings.Count(key, "+") < 2 {
+			return nil, fmt.Errorf("--key is neither a public key nor a file: %w", err)
+		}
+		keys = append(keys, strings.Fields(key)...)
+	}
+	if own, err := history.Log(settings).PublicKey(); err == nil && len(v.keys) == 0 {
+		keys = []string{own}
+	}
+	return keys, nil
+}
+
+// readSmall also reads a pipe, as from <(ssh vault cat checkpoint).
+func readSmall(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 1<<20))
+}
+
+func (v verifyFlags) report(outcome verification) error {
+	if v.asJSON {
+		return v.app.printJSON(outcome)
+	}
+	var lines []string
+	for _, chain := range outcome.Logs {
+		line := fmt.Sprintf("ok: records %d to %d of log %s on %s; votes checked: %d", chain.First, chain.Last, chain.Log, chain.Host, chain.Votes)
+		if chain.Recovered > 0 {
+			line += fmt.Sprintf("; torn lines recovered: %d", chain.Recovered)
+		}
+		lines = append(lines, line)
+	}
+	switch {
+	case !outcome.OK:
+		lines = []string{outcome.Problem}
+	case len(v.checkpoints) > 0:
+		lines = append(lines, "ok: it agrees with each checkpoint")
+	case len(lines) == 0:
+		lines = []string{"ok: there are no records"}
+	}
+	for _, key := range outcome.UnlistedKeys {
+		v.app.say("warning: the key %s signed votes, but is not that of an approver listed here", key)
+	}
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(v.app.stdout, safetext.Line(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func auditCheckpointCommand(a *app) *cobra.Command {
+	var keyOnly bool
+	cmd := &cobra.Command{
+		Use:   "checkpoint [--public-key]",
+		Short: "Print a signed note of the log's present end, to keep elsewhere",
+		Long: `Verify the log and print a signed checkpoint of it, in the C2SP note format.
+It is also published on NATS, if that is in reach.`,
+		Example: "  guardexec audit checkpoint > monday.checkpoint",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.checkpoint(cmd.Context(), keyOnly) },
+	}
+	cmd.Flags().BoolVar(&keyOnly, "public-key", false, "print instead the key that checks this machine's checkpoints")
+	return cmd
+}
+
+func (a *app) checkpoint(ctx context.Context, keyOnly bool) error {
+	settings, err := a.config()
+	if err != nil {
+		return err
+	}
+	log := history.Log(settings)
+	if keyOnly {
+		key, err := log.EnsureKey()
+		if err == nil {
+			_, err = fmt.Fprintln(a.stdout, key)
+		}
+		return err
+	}
+	head, err := log.Head()
+	if err != nil {
+		return err
+	}
+	if _, err := audit.Verify(log.Lines(0), audit.VerifyOptions{}); err != nil {
+		return fmt.Errorf("a log that does not verify is not signed: %w", err)
+	}
+	signed, err := log.Sign(head)
+	if err != nil {
+		return err
+	}
+	if _, err := a.stdout.Write(signed); err != nil {
+		return err
+	}
+	conn, err := service.ConnectIfRunning(ctx, settings, service.Requester)
+	if err == nil {
+		defer conn.Close()
+		err = history.PublishCheckpoint(conn, settings, head)
+	}
+	if err != nil && !errors.Is(err, service.ErrNotRunning) {
+		a.say("warning: the checkpoint was not published: %v", err)
+	}
+	return nil
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/bundle"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/history"
 	"github.com/guardexec/guardexec/internal/queue"
 	"github.com/guardexec/guardexec/internal/service"
 )
@@ -19,6 +20,7 @@ func serviceTasks() []service.Task {
 	return slices.Concat(
 		[]service.Task{queue.Task(), approval.Task()},
 		bundle.Tasks(),
+		history.Tasks(),
 	)
 }
 

@@ -39,6 +39,8 @@ func rootCommand(a *app) *cobra.Command {
 	)
 	addGroup(root, "Policy, secrets and audit",
 		policyCommands(a),
+		secretCommands(a),
+		auditCommands(a),
 	)
 	addGroup(root, "Agents and the service",
 		installCommands(a),

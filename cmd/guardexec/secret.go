@@ -78,7 +78,7 @@ func (a *app) setSecret(ctx context.Context, name string) error {
 	if source := resolver.Sources[name]; !source.Stored() {
 		return notStoredError(name, source)
 	}
-	text, err := a.readSecret(ctx, name)
+	text, err := a.readSecret(name)
 	if err != nil {
 		return fmt.Errorf("reading the value: %w", err)
 	}
@@ -90,7 +90,7 @@ func (a *app) setSecret(ctx context.Context, name string) error {
 }
 
 // readSecret reads all of stdin, or one unechoed line from a terminal.
-func (a *app) readSecret(ctx context.Context, name string) ([]byte, error) {
+func (a *app) readSecret(name string) ([]byte, error) {
 	fd := int(a.stdin.Fd())
 	state, err := term.GetState(fd)
 	if err != nil {
@@ -101,9 +101,7 @@ func (a *app) readSecret(ctx context.Context, name string) ([]byte, error) {
 	if _, err := term.MakeRaw(fd); err != nil {
 		return nil, err
 	}
-	restore := func() { _ = term.Restore(fd, state) }
-	defer restore()
-	defer context.AfterFunc(ctx, restore)()
+	defer func() { _ = term.Restore(fd, state) }()
 	line, err := term.NewTerminal(struct {
 		io.Reader
 		io.Writer

@@ -35,6 +35,7 @@ func (r Role) permissions(inboxPrefix string) *server.Permissions {
 		publish.Allow = []string{
 			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.presence",
 			"guardexec.audit.>", "guardexec.job.>", "guardexec.node.>", "guardexec.policy.get.>",
+			"guardexec.history.position", "guardexec.checkpoint.>",
 		}
 		subscribe.Allow = []string{
 			"guardexec.approval.progress.*", "guardexec.approval.resolved.*", "guardexec.approval.present.*",
@@ -43,9 +44,9 @@ func (r Role) permissions(inboxPrefix string) *server.Permissions {
 	case Approver:
 		publish.Allow = []string{
 			"guardexec.approval.list", "guardexec.approval.get.*", "guardexec.approval.vote.*",
-			"guardexec.approval.present.*", "guardexec.policy.>",
+			"guardexec.approval.present.*", "guardexec.policy.>", "guardexec.history.read",
 		}
-		subscribe.Allow = []string{"guardexec.approval.>", "guardexec.audit.>", "guardexec.job.>", "guardexec.policy.>"}
+		subscribe.Allow = []string{"guardexec.approval.>", "guardexec.audit.>", "guardexec.checkpoint.>", "guardexec.job.>", "guardexec.policy.>"}
 		// A UI that could listen on these could take a broker's place in the queue group.
 		subscribe.Deny = []string{
 			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.vote.*",

@@ -6,6 +6,9 @@ import (
 	"sync"
 )
 
+// glance is how much of a value is read to judge it, which keeps the work linear.
+const glance = 64
+
 // finder looks at each name in a text for a sign that a token is there or
 // follows. It uses no regular expression, since compiling one would cost more
 // than the rest of a typical audit record.
@@ -51,12 +54,12 @@ func (f *finder) inspect(start, end int) {
 		f.inURL(end + len("://"))
 	case name == "KEY-----" && strings.HasSuffix(f.text[:start], "PRIVATE "):
 		f.inPrivateKey(end)
+	case ownsFlags(name) && (strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t")):
+		f.owner = name
 	case isSensitive(name):
 		f.afterSensitiveName(start, end)
 	case name[0] == '-':
 		f.afterPasswordFlag(start, end)
-	case ownsFlags(name) && (strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t")):
-		f.owner = name
 	}
 }
 
@@ -68,16 +71,21 @@ func (f *finder) mayRun(at int) bool {
 // value masks the value at an offset, which may open with a quote.
 func (f *finder) value(at int) {
 	at = f.skip(at, `\"'`)
-	value := f.text[at : at+inertRun(f.text[at:])]
-	if !plausible(value) {
+	if !plausible(f.run(at, glance)) {
 		return
 	}
-	if f.runsData() {
+	if f.isCommand && f.runsData() {
 		if words, _ := commandBefore(f.text, at); slices.Contains([]string{"echo", "printf"}, program(words)) {
 			return
 		}
 	}
-	f.spans = append(f.spans, span{at, at + len(value)})
+	f.spans = append(f.spans, span{at, at + inertRun(f.text[at:])})
+}
+
+// run returns the inert text at an offset, up to a limit.
+func (f *finder) run(at, limit int) string {
+	text := f.text[at:min(len(f.text), at+limit)]
+	return text[:inertRun(text)]
 }
 
 // word masks the value that is the next word after an offset.
@@ -140,7 +148,7 @@ func (f *finder) inHeader(before string, at int) {
 // credentials masks a header's value, but not the scheme that may start it.
 func (f *finder) credentials(at int) {
 	start := f.skip(at, `\"'`)
-	end := start + inertRun(f.text[start:])
+	end := start + len(f.run(start, glance))
 	schemes := []string{"bearer", "basic", "token", "digest", "negotiate", "ntlm", "oauth", "apikey", "api-key", "key", "bot", "ssws"}
 	switch {
 	case slices.Contains(schemes, strings.ToLower(f.text[start:end])):
@@ -166,7 +174,7 @@ func (f *finder) afterPasswordFlag(start, end int) {
 		}
 		if known.withUser {
 			at = f.skip(at, `\"'`)
-			colon := strings.IndexByte(f.text[at:at+inertRun(f.text[at:])], ':')
+			colon := strings.IndexByte(f.run(at, 4*glance), ':')
 			if colon < 0 {
 				return
 			}
@@ -198,7 +206,10 @@ func (f *finder) inURL(at int) {
 			return
 		}
 	}
-	authority := rest[:strings.IndexAny(rest+"/", "/ \t\n")]
+	authority := rest
+	if end := strings.IndexAny(rest, "/ \t\n"); end >= 0 {
+		authority = rest[:end]
+	}
 	userInfo := authority[:max(0, strings.LastIndexByte(authority, '@'))]
 	user, password, hasPassword := strings.Cut(userInfo, ":")
 	// A client takes what comes before # or ? for the host, which must stay in view.

@@ -153,7 +153,7 @@ func TestMoreTokensThanCanBeRememberedStillLeakNone(t *testing.T) {
 }
 
 func BenchmarkHostileText(b *testing.B) {
-	for _, piece := range []string{"ls -la ", "token=abc ", "token=", "$a ", "-p -u ", "a://", "--token x ", "-u:", "echo token=abc|"} {
+	for _, piece := range []string{"ls -la ", "token=abc ", "token=-", "$a ", "-p -u ", "a://", "--token x ", "-u:", "echo token=abc|"} {
 		b.Run(piece, func(b *testing.B) {
 			text := "curl " + strings.Repeat(piece, 1<<20/len(piece))
 			b.SetBytes(int64(len(text)))

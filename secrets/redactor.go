@@ -104,14 +104,17 @@ func (r *Redactor) awaitPause() {
 		r.timer.Reset(promptDelay)
 		return
 	}
-	r.timer = time.AfterFunc(promptDelay, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if found := r.scan.found; len(found) > 0 {
-			r.release(found[len(found)-1].end)
-		}
-		r.releaseShortStart()
-	})
+	r.timer = time.AfterFunc(promptDelay, r.paused)
+}
+
+// paused shows what a person may be waiting for, as far as that is safe.
+func (r *Redactor) paused() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if found := r.scan.found; len(found) > 0 {
+		r.release(found[len(found)-1].end)
+	}
+	r.releaseShortStart()
 }
 
 func (r *Redactor) releaseShortStart() {

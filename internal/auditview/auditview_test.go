@@ -1,0 +1,32 @@
+package auditview
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/broker"
+)
+
+func TestNoCellIsAFormula(t *testing.T) {
+	column := slices.Index(CSVHeader(), "command")
+	for command, want := range map[string]string{
+		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "  =1": "'  =1", "＝1": "'＝1",
+		"\t=1": `\t=1`, "\r=1": `\r=1`, "a\n=1": `a\n=1`, "a;=1": "a;'=1", "ls -l; x=1": "ls -l; x=1",
+	} {
+		if got := CSVRow(&audit.Record{Command: command})[column]; got != want {
+			t.Errorf("%q became %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestARecordCannotDrawOnTheTerminalOrForgeALine(t *testing.T) {
+	const hostile = "x\x1b[2J\u202e\nforged"
+	record := &audit.Record{Event: hostile, Host: hostile, Agent: hostile, Command: hostile, Findings: []audit.Finding{{Rule: hostile}}}
+	for _, text := range []string{Line(record, true), Story(record, broker.Roster{})} {
+		if strings.ContainsAny(text, "\x1b\u202e") || strings.Contains(text, "\nforged") {
+			t.Errorf("got %q", text)
+		}
+	}
+}

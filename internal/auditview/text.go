@@ -15,6 +15,7 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/history"
 	"github.com/guardexec/guardexec/internal/safetext"
 	"github.com/guardexec/guardexec/internal/sshkey"
 )
@@ -118,11 +119,7 @@ func describeFinding(f audit.Finding) string {
 }
 
 func describeVote(recorded json.RawMessage, digest string, roster broker.Roster) string {
-	var vote broker.Vote
-	err := json.Unmarshal(recorded, &vote)
-	if err == nil {
-		err = vote.Verify(digest)
-	}
+	vote, err := history.OpenVote(recorded, digest)
 	if err != nil {
 		return "NOT VALID: " + err.Error()
 	}

@@ -8,14 +8,14 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/environ"
 	"github.com/guardexec/guardexec/internal/service"
 )
 
 // Log returns this machine's log.
 func Log(settings *config.Config) *audit.Log {
 	options := audit.Options{
-		User:     identity.Account(),
+		User:     environ.Account(),
 		FileSize: int64(settings.Audit.FileSize),
 		MaxAge:   time.Duration(settings.Audit.MaxAge),
 		MaxSize:  int64(settings.Audit.MaxSize),

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,9 +9,17 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/identity"
 	"github.com/guardexec/guardexec/internal/sshkey"
 )
+
+// OpenVote returns a recorded vote if the key that it names signed it for the
+// request with this digest. Whose key that is, [broker.Roster.Voter] says.
+func OpenVote(recorded json.RawMessage, digest string) (vote broker.Vote, err error) {
+	if err := json.Unmarshal(recorded, &vote); err != nil {
+		return vote, fmt.Errorf("the vote cannot be read: %w", err)
+	}
+	return vote, vote.Verify(digest)
+}
 
 // VoteChecker checks the votes in records, without a network or a clock.
 type VoteChecker struct {
@@ -29,7 +38,7 @@ func (c *VoteChecker) Check(record *audit.Record) error {
 		return errors.New("it says approved, but holds no vote")
 	}
 	for i, recorded := range record.Votes {
-		vote, err := identity.VerifyRecordedVote(recorded, record.Digest)
+		vote, err := OpenVote(recorded, record.Digest)
 		if err == nil && approved && vote.Decision == broker.Deny {
 			err = errors.New("it is a denial, but the record says approved")
 		}

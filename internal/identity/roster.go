@@ -1,16 +1,11 @@
 package identity
 
 import (
-	"encoding/json"
-	"fmt"
-	"os"
-	"os/user"
 	"slices"
-	"strconv"
-	"sync"
 
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/environ"
 )
 
 // Alone reports whether this user is their own approver, which is so only
@@ -18,12 +13,7 @@ import (
 func Alone(cfg *config.Config) bool { return len(cfg.Approvers) == 0 && !cfg.NATS.External() }
 
 // Account is the name of this user's account.
-var Account = sync.OnceValue(func() string {
-	if account, err := user.Current(); err == nil {
-		return account.Username
-	}
-	return strconv.Itoa(os.Getuid())
-})
+func Account() string { return environ.Account() }
 
 // Roster returns the keys that count on this machine. A key of this user's
 // own that is missing or cannot be read is simply not in it.
@@ -75,15 +65,4 @@ func Behind(cfg *config.Config, requesterKey string) []string {
 	}
 	slices.Sort(people)
 	return slices.Compact(people)
-}
-
-// VerifyRecordedVote checks, offline, that a vote in an audit record was signed
-// by the key that it names, for the request with this digest. Whose key that is,
-// [broker.Roster.Voter] says.
-func VerifyRecordedVote(recorded json.RawMessage, digest string) (broker.Vote, error) {
-	var vote broker.Vote
-	if err := json.Unmarshal(recorded, &vote); err != nil {
-		return broker.Vote{}, fmt.Errorf("the vote cannot be read: %w", err)
-	}
-	return vote, vote.Verify(digest)
 }

@@ -21,7 +21,7 @@ type wiring struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	foreground     bool
-	// attended is set when a person is at stdin.
+	// attended is set when a person is at the command's terminal.
 	attended bool
 	signals  <-chan os.Signal
 	timeout  time.Duration
@@ -34,8 +34,8 @@ type wiring struct {
 // execute runs a plan that has been authorized, and completes its result.
 func (g *Guard) execute(ctx context.Context, p *plan, values []secrets.Secret, w wiring, result Result) Result {
 	command := p.command(w)
-	stdout, stderr := capture.Watch(w.stdout, masking(values), len(values) > 0), capture.Watch(w.stderr, masking(values), len(values) > 0)
-	command.Stdout, command.Stderr = stdout.Writer(), stderr.Writer()
+	streams := capture.Watch(w.stdout, w.stderr, masking(values), len(values) > 0 || p.request.Pty || command.IdleTimeout > 0)
+	command.Stdout, command.Stderr = streams.Writers()
 	if p.request.Pty {
 		release, err := terminal.Connect(&command, w.attended, w.screen)
 		if err != nil {
@@ -55,7 +55,9 @@ func (g *Guard) execute(ctx context.Context, p *plan, values []secrets.Secret, w
 	p.conclude(&result, exit, command)
 
 	outcome := p.record(audit.ExecFinished)
-	outcome.Stdout, outcome.Stderr, outcome.JobID = stdout.Finish(), stderr.Finish(), w.jobID
+	if outcome.JobID = w.jobID; !errors.Is(exit.OutputErr, runner.ErrStalled) {
+		outcome.Stdout, outcome.Stderr = streams.Finish()
+	}
 	outcome.Status, outcome.ExitCode, outcome.DurationMs = string(result.Status), result.ExitCode, result.DurationMs
 	outcome.Signal, outcome.Failure = result.Signal, result.Failure
 	if err := g.record(ctx, p.config, outcome); err != nil {

@@ -57,6 +57,8 @@ type jobReport struct {
 	Stdout []byte `json:"stdout,omitempty"`
 	Stderr []byte `json:"stderr,omitempty"`
 	Event  *Event `json:"event,omitempty"`
+	// Declined, as the only message, says why a command that need not be a job cannot be one.
+	Declined string `json:"declined,omitempty"`
 	// Result is the last message.
 	Result *Result `json:"result,omitempty"`
 }
@@ -86,7 +88,7 @@ func (g *Guard) runAsJob(ctx context.Context, p *plan, values []secrets.Secret, 
 		result, _ := g.neverStarted(ctx, p, fmt.Errorf("starting the job's process: %w", err))
 		return result
 	}
-	relayed := make(chan Result, 1)
+	relayed := make(chan jobReport, 1)
 	go func() { relayed <- relay(link, out, authorized) }()
 	var letGo <-chan time.Time
 	if !p.request.Background {
@@ -95,8 +97,12 @@ func (g *Guard) runAsJob(ctx context.Context, p *plan, values []secrets.Secret, 
 	tell := func(signal jobSignal) { _ = json.NewEncoder(link).Encode(signal) } // relay notices a process that has gone
 	for cancelled := ctx.Done(); ; {
 		select {
-		case result := <-relayed:
-			return result
+		case last := <-relayed:
+			if last.Result != nil {
+				return *last.Result
+			}
+			authorized.warn("the command ran in the foreground, since it could not become a job: " + last.Declined)
+			return g.execute(ctx, p, values, out.foreground(p), authorized)
 		case <-letGo:
 			tell(0)
 		case <-cancelled:
@@ -152,18 +158,19 @@ func startJobProcess() (link *os.File, err error) {
 	return link, nil
 }
 
-func relay(link io.Reader, out *output, authorized Result) Result {
+// relay passes on what the job's process reports, and returns its last message.
+func relay(link io.Reader, out *output, authorized Result) jobReport {
 	for reports := json.NewDecoder(link); ; {
 		var report jobReport
 		if err := reports.Decode(&report); err != nil {
 			authorized.Status, authorized.Failure = StatusFailed, "aborted"
 			authorized.Reason = "guardexec's process for the command was killed, which ends the command. Part of its work may be done."
-			return authorized
+			return jobReport{Result: &authorized}
 		}
 		// A reader that has gone loses only its own copy; the job's log has the rest.
 		switch {
-		case report.Result != nil:
-			return *report.Result
+		case report.Result != nil || report.Declined != "":
+			return report
 		case report.Event != nil:
 			out.emit(*report.Event)
 		case report.Stdout != nil:

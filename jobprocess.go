@@ -50,6 +50,19 @@ func (c *jobCaller) report(report jobReport) {
 	}
 }
 
+// streams returns writers to both the log and the caller, who wants the two apart.
+func (c *jobCaller) streams(log io.Writer) (stdout, stderr io.Writer) {
+	var inTurn sync.Mutex
+	write := func(data []byte, report jobReport) {
+		inTurn.Lock()
+		defer inTurn.Unlock()
+		_, _ = log.Write(data)
+		c.report(report)
+	}
+	return capture.WriterFunc(func(data []byte) { write(data, jobReport{Stdout: data}) }),
+		capture.WriterFunc(func(data []byte) { write(data, jobReport{Stderr: data}) })
+}
+
 func (c *jobCaller) wasLetGo() bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -68,6 +81,10 @@ func serveJob(link *os.File) {
 	var host *jobs.Host
 	if err == nil {
 		host, err = jobs.Create(ctx, p.config, p.job(), p.request.Watch)
+	}
+	if err != nil && !p.request.Background {
+		caller.report(jobReport{Declined: err.Error()})
+		return
 	}
 	if err != nil {
 		result, _ := g.neverStarted(ctx, p, err)
@@ -147,19 +164,9 @@ func (g *Guard) hostJob(ctx context.Context, p *plan, order jobOrder, host *jobs
 		defer live.Close()
 		log = live
 	}
-	var inTurn sync.Mutex
-	stream := func(report func([]byte) jobReport) io.Writer {
-		return capture.WriterFunc(func(data []byte) {
-			inTurn.Lock()
-			defer inTurn.Unlock()
-			_, _ = log.Write(data)
-			caller.report(report(data))
-		})
-	}
 	w := wiring{
-		stdin:   strings.NewReader(p.request.Stdin),
-		stdout:  stream(func(data []byte) jobReport { return jobReport{Stdout: data} }),
-		stderr:  stream(func(data []byte) jobReport { return jobReport{Stderr: data} }),
+		stdin:  strings.NewReader(p.request.Stdin),
+		stdout: log, stderr: log, // one pipe keeps the order in which the command wrote
 		signals: signals, timeout: p.timeout(false), screen: host.Screen, jobID: host.ID(),
 		emit: func(event Event) {
 			caller.report(jobReport{Event: &event})
@@ -169,6 +176,9 @@ func (g *Guard) hostJob(ctx context.Context, p *plan, order jobOrder, host *jobs
 				}
 			}
 		},
+	}
+	if !p.request.Background {
+		w.stdout, w.stderr = caller.streams(log)
 	}
 	if p.job().InputOpen {
 		w.stdin = io.MultiReader(w.stdin, host.Stdin)

@@ -1,7 +1,10 @@
 package guardexec
 
 import (
+	"cmp"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,7 +48,7 @@ func (o *output) foreground(p *plan) wiring {
 	w := wiring{
 		stdin: o.options.Stdin, stdout: o.stdout, stderr: o.stderr,
 		foreground: o.options.Foreground, signals: o.options.Signals, timeout: p.timeout(o.options.Bounded), emit: o.emit,
-		attended: terminal.Real(o.options.Stdin) != nil && o.captured == nil,
+		attended: o.captured == nil && cmp.Or(terminal.Real(o.options.Stdin), terminal.Real(o.stdout)) != nil,
 	}
 	if p.request.Stdin != "" {
 		w.stdin = strings.NewReader(p.request.Stdin)
@@ -63,6 +66,16 @@ func (o *output) finish(result *Result) {
 	kept := o.captured.Finish()
 	result.Stdout, result.Stderr, result.Truncated, result.FullOutputPath = kept.Stdout, kept.Stderr, kept.Truncated, kept.SavedPath
 	result.warn(kept.Warning)
+}
+
+// carriesData reports whether stdin is a pipe, a socket, a file or the like,
+// as opposed to a terminal or nothing.
+func carriesData(stdin io.Reader) bool {
+	if file, ok := stdin.(*os.File); ok {
+		info, err := file.Stat()
+		return err == nil && info.Mode()&fs.ModeCharDevice == 0
+	}
+	return stdin != nil
 }
 
 // warn adds the warnings that are new.

@@ -44,6 +44,7 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 	events := &eventGate{deliver: options.OnEvent}
 	defer events.shut()
 	p := g.newPlan(request, true)
+	p.stdinIsPipe = request.Stdin == "" && !request.Background && carriesData(options.Stdin)
 	result, err := g.authorizeUnlessSignalled(ctx, p, options.Signals, events.emit)
 	if result.Status != StatusAuthorized {
 		return result, err

@@ -11,6 +11,8 @@ import (
 
 const (
 	chunkSize = 64 << 10
+	// floodChunkSize is for a stream that has proved large.
+	floodChunkSize = 256 << 10
 	// maxBuffered is the most that a pipe can hold, and so bounds the last reads.
 	maxBuffered = 1 << 20
 )
@@ -42,7 +44,7 @@ func newOutput(from *os.File, to io.Writer) *output {
 func (o *output) copy() {
 	defer close(o.done)
 	chunk := make([]byte, chunkSize)
-	for {
+	for total := 0; ; {
 		n, err := o.from.Read(chunk)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			o.copyBuffered(chunk)
@@ -51,6 +53,10 @@ func (o *output) copy() {
 		// A terminal reports its end as EIO, so every error here is the end.
 		if err != nil || !o.deliver(chunk[:n]) {
 			return
+		}
+		if total += n; total > maxBuffered && len(chunk) == chunkSize {
+			chunk = make([]byte, floodChunkSize)
+			widen(o.from)
 		}
 	}
 }
@@ -112,7 +118,7 @@ func (o *output) wait() error {
 		case <-time.After(stallTime):
 			if o.writing.Load() && o.sinceMoved() >= stallTime {
 				o.abandoned.Store(true)
-				return errStalled
+				return ErrStalled
 			}
 		}
 	}

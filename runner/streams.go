@@ -16,7 +16,9 @@ const (
 	stallTime = 2 * time.Second
 )
 
-var errStalled = errors.New("the reader of the output stopped reading")
+// ErrStalled is the OutputErr of a run that was cut short and gave up on a
+// Write, which may still be in progress.
+var ErrStalled = errors.New("the reader of the output stopped reading")
 
 // streams connects the command's first three descriptors to the caller's streams.
 type streams struct {

@@ -34,9 +34,12 @@ type Cleaner struct {
 	ready     []byte
 	lineStart int
 	returned  bool // a carriage return has come, and no text since
+	flushed   bool // the start of the line in progress has been passed on
 	partial   []byte
 	state     scanState
 	skipped   int
+	// column is the number in the control sequence so far.
+	column int
 }
 
 // NewCleaner returns a Cleaner that writes whole lines to out until it is flushed.
@@ -64,13 +67,14 @@ func (c *Cleaner) Write(data []byte) (int, error) {
 		}
 	}
 	if len(c.ready)-c.lineStart > maxLine {
-		c.lineStart = len(c.ready)
+		return len(data), c.Flush()
 	}
 	return len(data), c.deliver()
 }
 
 // Flush passes on the line in progress, such as a prompt.
 func (c *Cleaner) Flush() error {
+	c.flushed = c.flushed || len(c.ready) > c.lineStart
 	c.lineStart = len(c.ready)
 	return c.deliver()
 }
@@ -102,6 +106,10 @@ func (c *Cleaner) scanText(data []byte) int {
 		c.addText(data[:plain])
 		return plain
 	}
+	// Binary output is mostly NUL, and is not worth decoding byte by byte.
+	if data[0] == 0 {
+		return len(data) - len(bytes.TrimLeft(data, "\x00"))
+	}
 	if !utf8.FullRune(data) {
 		c.partial = bytes.Clone(data)
 		return len(data)
@@ -126,11 +134,15 @@ func (c *Cleaner) scanText(data []byte) int {
 func (c *Cleaner) addText(text []byte) {
 	if c.returned && text[0] != '\n' {
 		c.ready = c.ready[:c.lineStart]
+		if c.flushed { // too late to take back, so the new form gets a line of its own
+			c.ready = append(c.ready, '\n')
+			c.lineStart, c.flushed = len(c.ready), false
+		}
 	}
 	c.returned = false
 	c.ready = append(c.ready, text...)
 	if end := bytes.LastIndexByte(text, '\n'); end >= 0 {
-		c.lineStart = len(c.ready) - len(text) + end + 1
+		c.lineStart, c.flushed = len(c.ready)-len(text)+end+1, false
 	}
 }
 
@@ -145,7 +157,11 @@ func (c *Cleaner) scanSequence(b byte) bool {
 		c.state = inText
 		return false
 	case c.state == inEscape && c.skipped == 1 && b == '[':
-		c.state = inControl
+		c.state, c.column = inControl, 0
+	case c.state == inControl && b >= '0' && b <= '9':
+		c.column = min(10*c.column+int(b-'0'), maxSequence)
+	case c.state == inControl && b == 'G': // to column 1 is how Node's spinners return
+		c.state, c.returned = inText, c.returned || c.column <= 1
 	case c.state == inEscape && c.skipped == 1 && bytes.IndexByte([]byte("]PX^_"), b) >= 0:
 		c.state = inString
 	case c.state == inEscape && b >= '0', c.state == inControl && b >= '@', b == bell:

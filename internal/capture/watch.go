@@ -5,40 +5,76 @@ import (
 	"encoding/hex"
 	"hash"
 	"io"
+	"io/fs"
 	"os"
+	"reflect"
 
 	"github.com/guardexec/guardexec/audit"
 )
 
-// Watched is one stream of a command on its way to its reader.
-type Watched struct {
-	out    io.Writer
+// Watched is a command's two streams on their way to their readers.
+type Watched struct{ stdout, stderr *tap }
+
+type tap struct {
+	// in is where the command writes. filter is nil if that is the reader's own file.
+	in     io.Writer
 	filter io.WriteCloser
 	digest hash.Hash
 	size   int64
 }
 
-// Watch masks a stream and takes its size and hash. A file that needs no
-// masking is left to the command itself, which then sees what it really is.
-func Watch(out io.Writer, filter Filter, masks bool) *Watched {
-	if _, isFile := out.(*os.File); isFile && !masks || out == nil {
-		return &Watched{out: out}
+// Watch masks the streams and takes their size and hash. Two that lead to the
+// same place become one, which keeps their order.
+//
+// Unless always is set, a terminal or a file is left to the command itself,
+// which then sees what it really is. A pipe never is: a daemon that held it
+// would keep its reader waiting long after the command.
+func Watch(stdout, stderr io.Writer, filter Filter, always bool) Watched {
+	open := func(out io.Writer) *tap {
+		if info := fileInfo(out); out == nil || !always && info != nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {
+			return &tap{in: out}
+		}
+		t := &tap{digest: sha256.New()}
+		t.filter = filter(io.MultiWriter(out, t.digest, WriterFunc(func(data []byte) { t.size += int64(len(data)) })))
+		t.in = t.filter
+		return t
 	}
-	w := &Watched{digest: sha256.New()}
-	count := WriterFunc(func(data []byte) { w.size += int64(len(data)) })
-	w.filter = filter(io.MultiWriter(w.digest, count, out))
-	w.out = w.filter
+	w := Watched{stdout: open(stdout)}
+	if w.stderr = w.stdout; w.stdout.filter == nil || !samePlace(stdout, stderr) {
+		w.stderr = open(stderr)
+	}
 	return w
 }
 
-// Writer is where the command is to write.
-func (w *Watched) Writer() io.Writer { return w.out }
+func fileInfo(stream io.Writer) fs.FileInfo {
+	if file, ok := stream.(*os.File); ok {
+		if info, err := file.Stat(); err == nil {
+			return info
+		}
+	}
+	return nil
+}
 
-// Finish passes on what is held back, and describes what went through, if it was seen.
-func (w *Watched) Finish() *audit.Content {
-	if w.filter == nil {
+func samePlace(a, b io.Writer) bool {
+	return os.SameFile(fileInfo(a), fileInfo(b)) || reflect.ValueOf(a).Comparable() && a == b
+}
+
+// Writers returns where the command is to write.
+func (w Watched) Writers() (stdout, stderr io.Writer) { return w.stdout.in, w.stderr.in }
+
+// Finish passes on what is held back, and describes each stream that was seen.
+// Two that became one count as stdout.
+func (w Watched) Finish() (stdout, stderr *audit.Content) {
+	if w.stderr == w.stdout {
+		return w.stdout.finish(), nil
+	}
+	return w.stdout.finish(), w.stderr.finish()
+}
+
+func (t *tap) finish() *audit.Content {
+	if t.filter == nil {
 		return nil
 	}
-	_ = w.filter.Close() // the reader has gone, which the runner has reported
-	return &audit.Content{Bytes: w.size, SHA256: hex.EncodeToString(w.digest.Sum(nil))}
+	_ = t.filter.Close() // the reader has gone, which the runner has reported
+	return &audit.Content{Bytes: t.size, SHA256: hex.EncodeToString(t.digest.Sum(nil))}
 }

@@ -36,6 +36,8 @@ type Host struct {
 	log       logWriter
 	logErr    error
 	watched   *capture.Cleaner
+	// suspended is set while the last input held Ctrl-Z.
+	suspended bool
 }
 
 // Create enters a job in the table. Job.InputOpen says whether it takes input.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -14,6 +16,7 @@ import (
 const (
 	ctrlC = "\x03"
 	ctrlD = "\x04"
+	ctrlZ = "\x1a"
 	// inputBacklog is how many sends may wait for a command that does not read.
 	inputBacklog = 32
 )
@@ -52,24 +55,21 @@ func (h *Host) obey(orders *bufio.Reader) {
 	}()
 }
 
-// accept stands in for a terminal where there is none: Ctrl-C is a signal and Ctrl-D the end of input.
+// accept queues an input. Since no shell is there to resume a job that Ctrl-Z
+// has stopped, the next input does.
 func (h *Host) accept(input Input, pty bool, queued chan<- Input, signals chan<- os.Signal) {
-	if !pty {
-		var keys []string
-		for _, name := range input.Keys {
-			switch key, _ := terminal.Key(name, false); key {
-			case ctrlC:
-				select {
-				case signals <- syscall.SIGINT:
-				default:
-				}
-			case ctrlD:
-				input.EOF = true
-			default:
-				keys = append(keys, name)
-			}
+	raise := func(signal os.Signal) {
+		select {
+		case signals <- signal:
+		default:
 		}
-		if input.Keys = keys; input.EOF {
+	}
+	if h.suspended {
+		raise(syscall.SIGCONT)
+	}
+	h.suspended = slices.ContainsFunc(input.Keys, func(name string) bool { return keyBytes(name) == ctrlZ })
+	if !pty {
+		if input = withoutControlKeys(input, raise); input.EOF {
 			h.update(func(job *Job) { job.InputOpen = false })
 		}
 	}
@@ -78,6 +78,30 @@ func (h *Host) accept(input Input, pty bool, queued chan<- Input, signals chan<-
 	default:
 		_, _ = h.Write([]byte("\n[guardexec: input was dropped, since the command does not read it]\n"))
 	}
+}
+
+// withoutControlKeys does for a pipe what a terminal does with Ctrl-C, Ctrl-Z and Ctrl-D.
+func withoutControlKeys(input Input, raise func(os.Signal)) Input {
+	var keys []string
+	for _, name := range input.Keys {
+		switch keyBytes(name) {
+		case ctrlC:
+			raise(syscall.SIGINT)
+		case ctrlZ:
+			raise(syscall.SIGTSTP)
+		case ctrlD:
+			input.EOF = true
+		default:
+			keys = append(keys, name)
+		}
+	}
+	input.Keys = keys
+	return input
+}
+
+func keyBytes(name string) string {
+	key, _ := terminal.Key(name, false) // the sender has checked the name
+	return key
 }
 
 // typed returns the bytes for an input, and whether the stream ends after them.
@@ -97,6 +121,9 @@ func (h *Host) typed(input Input, pty bool) (text string, closes bool) {
 		text += key
 	}
 	if input.EOF && pty {
+		if text != "" && !strings.HasSuffix(text, enter) {
+			text += ctrlD // the first only ends the unfinished line
+		}
 		text += ctrlD
 	}
 	return text, input.EOF && !pty

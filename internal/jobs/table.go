@@ -27,7 +27,7 @@ type Table struct {
 	everySession   bool
 }
 
-// Open returns the table of a session. The agent is for the audit log.
+// Open returns the table of an agent's session.
 func Open(settings *config.Config, agent, session string) *Table {
 	return &Table{config: settings, agent: agent, session: session}
 }
@@ -51,7 +51,7 @@ func (t *Table) Get(ctx context.Context, prefix string) (Job, error) {
 	case err != nil:
 		return Job{}, err
 	case len(found) == 0 || prefix == "":
-		return Job{}, fmt.Errorf("this session has no job %.40q; ps lists its jobs", prefix)
+		return Job{}, fmt.Errorf("this session has no job %.40q; ps lists its jobs, and --session names another", prefix)
 	case len(found) > 1:
 		return Job{}, fmt.Errorf("%d jobs start with %q; give more of the id", len(found), prefix)
 	}
@@ -73,12 +73,18 @@ func (t *Table) matching(ctx context.Context, prefix string) ([]Job, error) {
 		case errors.Is(err, fs.ErrNotExist): // it is being made or dropped
 		case err != nil:
 			return nil, err
-		case t.everySession || job.Session == t.session:
+		case t.reaches(job):
 			found = append(found, job)
 		}
 	}
 	slices.SortFunc(found, func(a, b Job) int { return a.Started.Compare(b.Started) })
 	return found, nil
+}
+
+// reaches also keeps named agents apart that have no session to do it.
+func (t *Table) reaches(job Job) bool {
+	anotherAgent := t.agent != "" && job.Agent != "" && t.agent != job.Agent
+	return t.everySession || job.Session == t.session && (t.session != "" || !anotherAgent)
 }
 
 // current reads a job, and closes the record of one whose process was killed.

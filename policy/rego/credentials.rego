@@ -19,11 +19,10 @@ ask contains {"rule": "read.credentials", "reason": "prints keys, tokens or pass
 }
 
 ask contains {"rule": "read.credentials", "reason": sprintf("prints $%s, which may be a secret", [name])} if {
-	some name in command.expands
-	regex.match(`(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|(API|ACCESS|PRIVATE|SECRET)_?KEY|DATABASE_URL)$`, upper(name))
+	some name in printed_variables
+	regex.match(`(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|APIKEY|_KEY|_PASS|_PAT|DATABASE_URL)$`, upper(name))
 	not command.indirect
 	not name in request.secretRefs
-	prints_arguments
 }
 
 ask contains {"rule": "read.credentials", "reason": sprintf("reads the whole device %s", [path.path])} if {
@@ -33,11 +32,23 @@ ask contains {"rule": "read.credentials", "reason": sprintf("reads the whole dev
 }
 
 # Text tools put their arguments in their output or their error messages.
-prints_arguments if {
+printed_variables contains name if {
+	some name in command.expands
 	not command.program in {"", "test", "[", "[[", "export", "local", "declare", "readonly", "unset", ":", "true"}
 	not "wraps" in command.effects
 	some effect in command.effects
-	effect in {"read-only", "edits", "shell-state"}
+	effect in {"read-only", "edits", "shell-state", "changes-repo"}
+}
+
+printed_variables contains name if {
+	command.program == "printenv"
+	some name in command.args
+}
+
+printed_variables contains name if {
+	command.program in {"declare", "typeset"}
+	"-p" in command.args
+	some name in command.args
 }
 
 # METADATA

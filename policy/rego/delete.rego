@@ -68,6 +68,13 @@ ask contains {"rule": "delete.recursive", "reason": reason} if {
 
 sweeps(path) if path.glob
 
+# Each name that find or ls prints, one at a time.
+sweeps(path) if {
+	path.known == false
+	path.zone != "unknown"
+	endswith(path.path, "/*")
+}
+
 sweeps(path) if {
 	path.recursive
 	not plain_file(path)
@@ -88,9 +95,8 @@ plain_file(path) if {
 
 whole_zone(path) if "workspace" in path.contains
 
-# Other programs keep their sockets and files in temp too.
+# This holds for temp too, where other programs keep their sockets and files.
 whole_zone(path) if {
-	path.zone == "temp"
 	path.relative in {".", "*"}
 	sweeps(path)
 }

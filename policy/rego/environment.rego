@@ -52,6 +52,18 @@ takes_effect(variable) if variable.name in {"LD_PRELOAD", "BASH_ENV", "PS4", "CD
 everyday(kind, variable) if {
 	variable.known
 	environment.harmless(kind, variable.value, request)
+
+	# That would swap in a git configuration, which asks when it is written.
+	not [command.program, variable.name] in {["git", "HOME"], ["git", "XDG_CONFIG_HOME"]}
+}
+
+# Adding to an inherited search path, as in PYTHONPATH=src:$PYTHONPATH.
+everyday("location", variable) if {
+	not variable.known
+	added := regex.replace(variable.value, sprintf(`(^|:)\$(%s|\{%[1]s[^}]*\})(:|$)`, [variable.name]), ":")
+	regex.match(`^:?[\w./-]+(:[\w./-]*)*$`, added)
+	added != variable.value
+	environment.harmless("location", added, request)
 }
 
 everyday("credential", _)

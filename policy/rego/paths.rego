@@ -19,19 +19,16 @@ credential(path) if {
 }
 
 credentials := concat("|", [
-	# Directories of keys and logins.
-	`/\.(ssh|gnupg|aws|azure|kube|oci|password-store|docker|config/(gcloud|gh|glab-cli|op|rclone|sops|doctl))(/|$)`,
-	`/\.local/share/keyrings|/library/keychains|/\.mozilla/|/\.config/(google-chrome|chromium)/`,
+	`/\.(ssh|gnupg)(/|$)|/\.(aws/credentials|kube/config|docker/config\.json)$`,
 	# Files of tokens and passwords.
-	`/\.(netrc|git-credentials|pypirc|pgpass|my\.cnf|vault-token|s3cfg|boto|htpasswd|terraformrc|[a-z]+_history)$`,
-	`/\.(cargo|gem|terraform\.d|config/git|claude)/\.?credentials|/\.(codex|composer|local/share/opencode)/auth\.json$`,
-	`/\.gemini/oauth_creds\.json$|/\.m2/settings(-security)?\.xml$`,
-	# Names that mean a secret wherever they lie.
-	`/\.env([.*?][^/]*)?$|/id_(rsa|dsa|ecdsa|ed25519|\*)[^/]*$|/kubeconfig$`,
-	`/\.?(credentials|secrets?|service[-_]?account[^/]*|client_secret[^/]*)\.(json|ya?ml|toml)$`,
+	`/\.(netrc|git-credentials|pypirc|pgpass|my(login)?\.cnf|vault-token|s3cfg|boto|htpasswd|dockercfg|[a-z]+_history)$`,
+	# Names that mean a secret wherever they lie, and patterns for them.
+	`/\.(env(rc|[.*?][^/]*)?|dev\.vars|[e?][n?][v?]|(en?)?\*v?)$|/id_(rsa|dsa|ecdsa|ed25519|\*)[^/]*$|/kubeconfig$`,
+	`/\.?(credentials|secrets?)\.(json|ya?ml|toml|tfvars)$|/(service[-_]?account|client_secret)[^/]*\.json$`,
+	`/\.?secrets/[^/]*(key|token|pass)[^/.]*(\.txt|\.json)?$|/terraform\.tfvars$`,
 	`\.(env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate|tfstate\.backup)$`,
 	# The system's.
-	`/etc/(g?shadow|master\.passwd|ssh/ssh_host_|ssl/private|kubernetes/[^/]*\.conf|rancher/k3s/k3s\.yaml|krb5\.keytab)`,
+	`/etc/(g?shadow|sudoers|master\.passwd|ssh/ssh_host_|ssl/private|kubernetes/[^/]*\.conf|rancher/k3s/k3s\.yaml|krb5\.keytab)`,
 	`/run/secrets(/|$)|/proc/.+/mem$|/proc/kcore$`,
 ])
 
@@ -41,17 +38,48 @@ public := concat("|", [
 	`/(ca|cacert|cert|chain|fullchain|ca-bundle|public|pubkey)\.(pem|key)$|^/(etc/ssl/certs|usr/share/ca-certificates)/`,
 ])
 
-# A project's copy of these files holds settings; the user's holds tokens.
+# A project's files of these names hold settings; a user's hold tokens.
 credential(path) if {
-	path.zone == "home"
-	path.relative in {".npmrc", ".yarnrc.yml", ".gradle/gradle.properties", ".claude.json", ".config"}
+	path.zone in {"home", "cache", "system", "other", "remote"}
+	regex.match(logins, lower(path.path))
+	not source_file(path)
 }
 
-# A search or an archive of a whole home directory takes its keys along.
+logins := concat("|", [
+	`/\.(aws|azure|kube|oci|docker|fly|password-store|mozilla|bitcoin|ethereum|local/share/keyrings)(/|$)`,
+	`/\.config/(gcloud|gh|hub|github-copilot|glab-cli|op|rclone|sops|doctl|stripe|google-chrome|chromium)(/|$)`,
+	`/library/(keychains|cookies|application support/(google/chrome|firefox))(/|$)`,
+	`/\.(npmrc|yarnrc\.yml|terraformrc|databrickscfg|claude\.json|config|bundle/config|gradle/gradle\.properties)$`,
+	`/\.m2/settings(-security)?\.xml$|/nuget\.config$`,
+	# Any tool's hidden directory may have one of these.
+	`/\.[^/]+/([^/]+/){0,2}[^/]*(credentials|creds|secrets?|tokens?|auth)(\.tfrc)?(\.(json|ya?ml|toml|db|txt))?$`,
+])
+
+# A pattern, or a name that find supplies, can lead into any of those.
+credential(path) if {
+	path.zone == "home"
+	regex.match(`^(\.config/\*|\.[^/]*[*?[]|\*\*(/\*)?$)`, path.relative)
+	not source_file(path)
+}
+
+credential(path) if {
+	path.known == false
+	regex.match(`^(/etc|/home)?(/\*+)+$`, path.path)
+}
+
+credential(path) if {
+	path.known == false
+	[path.zone, path.relative] == ["home", "*"]
+}
+
+# A search or an archive of all of a home, or of /etc, takes its keys along.
 credential(path) if {
 	path.recursive
 	"home" in path.contains
+	not source_file(path)
 }
+
+credential(path) if [path.recursive, path.path] == [true, "/etc"]
 
 source_file(path) if regex.match(`\.([ch]|cc|cpp|cs|go|java|[jt]sx?|kt|log|md|mod|php|py|rb|rs|rst|sh)$`, path.path)
 
@@ -86,7 +114,12 @@ account(path) if {
 
 # The root, a home, or a directory that the system cannot run without; also
 # everything in one of them.
-vital(path) if "home" in path.contains
+vital(path) if {
+	"home" in path.contains
+
+	# A search by name could match a home, but is not aimed at one.
+	not regex.match(`/\*\*/.*[^*/]`, path.path)
+}
 
 vital(path) if {
 	path.zone == "home"
@@ -100,8 +133,8 @@ vital(path) if {
 
 vital_directories := concat("", [
 	`^(/private)?(/(bin|boot|dev|etc|home|lib|lib32|lib64|opt|proc|root|run|sbin|srv|sys|usr|var`,
-	`|Applications|Library|System|Users|(home|Users)/[^/]+`,
-	`|usr/(bin|sbin|lib|lib32|lib64|libexec|include|local|local/bin|share)|var/(lib|log)))?(/|(/\.?\*+)+)?$`,
+	`|media|mnt|Applications|Library|System|Users|Volumes|(home|Users)/[^/]+`,
+	`|usr/(bin|sbin|lib|lib32|lib64|libexec|include|local|local/bin|share)|var/lib))?(/|(/\.?\*+)+)?$`,
 ])
 
 # What a build makes and can make again.

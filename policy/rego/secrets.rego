@@ -36,15 +36,5 @@ deny contains {"rule": "secret.print", "reason": "prints the environment, and th
 deny contains {"rule": "secret.print", "reason": sprintf("prints the secret %s", [name])} if {
 	some name in request.secretRefs
 	holds_secrets
-	prints_variable(name)
-}
-
-prints_variable(name) if {
-	name in command.expands
-	prints_arguments
-}
-
-prints_variable(name) if {
-	command.program in {"printenv", "declare", "typeset"}
-	name in command.args
+	name in printed_variables
 }

@@ -4,7 +4,7 @@ package guardexec.environment
 
 # The first kind that lists the name, so LD_PRELOAD is a loader although LD_* is listed too.
 kind(name) := [candidate |
-	some candidate in ["path", "loader", "program", "location", "options", "setting", "credential", "other"]
+	some candidate in ["path", "loader", "program", "tool", "location", "options", "setting", "credential", "other"]
 	listed(upper(name), data.variables.kinds[candidate])
 ][0]
 
@@ -13,14 +13,18 @@ listed(name, patterns) if name in patterns
 listed(name, patterns) if glob.match(concat("", ["{", concat(",", patterns), "}"]), null, name)
 
 # Whether a value is everyday work for a variable of that kind.
-harmless(_, value, _) if value in {"", "/dev/null", "0", "1", "true", "false", "off", "direct"}
+harmless(_, value, _) if value in {"", "/dev/null"}
+
+harmless("other", value, _) if value in {"off", "direct"}
 
 harmless("credential", _, _)
 
 harmless("setting", value, _) if not regex.match("^[/~.]|[$`]", value)
 
-harmless("program", value, _) if {
-	regex.match(`^(/usr/bin/|/bin/)?(:|cat|true|false|less|more|(ba|z)?sh|g?cc|[gc]\+\+|clang(\+\+)?|s?ccache|g?make)(-[0-9]+)?$`, value)
+harmless("program", value, _) if regex.match(`^(/usr/bin/|/bin/)?(:|cat|true|false|less|more)$`, value)
+
+harmless("tool", value, _) if {
+	regex.match(`^(/usr/bin/|/bin/)?((ba|z)?sh|g?cc|[gc]\+\+|clang(\+\+)?|s?ccache|g?make)(-[0-9]+)?$`, value)
 }
 
 harmless("options", value, _) if {
@@ -31,6 +35,7 @@ harmless("options", value, _) if {
 
 # The project's own code runs anyway, so a search path may point into it.
 harmless("location", value, request) if {
+	request.profile != "strict"
 	every entry in split(value, ":") {
 		not regex.match(`(^|/)\.\.(/|$)|^~`, entry)
 		local(entry, request)

@@ -34,7 +34,8 @@ func (r *run) findRepository() repository {
 	}
 	start := r.inDir(cmp.Or(named, "."))
 	dir, known := r.call.Host.Abs(start)
-	if !known || strings.Contains(start, Hole) {
+	const longestPath = 4096 // no system opens a longer one, and the walk up is quadratic
+	if !known || strings.Contains(start, Hole) || len(dir) > longestPath {
 		return repository{}
 	}
 	if named != "" {

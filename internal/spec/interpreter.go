@@ -84,13 +84,18 @@ func (r *run) findLocalModule(module Arg) (Arg, bool) {
 	return Arg{}, false
 }
 
-// readPerl finds code in -M, which perl pastes after the word "use".
+// readPerl finds code in -M and in a quoted -F, which perl pastes into the program.
 func readPerl(r *run) {
 	for _, module := range r.values("-M", "-m") {
 		if strings.ContainsFunc(module.Text, func(c rune) bool {
 			return c > 0x7f || !isWordByte(byte(c)) && !strings.ContainsRune("-:=,.", c)
 		}) {
 			r.addInlineCode(module)
+		}
+	}
+	for _, pattern := range r.values("-F") {
+		if strings.IndexAny(pattern.Text, `/"'`+Hole) == 0 {
+			r.addInlineCode(pattern)
 		}
 	}
 	readLineEditor(r)

@@ -24,11 +24,7 @@ func Builtin() *Set { return &Set{} }
 
 // Digest identifies the content of every spec in the set.
 func (s *Set) Digest() string {
-	hash := sha256.New()
-	for _, f := range slices.Concat(builtinCatalog().files, s.own.files) {
-		fmt.Fprintf(hash, "%s %d\n%s", f.stem(), len(f.text), f.text)
-	}
-	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(slices.Concat(builtinCatalog().digest(), s.own.digest())))
 }
 
 // candidates returns the sections whose first word may match a program.
@@ -53,6 +49,19 @@ type catalog struct {
 	files    []*file
 	named    map[string][]*section
 	patterns []*section // those whose program has a wildcard
+	hashed   sync.Once
+	sum      []byte
+}
+
+func (c *catalog) digest() []byte {
+	c.hashed.Do(func() {
+		hash := sha256.New()
+		for _, f := range c.files {
+			fmt.Fprintf(hash, "%s %d\n%s", f.stem(), len(f.text), f.text)
+		}
+		c.sum = hash.Sum(nil)
+	})
+	return c.sum
 }
 
 func (c *catalog) add(sec *section) {

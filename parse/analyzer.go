@@ -54,6 +54,10 @@ type analyzer struct {
 	racing map[string]bool
 	// outdated holds the files that programs have rewritten for their own use.
 	outdated map[string]bool
+	// fifos holds the FIFOs that the request makes.
+	fifos map[string]bool
+	// vagueWrites holds the keys of files whose names are patterns.
+	vagueWrites []string
 	// protected is set once something may have been made to refuse changes, as
 	// by chmod, set -C or readonly -f.
 	protected bool

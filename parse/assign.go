@@ -193,7 +193,13 @@ func asWord(a *syntax.Assign) *syntax.Word {
 func (c *command) readDeclared(d *declaration, args []value.Value) []assignment {
 	var assignments []assignment
 	for _, arg := range args {
+		if !d.named && arg.Is("--") {
+			continue
+		}
 		if !d.named && arg.Known() && len(arg.Text) > 1 && (arg.Text[0] == '-' || arg.Text[0] == '+') {
+			for _, letter := range []byte(arg.Text[1:]) {
+				c.checkOption(letter)
+			}
 			d.addFlags(arg.Text)
 			continue
 		}

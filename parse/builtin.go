@@ -55,6 +55,9 @@ func (c *command) controlBuiltin(words []word, args []value.Value) outcome {
 	case "test", "[":
 		return c.test(args)
 	case "exit":
+		if len(args) > 1 {
+			return fails(c.state)
+		}
 		c.abort()
 		return succeeds(c.state)
 	case "return":
@@ -175,9 +178,7 @@ func (c *command) readOptions(args []value.Value, valued string) (flagValues, []
 		for i := 1; i < len(arg.Text); i++ {
 			letter := arg.Text[i]
 			flags[letter] = value.Value{}
-			if letter == value.Mark[0] {
-				c.unknown(UnknownArgument, arg, "it could be any option")
-			}
+			c.checkOption(letter)
 			if strings.IndexByte(valued, letter) < 0 {
 				continue
 			}
@@ -195,6 +196,43 @@ func (c *command) readOptions(args []value.Value, valued string) (flagValues, []
 	}
 	delete(c.Flags, "-"+value.Mark)
 	return flags, args
+}
+
+// checkOption reports an option that bash refuses, since the built-in then
+// does not do what it seems to.
+func (c *command) checkOption(letter byte) {
+	var valid string
+	switch c.Program {
+	case "cd":
+		valid = "LPe"
+	case "command":
+		valid = "pvV"
+	case "declare", "typeset", "local":
+		valid = "aAcfFgiIlnprtux"
+	case "exec":
+		valid = "acl"
+	case "export":
+		valid = "fnp"
+	case "mapfile", "readarray":
+		valid = "dnOstuCc"
+	case "printf":
+		valid = "v"
+	case "read":
+		valid = "adeinNprstu"
+	case "readonly":
+		valid = "aAfp"
+	case "shopt":
+		valid = "opqsu"
+	case "trap":
+		valid = "lp"
+	case "unset":
+		valid = "fnv"
+	case "wait":
+		valid = "fnp"
+	}
+	if strings.IndexByte(valid, letter) < 0 {
+		c.notFollowed(c.at, c.Program+" is given an option that is unknown or that it lacks; correct it, or put -- before the operands")
+	}
 }
 
 func (c *command) exec(words []word) outcome {

@@ -9,6 +9,8 @@ import (
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
 
+const shellLanguage = "shell"
+
 type programKey struct {
 	text  string
 	posix bool
@@ -39,6 +41,12 @@ func (f *frame) runText(st state) outcome {
 			kind = UnknownSyntax
 		}
 		f.report(kind, extent{p.Start, min(p.End, len(key.text))}, p.Reason)
+	}
+	// Where "((" is not arithmetic, bash tries two subshells and the parser gives up.
+	if strings.Contains(key.text, "((") && slices.ContainsFunc(program.Problems, func(p source.Problem) bool { return p.Syntax }) {
+		apart := f.nested()
+		apart.src = f.inlineScript(f.src.literal(strings.ReplaceAll(key.text, "((", "( (")), extent{0, len(key.text)}, key.posix)
+		apart.subshell(st, func(f *frame, st state) outcome { return f.runText(st) })
 	}
 	out := f.list(program.Stmts, st)
 	if len(program.Problems) > 0 && f.src.indirect {
@@ -207,7 +215,7 @@ func (in *invocation) runCodeFrom(fd int, language string, follows bool, args []
 		in.state = in.withStream(0, unknownPipe())
 		defer func() { in.streams = outer }()
 	}
-	if s.kind == StdinFile && len(s.files) == 1 && s.reader == nil && !in.isRemote() {
+	if s.kind == StdinFile && len(s.files) == 1 && s.reader == nil && !in.isRemote() && !in.fifos[s.files[0]] {
 		in.Code.Source, in.Code.File = CodeFile, in.locate(value.Of(s.files[0]), true)
 		in.bindPath(in.Code.File, FileScript)
 		in.runScript(in.Code.File, args, in.Program != "bash", in.shellOptions())

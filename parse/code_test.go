@@ -31,6 +31,17 @@ echo '#!/usr/bin/env -S rm -r /' > s; ./s
 	=> [rm deletes:/
 echo a | tee s.sh; mv s.sh t.sh; sh < t.sh
 	=> [a]
+echo a > s$((1+1)); sh s2; mkdir d; echo b > d/x; mv d e; sh e/x; echo c | rev | sh; time -- d
+	=> [a]
+	=> [b]
+	=> [c]
+	=> [d]
+echo a | dd of=s; ./s
+	=> [s ?code
+echo a > x; tar cf t x; tar xf t -C docs; sh docs/x
+	=> [sh ?code
+echo a > m.go; go build -o m m.go; ./m; python3 -m venv v; . v/bin/activate
+	!> [ ?code
 a > s.sh; sh s.sh
 	=> [sh ?code
 a > s; ./s
@@ -176,7 +187,7 @@ func TestWhatBashMayReadDifferentlyIsUnknown(t *testing.T) {
 		`declare -a 'a=($(b))'`, `a=(1); declare a="$(b)"`, `declare -n r=x`, `export $(a)`, `echo ${x@P}`, `x='a[$(b)]'; echo ${!x}`,
 		`PS4='$(b)'`, "alias l=b", "hash -p /bin/b ls", "BASH_CMDS[ls]=b", "enable -f x y", "trap b DEBUG", "set -k", "shopt -s lastpipe",
 		"mapfile -C b", "compgen -W '$(b)'", "jobs -x b", "coproc b", "sh -c '((b))'", `sh -c 'echo &>f b'`, "if (", "bash -c 'if ('",
-		"echo a > s; sh s & echo b > s",
+		"echo a > s; sh s & echo b > s", "echo 'echo b >> s' > s; sh s", "export -z x=1", "read -z x",
 	} {
 		facts := m.parse(t, text)
 		if len(facts.Unknowns) == 0 {
@@ -216,6 +227,7 @@ if (
 ((a); b)
 rm -r /
 	=> !syntax
+	=> [a]
 	=> [rm|-r|/]
 `)
 }

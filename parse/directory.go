@@ -30,10 +30,11 @@ func (c *command) changeDirectory(target value.Value, physical bool) outcome {
 		return either(c.state)
 	}
 	if target.IsGlob() {
-		if matches, ok := c.concreteMatches(target); ok && len(matches) <= maxAlternatives {
-			target = c.oneOf(target.String(), matches)
-			out := c.changeDirectory(target, physical)
-			out.failed = c.state
+		if matches, ok := c.concreteMatches(target); ok && len(matches) < maxWays {
+			out := c.changeDirectory(c.oneOf(target.String(), matches), physical)
+			if target.Many && len(matches) > 1 {
+				out.failed = c.state
+			}
 			return out
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/table"
 	"github.com/guardexec/guardexec/parse/internal/value"
+	"github.com/guardexec/guardexec/parse/internal/wildcard"
 )
 
 // A file is what the request may have done to a path so far. Pipes are files
@@ -24,7 +25,10 @@ type file struct {
 	// edited is set when a program has changed the content in an unknown way.
 	edited bool
 	// tree is set when the same goes for everything below the path.
-	tree      bool
+	tree bool
+	// relayed is set when the change may carry text from earlier commands, as
+	// dd and tar can, unlike a compiler.
+	relayed   bool
 	created   bool
 	mayBeGone bool
 	// isDir is set when the path is certain to be a directory.
@@ -44,7 +48,7 @@ func (f *file) merge(g *file, keep int) *file {
 		links:    mergeValues("…", f.links, g.links, keep),
 		copies:   addNew(f.copies, g.copies...),
 		taint:    f.taint.Union(g.taint),
-		original: f.original || g.original, edited: f.edited || g.edited, tree: f.tree || g.tree,
+		original: f.original || g.original, edited: f.edited || g.edited, tree: f.tree || g.tree, relayed: f.relayed || g.relayed,
 		created: f.created || g.created, mayBeGone: f.mayBeGone || g.mayBeGone, isDir: f.isDir && g.isDir,
 	}
 	if slices.EqualFunc(merged.contents, f.contents, value.Value.Equal) && slices.EqualFunc(merged.links, f.links, value.Value.Equal) &&
@@ -54,8 +58,8 @@ func (f *file) merge(g *file, keep int) *file {
 	return &merged
 }
 
-func (f *file) flags() [6]bool {
-	return [6]bool{f.original, f.edited, f.tree, f.created, f.mayBeGone, f.isDir}
+func (f *file) flags() [7]bool {
+	return [7]bool{f.original, f.edited, f.tree, f.relayed, f.created, f.mayBeGone, f.isDir}
 }
 
 func (a *analyzer) mergeFiles(x, y fileTable, keep int) fileTable {
@@ -115,9 +119,8 @@ func (c *command) written(p Path, edit func(*file)) {
 		f.created = true
 		edit(f)
 	})
-	if !p.Known || p.Glob && !p.Exists {
-		// The name is not certain, so any file that fits it may be the one.
-		c.change(c.fileKey(fixedPart(p.Path)), func(f *file) { f.tree, f.taint = true, f.taint.Union(c.outputTaint()) })
+	if (!p.Known || p.Glob && !p.Exists) && c.spend(len(c.vagueWrites)/16) {
+		c.vagueWrites = addNew(c.vagueWrites, c.fileKey(p.Path))
 	}
 }
 
@@ -137,7 +140,7 @@ type content struct {
 	onDisk []string
 	taint  value.Taint
 	// edited is set when a program has changed the content in an unknown way.
-	edited bool
+	edited, relayed bool
 }
 
 // contentOf returns what a resolved path may hold.
@@ -151,10 +154,17 @@ func (r *run) contentOf(resolved string) content {
 	if f == nil {
 		f = untouched()
 	}
-	c.texts, c.onDisk, c.edited = f.contents, f.copies, f.edited
+	c.texts, c.onDisk, c.edited, c.relayed = f.contents, f.copies, f.edited, f.relayed
 	c.taint = f.taint.Union(value.TaintOf(f.contents))
 	if f.original && r.stat(resolved).Kind != disk.Missing {
 		c.onDisk = addNew(c.onDisk, resolved)
+	}
+	// A file whose name was not certain may be this one.
+	for _, pattern := range r.vagueWrites {
+		if g := r.files.Get(pattern); r.spend(1) && g != nil && g != f && wildcard.Match(pattern, r.fileKey(resolved)) {
+			c.texts, c.onDisk = mergeValues("…", c.texts, g.contents, maxAlternatives), addNew(c.onDisk, g.copies...)
+			c.taint, c.edited = c.taint.Union(g.taint).Union(value.TaintOf(g.contents)), c.edited || g.edited
+		}
 	}
 	for dir := resolved; dir != "/" && path.IsAbs(dir) && !r.files.Empty(); {
 		dir = path.Dir(dir)
@@ -168,6 +178,9 @@ func (r *run) contentOf(resolved string) content {
 // addFromTree adds what a file may have got when a directory above was written.
 func (r *run) addFromTree(c *content, tree *file, below string) {
 	c.taint = c.taint.Union(tree.taint)
+	if tree.relayed {
+		c.edited, c.relayed = true, true
+	}
 	for _, source := range tree.copies {
 		copied := path.Join(source, below)
 		if r.stat(copied).Kind != disk.Missing {

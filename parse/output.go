@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/spec"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
 
@@ -110,9 +109,11 @@ func (in *invocation) modelledOutput() []value.Value {
 	case name == "tee":
 		texts, _ := in.input(0)
 		return texts
+	case name == "rev" && flags == 0 && len(operands) == 0:
+		return in.reversedLine()
 	case name == "base64" && flags == 1 && in.hasFlag("--decode") && len(operands) == 0:
 		return in.decodeBase64()
-	case name == "basename" && flags == 0 && len(operands) > 0 && !operands[0].Has(value.Wild) || name == "basename" && flags == 0 && single:
+	case name == "basename" && flags == 0 && (single || len(operands) == 2 && !operands[0].Many):
 		return []value.Value{asLine(basenameOf(operands, "$("+in.Text+")"))}
 	case name == "dirname" && flags == 0 && single:
 		return []value.Value{asLine(dirnameOf(operands[0], "$("+in.Text+")"))}
@@ -164,6 +165,17 @@ func (in *invocation) cat(operands []value.Value) []value.Value {
 		return in.textsOf(held, "$("+in.Text+")")
 	}
 	return nil
+}
+
+func (in *invocation) reversedLine() []value.Value {
+	texts, _ := in.input(0)
+	text, known := onlyText(texts)
+	line := []rune(strings.TrimSuffix(text, "\n"))
+	if !known || slices.Contains(line, '\n') {
+		return nil
+	}
+	slices.Reverse(line)
+	return []value.Value{value.Of(string(line) + text[len(strings.TrimSuffix(text, "\n")):])}
 }
 
 func (in *invocation) decodeBase64() []value.Value {
@@ -244,7 +256,3 @@ func (in *invocation) mktemp(operands []value.Value) []value.Value {
 	}
 	return []value.Value{asLine(name)}
 }
-
-const shellLanguage = "shell"
-
-var _ spec.Host = (*invocation)(nil)

@@ -186,7 +186,7 @@ func (r *run) locate(v value.Value, followLast bool) Path {
 	abs := r.absolute(v)
 	dir, rest := r.follow(abs, followLast)
 	rest = tidy(rest)
-	p := Path{Text: v.String(), Path: dir, Known: rest.OnlyGlob(), Glob: rest.IsGlob() || v.Many && !rest.Known()}
+	p := Path{Text: v.String(), Path: dir, Known: rest.OnlyGlob(), Glob: picksFiles(rest) || v.Many && !rest.Known()}
 	if rest.Text != "" {
 		p.Path = strings.TrimSuffix(dir, "/") + "/" + rest.Shape()
 	}
@@ -209,6 +209,9 @@ func (r *run) locate(v value.Value, followLast bool) Path {
 	}
 	return p
 }
+
+// picksFiles reports whether a value ranges over the names in a directory.
+func picksFiles(v value.Value) bool { return v.Has(value.Odd) && !v.Has(value.Wild) || v.IsGlob() }
 
 func (r *run) placeLocally(p *Path, dir string, rest value.Value) {
 	zones := r.zoneMap()

@@ -50,6 +50,11 @@ func (c *command) printfBuiltin(args []value.Value) {
 		len(args) > 0 && args[0].Many && args[0].Has(value.Wild) && !args[0].Trusted() {
 		c.notFollowed(c.at, "an unknown format could be -v, which assigns and can run commands; write printf '%s' VALUE")
 	}
+	// A format that starts with dashes is a common slip, and prints only an error.
+	if len(args) > 0 && strings.HasPrefix(args[0].Text, "--") && !args[0].Is("--") {
+		c.printUnknown()
+		return
+	}
 	flags, rest := c.readOptions(args, "v")
 	if len(rest) == 0 {
 		return

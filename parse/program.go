@@ -263,9 +263,8 @@ const maxRemembered = 64
 func (in *invocation) edited(p Path) {
 	switch in.Program {
 	case "mkdir":
-		_, withParents := in.Flags["--parents"]
-		if _, withMode := in.Flags["--mode"]; p.Known && !p.Glob && !withMode {
-			in.madeDirectory(p.Path, withParents)
+		if p.Known && !p.Glob && in.hasOnlyFlags("--parents", "--verbose") {
+			in.madeDirectory(p.Path, in.hasFlag("--parents"))
 			return
 		}
 		in.written(p, func(*file) {})
@@ -276,24 +275,27 @@ func (in *invocation) edited(p Path) {
 		if p.IsDir {
 			in.removed(p) // as good as gone to cd
 		}
-	case "touch", "mkfifo", "mktemp":
+	case "mkfifo", "mknod":
+		in.fifos = mark(in.fifos, in.fileKey(p.Path))
+		in.written(p, func(f *file) { f.edited = true })
+	case "touch", "mktemp":
 		in.written(p, func(*file) {})
 	case "tee":
-		_, appends := in.Flags["--append"]
 		texts, _ := in.input(0)
 		if fd, ok := descriptorIn(p.Path); ok {
 			in.emit(fd, texts...)
 		} else if p.Zone != ZoneStream {
-			in.written(p, in.opening(p, appends))
+			in.written(p, in.opening(p, in.hasFlag("--append")))
 			in.appendTo(in.fileKey(p.Path), texts, false)
 		}
 	default:
-		taint := in.outputTaint()
+		taint, relays := in.outputTaint(), !in.does(spec.Builds) && (len(in.taint) > 0 || in.stream(0).kind == StdinHeredoc)
 		if fd, ok := descriptorIn(p.Path); ok {
 			in.emit(fd, value.Unknown("$("+in.Text+")", value.Any).With(taint))
 		}
 		in.written(p, func(f *file) {
 			f.edited, f.tree, f.taint = true, f.tree || p.Recursive || p.IsDir || !p.Exists, f.taint.Union(taint)
+			f.relayed = f.relayed || relays
 		})
 	}
 }
@@ -317,7 +319,7 @@ func (in *invocation) copying(source value.Value, to Path) func(*file) {
 			links = append(links, target)
 		}
 	}
-	if from.Created && from.IsDir {
+	if from.Created && to.Recursive {
 		held.onDisk = addNew(held.onDisk, from.Path)
 	}
 	return func(f *file) {
@@ -325,6 +327,6 @@ func (in *invocation) copying(source value.Value, to Path) func(*file) {
 		f.links = mergeValues("…", f.links, links, maxAlternatives)
 		f.copies, f.taint = addNew(f.copies, held.onDisk...), f.taint.Union(taint).Union(held.taint)
 		f.edited = f.edited || held.edited || !from.Known || from.Glob || len(held.texts)+len(held.onDisk) == 0
-		f.tree = f.tree || to.Recursive
+		f.tree, f.relayed = f.tree || to.Recursive, f.relayed || held.relayed
 	}
 }

@@ -74,7 +74,11 @@ func (c *command) read(args []value.Value) outcome {
 	if !flags.has('r') && strings.Contains(line.Text, `\`) {
 		line = line.Blur("…")
 	}
+	before := c.state
 	c.assignLine(line, flags, names)
+	if flags.has('t') {
+		c.state = c.join(c.state, before) // with a timeout of 0 it only looks
+	}
 	whole := !slices.ContainsFunc(texts, func(v value.Value) bool { return !strings.HasSuffix(v.Text, "\n") })
 	if line.Has(value.Wild) || whole && fresh && texts[0].Known() {
 		return either(c.state)

@@ -99,13 +99,18 @@ func (c *command) unknownScript(script Path) {
 // runScript follows a shell script in a new shell, with args from $0 on.
 func (in *invocation) runScript(script Path, args []value.Value, posix bool, options shellOptions) {
 	versions, complete := in.versionsOf(script)
-	in.runVersions(versions, args, posix, options)
+	in.runVersions(script, versions, args, posix, options)
 	if !complete {
 		in.unknownScript(script)
 	}
 }
 
-func (in *invocation) runVersions(versions []version, args []value.Value, posix bool, options shellOptions) {
+func (in *invocation) runVersions(script Path, versions []version, args []value.Value, posix bool, options shellOptions) {
+	// A shell reads its script as it goes, so it would run what the script adds.
+	if key := in.fileKey(script.Path); !in.racing[key] {
+		in.racing = mark(in.racing, key)
+		defer delete(in.racing, key)
+	}
 	in.Code.Understood = len(versions) > 0
 	files := in.files
 	for i, v := range versions {
@@ -270,6 +275,9 @@ func (in *invocation) runByShebang(file Path, held content) {
 		return
 	}
 	versions, complete := in.versionsOf(file)
+	if held.relayed && len(versions) == 0 {
+		in.unknownScript(file)
+	}
 	args := valuesOf(in.words)
 	if !in.ByPath {
 		args[0] = value.Of(file.Text)
@@ -282,7 +290,7 @@ func (in *invocation) runByShebang(file Path, held content) {
 		switch {
 		case line.language() == shellLanguage && line.plain:
 			understood := in.Code.Understood
-			in.runVersions([]version{v}, args, line.program != "bash", line.options)
+			in.runVersions(file, []version{v}, args, line.program != "bash", line.options)
 			if !complete {
 				in.unknownScript(file)
 			}

@@ -79,7 +79,7 @@ func (f *frame) compound(cmd syntax.Command, st state) outcome {
 		if cmd.Stmt == nil {
 			return succeeds(st)
 		}
-		return f.statement(cmd.Stmt, st)
+		return f.statement(withoutDashes(cmd.Stmt), st)
 	case *syntax.CoprocClause:
 		f.notFollowed(f.src.extentOf(cmd), "what flows through a coprocess is not followed; use a pipeline")
 		return f.inBackground(st.withStream(0, unknownPipe()), func(f *frame, st state) outcome { return f.statement(cmd.Stmt, st) }).
@@ -87,6 +87,17 @@ func (f *frame) compound(cmd syntax.Command, st state) outcome {
 	}
 	f.notFollowed(f.src.extentOf(cmd), "this kind of command is not followed; write it more plainly")
 	return either(st)
+}
+
+// withoutDashes drops the -- that may follow time, which the parser takes for a command.
+func withoutDashes(s *syntax.Stmt) *syntax.Stmt {
+	call, ok := s.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Assigns) > 0 || len(call.Args) < 2 || call.Args[0].Lit() != "--" {
+		return s
+	}
+	timed := *s
+	timed.Cmd = &syntax.CallExpr{Args: call.Args[1:]}
+	return &timed
 }
 
 func unknownPipe() *stream {

@@ -166,6 +166,8 @@ cd out; a; cd ..; b
 pushd docs; a; popd; b
 	=> [a] in:WS/docs
 	!> [b] in:WS/docs
+for d in cmd/ doc*/; do cd $d; a; cd ..; done; b
+	!> [b] in:HOME
 cd "$(a)"; rm x
 	=> [rm deletes@unknown ?directory
 CDPATH=/; cd etc && a

@@ -122,11 +122,20 @@ type piece struct {
 }
 
 func (b *builder) addQuoted(v value.Value) {
-	b.pieces, b.started = append(b.pieces, piece{Value: v}), true
+	b.add(piece{Value: v}, true)
 }
 
 func (b *builder) addActive(v value.Value) {
-	b.pieces, b.started = append(b.pieces, piece{Value: v, active: true}), b.started || v.Text != ""
+	b.add(piece{Value: v, active: true}, v.Text != "")
+}
+
+func (b *builder) add(p piece, starts bool) {
+	// Short words cost nothing; long ones must not take memory without bound.
+	const free, costOfMore = 1024, 4
+	b.started = b.started || starts
+	if (p.Text != "" || len(p.Taint) > 0 || !p.active && len(b.pieces) < free) && (len(b.pieces) < free || b.spend(costOfMore)) {
+		b.pieces = append(b.pieces, p)
+	}
 }
 
 // addExpansion adds the result of a substitution.
@@ -273,7 +282,7 @@ func (b *builder) addPart(part syntax.WordPart, quoted bool) {
 			b.addActive(value.Unknown(b.src.textOf(part), value.Any))
 		}
 	case vaguePart:
-		b.pieces, b.started = append(b.pieces, piece{Value: part.Value, repeats: true}), true
+		b.add(piece{Value: part.Value, repeats: true}, true)
 	default:
 		b.notFollowed(b.src.extentOf(part), "this kind of expansion is not followed; write it more plainly")
 		b.addActive(value.Unknown(b.src.textOf(part), value.Any))

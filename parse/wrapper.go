@@ -134,6 +134,15 @@ func (in *invocation) hasFlag(names ...string) bool {
 	})
 }
 
+func (in *invocation) hasOnlyFlags(names ...string) bool {
+	for flag := range in.reading.Flags {
+		if !slices.Contains(names, flag) {
+			return false
+		}
+	}
+	return len(in.reading.Unknowns) == 0
+}
+
 // below returns values for the paths under each directory, whose base names
 // match one of named, if that is not empty.
 func (in *invocation) below(dirs []spec.Arg, named []string) []value.Value {

@@ -25,6 +25,9 @@ func (p *plan) checkSecretNames() error {
 		if err := secretconf.CheckName(p.config, name); err != nil {
 			return fmt.Errorf("secretRefs: %w", err)
 		}
+		if name == p.config.Notify.WebhookSecret {
+			return fmt.Errorf("secretRefs: secret %s is refused: guardexec's own configuration uses it, as notify.webhook_secret", name)
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/guardexec/guardexec/internal/bundle"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/history"
+	"github.com/guardexec/guardexec/internal/notify"
 	"github.com/guardexec/guardexec/internal/queue"
 	"github.com/guardexec/guardexec/internal/service"
 )
@@ -18,7 +19,7 @@ func init() { service.Reenter(serviceTasks) }
 // serviceTasks lists all that runs inside the service.
 func serviceTasks() []service.Task {
 	return slices.Concat(
-		[]service.Task{queue.Task(), approval.Task()},
+		[]service.Task{queue.Task(), approval.Task(), notify.Task()},
 		bundle.Tasks(),
 		history.Tasks(),
 	)

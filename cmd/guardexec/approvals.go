@@ -30,7 +30,14 @@ func approvalsCommand(a *app) *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	watch := cmd.Flags().Bool("watch", false, "stay, and answer by key; without a terminal or with --json, print each change")
+	keys := addKeyFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *watch && len(args) > 0 {
+			return errors.New("--watch follows the whole queue, and takes no id")
+		} else if *watch {
+			return a.watchApprovals(cmd.Context(), keys, asJSON)
+		}
 		return a.reportOutage(a.listApprovals(cmd.Context(), args, asJSON))
 	}
 	return cmd
@@ -70,8 +77,7 @@ func (a *app) listApprovals(ctx context.Context, ids []string, asJSON bool) erro
 	if asJSON {
 		listed := make([]listedApproval, len(entries))
 		for i, entry := range entries {
-			name, _ := roster.Requester(entry.Request)
-			listed[i] = listedApproval{entry.Request, entry.Status.Digest, entry.Status.State, entry.Status.By, entry.Status.Votes, name}
+			listed[i] = listApproval(entry, roster)
 		}
 		return a.printJSON(listed)
 	}
@@ -95,6 +101,11 @@ type listedApproval struct {
 	Votes  []broker.Vote `json:"votes"`
 	// VerifiedRequester is empty if the requester's key is not enrolled here.
 	VerifiedRequester string `json:"verifiedRequester"`
+}
+
+func listApproval(entry broker.Entry, roster broker.Roster) listedApproval {
+	name, _ := roster.Requester(entry.Request)
+	return listedApproval{entry.Request, entry.Status.Digest, entry.Status.State, entry.Status.By, entry.Status.Votes, name}
 }
 
 func (a *app) findApprovals(ctx context.Context, settings *config.Config, ids []string) ([]broker.Entry, error) {

@@ -15,8 +15,8 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/doctor"
 	"github.com/guardexec/guardexec/internal/hosts"
-	"github.com/guardexec/guardexec/internal/realpath"
 	"github.com/guardexec/guardexec/internal/install"
+	"github.com/guardexec/guardexec/internal/realpath"
 	"github.com/guardexec/guardexec/internal/safetext"
 	"github.com/guardexec/guardexec/internal/workspace"
 )

@@ -34,6 +34,7 @@ func rootCommand(a *app) *cobra.Command {
 	)
 	addGroup(root, "Approvals",
 		approvalCommands(a),
+		consoleCommands(a),
 		grantCommands(a),
 		keyCommands(a),
 	)

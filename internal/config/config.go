@@ -41,6 +41,7 @@ type Config struct {
 	Service   Service   `toml:"service"`
 
 	Approvals  Approvals   `toml:"approvals"`
+	Notify     Notify      `toml:"notify"`
 	Approvers  []Member    `toml:"approvers" merge:"append"`
 	Delegates  []Member    `toml:"delegates" merge:"append"`
 	Requesters []Requester `toml:"requesters" merge:"append"`
@@ -86,6 +87,7 @@ func defaults(dirs Dirs) *Config {
 		Policy:    defaultPolicy(),
 		Run:       defaultRun(),
 		Jobs:      defaultJobs(),
+		Notify:    Notify{Desktop: "auto"},
 		Dirs:      dirs,
 	}
 }
@@ -108,6 +110,7 @@ func (c *Config) validate() error {
 		c.Service.validate(),
 		c.Approvals.validate(),
 		c.validatePeople(),
+		c.Notify.validate(),
 	)
 }
 

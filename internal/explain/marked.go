@@ -15,7 +15,7 @@ import (
 // Marked shows a whole command behind a gutter, with the spans marked: in the
 // verdict's colour, or else by carets on the line below.
 func Marked(command string, spans []parse.Span, verdict policy.Verdict, color bool) string {
-	marked := markedBytes(len(command), spans)
+	marked := MarkedBytes(len(command), spans)
 	var lines []string
 	offset := 0
 	for line := range strings.SplitSeq(command, "\n") {
@@ -41,8 +41,9 @@ func Marked(command string, spans []parse.Span, verdict policy.Verdict, color bo
 	return strings.Join(lines, "\n")
 }
 
-// markedBytes takes time linear in the text, however the spans overlap.
-func markedBytes(length int, spans []parse.Span) []bool {
+// MarkedBytes reports which bytes of a text lie in a span. It takes time linear in
+// the text, however the spans overlap.
+func MarkedBytes(length int, spans []parse.Span) []bool {
 	reach := make([]int, length)
 	for _, span := range spans {
 		if span.Start >= 0 && span.Start < length {

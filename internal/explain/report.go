@@ -39,20 +39,20 @@ func Report(input policy.Input, decision policy.Decision, color bool) string {
 		sections = append(sections, fmt.Sprintf("  and %d more; --json lists them all", more))
 	}
 	if len(input.Facts.Commands) > 0 {
-		sections = append(sections, understood(input, decision))
+		sections = append(sections, "Understood as:\n"+Understood(input, decision))
 	}
 	return strings.Join(sections, "\n\n") + "\n"
 }
 
-// understood lists the request's own commands, and of those in its scripts
+// Understood lists the request's own commands, and of those in its scripts
 // only the ones that a rule objects to.
-func understood(input policy.Input, decision policy.Decision) string {
+func Understood(input policy.Input, decision policy.Decision) string {
 	const maxCommands = 40
 	objected := map[int]bool{}
 	for _, finding := range decision.Findings {
 		objected[finding.Command] = true
 	}
-	lines := []string{"Understood as:"}
+	var lines []string
 	shown := 0
 	for i, command := range input.Facts.Commands {
 		if shown < maxCommands && (!command.Indirect || objected[i]) {

@@ -51,6 +51,8 @@ type User struct {
 	Project string
 	// Env is a clean environment for that home.
 	Env []string
+
+	standIn sync.Once
 }
 
 // NewUser makes a user that disappears, with its service, when the test ends.

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval"
+	"github.com/guardexec/guardexec/internal/approver"
+	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/terminal"
+	"github.com/guardexec/guardexec/internal/watch"
+)
+
+func (a *app) watchApprovals(ctx context.Context, keys *keyFlags, asJSON bool) error {
+	if asJSON || terminal.Real(a.stdin) == nil || terminal.Real(a.stdout) == nil {
+		return a.reportOutage(a.streamApprovals(ctx, asJSON))
+	}
+	return a.asApprover(ctx, keys, func(ctx context.Context, session *approver.Session) error {
+		return watch.Run(ctx, session, a.stdin, a.stdout, a.colorful(a.stdout))
+	})
+}
+
+// streamApprovals takes no answers, so it needs no key.
+func (a *app) streamApprovals(ctx context.Context, asJSON bool) error {
+	settings, err := a.config()
+	if err != nil {
+		return err
+	}
+	client, disconnect, err := a.approverClient(ctx, settings)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
+	leave, err := client.Attend()
+	if err != nil {
+		return err
+	}
+	defer leave()
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	return watch.Stream(ctx, client, func(entry broker.Entry) error {
+		roster := identity.Roster(settings)
+		if asJSON {
+			return a.printJSON(listApproval(entry, roster))
+		}
+		_, err := fmt.Fprintln(a.stdout, approval.Show(entry, roster, approval.ShowOptions{}))
+		return err
+	})
+}

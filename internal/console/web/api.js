@@ -1,0 +1,80 @@
+// Calls to the process that serves this page.
+import { el, fill } from "./dom.js";
+
+const token = new URLSearchParams(location.search).get("token");
+
+/**
+ * @param {string} path
+ * @param {object} [body] Makes it a POST.
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Response>}
+ */
+async function send(path, body, signal) {
+  const response = await fetch(`/api/${path}`, {
+    method: body ? "POST" : "GET",
+    headers: { Authorization: `Bearer ${token}` },
+    body: body && JSON.stringify(body),
+    signal,
+  });
+  if (!response.ok) throw new Error((await response.text()).trim());
+  return response;
+}
+
+/**
+ * @template T
+ * @param {string} path
+ * @param {object} [body]
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<T>}
+ */
+export async function call(path, body, signal) {
+  return (await send(path, body, signal)).json();
+}
+
+/**
+ * Reports each line of a JSON Lines response until it ends.
+ * @template T
+ * @param {string} path
+ * @param {(value: T) => void} report
+ */
+export async function follow(path, report) {
+  const { body } = await send(path);
+  const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let part = await reader.read(); !part.done; part = await reader.read()) {
+    const lines = (unfinished + part.value).split("\n");
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) report(JSON.parse(line));
+  }
+}
+
+/** @type {WeakMap<Element, AbortController>} */
+const loading = new WeakMap();
+
+/**
+ * Fills an element from a call, or with its error. A later load of the same element wins.
+ * @template T
+ * @param {Element} element
+ * @param {string} path
+ * @param {object | undefined} body
+ * @param {(reply: T) => import("./dom.js").Child[]} render
+ */
+export async function load(element, path, body, render) {
+  loading.get(element)?.abort();
+  const controller = new AbortController();
+  loading.set(element, controller);
+  try {
+    fill(element, render(await call(path, body, controller.signal)));
+  } catch (error) {
+    if (!controller.signal.aborted) fill(element, [el("p.notice.deny", messageOf(error))]);
+  }
+}
+
+/**
+ * @param {unknown} error
+ * @returns {string}
+ */
+export function messageOf(error) {
+  if (error instanceof TypeError) return "The console process does not answer.";
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,33 @@
+// The grants page.
+import { call, load, messageOf } from "./api.js";
+import { button, byId, countdown, el, emptyState, toast } from "./dom.js";
+
+/** @typedef {{id: string, kind: string, by: string, expires: string, scope: string[]}} Grant */
+
+export function showGrants() {
+  load(byId("grants"), "grants", undefined, (/** @type {{grants: Grant[], problems: string[]}} */ { grants, problems }) => [
+    ...problems.map((problem) => el("p.notice.ask", problem)),
+    grants.length === 0 && emptyState("No grants", "Answer a request with Always, or run guardexec allow -c TEXT."),
+    ...grants.map(drawGrant),
+  ]);
+}
+
+/** @param {Grant} grant */
+function drawGrant(grant) {
+  return el("div.panel",
+    el("div.spread",
+      el("span", el("span.chip.allow", `${grant.kind} ${grant.id}`), ` by ${grant.by} · `, countdown(grant.expires)),
+      button(".danger", () => revoke(grant), "Revoke")),
+    el("pre.code", grant.scope.join("\n")));
+}
+
+/** @param {Grant} grant */
+async function revoke({ id, kind }) {
+  try {
+    await call(`grants/${id}/revoke`, {});
+    toast(`The ${kind} ${id} is revoked.`);
+  } catch (error) {
+    toast(messageOf(error));
+  }
+  showGrants();
+}

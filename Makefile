@@ -12,7 +12,7 @@ demo: build
 
 # The race detector needs cgo. The transcripts run a binary built without it, as it is shipped.
 test:
-	$(GO) test -race -timeout 12m ./...
+	CGO_ENABLED=1 $(GO) test -race -timeout 12m ./...
 
 # The real coding agents, against a scripted model. They take about 1.5 GB in HOSTS_DIR.
 HOSTS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/guardexec-test-hosts

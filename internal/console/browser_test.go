@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -44,16 +45,19 @@ func newBrowser(t *testing.T) browser {
 	return browser{t, ctx}
 }
 
-func (b browser) do(actions ...chromedp.Action) {
+func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	if err := chromedp.Run(b.ctx, actions...); err != nil {
+	if err := chromedp.Do(b.ctx, actions...); err != nil {
 		b.t.Fatal(err)
 	}
 }
 
-func (b browser) value(expression string) (text string) {
+func (b browser) value(expression string) string {
 	b.t.Helper()
-	b.do(chromedp.Evaluate("String("+expression+")", &text))
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	if err != nil {
+		b.t.Fatal(err)
+	}
 	return text
 }
 
@@ -82,15 +86,17 @@ func (b browser) look(name string) {
 		scheme        string
 		width, height int64
 	}{{"dark", 375, 760}, {"light", 1180, 720}} {
-		b.do(chromedp.EmulateViewport(screen.width, screen.height),
-			emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}}))
+		b.do(chromedp.EmulateViewport(screen.width, screen.height))
+		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}}}
+		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
+			b.t.Fatal(err)
+		}
 		if b.value("document.documentElement.scrollWidth > innerWidth") == "true" {
 			b.t.Errorf("%s is wider than %d pixels", name, screen.width)
 		}
 		if *screenshots != "" {
-			var picture []byte
-			b.do(chromedp.FullScreenshot(&picture, 100))
-			if err := os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.scheme+".png"), picture, 0o644); err != nil {
+			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			if err := errors.Join(err, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.scheme+".png"), picture, 0o644)); err != nil {
 				b.t.Fatal(err)
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -28,8 +27,11 @@ func Path(t testing.TB) string {
 
 // build shares one output between test packages, so that only the first links.
 var build = sync.OnceValues(func() (string, error) {
-	_, source, _, _ := runtime.Caller(0)
-	root := filepath.Join(filepath.Dir(source), "..", "..")
+	modFile, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the checkout: %w", err)
+	}
+	root := filepath.Dir(string(modFile))
 	binary := filepath.Join(root, "bin", "test", "guardexec")
 	unlock, err := statefile.Lock(context.Background(), binary+".lock", 10*time.Minute)
 	if err != nil {

@@ -3,6 +3,7 @@ package guardexec
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -46,6 +47,14 @@ func (g *Guard) recordFate(ctx context.Context, p *plan, result Result) error {
 		record.Input = input
 	}
 	return g.record(ctx, p.config, record)
+}
+
+// RecordUnreadable audits a request that could not even be decoded, for a front
+// door that refuses one itself. It returns cause, joined with any failure to record it.
+func (g *Guard) RecordUnreadable(ctx context.Context, cause error) error {
+	p := g.newPlan(Request{}, false)
+	p.config, _ = config.Load(g.operator.Dirs) // the log is found without it
+	return errors.Join(cause, g.recordFate(ctx, p, ErrorResult(cause)))
 }
 
 // record starts a record about the plan.

@@ -125,6 +125,13 @@ func TestADamagedLineLocksNobodyOutAndStaysForVerify(t *testing.T) {
 	}
 }
 
+func TestAFileWithNoRecordInItIsNotRotated(t *testing.T) {
+	t.Parallel()
+	log := Open(t.TempDir(), Options{MaxAge: time.Hour})
+	check(t, os.WriteFile(log.Path(), []byte("junk\n"), 0o600))
+	add(t, log, allowed("true"))
+}
+
 func TestALogInANewerFormatIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	log := filled(t, Options{}, 1)

@@ -15,7 +15,7 @@ func (w *writer) rotationDue() bool {
 	options := w.log.options
 	period := min(day, options.MaxAge)
 	newPeriod := period > 0 && w.log.now().Truncate(period).After(w.head.time)
-	return w.end > 0 && !w.onReserve && (w.end >= options.FileSize || newPeriod)
+	return w.head.seq >= w.first && !w.onReserve && (w.end >= options.FileSize || newPeriod)
 }
 
 // rotate begins a new file, which appears with its first record already in it:
@@ -37,7 +37,8 @@ func (w *writer) rotate() error {
 	}
 	_ = w.file.Truncate(w.end) // This only hands back the old file's reserve.
 	w.close()
-	w.file, w.head, w.end, w.size = file, next, info.Size(), info.Size()
+	w.file, w.first, w.head = file, next.seq, next
+	w.end, w.size = info.Size(), info.Size()
 	w.onReserve = !keepReserve(file, info)
 	return w.prune()
 }

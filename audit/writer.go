@@ -14,7 +14,9 @@ import (
 type writer struct {
 	log  *Log
 	file *os.File
-	head head
+	// first is the record that the file is named after.
+	first uint64
+	head  head
 	// end is where the next line goes, and size is the file's, which is larger
 	// after a torn write.
 	end, size int64
@@ -32,8 +34,8 @@ func (l *Log) openWriter() (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{log: l, file: file, size: info.Size()}
-	if err := w.resume(newest, info); err != nil {
+	w := &writer{log: l, file: file, first: newest.first, size: info.Size()}
+	if err := w.resume(info); err != nil {
 		w.close()
 		return nil, err
 	}
@@ -41,7 +43,7 @@ func (l *Log) openWriter() (*writer, error) {
 }
 
 // resume finds the end of the chain and makes the file fit to be appended to.
-func (w *writer) resume(newest logFile, info fs.FileInfo) (err error) {
+func (w *writer) resume(info fs.FileInfo) (err error) {
 	if w.end, err = lineStart(w.file, w.size); err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func (w *writer) resume(newest logFile, info fs.FileInfo) (err error) {
 		return err
 	}
 	if !found {
-		w.head = head{seq: newest.first - 1, hash: noHash, log: newLogID()}
+		w.head = head{seq: w.first - 1, hash: noHash, log: newLogID()}
 		if err := statefile.SyncDir(w.log.dir); err != nil {
 			return err
 		}

@@ -166,3 +166,12 @@ Make it the last step on a machine that is about to vanish, such as a CI runner.
 	cmd.Flags().Var(&wait, "wait", "how long to keep trying")
 	return cmd
 }
+
+// recordUnreadable audits input that never became a request, and returns why.
+func (a *app) recordUnreadable(ctx context.Context, cause error) error {
+	guard, err := a.guard()
+	if err != nil {
+		return cause
+	}
+	return guard.RecordUnreadable(ctx, cause)
+}

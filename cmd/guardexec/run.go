@@ -35,7 +35,7 @@ The command's input, output and exit status are the caller's. guardexec's own st
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request, err := flags.request(args)
 		if err != nil {
-			return err
+			return a.recordUnreadable(cmd.Context(), err)
 		}
 		options := guardexec.RunOptions{Bounded: format.json || format.events || flags.given("request")}
 		if !format.json && !format.events {

@@ -17,6 +17,7 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/testbin"
 )
 
 func check(t *testing.T, err error) {
@@ -136,6 +137,18 @@ func TestMachinesCatchUpAfterAnOutageWithNoGapOrDuplicate(t *testing.T) {
 		}
 	}
 	holdsExactly(t, one, other)
+}
+
+func TestAnAllowedCommandGetsShippedWithNoServiceRunning(t *testing.T) {
+	t.Parallel()
+	f, user := newFleet(t), testbin.NewUser(t)
+	user.Write(t, ".config/guardexec/config.toml", "[nats]\nurl = '"+f.server.ClientURL()+"'\n[service]\nbroker = false\n")
+	finished, err := f.js.Conn().SubscribeSync("guardexec.audit.*.exec.finished")
+	check(t, err)
+	check(t, f.js.Conn().Flush())
+	check(t, user.Command("run", "-c", "true").Run())
+	_, err = finished.NextMsg(time.Minute)
+	check(t, err)
 }
 
 func TestAShipperThatLostItsPlaceRepeatsNothing(t *testing.T) {

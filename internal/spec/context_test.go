@@ -106,3 +106,15 @@ func TestKubeAndCloudContextsComeFromFlagsEnvironmentAndFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTopOfARepositoryIsKnownUnlessItIsConfigured(t *testing.T) {
+	t.Parallel()
+	const line = "git rev-parse --show-toplevel"
+	if got := Builtin().Read(callOf(t, line, repositoryHost(nil))).Prints; !got.Exact || got.Text != "/ws\n" {
+		t.Errorf("got %+v", got)
+	}
+	moved := repositoryHost(map[string]string{"/ws/.git/config": "[core]\nworktree = /\n"})
+	if got := Builtin().Read(callOf(t, line, moved)).Prints; got.Exact {
+		t.Errorf("got %+v", got)
+	}
+}

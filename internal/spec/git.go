@@ -29,6 +29,8 @@ func readGit(r *run) {
 		r.readGitRemote()
 	case "show", "diff", "log", "blame", "annotate", "cat-file", "whatchanged":
 		r.readGitObjects(r.Operands)
+	case "rev-parse":
+		r.printTop()
 	case "grep":
 		r.readGitGrep()
 	case "apply":
@@ -48,6 +50,17 @@ func (r *run) outerValues(name string) []Arg {
 		}
 	}
 	return values
+}
+
+// printTop lets the caller follow cd "$(git rev-parse --show-toplevel)".
+func (r *run) printTop() {
+	repo := r.repository()
+	if len(r.flags) != 1 || !r.has("--show-toplevel") || len(r.Operands) > 0 || repo.top == "" || r.rawSetting("", "GIT_WORK_TREE") != "" {
+		return
+	}
+	if config := r.gitConfig(repo); !config.partial && config.values["core.worktree"] == "" {
+		r.Prints = Output{Text: repo.top + "\n", Exact: true}
+	}
 }
 
 // noteGitChanges lists the repository if it is not the one in the directory.

@@ -8,9 +8,8 @@ import (
 )
 
 const (
-	wildcards = "*#"
-	anyWords  = "**"
-	maxLikes  = 8
+	anyWords = "**"
+	maxLikes = 8
 )
 
 // candidate is a section whose header matches the words so far.
@@ -63,7 +62,10 @@ func (s *Set) step(from []candidate, word string, likes int) (place, error) {
 			c.rest = c.rest[len(anyWords)+1:]
 		}
 		pattern, rest, _ := strings.Cut(c.rest, " ")
-		score := max(matchWord(pattern, word), matchWord(pattern, at.name))
+		score := matchWord(pattern, word)
+		if at.name != word {
+			score = max(score, matchWord(pattern, at.name))
+		}
 		if score == 0 {
 			continue
 		}
@@ -120,7 +122,7 @@ func (s *Set) arrive(at *place, c candidate, likes int) error {
 func canonicalWord(from []candidate, word string) string {
 	for _, c := range from {
 		pattern, _, _ := strings.Cut(c.rest, " ")
-		if !strings.Contains(pattern, "|") {
+		if !strings.Contains(pattern, "|") || !strings.Contains(pattern, word) {
 			continue
 		}
 		for group := range strings.SplitSeq(pattern, ",") {
@@ -134,6 +136,13 @@ func canonicalWord(from []candidate, word string) string {
 
 // matchWord returns how literally a pattern matches a word, or 0 if it does not.
 func matchWord(pattern, word string) (score uint32) {
+	const exact = 255
+	if pattern == word && word != "" {
+		return exact
+	}
+	if !hasWildcard(pattern) && !strings.Contains(pattern, word) {
+		return 0
+	}
 	for pattern != "" {
 		name := pattern
 		if end := strings.IndexAny(pattern, ",|"); end >= 0 {
@@ -142,13 +151,17 @@ func matchWord(pattern, word string) (score uint32) {
 			pattern = ""
 		}
 		if name == word {
-			return 255
+			return exact
 		}
-		if strings.ContainsAny(name, wildcards) && matchGlob(name, word) {
-			score = max(score, uint32(min(len(name), 254)))
+		if hasWildcard(name) && matchGlob(name, word) {
+			score = max(score, uint32(min(len(name), exact-1)))
 		}
 	}
 	return score
+}
+
+func hasWildcard(pattern string) bool {
+	return strings.IndexByte(pattern, '*') >= 0 || strings.IndexByte(pattern, '#') >= 0
 }
 
 // matchGlob matches text against a pattern in which * is any text, and a final

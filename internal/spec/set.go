@@ -66,7 +66,7 @@ func (c *catalog) digest() []byte {
 
 func (c *catalog) add(sec *section) {
 	first, _, _ := strings.Cut(sec.header, " ")
-	if strings.ContainsAny(first, wildcards) {
+	if hasWildcard(first) {
 		c.patterns = append(c.patterns, sec)
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/binding"
 	"github.com/guardexec/guardexec/internal/grant"
+	"github.com/guardexec/guardexec/internal/identity"
 )
 
 const defaultWait = 90 * time.Second
@@ -86,3 +87,6 @@ func approvalOf(outcome approval.Outcome) *Approval {
 
 // waived lists the built-in rules that a person has suspended in the view's workspace.
 func (v view) waived() []string { return grant.Store{Config: v.config}.Waived(v.workspace.Root) }
+
+// keyFiles lists the keys and logins that lie outside guardexec's own directories.
+func (v view) keyFiles() []string { return identity.Files(v.config) }

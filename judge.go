@@ -78,6 +78,7 @@ func (g *Guard) parseOptions(p *plan, v view) (parse.Options, error) {
 func (v view) guardFiles() []string {
 	dirs := v.config.Dirs
 	files := append([]string{dirs.System, dirs.User, dirs.State}, secretconf.Files(v.config)...)
+	files = append(files, v.keyFiles()...)
 	if v.project != "" {
 		files = append(files, config.ProjectDir(v.project))
 	}
@@ -144,11 +145,11 @@ func tighten(decision, other Decision, sameCommands bool) Decision {
 	return decision
 }
 
-// identity is who and where this process is. A part that cannot be found is empty.
-type identity struct{ user, host, binary string }
+// whereabouts is who and where this process is. A part that cannot be found is empty.
+type whereabouts struct{ user, host, binary string }
 
-var machine = sync.OnceValue(func() identity {
-	who := identity{user: strconv.Itoa(os.Getuid())}
+var machine = sync.OnceValue(func() whereabouts {
+	who := whereabouts{user: strconv.Itoa(os.Getuid())}
 	if account, err := user.Current(); err == nil {
 		who.user = account.Username
 	}

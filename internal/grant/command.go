@@ -19,12 +19,12 @@ import (
 func scopeCommand(subject binding.Subject, bound binding.Binding, index int) (broker.ScopedCommand, error) {
 	commands := subject.Input.Facts.Commands
 	command := commands[index]
-	var conditions []string
-	variables := exportedBy(commands[:index])
 	family := append([]parse.Command{command}, startedBy(commands, command)...)
-	for i, member := range family {
+	variables := exportedBy(commands[:index])
+	var conditions []string
+	for _, member := range family {
 		// What a script does is fixed by its digest.
-		if i > 0 && member.Indirect && member.Script != command.Script {
+		if member.Indirect && member.Script != command.Script {
 			continue
 		}
 		if err := openEnded(commands, member); err != nil {
@@ -32,28 +32,38 @@ func scopeCommand(subject binding.Subject, bound binding.Binding, index int) (br
 		}
 		conditions, variables = append(conditions, conditionsOf(member, subject)...), append(variables, member.Env...)
 	}
+	files, err := fileConditions(commands, family, bound.Files)
+	if err != nil {
+		return broker.ScopedCommand{}, err
+	}
+	conditions = slices.Compact(slices.Sorted(slices.Values(append(conditions, files...))))
+	// These stay in order, since the last of two for one name wins.
 	for _, variable := range variables {
 		if !variable.Known {
 			return broker.ScopedCommand{}, fmt.Errorf("the value of %s is not known before it runs", variable.Name)
 		}
 		conditions = append(conditions, "sets "+assignment(variable.Name, variable.Value))
 	}
-	for _, file := range bound.Files {
+	return broker.ScopedCommand{
+		Program: command.Program, Args: append([]string{}, command.Args...), Dir: command.Dir.Path,
+		Subcommand: command.Subcommand, Flags: command.Flags, Operands: command.Operands, Conditions: conditions,
+	}, nil
+}
+
+// fileConditions pins the files of a family of commands, and any that cannot
+// be laid at the door of another command.
+func fileConditions(commands, family []parse.Command, files []broker.File) (conditions []string, err error) {
+	for _, file := range files {
 		usedBy := func(command parse.Command) bool { return uses(command, file.Path) }
 		if !slices.ContainsFunc(family, usedBy) && slices.ContainsFunc(commands, usedBy) {
 			continue
 		}
 		if slices.ContainsFunc(commands, func(other parse.Command) bool { return overwrites(other, file) }) {
-			return broker.ScopedCommand{}, fmt.Errorf("the request itself writes %s, so what that will hold is not known", file.Path)
+			return nil, fmt.Errorf("the request itself writes %s, so what that will hold is not known", file.Path)
 		}
 		conditions = append(conditions, fmt.Sprintf("%s %s is unchanged (%s)", file.Role, file.Path, binding.State(file)))
 	}
-	slices.Sort(conditions)
-	return broker.ScopedCommand{
-		Program: command.Program, Args: append([]string{}, command.Args...), Dir: command.Dir.Path,
-		Subcommand: command.Subcommand, Flags: command.Flags, Operands: command.Operands,
-		Conditions: slices.Compact(conditions),
-	}, nil
+	return conditions, nil
 }
 
 // startedBy lists the commands behind a wrapper, or in a script.
@@ -105,16 +115,26 @@ func conditionsOf(command parse.Command, subject binding.Subject) []string {
 	if command.Remote != "" {
 		conditions = append(conditions, "runs on "+command.Remote)
 	}
-	switch command.Stdin {
-	case parse.StdinHeredoc: // the facts do not hold its text
-		conditions = append(conditions, "has a here-document, so the whole text is sha256:"+binding.Describe(subject.Input.Request.Command).SHA256)
-		if command.Script != "" {
-			conditions = append(conditions, "is in "+command.Script)
-		}
-	case parse.StdinRequest:
+	if command.Stdin == parse.StdinRequest {
 		conditions = append(conditions, "stdin is sha256:"+binding.Describe(subject.Stdin).SHA256)
 	}
+	if text := subject.Input.Request.Command; restsOnText(command, text) {
+		conditions = append(conditions, "the whole text is unchanged (sha256:"+binding.Describe(text).SHA256+")")
+	}
 	return conditions
+}
+
+// restsOnText reports whether the facts leave out something that matters: the
+// body of a here-document, or that a write appends and does not overwrite.
+func restsOnText(command parse.Command, text string) bool {
+	text += command.Text
+	return command.Stdin == parse.StdinHeredoc ||
+		slices.ContainsFunc(command.Writes, func(path parse.Path) bool { return !isScratch(path) }) &&
+			(strings.Contains(text, ">>") || strings.Contains(text, "<>"))
+}
+
+func isScratch(path parse.Path) bool {
+	return path.Zone == parse.ZoneStream || path.Zone == parse.ZoneTemp
 }
 
 // pathConditions leaves out /dev/null and its like, and output kept in temp.
@@ -150,7 +170,7 @@ func exportedBy(earlier []parse.Command) (variables []parse.Variable) {
 
 func uses(command parse.Command, path string) bool {
 	return command.Executable.Path == path || command.Code.File.Path == path ||
-		command.Script == path && command.Stdin == parse.StdinHeredoc ||
+		command.Script == path && restsOnText(command, "") ||
 		slices.ContainsFunc(command.Reads, func(read parse.Path) bool { return read.Path == path })
 }
 

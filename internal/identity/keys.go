@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/crypto/ssh"
 
@@ -176,4 +177,14 @@ func Protected(path string) (exists, hasPassphrase bool) {
 	_, err = ssh.ParseRawPrivateKey(data)
 	_, hasPassphrase = errors.AsType[*ssh.PassphraseMissingError](err)
 	return true, hasPassphrase
+}
+
+// Files lists the keys and NATS logins that the configuration names, which no
+// guarded command may touch.
+func Files(cfg *config.Config) []string {
+	paths := []config.Path{cfg.Approvals.Key, cfg.NATS.Key}
+	for _, login := range []config.Login{cfg.NATS.Shared(), cfg.NATS.Requester, cfg.NATS.Approver, cfg.NATS.Broker} {
+		paths = append(paths, login.Creds, login.NKey)
+	}
+	return config.Strings(slices.DeleteFunc(paths, func(path config.Path) bool { return path == "" }))
 }

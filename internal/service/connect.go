@@ -53,6 +53,7 @@ func connect(ctx context.Context, cfg *config.Config, role Role, extra []nats.Op
 	}
 	// The service may be leaving just as we arrive; the next attempt finds it gone.
 	const attempts = 4
+	start := time.Now()
 	for attempt := 1; ; attempt++ {
 		endpoint, err := locate(ctx)
 		if err != nil {
@@ -67,7 +68,7 @@ func connect(ctx context.Context, cfg *config.Config, role Role, extra []nats.Op
 		}
 		options = append(options, nats.SetCustomDialer(locate), nats.ReconnectWait(50*time.Millisecond))
 		conn, err := dial(ctx, endpoint.URL, append(options, extra...))
-		if err == nil || attempt == attempts || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) {
+		if err == nil || attempt == attempts || ctx.Err() != nil || time.Since(start) > connectDeadline-dialDeadline {
 			return conn, explain(err, endpoint.URL, role)
 		}
 		time.Sleep(time.Duration(attempt) * 20 * time.Millisecond)

@@ -1,0 +1,222 @@
+package approval_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/grant"
+	"github.com/guardexec/guardexec/internal/sshkey"
+)
+
+// grant has alice answer a request with allow-always.
+func (m *machine) grant(request guardexec.Request) grant.Grant {
+	m.Helper()
+	entry := m.entry(m.pending(request))
+	vote, err := entry.AllowAlways(time.Hour)
+	if err != nil {
+		m.Fatalf("%s: %v", request.Command, err)
+	}
+	_, made, err := m.desk().Cast(m.Context(), m.client(), entry, vote, keyOf("alice"))
+	if err != nil || len(made) != 1 {
+		m.Fatalf("%d grants were made (%v)", len(made), err)
+	}
+	return made[0]
+}
+
+// covered reports whether grants let a request through, and asks nobody.
+func (m *machine) covered(request guardexec.Request) bool {
+	m.Helper()
+	request.WaitMs = new(int64(0))
+	result := must(m.guard.Authorize(m.Context(), request, guardexec.AuthorizeOptions{CallerAsks: true}))
+	if result.Decision.Verdict == "allow" {
+		m.Errorf("%s needs no grant", request.Command)
+	}
+	return result.Status == guardexec.StatusAuthorized && result.Approval.State == "granted"
+}
+
+func TestAGrantHoldsAcrossHarmlessChangesAndNeverWidens(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, "[secrets.TOKEN]\nfile = '~/token'\n[secrets.OTHER]\nfile = '~/token'\n"+listing("alice"))
+	for _, file := range []string{"token", "project/web/index.html", "project/git", "project/app.yaml", "project/other.yaml", "project/a.sql", "project/data/a"} {
+		m.write(file, "# first\n")
+	}
+	for _, test := range []struct {
+		granted     string
+		same, wider []string
+	}{
+		{"ls && git push origin topic",
+			[]string{"git push origin topic", `git  push 'origin' "topic" 2>&1 | tail -5`, "timeout 60 git push origin topic", "git status && git push origin topic >/dev/null"},
+			[]string{"git push --force origin topic", "git push upstream topic", "git push origin +topic", "git push origin topic main", "git push origin", "git push",
+				"cd web && git push origin topic", "git -C web push origin topic", "sudo git push origin topic", "./git push origin topic",
+				"git push origin topic; git push origin main", "git push origin topic $MORE_$RANDOM$(cat more)", "GIT_SSH_COMMAND=x git push origin topic",
+				"export GIT_DIR=../x; git push origin topic", "git push origin topic > ~/.bashrc", "ssh host git push origin topic", "cat more | xargs git push origin topic"}},
+		{"kubectl apply -f app.yaml", []string{"kubectl apply -f app.yaml | head"},
+			[]string{"kubectl apply -f other.yaml", "cp other.yaml app.yaml && kubectl apply -f app.yaml", "kubectl apply -f app.yaml -n prod"}},
+		{"psql <<EOF\ndelete from cache\nEOF", nil, []string{"psql <<EOF\ndrop table users\nEOF", "psql", "cat a.sql | psql", "psql < a.sql"}},
+		{"echo a >> ~/notes", nil, []string{"echo a >> ~/other", "echo b >> ~/notes", "echo a > ~/notes"}},
+		{"sudo ls /root", nil, []string{"sudo ls /etc", "sudo rm /root/x", "sudo -u other ls /root"}},
+	} {
+		m.grant(command(test.granted))
+		for _, text := range append(test.same, test.granted) {
+			if !m.covered(command(text)) {
+				t.Errorf("the grant for %q does not cover %q", test.granted, text)
+			}
+		}
+		for _, text := range test.wider {
+			if m.covered(command(text)) {
+				t.Errorf("the grant for %q covers %q", test.granted, text)
+			}
+		}
+	}
+
+	const push = "git push origin topic"
+	m.grant(guardexec.Request{Command: "gh pr list", SecretRefs: []string{"TOKEN"}})
+	for _, same := range []guardexec.Request{{Command: push, TimeoutMs: 5, Session: "2"}, {Command: "gh pr list | tail -3", SecretRefs: []string{"TOKEN"}}} {
+		if !m.covered(same) {
+			t.Errorf("%+v is not covered", same)
+		}
+	}
+	for _, wider := range []guardexec.Request{
+		{Command: push, Agent: "other"}, {Command: push, Cwd: "web"}, {Command: push, Env: map[string]string{"CI": "1"}},
+		{Command: push, SecretRefs: []string{"TOKEN"}}, {Command: "gh pr list", SecretRefs: []string{"TOKEN", "OTHER"}},
+		{Command: "gh pr list; make", SecretRefs: []string{"TOKEN"}},
+	} {
+		if m.covered(wider) {
+			t.Errorf("%+v is covered", wider)
+		}
+	}
+}
+
+func TestAGrantLapsesWhenWhatItRestsOnChanges(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		command string
+		change  func(*machine)
+	}{
+		"a manifest":             {"kubectl apply -f job", func(m *machine) { m.write("project/job", "# second\n") }},
+		"a script behind sudo":   {"sudo python3 job", func(m *machine) { m.write("project/job", "# second\n") }},
+		"the branch":             {"git push", func(m *machine) { m.write("project/.git/HEAD", "ref: refs/heads/main\n") }},
+		"what a pattern matches": {"rm -r j*", func(m *machine) { m.write("project/journal/a", "") }},
+		"another rule":           {"git push", func(m *machine) { m.rule("ask", "git", "") }},
+		"a denial":               {"git push", func(m *machine) { m.rule("deny", "git", "") }},
+		"ask = always":           {"git push", func(m *machine) { m.write(configFile, "ask = 'always'\n"+listing("alice")) }},
+		"the approver leaves":    {"git push", func(m *machine) { m.write(configFile, listing("bob")) }},
+		"the key is revoked": {"git push", func(m *machine) {
+			m.write(configFile, "[approvals]\nrevoked_keys = ['"+sshkey.Of(keyOf("alice"))+"']\n"+listing("alice"))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newMachine(t, listing("alice"))
+			m.write("project/job", "# first\n")
+			m.grant(command(test.command))
+			if !m.covered(command(test.command)) {
+				t.Fatal("it is not covered to begin with")
+			}
+			if test.change(m); m.covered(command(test.command)) {
+				t.Error("it is still covered")
+			}
+		})
+	}
+}
+
+func TestThePromptSaysWhyThereIsNoGrant(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, listing("alice"))
+	m.rule("ask", "deploy", `, "quorum": 2`)
+	for text, why := range map[string]string{
+		"bash":                            "bare shell",
+		"python3":                         "bare shell",
+		"sudo bash":                       "bare shell",
+		"sudo -i":                         "bare shell",
+		"python3 -c 'print(1)'":           "inline code",
+		"git push origin $(cat name)":     "not known",
+		"cat a.yaml | kubectl apply -f -": "not known",
+		"deploy":                          "quorum",
+		"git push; if":                    "not understood",
+		"curl -H 'Authorization: Bearer abcdef123456' http://127.0.0.1:9/": "credential",
+	} {
+		id := m.expect(m.try(command(text)), guardexec.StatusPending, "pending", "There is no allow-always: ", why).Approval.ID
+		if _, err := m.entry(id).AllowAlways(time.Hour); err == nil {
+			t.Errorf("%s offers a grant", text)
+		}
+	}
+}
+
+func TestAVoteFromElsewhereBecomesAGrantWhileNothingWaits(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, listing("alice"))
+	entry := m.entry(m.pending(command("git push")))
+	must(m.client().Vote(t.Context(), entry.Request.ID, must(entry.AllowAlways(time.Hour)).Sign(keyOf("alice"))))
+	eventually(t, "the grant held", func() bool { return m.covered(command("git push | tail")) })
+}
+
+func TestNoFileMakesOrRevivesAGrant(t *testing.T) {
+	t.Parallel()
+	m, other := newMachine(t, listing("alice")), newMachine(t, listing("alice"))
+	made := m.grant(command("git push origin topic"))
+	const planted = ".local/state/guardexec/grants/planted.json"
+	plant := func(on *machine, vote broker.Vote) {
+		on.write(planted, string(must(json.MarshalIndent(vote, "", " "))))
+	}
+
+	edited := made.Vote
+	edited.Scope = strings.ReplaceAll(edited.Scope, "topic", "main")
+	for _, vote := range []broker.Vote{edited, edited.Sign(keyOf("mallory"))} {
+		plant(m, vote)
+		if _, problems := m.desk().Grants().List(); m.covered(command("git push origin main")) || len(problems) != 1 {
+			t.Errorf("a planted grant holds, or goes unreported: %v", problems)
+		}
+	}
+	if plant(m, edited.Sign(keyOf("alice"))); !m.covered(command("git push origin main")) {
+		t.Error("the same file with a real signature does not hold")
+	}
+	plant(other, made.Vote)
+	if held, _ := other.desk().Grants().List(); len(held) > 0 {
+		t.Error("a grant holds on another machine")
+	}
+
+	must(m.desk().Grants().Revoke(t.Context(), made.ID(), "alice"))
+	plant(m, made.Vote)
+	m.pending(command("git push origin topic")) // not even the approval that came with it is left
+
+	ended := made.Vote
+	ended.Until = time.Now().Unix()
+	if plant(m, ended.Sign(keyOf("alice"))); m.covered(command("git push origin topic")) {
+		t.Error("a grant outlives its term")
+	}
+}
+
+func TestAWaiverHoldsInItsWorkspaceUnlessTheSystemIsLocked(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, listing("alice"))
+	scope := *m.grant(command("git push --tags")).Scope
+	scope.Commands, scope.Waives = nil, "git.push"
+	plant := func(workspace string) {
+		scope.Workspace = workspace
+		m.write(".local/state/guardexec/waivers/w.json", string(must(json.Marshal(must(grant.Issue(scope, time.Hour, keyOf("alice"))).Vote))))
+	}
+	plant(m.home + "/elsewhere")
+	m.pending(command("git push"))
+	plant(m.home + "/project")
+	m.expect(m.try(command("git push")), guardexec.StatusAuthorized, "")
+	m.write("etc/config.toml", "locked = true\n"+listing("alice"))
+	m.pending(command("git push"))
+}
+
+func TestAStoredGrantOpens(t *testing.T) {
+	t.Parallel()
+	var vote broker.Vote
+	if err := json.Unmarshal(must(os.ReadFile("testdata/formats/v1/grant.json")), &vote); err != nil {
+		t.Fatal(err)
+	}
+	const want = "git push origin topic|  for the rule git.push|  in /srv/app|  git branch: topic|for agent ci-bot, workspace /srv/app, target host"
+	if got := strings.Join(grant.Describe(must(grant.From(vote)).Scope), "|"); got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -21,7 +21,7 @@ import (
 const (
 	collectInterval = time.Second
 	// Each open ticket is asked after this often, in case its answer was lost.
-	askAfterInterval = time.Minute
+	askAfterInterval = 4 * time.Minute
 	pruneInterval    = 10 * time.Minute
 	// ticketAfterlife is how long a ticket outlives its expiry and any remembered denial.
 	ticketAfterlife = 24 * time.Hour

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/tokenmask"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -85,7 +86,7 @@ func Contexts(context parse.Context) (lines []string) {
 		{"kube context", context.KubeContext}, {"kube namespace", context.KubeNamespace}, {"cloud profile", context.CloudProfile},
 	} {
 		if part[1] != "" {
-			lines = append(lines, part[0]+": "+part[1])
+			lines = append(lines, part[0]+": "+tokenmask.Value(part[1]))
 		}
 	}
 	return lines

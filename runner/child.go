@@ -60,6 +60,9 @@ func startChild(c *Command, path string, streams *streams) (*child, error) {
 		ch.release()
 		return nil, fmt.Errorf("instructing the helper process: %w", err)
 	}
+	if c.Terminal != nil && c.Terminal.borrowed != nil {
+		ch.order(*c.Terminal.borrowed)
+	}
 	return ch, nil
 }
 

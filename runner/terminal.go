@@ -8,12 +8,16 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/internal/helper"
 )
 
 // Terminal is a pseudo-terminal for one run.
 type Terminal struct {
 	// control is our end and device the command's.
 	control, device *os.File
+	// borrowed is the order that tells the helper of a person's terminal.
+	borrowed *helper.Message
 }
 
 // OpenTerminal returns a new pseudo-terminal of the given size.
@@ -35,6 +39,16 @@ func OpenTerminal(columns, rows int) (*Terminal, error) {
 		return nil, fmt.Errorf("setting up a pseudo-terminal: %w", err)
 	}
 	return t, nil
+}
+
+// Borrow calls makeRaw, which is to change the modes of a person's terminal.
+// The caller restores them; should it be killed during the run, the helper does.
+func (t *Terminal) Borrow(own *os.File, makeRaw func() error) error {
+	order, err := helper.Borrow(int(own.Fd()), makeRaw)
+	if err == nil {
+		t.borrowed = &order
+	}
+	return err
 }
 
 // Resize changes the terminal's size and tells the command.

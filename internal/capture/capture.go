@@ -75,8 +75,8 @@ func (c *Capture) Finish() Result {
 	}
 	var result Result
 	var outCut, errCut bool
-	result.Stdout, outCut = c.stdout.kept.within(share(c.stderr.kept.total))
-	result.Stderr, errCut = c.stderr.kept.within(share(c.stdout.kept.total))
+	result.Stdout, outCut = c.stdout.kept.within(share(c.stdout.kept.total, c.stderr.kept.total))
+	result.Stderr, errCut = c.stderr.kept.within(share(c.stderr.kept.total, c.stdout.kept.total))
 	result.Truncated = outCut || errCut
 	switch err := c.saved.finish(result.Truncated); {
 	case !result.Truncated:

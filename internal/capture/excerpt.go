@@ -31,12 +31,14 @@ func (e *excerpt) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// share gives a stream what the other does not need, and at least half.
-func share(other size) size {
-	return size{
-		bytes: budget.bytes - min(other.bytes, budget.bytes/2),
-		lines: budget.lines - min(other.lines, budget.lines/2),
+// share gives a stream what a small other one leaves, and else half.
+func share(own, other size) size {
+	half := size{bytes: budget.bytes / 2, lines: budget.lines / 2}
+	rest := size{bytes: budget.bytes - other.bytes, lines: budget.lines - other.lines}
+	if own.fitsIn(rest) || other.fitsIn(half) {
+		return rest
 	}
+	return half
 }
 
 // within returns the text, or its start and end around a line that says what was cut.

@@ -24,6 +24,8 @@ const (
 	End
 	// Discard hands over pipes that detached processes still write to.
 	Discard
+	// Guard hands over a terminal and its modes, to be restored if the caller is killed.
+	Guard
 )
 
 // From the helper. Done and Failed are the last.

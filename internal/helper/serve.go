@@ -20,7 +20,8 @@ type supervisor struct {
 	orders  chan Message
 	signals chan os.Signal
 	// seen is when each signal last reached the helper itself.
-	seen map[syscall.Signal]time.Time
+	seen     map[syscall.Signal]time.Time
+	borrowed *borrowed
 }
 
 // serve is the helper's main function.
@@ -102,17 +103,32 @@ func (s *supervisor) awaitExit() (normal bool) {
 		case sig := <-s.signals:
 			s.note(sig)
 		case order := <-s.orders:
-			if order.Kind != Signal {
+			if !s.obey(order) {
 				return false
-			}
-			if sig := syscall.Signal(order.Number); !s.tree.sharesGroup || !s.wentToGroup(sig) {
-				s.tree.signal(sig, s.tree.inGroup)
 			}
 		}
 		if _, terminated := s.seen[syscall.SIGTERM]; terminated {
 			return false
 		}
 	}
+}
+
+// obey reports whether the command may go on.
+func (s *supervisor) obey(order Message) bool {
+	switch order.Kind {
+	case Signal:
+		if sig := syscall.Signal(order.Number); !s.tree.sharesGroup || !s.wentToGroup(sig) {
+			s.tree.signal(sig, s.tree.inGroup)
+		}
+	case Guard:
+		s.borrowed = borrowedFrom(order)
+	case End:
+		return false
+	default: // the caller has gone
+		s.borrowed.giveBack()
+		return false
+	}
+	return true
 }
 
 func (s *supervisor) note(sig os.Signal) {
@@ -140,6 +156,7 @@ func (s *supervisor) wentToGroup(sig syscall.Signal) bool {
 // linger stays for as long as detached processes do, so that they still have
 // the helper's mark above them and are not killed by writing to a closed pipe.
 func (s *supervisor) linger() {
+	s.borrowed.close()
 	for {
 		select {
 		case <-s.tree.empty:

@@ -71,6 +71,7 @@ func (t *Table) matching(ctx context.Context, prefix string) ([]Job, error) {
 		job, err := t.current(ctx, entry.Name())
 		switch {
 		case errors.Is(err, fs.ErrNotExist): // it is being made or dropped
+		case err != nil && prefix == "": // one unreadable job must not stop every other
 		case err != nil:
 			return nil, err
 		case t.reaches(job):

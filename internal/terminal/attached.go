@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/guardexec/guardexec/runner"
 )
 
 // Real returns the stream as a file if it is a terminal, and else nil.
@@ -28,10 +30,13 @@ type Attached struct {
 }
 
 // Attach lends the terminal until Restore is called.
-func Attach(file *os.File, resize func(columns, rows int) error) (*Attached, error) {
-	a := &Attached{fd: int(file.Fd()), resize: resize, resized: make(chan os.Signal, 1), done: make(chan struct{})}
-	var err error
-	if a.saved, err = term.MakeRaw(a.fd); err != nil {
+func Attach(file *os.File, pty *runner.Terminal) (*Attached, error) {
+	a := &Attached{fd: int(file.Fd()), resize: pty.Resize, resized: make(chan os.Signal, 1), done: make(chan struct{})}
+	makeRaw := func() (err error) {
+		a.saved, err = term.MakeRaw(a.fd)
+		return err
+	}
+	if err := pty.Borrow(file, makeRaw); err != nil {
 		return nil, err
 	}
 	signal.Notify(a.resized, syscall.SIGWINCH)

@@ -16,7 +16,7 @@ func Connect(command *runner.Command, attended bool, screen *Headless) (release 
 		return func() {}, err
 	}
 	if own := Real(command.Stdin); attended && own != nil {
-		attached, err := Attach(own, pty.Resize)
+		attached, err := Attach(own, pty)
 		if err != nil {
 			return pty.Close, err
 		}

@@ -1,0 +1,5 @@
+package helper
+
+import "syscall"
+
+const getModes, setModes = syscall.TCGETS, syscall.TCSETS

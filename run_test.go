@@ -1,0 +1,113 @@
+package guardexec
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/jobs"
+	"github.com/guardexec/guardexec/internal/service"
+)
+
+func TestCancellingARunEndsItAndItsEvents(t *testing.T) {
+	guard := newSite(t).guard(Options{})
+	ctx, cancel := context.WithCancel(t.Context())
+	var types []EventType // a late or overlapping call would be a data race
+	result, err := guard.Run(ctx, Request{Command: "yes"}, RunOptions{OnEvent: func(event Event) {
+		if types = slices.Compact(append(types, event.Type)); event.Type == EventOutput {
+			cancel()
+		}
+	}})
+	cancel()
+	if err != nil || result.Failure != "aborted" || !slices.Equal(types, []EventType{EventDecision, EventStarted, EventOutput}) {
+		t.Errorf("failure %q, events %v, %v", result.Failure, types, err)
+	}
+}
+
+func TestABoundedTimeoutIsClampedAndBackgroundingLiftsTheDefault(t *testing.T) {
+	settings := &config.Config{Run: config.Run{
+		Timeout: config.Duration(time.Minute), MinTimeout: config.Duration(time.Second), MaxTimeout: config.Duration(time.Hour),
+	}}
+	for asked, want := range map[int64]time.Duration{0: time.Minute, 1: time.Second, 5000: 5 * time.Second, 1e9: time.Hour} {
+		p := plan{config: settings, request: Request{TimeoutMs: asked, AutoBackgroundMs: new(int64(15_000))}}
+		if got := p.timeout(true); got != want {
+			t.Errorf("%d ms became %s, want %s", asked, got, want)
+		}
+		if got := p.timeout(false); got != milliseconds(asked) {
+			t.Errorf("%d ms became %s for a job", asked, got)
+		}
+		if got := p.mayBecomeJob(RunOptions{Bounded: true}); got != (want > 15*time.Second) {
+			t.Errorf("with %d ms, becoming a job is %v", asked, got)
+		}
+	}
+}
+
+func TestAJobAnnouncesMatchesAndItsExit(t *testing.T) {
+	guard := newSite(t).guard(Options{})
+	settings, err := config.Load(guard.operator.Dirs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn, err := service.Connect(t.Context(), settings, service.Approver)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { conn.Close(); _, _ = service.Stop(context.Background(), settings) }()
+	events, err := conn.SubscribeSync("guardexec.job.>")
+	if err != nil || conn.Flush() != nil {
+		t.Fatal(err)
+	}
+	request := Request{Command: "echo now listening; seq 1000; exit 3", Background: true, Watch: []string{"listening"}}
+	result, err := guard.Run(t.Context(), request, RunOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	next := func(name string) (event jobs.Event) {
+		message, err := events.NextMsg(time.Minute)
+		if err != nil || message.Subject != "guardexec.job."+result.JobID+"."+name || json.Unmarshal(message.Data, &event) != nil {
+			t.Fatalf("waiting for %s: %v, %v", name, message, err)
+		}
+		return event
+	}
+	if match := next("match"); match.Line != "now listening" {
+		t.Errorf("match %+v", match)
+	}
+	if exit := next("exit"); *exit.ExitCode != 3 || len(exit.Output) != 400 || !strings.HasSuffix(exit.Output, "999\n1000\n") {
+		t.Errorf("exit %+v", exit)
+	}
+}
+
+// BenchmarkRun reports what its runs leave behind. Use -benchtime 1000x.
+func BenchmarkRun(b *testing.B) {
+	home := b.TempDir()
+	guard, err := New(Options{Dir: b.TempDir(), SystemDir: home, Env: []string{"HOME=" + home, "PATH=/usr/bin:/bin"}})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer guard.Close()
+	turn := 0
+	run := func() {
+		turn++
+		if result, err := guard.Run(b.Context(), Request{Command: "echo hello", Pty: turn%2 == 0}, RunOptions{}); result.Stdout != "hello\n" {
+			b.Fatal(result, err)
+		}
+	}
+	count := func() (descriptors, goroutines int) {
+		open, _ := os.ReadDir("/dev/fd")
+		return len(open), runtime.NumGoroutine()
+	}
+	run()
+	descriptors, goroutines := count()
+	for b.Loop() {
+		run()
+	}
+	descriptorsNow, goroutinesNow := count()
+	b.ReportMetric(float64(descriptorsNow-descriptors), "more-descriptors")
+	b.ReportMetric(float64(goroutinesNow-goroutines), "more-goroutines")
+}

@@ -164,6 +164,9 @@ func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, docume
 		return nil, err
 	}
 	findings := slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)
+	if command != wholeRequest {
+		findings = fewOfEachRule(findings)
+	}
 	if allowed || answer.Allowed || slices.ContainsFunc(findings, func(f Finding) bool { return f.Verdict != Warn }) {
 		return findings, nil
 	}

@@ -117,6 +117,11 @@ ask contains finding if {
 	}
 }
 
+func TestOneRuleObjectsToOneCommandOnlyAFewTimes(t *testing.T) {
+	t.Parallel()
+	wantSummary(t, mustLoad(t), inputFor(t, "touch ~/{1..40} /etc/passwd"), "deny write.accounts"+strings.Repeat(" write.outside", 5))
+}
+
 func TestARuleCanReadTheSetsOfItsLayer(t *testing.T) {
 	t.Parallel()
 	policy := mustLoad(t, trusted(t, commandPackage+`

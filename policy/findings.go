@@ -33,6 +33,17 @@ func (e *evaluation) findings(layer string, command int, answer ruleset.Answer) 
 	return findings
 }
 
+// fewOfEachRule keeps a wildcard with a thousand matches from making a thousand
+// findings. It suits built-in findings only, which all ask for the same approval.
+func fewOfEachRule(findings []Finding) []Finding {
+	const most = 5
+	counts := map[string]int{}
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		counts[f.Rule]++
+		return counts[f.Rule] > most
+	})
+}
+
 // subject is the text that a finding objects to, and its place in the request.
 func (e *evaluation) subject(command int, found ruleset.Finding) (string, parse.Span) {
 	text, size := e.input.Request.Command, len(e.input.Request.Command)

@@ -5,15 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/internal/history"
 	"github.com/guardexec/guardexec/internal/layers"
 	"github.com/guardexec/guardexec/internal/workbench"
 	"github.com/guardexec/guardexec/policy"
 )
 
 func policyReplayCommand(a *app) *cobra.Command {
-	var as, file string
+	var as string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "replay DIR",
@@ -25,7 +23,7 @@ they are on this machine.`,
 	}
 	cmd.Flags().StringVar(&as, "as", "", "the `layer` that DIR replaces: system, bundle, user or project (default: bundle if there is one, else user)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
-	cmd.Flags().StringVar(&file, "file", "", "read the history from this `file` or directory")
+	history := a.addHistoryFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir, err := policyDir(args[0])
 		if err != nil {
@@ -35,11 +33,8 @@ they are on this machine.`,
 		if err != nil {
 			return err
 		}
-		lines := history.Log(settings).Lines(0)
-		if file != "" {
-			lines = audit.Read(file)
-		}
-		replay, err := workbench.Rejudge(cmd.Context(), audit.Filter{}.Select(lines), func(workspace string) ([]policy.Layer, error) {
+		records := history.filter.Select(history.lines(cmd.Context(), settings))
+		replay, err := workbench.Rejudge(cmd.Context(), records, func(workspace string) ([]policy.Layer, error) {
 			return layers.WithCandidate(settings, workspace, as, dir)
 		})
 		if err != nil {

@@ -7,11 +7,11 @@ import input.command
 # What is no longer in its place afterwards. The source of a move is both read and written.
 removed contains path if some path in command.deletes
 
-removed contains object.union(path, {"recursive": true}) if {
+removed contains object.union(moved, {"recursive": true}) if {
 	command.program == "mv"
-	some path in command.writes
-	some source in command.reads
-	source.text == path.text
+	sources := {path.text | some path in command.reads}
+	some moved in command.writes
+	moved.text in sources
 }
 
 # METADATA

@@ -44,6 +44,14 @@ ask contains {"rule": "write.executed", "reason": reason} if {
 	reason := sprintf("changes %s, which other tools execute or obey", [paths.shown(path)])
 }
 
+# Moving or replacing one of these directories changes the files in it.
+ask contains {"rule": "write.executed", "reason": reason} if {
+	some path in changed
+	paths.agent_directory(path)
+	command.program != "mkdir"
+	reason := sprintf("changes %s, which other tools execute or obey", [paths.shown(path)])
+}
+
 # METADATA
 # description: Changing the account or sudo files.
 # custom:

@@ -102,11 +102,13 @@ executed_files := concat("|", [
 	`/(\.opencode|\.config/opencode)/(plugins?|tools?)(/|$)|/\.github/hooks/|/\.vscode/(tasks|settings|mcp)\.json$`,
 ])
 
-# Moving or replacing one of these directories changes the files above.
+# A wildcard in a hidden directory's name could stand for any of them.
 executed(path) if {
-	path.recursive
-	regex.match(`/\.(claude|codex|gemini|cursor|opencode|husky)$`, lower(path.path))
+	path.glob
+	regex.match(`(^|/)\.[^/]*[*?[][^/]*/`, path.relative)
 }
+
+agent_directory(path) if regex.match(`(?i)/\.(claude|codex|gemini|cursor|opencode|husky)$`, path.path)
 
 account(path) if {
 	regex.match(`^(/private)?/etc/((passwd|g?shadow|group|master\.passwd|sudoers|doas\.conf)$|(sudoers|pam)\.d(/|$))`, path.path)

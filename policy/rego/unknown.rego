@@ -11,8 +11,7 @@ import input.request
 #   exec gate, the arguments of a known external program pass, since they are judged again on their real values.
 # custom:
 #   hint: Write the value out. If a command computes it, run that first and use what it prints.
-ask contains {"rule": "value.unknown", "reason": reason} if {
-	command.unknowns != []
+ask contains {"rule": "value.unknown", "reason": reason, "grantable": false} if {
 	command.indirect == false
 	some text in doubts
 	reason := sprintf("%s cannot be known beforehand, and matters", [text])

@@ -145,8 +145,7 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 		strings.ContainsAny(b.value("document.body.textContent"), "\u202e\u200b\u2066") {
 		t.Error("markup or a hidden character reached the page")
 	}
-	b.answer(thirdID, "d")
-	b.do(chromedp.KeyEvent("a bad idea\r"))
+	b.do(chromedp.Click("#card button.danger:enabled"), chromedp.SendKeys(`input[name="reason"]`, "a bad idea\r"))
 	if third.Wait() != 77 || !strings.Contains(third.String(), ": a bad idea") {
 		t.Errorf("the denied run: %s", third)
 	}

@@ -44,7 +44,7 @@ export function drawCard(card) {
       el("li", el("span.chip.ask", rule), reason, part !== "" && part !== whole && el("small", el("code", part))))),
     el("h2", "Who and where"),
     el("dl.facts", ...card.facts.flatMap(({ label, value }) => [el("dt", label), el("dd", value)])),
-    card.attachments.length > 0 && el("h2", "Content that the approval is bound to"),
+    card.attachments.length > 0 && el("h2", "Bound content"),
     ...card.attachments.map(drawAttachment),
     el("h2", "Votes"),
     el("ul.needs", ...card.needs.map(drawNeed)),

@@ -69,7 +69,7 @@ function drawActions(card) {
     always.disabled = card.grant.length === 0;
   }, settleMs);
   shortcuts = new Map([["a", once], ["g", always], ["d", deny]]);
-  const note = card.grant.length === 0 ? el("small", `No grant: ${card.noGrant}.`) : el("small", el("kbd", "j"), el("kbd", "k"));
+  const note = card.grant.length === 0 ? el("small", `No grant: ${card.noGrant}.`) : el("small.keys", "Move with", el("kbd", "j"), el("kbd", "k"));
   return el("div.actions", once, always, deny, note);
 }
 

@@ -41,7 +41,7 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 		}
 	}()
 	defer a.close()
-	if isShellCall(args) {
+	if a.isShellCall(args) {
 		return a.shell(ctx, args)
 	}
 	a.chooseErrorFormat(args)

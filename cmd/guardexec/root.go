@@ -47,6 +47,7 @@ func rootCommand(a *app) *cobra.Command {
 		installCommands(a),
 		doctorCommands(a),
 		hookCommands(a),
+		mcpCommands(a),
 		serviceCommands(a),
 	)
 	root.AddCommand(versionCommand(a))

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/mcp"
+)
+
+func mcpCommands(a *app) []*cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve the tools exec, check, process and secrets to an agent, on stdio",
+		Args:  cobra.NoArgs,
+	}
+	a.addOperatorFlags(cmd)
+	wait, autoBackground := config.Duration(90*time.Second), config.Duration(15*time.Second)
+	cmd.Flags().Var(&wait, "wait", "how long exec waits for an approval, unless the call says")
+	cmd.Flags().Var(&autoBackground, "auto-background", "make a command a job after this long, unless the call says; 0 is never")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// A session of its own keeps this agent away from every other's jobs.
+		a.operator.Agent = cmp.Or(a.operator.Agent, "mcp")
+		a.operator.Session = cmp.Or(a.operator.Session, "mcp-"+strings.ToLower(rand.Text()[:12]))
+		guard, err := a.guard()
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		// A client that has gone must be a write error, so that outcomes are still recorded.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		return mcp.Serve(ctx, guard, a.stdin, a.stdout, mcp.Options{Wait: time.Duration(wait), AutoBackground: time.Duration(autoBackground)})
+	}
+	return []*cobra.Command{cmd}
+}

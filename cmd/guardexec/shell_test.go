@@ -29,21 +29,21 @@ PermitUserRC no
 SetEnv HOME=%[2]s
 ForceCommand cd %[3]s && exec %[4]s -c
 `, key, user.Home, user.Project, testbin.Path(t)))
+	server := sshd + " -i -e -f " + user.Home + "/sshd_config"
+	if os.Getuid() == 0 { // sshd then wants a directory that only its service makes
+		server = "bwrap --dev-bind / / --tmpfs /run --dir /run/sshd " + server
+	}
 	ssh := func(command ...string) (string, int) {
 		cmd := exec.Command("ssh", append([]string{
 			"-F", "none", "-T", "-i", key, "-o", "IdentityAgent=none", "-o", "BatchMode=yes", "-o", "LogLevel=error",
 			"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null",
-			"-o", "ProxyCommand=" + sshd + " -i -e -f " + user.Home + "/sshd_config", "localhost",
+			"-o", "ProxyCommand=" + server, "localhost",
 		}, command...)...)
 		cmd.Env, cmd.Stdin = user.Env, strings.NewReader("input\n")
 		output, _ := cmd.CombinedOutput() // the status is returned
 		return string(output), cmd.ProcessState.ExitCode()
 	}
-	output, status := ssh("cat; exit 3")
-	if strings.Contains(output, "Missing privilege separation directory") {
-		t.Skip("as root, sshd needs a directory that its service makes:", output)
-	}
-	if !strings.Contains(output, "input\n") || status != 3 {
+	if output, status := ssh("cat; exit 3"); !strings.Contains(output, "input\n") || status != 3 {
 		t.Errorf("an allowed command gave %d: %s", status, output)
 	}
 	if output, status := ssh("LD_PRELOAD=/none.so touch made"); status != 77 {

@@ -76,7 +76,7 @@ func (d *doctor) probeHook(ctx context.Context, host hosts.Host, argv []string) 
 	}
 	// Under a policy that asks about everything, the call would summon a person.
 	request := guardexec.Request{Command: allowedProbe, Agent: host.Name}
-	if d.verdict(ctx, request, guardexec.CheckOptions{}) == policy.Allow {
+	if decision, err := d.guard.Check(ctx, request, guardexec.CheckOptions{}); err == nil && decision.Verdict == policy.Allow {
 		if effect, reason := d.callHook(ctx, host, argv, allowedProbe); effect != hooks.GoesOn {
 			return fmt.Errorf("blocked a command that the policy allows:\n%s", reason)
 		}

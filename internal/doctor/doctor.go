@@ -17,7 +17,6 @@ import (
 	"github.com/guardexec/guardexec/internal/hosts"
 	"github.com/guardexec/guardexec/internal/identity"
 	"github.com/guardexec/guardexec/internal/service"
-	"github.com/guardexec/guardexec/policy"
 )
 
 // Status is the outcome of a check.
@@ -59,7 +58,10 @@ type doctor struct {
 func Examine(ctx context.Context, guard *guardexec.Guard, dirs config.Dirs, machine hosts.Machine) []Check {
 	d := &doctor{guard: guard, machine: machine}
 	if d.configuration(dirs) {
-		d.policy(ctx)
+		if d.policy(ctx) {
+			d.sandbox(ctx)
+		}
+		d.execGate()
 		d.auditLog()
 		d.service(ctx)
 		d.approverKey()
@@ -98,12 +100,6 @@ func (d *doctor) configuration(dirs config.Dirs) (passed bool) {
 func (d *doctor) policy(ctx context.Context) (passed bool) {
 	decision, err := d.guard.Check(ctx, guardexec.Request{Command: allowedProbe}, guardexec.CheckOptions{})
 	return d.report("policy", err, "compiles and decides (%.19s)", decision.Policy)
-}
-
-// verdict returns Deny if there can be none; another check then says why.
-func (d *doctor) verdict(ctx context.Context, request guardexec.Request, options guardexec.CheckOptions) policy.Verdict {
-	decision, _ := d.guard.Check(ctx, request, options)
-	return decision.Verdict
 }
 
 func (d *doctor) auditLog() {

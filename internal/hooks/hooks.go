@@ -17,10 +17,8 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/history"
 	"github.com/guardexec/guardexec/internal/hosts"
 )
 
@@ -129,12 +127,5 @@ func (h *hook) before(ctx context.Context) Reply {
 
 // malformed blocks and records a call that cannot be read.
 func (h *hook) malformed(ctx context.Context, cause error) Reply {
-	settings, err := config.Load(h.dirs)
-	if err == nil {
-		err = history.Append(ctx, settings, audit.Record{
-			Event: audit.CommandBlocked, Agent: h.Operator.Agent, Session: h.Operator.Session,
-			Status: string(guardexec.StatusError), Reason: cause.Error(),
-		})
-	}
-	return Failure(errors.Join(cause, err))
+	return Failure(h.guard.RecordUnreadable(ctx, cause))
 }

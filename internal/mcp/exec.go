@@ -73,7 +73,7 @@ func (s *server) decodeRequest(arguments json.RawMessage) (guardexec.Request, er
 func (s *server) exec(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	request, err := s.decodeRequest(call.Params.Arguments)
 	if err != nil {
-		return structured(guardexec.ErrorResult(err), true)
+		return structured(guardexec.ErrorResult(s.guard.RecordUnreadable(ctx, err)), true)
 	}
 	progress := reportProgress(ctx, call, "checking the command")
 	result, _ := s.guard.Run(ctx, request, guardexec.RunOptions{Bounded: true, OnEvent: progress.follow}) // an error is in the result too

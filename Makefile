@@ -14,7 +14,7 @@ demo: build
 test:
 	CGO_ENABLED=1 $(GO) test -race -timeout 12m ./...
 
-# The real coding agents, against a scripted model. They take about 1.5 GB in HOSTS_DIR.
+# The real coding agents, against a scripted model. They take about 1.2 GB in HOSTS_DIR.
 HOSTS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/guardexec-test-hosts
 test-hosts:
 	mkdir -p '$(HOSTS_DIR)'

@@ -39,7 +39,7 @@ func (d *doctor) agents(ctx context.Context) {
 
 func (d *doctor) site(ctx context.Context, site install.Site) {
 	name := fmt.Sprintf("%s (%s)", site.Host.Name, site.Scope)
-	again := "; to set it up again: " + site.Command("install")
+	again := "\nIf nothing above explains it, run: " + site.Command("install")
 	found, err := install.Inspect(site)
 	if err != nil {
 		d.add(name, Fail, "%v%s", err, again)
@@ -70,7 +70,8 @@ func (d *doctor) site(ctx context.Context, site install.Site) {
 func (d *doctor) probeHook(ctx context.Context, host hosts.Host, argv []string) error {
 	switch effect, reason := d.callHook(ctx, host, argv, deniedProbe); effect {
 	case hooks.Failed:
-		return fmt.Errorf("blocks every call:\n%s", reason)
+		cause, _, _ := strings.Cut(reason, "\n") // the rest is advice for an agent
+		return fmt.Errorf("blocks every call:\n%s", cause)
 	case hooks.GoesOn:
 		return errors.New("let a command through that the policy denies")
 	}

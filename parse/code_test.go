@@ -188,6 +188,7 @@ func TestWhatBashMayReadDifferentlyIsUnknown(t *testing.T) {
 		`PS4='$(b)'`, "alias l=b", "hash -p /bin/b ls", "BASH_CMDS[ls]=b", "enable -f x y", "trap b DEBUG", "set -k", "shopt -s lastpipe",
 		"mapfile -C b", "compgen -W '$(b)'", "jobs -x b", "coproc b", "sh -c '((b))'", `sh -c 'echo &>f b'`, "if (", "bash -c 'if ('",
 		"echo a > s; sh s & echo b > s", "echo 'echo b >> s' > s; sh s", "export -z x=1", "read -z x",
+		"x=$(cat <<E\nE\na; b)",
 	} {
 		facts := m.parse(t, text)
 		if len(facts.Unknowns) == 0 {

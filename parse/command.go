@@ -236,6 +236,9 @@ func (c *command) withPrefixes(assigns []*syntax.Assign, body func() outcome) ou
 	}
 	outer := map[string]*variable{}
 	for _, a := range assigns {
+		if c.err != nil {
+			break
+		}
 		expanded := c.expandAssignment(a)
 		if _, seen := outer[expanded.name]; !seen {
 			outer[expanded.name] = c.lookup(c.state, expanded.name)

@@ -42,7 +42,7 @@ func TestBashStartsNothingThatTheFactsMiss(t *testing.T) {
 	m := newMachine(t, nil)
 	log, scratch := m.home+"/.log/starts", m.home+"/.log"
 	standIn := strings.ReplaceAll(recorder, "LOG", "'"+log+"'")
-	m.add(t, map[string]string{".log/": "", ".bin/ok": standIn, ".bin/wc": standIn, ".bin/no": standIn + "exit 1\n", ".bin/say": standIn + "echo '../p q'\n"})
+	m.add(t, map[string]string{".log/": "", ".bin/ok": standIn, ".bin/wc": standIn + "echo 0\n", ".bin/no": standIn + "exit 1\n", ".bin/say": standIn + "echo '../p q'\n"})
 	m.opts.Env = []string{"HOME=" + m.home, "PATH=" + m.home + "/.bin", "EDITOR=vi", "LC_ALL=C"}
 
 	var understood, starts uint64

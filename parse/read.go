@@ -15,7 +15,9 @@ func linesOf(texts []value.Value) []value.Value {
 		if text.Text == "" {
 			continue
 		}
-		text.Text = strings.TrimSuffix(text.Text, "\n")
+		if text.Text = strings.TrimSuffix(text.Text, "\n"); strings.Count(text.Text, "\n") > maxCommands {
+			text = text.Blur("…")
+		}
 		for _, line := range text.Split("\n") {
 			if line.Has(value.Wild) {
 				// The unknown part may hold line ends too.
@@ -113,6 +115,8 @@ func (c *command) assignLine(line value.Value, flags flagValues, names []value.V
 			v = fields[i]
 		} else if last := len(fields) - 1; last >= 0 && fields[last].Has(value.Wild) {
 			v = fields[last]
+		} else if last >= 0 && fields[last].IsGlob() {
+			v = likeIt(fields[last], value.Empty, "…") // a wildcard may have printed more words
 		}
 		v.Many = false
 		c.setNamed(name, v.Named("$"+name.String()))

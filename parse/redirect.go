@@ -31,6 +31,8 @@ func (c *command) redirect(redirects []*syntax.Redirect) (mayFail bool) {
 		}
 		if len(c.streams) > maxDescriptors {
 			c.exceed("the number of open descriptors", maxDescriptors)
+		}
+		if !c.spend(2) {
 			break
 		}
 	}
@@ -99,6 +101,9 @@ func (r *run) heredoc(rd *syntax.Redirect) value.Value {
 	_, literal, _ := source.Delimiter(rd.Word)
 	var parts []value.Value
 	for i, part := range rd.Hdoc.Parts {
+		if !r.spend(2) {
+			break
+		}
 		lit, isText := part.(*syntax.Lit)
 		if !isText {
 			parts = append(parts, r.quotedText(part))

@@ -54,6 +54,13 @@ x='p q'; a $x "$x" ${x}r
 	=> [a|p|q|p q|p|qr]
 IFS=,; x=rm,-rf,,/; $x
 	=> [rm|-rf||/]
+a ~no-such-user
+	=> [a|~no-such-user]
+	=> [a|/home/no-such-user]
+echo x | { while read d; do :; done; a "$d"; }
+	=> [a|]
+export d={x,y}; a $d
+	=> [a|y]
 rm${IFS}-rf${IFS}/
 	=> [rm|-rf|/] deletes:/
 p=/usr/lib/x.tar.gz; a ${p##*/} ${p%%.*} ${p%/*} ${p/lib/bin} ${p:5:3} ${#p} ${p^^}
@@ -91,6 +98,7 @@ d=x; f() { local d=/; }; f; rm -r $d
 d=x; f() { if a; then local d; fi; d=/; }; f; rm -r $d
 	=> [rm|-r|/]
 readonly d=/; declare d=x; rm -r $d
+	=> !construct
 	=> [rm|-r|/]
 d=x; while a; do rm -r $d; d=/; done
 	=> [rm|-r|/]

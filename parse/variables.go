@@ -215,9 +215,14 @@ func (r *run) setArray(name string, values []value.Value, attrs attributes, at e
 
 // store does what every assignment has in common; put places the value.
 func (r *run) store(name string, v value.Value, at extent, put func(binding, value.Value) binding) {
-	r.spendOn(v.Text)
+	if !r.spendOn(v.Text) || !r.spend(1+len(r.assigned)/bytesPerUnit) {
+		return
+	}
 	r.checkSpecial(name, v, at)
 	attrs := r.attributesOf(name)
+	if attrs&readonly != 0 {
+		r.notFollowed(at, name+" is read-only, so bash may abandon the commands around this; use another name")
+	}
 	if attrs&integer != 0 {
 		r.evaluate(v, at)
 		if _, isNumber := number(v); !isNumber {

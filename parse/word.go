@@ -245,6 +245,9 @@ func (b *builder) addWord(parts []syntax.WordPart, assigned bool) {
 }
 
 func (b *builder) addPart(part syntax.WordPart, quoted bool) {
+	if b.err != nil {
+		return
+	}
 	switch part := part.(type) {
 	case *syntax.Lit:
 		if quoted {
@@ -318,7 +321,7 @@ func (b *builder) addLiteral(text string) {
 // and, in an assignment, after the equals sign and each colon.
 func (b *builder) addWithTildes(text string, first, last, assigned bool) {
 	ends := "/:"
-	for mayStart, sawEquals := first, !b.splits || !first; text != ""; mayStart = true {
+	for mayStart, sawEquals := first, !b.splits || !first; text != "" && b.err == nil; mayStart = true {
 		if end := strings.IndexAny(text, ends); mayStart && text[0] == '~' && (end >= 0 || last) {
 			if end < 0 {
 				end = len(text)
@@ -358,27 +361,33 @@ func (r *run) tilde(user string) (value.Value, bool) {
 	case strings.ContainsAny(user, `\*?[`):
 		return value.Value{}, false
 	case strings.Trim(user, "+-0123456789") != "":
-		return value.Of(r.homeOf(user)), true
+		home, exists := r.homeOf(user)
+		if !exists {
+			// Bash leaves the word alone, unless a directory service knows the account.
+			i, _ := r.choose(2)
+			exists = i == 0
+		}
+		return value.Of(home), exists
 	}
 	return value.Unknown("~"+user, value.Any), true
 }
 
-// homeOf guesses where accounts that the password file lacks have their home.
-func (r *run) homeOf(user string) string {
+// homeOf returns an account's home, or a guess and false.
+func (r *run) homeOf(user string) (string, bool) {
 	if r.remote == "" {
 		for line := range strings.Lines(r.disk.Read("/etc/passwd").Text) {
 			if fields := strings.Split(line, ":"); len(fields) > 5 && fields[0] == user {
-				return fields[5]
+				return fields[5], true
 			}
 		}
 	}
 	if current, _ := r.getenv("USER"); current == user && r.opts.Home != "" {
-		return r.opts.Home
+		return r.opts.Home, true
 	}
 	if user == "root" {
-		return "/root"
+		return "/root", true
 	}
-	return "/home/" + user
+	return "/home/" + user, false
 }
 
 // unescape removes each backslash that stands before one of special.

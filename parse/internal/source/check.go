@@ -32,6 +32,8 @@ type context struct {
 	// body of a heredoc whose delimiter is quoted.
 	inQuotes, verbatim bool
 	inSubst, inTicks   bool
+	// substEnd is where the innermost substitution ends.
+	substEnd int
 }
 
 type quotedText struct {
@@ -97,9 +99,11 @@ func (c *checker) enter(n syntax.Node, ctx context) context {
 		ctx.inQuotes = true
 	case *syntax.CmdSubst:
 		ctx.inQuotes, ctx.inSubst, ctx.inTicks = false, true, ctx.inTicks || n.Backquotes
+		_, ctx.substEnd = Extent(n, len(c.text))
 		ctx.depth++
 	case *syntax.ProcSubst:
 		ctx.inQuotes, ctx.inSubst = false, true
+		_, ctx.substEnd = Extent(n, len(c.text))
 		ctx.depth++
 	case *syntax.IfClause:
 		if outer, ok := parent.(*syntax.IfClause); !ok || outer.Else != n {

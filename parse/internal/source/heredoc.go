@@ -56,6 +56,12 @@ func (c *checker) checkHeredoc(r *syntax.Redirect, ctx context) {
 	if at, exact := h.end(c.text[start:end]); !exact || start+at != end {
 		c.reportNode(r.Word, "bash ends this heredoc at another line than it seems to"+advice)
 	}
+	// Bash 5.2 rewrites a substitution before it runs it, and after a heredoc it
+	// can lose a semicolon, which joins two commands into one.
+	_, wordEnd := Extent(r.Word, len(c.text))
+	if ctx.inSubst && (strings.Contains(c.text[min(wordEnd, start):start], ";") || strings.Contains(c.text[end:max(end, ctx.substEnd)], ";")) {
+		c.reportNode(r.Word, "bash may lose a semicolon after a heredoc in a substitution; put each command on its own line")
+	}
 }
 
 type heredoc struct {

@@ -46,7 +46,9 @@ func readVectors(t *testing.T) (v vectors, signed Signed) {
 	return v, Signed{Bytes: []byte(v.Request.Bytes), Signature: v.Request.Signature}
 }
 
-func keyFrom(seed string) ed25519.PrivateKey { return ed25519.NewKeyFromSeed(must(hex.DecodeString(seed))) }
+func keyFrom(seed string) ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(must(hex.DecodeString(seed)))
+}
 
 func TestSignaturesMatchThePublishedVectors(t *testing.T) {
 	v, signed := readVectors(t)

@@ -87,7 +87,20 @@ func (o Outcome) Reason(cfg *config.Config, decision policy.Decision) string {
 	case Closed:
 		heading, advice = closing(cfg, o.Entry.Status)
 	}
-	return safetext.Line(heading) + "\n" + explain.Findings(decision.Findings) + "\n" + cmp.Or(advice, askAgain)
+	findings := decision.Findings
+	if o.Kind == Closed {
+		findings = withoutHints(findings)
+	}
+	return safetext.Line(heading) + "\n" + explain.Findings(findings) + "\n" + cmp.Or(advice, askAgain)
+}
+
+// withoutHints drops advice that is about waiting for an answer.
+func withoutHints(findings []policy.Finding) []policy.Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		findings[i].Verdict, findings[i].Hint = policy.Warn, ""
+	}
+	return findings
 }
 
 // StillPending is the last line of the Reason for a request that has no answer yet.

@@ -58,6 +58,10 @@ func readFiles(ctx context.Context, named []parse.File) ([]broker.File, error) {
 }
 
 func read(ctx context.Context, file parse.File) (broker.Content, error) {
+	version, remembers := versionOf(file)
+	if known, ok := programs.Load(version); ok && remembers {
+		return known.(broker.Content), nil
+	}
 	content, head, err := digestPath(ctx, file.Path, true)
 	switch {
 	case err != nil || content.SHA256 == "":
@@ -70,6 +74,9 @@ func read(ctx context.Context, file parse.File) (broker.Content, error) {
 		content.Note = "not shown, as it may hold credentials"
 	case file.Role == parse.FileExecutable && !bytes.HasPrefix(head, []byte("#!")):
 		content.Note = "not text"
+		if now, _ := versionOf(file); remembers && now == version {
+			programs.Store(version, content)
+		}
 	default:
 		content.Text, content.Note = show(head, content.Size)
 	}
@@ -172,10 +179,11 @@ func show(head []byte, size int64) (text, note string) {
 		}
 		notes = append(notes, fmt.Sprintf("only the first %d of %d bytes are shown", len(head), size))
 	}
-	if bytes.IndexByte(head, 0) >= 0 {
+	// A stray byte must not be a way to keep a script from being shown. Like
+	// bash, this takes a file for binary only if its first line has a NUL.
+	if firstLine, _, _ := bytes.Cut(head, []byte("\n")); bytes.IndexByte(firstLine, 0) >= 0 {
 		return "", "not text"
 	}
-	// One stray byte must not be a way to keep a script from being shown.
 	if text = strings.ToValidUTF8(string(head), "\uFFFD"); text != string(head) {
 		notes = append(notes, "bytes that are not UTF-8 are replaced")
 	}

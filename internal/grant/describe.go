@@ -29,7 +29,7 @@ func Describe(scope *broker.Scope) []string {
 		add("  for the rule %s", strings.Join(command.Rules, ", "))
 		add("  in %s", command.Dir)
 		for _, condition := range command.Conditions {
-			add("  %s", condition)
+			add("  %s", shortenDigest(condition))
 		}
 	}
 	agent := "agent " + scope.Agent
@@ -49,4 +49,14 @@ func Describe(scope *broker.Scope) []string {
 		add("with %s", variable)
 	}
 	return lines
+}
+
+// shortenDigest abbreviates the "(sha256:…)" that a condition may end in.
+func shortenDigest(condition string) string {
+	const opening, digits, shown = " is unchanged (sha256:", 64, 12
+	start := len(condition) - digits - len(")")
+	if start < 0 || !strings.HasSuffix(condition[:start], opening) || strings.TrimLeft(condition[start:], "0123456789abcdef") != ")" {
+		return condition
+	}
+	return condition[:start+shown] + "…)"
 }

@@ -122,7 +122,7 @@ const (
 	// absentPatience covers the start of a broker, and electionPatience the
 	// election of a JetStream leader while a broker is known to be there.
 	absentPatience   = 4 * time.Second
-	electionPatience = 20 * time.Second
+	electionPatience = 15 * time.Second
 )
 
 // Call asks a broker, and asks again while none can answer.

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
+
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/history"
@@ -125,13 +127,7 @@ func TestAFollowerTakesWhatIsPublishedAndKeepsItThroughAnOutage(t *testing.T) {
 	t.Parallel()
 	private, public := newKeyPair()
 	m := newMachine(t, public, "follow = true\nrefresh = \"1h\"")
-	settings := must(config.Load(m.Dirs))
-	ctx, stop := context.WithCancel(t.Context())
-	var serving sync.WaitGroup
-	serving.Go(func() { must(0, service.Serve(ctx, settings, service.Options{Tasks: Tasks()})) })
-	defer serving.Wait()
-	defer stop()
-	await(t, func() bool { _, err := service.Running(settings); return err == nil })
+	settings, ctx, stop := must(config.Load(m.Dirs)), t.Context(), m.serve(t)
 
 	for _, revision := range []uint64{1, 2} {
 		must(0, Publish(ctx, settings, must(sample(revision).Build(private))))
@@ -150,11 +146,43 @@ func TestAFollowerTakesWhatIsPublishedAndKeepsItThroughAnOutage(t *testing.T) {
 	}
 
 	stop()
-	serving.Wait()
 	must(0, os.Remove(m.BundleFile()+".asked"))
 	if got := m.revision(t); got != 2 {
 		t.Errorf("revision %d is in force during an outage", got)
 	}
+}
+
+func TestAMachineWithNoServiceFollowsASharedNATS(t *testing.T) {
+	t.Parallel()
+	shared := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true}))
+	shared.Start()
+	t.Cleanup(shared.Shutdown)
+	if !shared.ReadyForConnections(time.Minute) {
+		t.Fatal("NATS did not start")
+	}
+	private, public := newKeyPair()
+	url := "\n[nats]\nurl = \"" + shared.ClientURL() + "\""
+	broker, follower := newMachine(t, public, url), newMachine(t, public, "follow = true\nrefresh = \"1ms\""+url)
+	broker.serve(t)
+	if got := follower.revision(t); got != 0 {
+		t.Fatalf("revision %d is in force before any was published", got)
+	}
+	for _, revision := range []uint64{1, 2} {
+		must(0, Publish(t.Context(), must(config.Load(broker.Dirs)), must(sample(revision).Build(private))))
+		await(t, func() bool { return follower.revision(t) == revision })
+	}
+}
+
+// serve runs the machine's service until stop is called or the test ends.
+func (m machine) serve(t *testing.T) (stop func()) {
+	settings := must(config.Load(m.Dirs))
+	ctx, cancel := context.WithCancel(t.Context())
+	var serving sync.WaitGroup
+	serving.Go(func() { must(0, service.Serve(ctx, settings, service.Options{Tasks: Tasks()})) })
+	stop = func() { cancel(); serving.Wait() }
+	t.Cleanup(stop)
+	await(t, func() bool { _, err := service.Running(settings); return err == nil })
+	return stop
 }
 
 func await(t *testing.T, holds func() bool) {

@@ -67,19 +67,25 @@ func CompileBuiltin() (*Set, error) {
 	return set, nil
 }
 
+// parseBuiltin parses the files side by side, since a caller is waiting.
 func parseBuiltin() (*Layer, error) {
+	files := slices.DeleteFunc(slices.Clone(Builtin().List), func(f File) bool { return !f.IsRego() || f.IsTest() })
+	modules, errs := make([]*ast.Module, len(files)), make([]error, len(files))
+	var parsing sync.WaitGroup
+	for i, file := range files {
+		parsing.Go(func() {
+			modules[i], errs[i] = ast.ParseModuleWithOpts(file.Name, file.Text, ast.ParserOptions{Capabilities: capabilities()})
+		})
+	}
 	var problems Problems
 	layer := &Layer{Files: Builtin(), Modules: map[string]*ast.Module{}, Data: loadData(Builtin(), &problems)}
-	for _, file := range layer.Files.List {
-		if !file.IsRego() || file.IsTest() {
-			continue
+	parsing.Wait()
+	for i, file := range files {
+		if errs[i] != nil {
+			return nil, errs[i]
 		}
-		module, err := ast.ParseModuleWithOpts(file.Name, file.Text, ast.ParserOptions{Capabilities: capabilities()})
-		if err != nil {
-			return nil, err
-		}
-		module.Comments = nil // the compiler would copy them, and walk them at every stage
-		layer.Modules[file.Name] = module
+		modules[i].Comments = nil // the compiler would copy them, and walk them at every stage
+		layer.Modules[file.Name] = modules[i]
 	}
 	if len(problems) > 0 {
 		return nil, problems

@@ -2,6 +2,7 @@ package ruleset
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -40,11 +41,7 @@ func term(value reflect.Value) *ast.Term {
 		}
 		return ast.ObjectTerm(items...)
 	case reflect.Struct:
-		layout := layoutOf(value.Type())
-		if value.IsZero() {
-			return layout.zero
-		}
-		return layout.object(value)
+		return layoutOf(value.Type()).object(value)
 	}
 	panic("the policy input has a field of type " + value.Type().String())
 }
@@ -52,8 +49,10 @@ func term(value reflect.Value) *ast.Term {
 // layout is what stays the same between values of one struct type.
 type layout struct {
 	fields []int
-	keys   []*ast.Term
-	zero   *ast.Term
+	// blank holds the keys, each with its empty value, and empty is their object.
+	// Most commands have several empty paths, which can all be that one.
+	blank [][2]*ast.Term
+	empty *ast.Term
 }
 
 var layouts sync.Map
@@ -65,18 +64,22 @@ func layoutOf(structType reflect.Type) *layout {
 	l := new(layout)
 	for field := range structType.Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && field.IsExported() {
-			l.fields, l.keys = append(l.fields, field.Index[0]), append(l.keys, ast.StringTerm(name))
+			l.fields = append(l.fields, field.Index[0])
+			l.blank = append(l.blank, ast.Item(ast.StringTerm(name), term(reflect.Zero(field.Type))))
 		}
 	}
-	l.zero = l.object(reflect.Zero(structType))
+	l.empty = ast.ObjectTerm(l.blank...)
 	layouts.Store(structType, l)
 	return l
 }
 
 func (l *layout) object(value reflect.Value) *ast.Term {
-	items := make([][2]*ast.Term, len(l.keys))
-	for i, key := range l.keys {
-		items[i] = ast.Item(key, term(value.Field(l.fields[i])))
+	items := slices.Clone(l.blank)
+	for i, field := range l.fields {
+		items[i][1] = term(value.Field(field))
+	}
+	if slices.Equal(items, l.blank) {
+		return l.empty
 	}
 	return ast.ObjectTerm(items...)
 }

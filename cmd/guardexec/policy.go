@@ -45,7 +45,7 @@ func policyInputCommand(a *app) *cobra.Command {
 
 guardexec.command is evaluated once for each of input.commands, with that one as
 input.command. This prints the input for the first, unless --index picks another.`,
-		Example: "  guardexec policy input -c 'git push' | opa eval -I -b POLICY_DIR data.guardexec.command",
+		Example: "  guardexec policy input -c 'git push' | opa eval -I -d POLICY_DIR data.guardexec.command",
 	}
 	cmd.Flags().IntVar(&index, "index", 0, "which of input.commands to give as input.command, from `0`")
 	cmd.Flags().BoolVar(&all, "all", false, "print the input for every command, one a line")

@@ -58,6 +58,11 @@ func (g *Guard) decide(ctx context.Context, p *plan, options AuthorizeOptions) (
 		}
 	}
 	options.emit(Event{Type: EventDecision, ID: p.id, Decision: &p.decision})
+	if p.decision.Verdict != policy.Deny {
+		if err := p.checkScreen(options.emit); err != nil {
+			return Result{}, err
+		}
+	}
 	switch p.decision.Verdict {
 	case policy.Allow:
 		return p.result(StatusAuthorized), nil

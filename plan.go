@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/guardexec/guardexec/internal/bundle"
 	"github.com/guardexec/guardexec/internal/config"
@@ -43,6 +44,8 @@ type plan struct {
 	grants []string
 	// stdinIsPipe is set when the command would inherit input that an approver cannot see.
 	stdinIsPipe bool
+	// unseen is set when neither a person nor send could work a full-screen program.
+	unseen bool
 }
 
 // view is one set of rules and boundaries that a request is judged under.
@@ -157,10 +160,13 @@ func (p *plan) failure(err error) (Result, error) {
 
 func (p *plan) allWarnings() []string {
 	warnings := append([]string{}, p.warnings...)
+	if hint := p.fullScreenHint(); hint != "" {
+		warnings = append(warnings, hint)
+	}
 	for _, finding := range p.decision.Warnings {
 		warning := finding.Reason
 		if finding.Hint != "" {
-			warning += " " + finding.Hint
+			warning = strings.TrimSuffix(warning, ".") + ". " + finding.Hint
 		}
 		warnings = append(warnings, fmt.Sprintf("%s [%s]", warning, finding.Rule))
 	}

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/terminal"
-	"github.com/guardexec/guardexec/parse"
-	"github.com/guardexec/guardexec/secrets"
 )
 
 // RunOptions adjust [Guard.Run]. With the zero value the command has no input,
@@ -45,11 +42,12 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 	defer events.shut()
 	p := g.newPlan(request, true)
 	p.stdinIsPipe = request.Stdin == "" && !request.Background && carriesData(options.Stdin)
+	p.unseen = terminal.Real(options.Stdout) == nil && (!request.Pty || !request.Background)
 	result, err := g.authorizeUnlessSignalled(ctx, p, options.Signals, events.emit)
 	if result.Status != StatusAuthorized {
 		return result, err
 	}
-	values, err := g.prepareToRun(ctx, p, options, events.emit)
+	values, err := g.resolveSecrets(ctx, p)
 	if err != nil {
 		return g.neverStarted(ctx, p, err)
 	}
@@ -58,6 +56,9 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 		result = g.runAsJob(ctx, p, values, output, result)
 	} else {
 		result = g.execute(ctx, p, values, output.foreground(p), result)
+		if len(request.Watch) > 0 {
+			result.warn("watch reports only on jobs; add background")
+		}
 	}
 	output.finish(&result)
 	if result.Status == StatusError {
@@ -85,23 +86,6 @@ func (g *Guard) authorizeUnlessSignalled(ctx context.Context, p *plan, signals <
 		return g.neverStarted(ctx, p, signalled)
 	}
 	return result, err
-}
-
-// prepareToRun does what can still fail before anything runs.
-func (g *Guard) prepareToRun(ctx context.Context, p *plan, options RunOptions, emit func(Event)) ([]secrets.Secret, error) {
-	const fullScreenHint = " needs a terminal to show anything, and there is none. Use its batch mode or another tool, " +
-		"or run it with pty and background and drive it with send and logs."
-	at := slices.IndexFunc(p.input.Facts.Commands, func(c parse.Command) bool { return !c.Indirect && slices.Contains(c.Effects, "full-screen") })
-	if at >= 0 && terminal.Real(options.Stdout) == nil && (!p.request.Pty || !p.request.Background) {
-		hint := p.input.Facts.Commands[at].Program + fullScreenHint
-		// On a pseudo-terminal it would wait for keys until the timeout.
-		if p.request.Pty {
-			return nil, errors.New(hint)
-		}
-		p.warnings = append(p.warnings, hint)
-		emit(Event{Type: EventWarning, ID: p.id, Message: hint})
-	}
-	return g.resolveSecrets(ctx, p)
 }
 
 // neverStarted records that an authorized request came to nothing.

@@ -155,4 +155,6 @@ type Content struct {
 	Bytes int64 `json:"bytes"`
 	// SHA256 is in hex.
 	SHA256 string `json:"sha256,omitempty"`
+	// HashedBytes, if set, says that SHA256 covers only that many bytes from the start.
+	HashedBytes int64 `json:"hashedBytes,omitempty"`
 }

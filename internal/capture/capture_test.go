@@ -143,6 +143,15 @@ func TestAFileIsLeftToTheCommandButAPipeIsNot(t *testing.T) {
 	}
 }
 
+func TestTheHashOfAFloodSaysHowMuchItCovers(t *testing.T) {
+	watched := Watch(io.Discard, nil, noFilter, false)
+	watched.stdout.size = maxHashed - 3
+	fmt.Fprint(watched.stdout.in, "abcdef")
+	if seen, _ := watched.Finish(); seen.Bytes != maxHashed+3 || seen.HashedBytes != maxHashed || !strings.HasPrefix(seen.SHA256, "ba7816bf") {
+		t.Errorf("described as %+v", seen)
+	}
+}
+
 func BenchmarkCapture(b *testing.B) {
 	chunk := bytes.Repeat([]byte("ok  \texample.com/project/package\t0.012s\n"), 1600)
 	c := New(Options{SavePath: filepath.Join(b.TempDir(), "saved"), Filter: noFilter})

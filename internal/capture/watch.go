@@ -12,6 +12,9 @@ import (
 	"github.com/guardexec/guardexec/audit"
 )
 
+// maxHashed bounds the hash, which would otherwise halve the speed of a flood.
+const maxHashed = 256 << 20
+
 // Watched is a command's two streams on their way to their readers.
 type Watched struct{ stdout, stderr *tap }
 
@@ -35,7 +38,7 @@ func Watch(stdout, stderr io.Writer, filter Filter, always bool) Watched {
 			return &tap{in: out}
 		}
 		t := &tap{digest: sha256.New()}
-		t.filter = filter(io.MultiWriter(out, t.digest, WriterFunc(func(data []byte) { t.size += int64(len(data)) })))
+		t.filter = filter(io.MultiWriter(out, WriterFunc(t.note)))
 		t.in = t.filter
 		return t
 	}
@@ -71,10 +74,19 @@ func (w Watched) Finish() (stdout, stderr *audit.Content) {
 	return w.stdout.finish(), w.stderr.finish()
 }
 
+func (t *tap) note(data []byte) {
+	t.digest.Write(data[:min(int64(len(data)), max(0, maxHashed-t.size))])
+	t.size += int64(len(data))
+}
+
 func (t *tap) finish() *audit.Content {
 	if t.filter == nil {
 		return nil
 	}
 	_ = t.filter.Close() // the reader has gone, which the runner has reported
-	return &audit.Content{Bytes: t.size, SHA256: hex.EncodeToString(t.digest.Sum(nil))}
+	content := &audit.Content{Bytes: t.size, SHA256: hex.EncodeToString(t.digest.Sum(nil))}
+	if t.size > maxHashed {
+		content.HashedBytes = maxHashed
+	}
+	return content
 }

@@ -106,7 +106,7 @@ func TestAClusterLosesNothingAndRunsNothingTwiceWhenItsLeaderAndABrokerDie(t *te
 func raceForApproval(m *machine, client *broker.Client, request guardexec.Request) (runs int) {
 	var id string
 	var callers []func() guardexec.Result
-	eventually(m.T, "both callers waited", func() bool {
+	eventually(m, "both callers waited", func() bool {
 		if joined, finish := m.start(request, guardexec.AuthorizeOptions{}); joined != "" {
 			id, callers = joined, append(callers, finish)
 		}
@@ -114,7 +114,7 @@ func raceForApproval(m *machine, client *broker.Client, request guardexec.Reques
 	})
 	// Only votes that are not stored are sent again, so a lost one would stall the test.
 	for votes, person := range []string{"alice", "bob"} {
-		eventually(m.T, "the vote was stored", func() bool {
+		eventually(m, "the vote was stored", func() bool {
 			entry, err := client.Get(context.Background(), id)
 			if err == nil && len(entry.Status.Votes) < votes {
 				m.Errorf("request %s has lost a vote", id)

@@ -41,7 +41,7 @@ func listing(names ...string) (text string) {
 
 // machine is a home with a project, whose service runs in this process.
 type machine struct {
-	*testing.T
+	testing.TB
 	home  string
 	dirs  config.Dirs
 	guard *guardexec.Guard
@@ -52,9 +52,9 @@ const (
 	policyFile = ".config/guardexec/policy/team.rego"
 )
 
-func newMachine(t *testing.T, settings string) *machine {
+func newMachine(t testing.TB, settings string) *machine {
 	t.Helper()
-	m := &machine{T: t, home: must(filepath.EvalSymlinks(t.TempDir()))}
+	m := &machine{TB: t, home: must(filepath.EvalSymlinks(t.TempDir()))}
 	m.write("project/.git/HEAD", "ref: refs/heads/topic\n")
 	m.write(configFile, settings)
 	env := []string{"HOME=" + m.home, "PATH=" + m.home + "/bin:/usr/bin:/bin"}
@@ -74,7 +74,7 @@ func newMachine(t *testing.T, settings string) *machine {
 	return m
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
+func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {

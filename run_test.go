@@ -30,6 +30,19 @@ func TestCancellingARunEndsItAndItsEvents(t *testing.T) {
 	}
 }
 
+func TestAnOutcomeThatCannotBeRecordedIsAWarning(t *testing.T) {
+	s := newSite(t)
+	const state = "home/.local/state/guardexec"
+	result, err := s.guard(Options{}).Run(t.Context(), Request{Command: "exit 3"}, RunOptions{OnEvent: func(event Event) {
+		if event.Type == EventStarted && os.RemoveAll(s.root+"/"+state) == nil {
+			s.write(state, "a file in place of the directory")
+		}
+	}})
+	if err != nil || result.ExitStatus() != 3 || !strings.Contains(strings.Join(result.Warnings, ""), "not in the audit log") {
+		t.Errorf("result %+v, %v", result, err)
+	}
+}
+
 func TestABoundedTimeoutIsClampedAndBackgroundingLiftsTheDefault(t *testing.T) {
 	settings := &config.Config{Run: config.Run{
 		Timeout: config.Duration(time.Minute), MinTimeout: config.Duration(time.Second), MaxTimeout: config.Duration(time.Hour),

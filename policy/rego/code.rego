@@ -34,7 +34,7 @@ ask contains {"rule": "flow.downloaded-file", "reason": reason, "grantable": fal
 }
 
 # METADATA
-# description: Interpreter code given as an argument or on standard input. It passes in the sandbox.
+# description: Interpreter code given as an argument or on standard input. Unless it is shell text, it passes in the sandbox.
 # custom:
 #   hint: Write the code to a file in the workspace or temp, and run the file.
 ask contains {"rule": "code.inline", "reason": sprintf("%s runs code that cannot be checked", [command.program])} if {
@@ -51,6 +51,12 @@ unsaved_code if command.code.file.zone == "stream"
 judges_code if {
 	command.indirect == false
 	request.enforced.sandbox == false
+}
+
+# Shell text that could not be read is an unknown value, which the sandbox does not excuse.
+judges_code if {
+	command.indirect == false
+	command.code.language == "shell"
 }
 
 # METADATA

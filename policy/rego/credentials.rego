@@ -61,11 +61,18 @@ ask contains {"rule": "env.dump", "reason": "prints the environment, which may h
 	dumps_environment
 }
 
+# Build tools list their own environment, but have no need to read it from /proc.
+ask contains {"rule": "env.dump", "reason": "reads a process's environment, which may hold tokens"} if {
+	command.indirect == true
+	reads_environment
+}
+
 dumps_environment if "dumps-environment" in command.effects
 
-dumps_environment if {
+dumps_environment if reads_environment
+
+reads_environment if {
 	some path in command.reads
-	startswith(path.path, "/proc/")
 	paths.environment(path)
 }
 

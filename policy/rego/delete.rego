@@ -49,7 +49,7 @@ ask contains {"rule": "delete.outside", "reason": reason} if {
 # METADATA
 # description: A recursive or wildcard delete, except of build output and of things in temp.
 # custom:
-#   hint: Delete files by name, or move the directory into temp. Build output can be deleted freely.
+#   hint: Delete the files that you made by name, or wait for approval. Build output and things in temp are free to delete.
 ask contains {"rule": "delete.recursive", "reason": reason} if {
 	some path in command.deletes
 	path.zone in {"workspace", "cache"}

@@ -14,10 +14,10 @@ import input.request
 ask contains {"rule": "value.unknown", "reason": reason, "grantable": false} if {
 	command.indirect == false
 	some text in doubts
-	reason := sprintf("%s cannot be known beforehand, and matters", [text])
+	reason := sprintf("%s cannot be known beforehand, and could change the verdict", [text])
 }
 
-# Nothing at all is known of these, so no profile accepts them.
+# No profile accepts an unknown name or unknown code. Inline code has its own rule.
 doubts contains unknown.text if {
 	some unknown in command.unknowns
 	unknown.kind == "program"
@@ -27,7 +27,6 @@ doubts contains unknown.text if {
 	some unknown in command.unknowns
 	unknown.kind == "code"
 	not unsaved_code
-	judges_code
 }
 
 doubts contains command.code.file.text if {

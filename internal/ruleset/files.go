@@ -16,8 +16,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/guardexec/guardexec/internal/textfile"
 	"github.com/guardexec/guardexec/policy/rego"
 )
 
@@ -34,7 +34,10 @@ type File struct {
 	// Name is the slash-separated path below the layer's directory.
 	Name string
 	Text string
+	sum  [sha256.Size]byte
 }
+
+func newFile(name, text string) File { return File{name, text, sha256.Sum256([]byte(text))} }
 
 // IsRego reports whether the file holds rules or tests rather than data.
 func (f File) IsRego() bool { return strings.HasSuffix(f.Name, ".rego") }
@@ -60,7 +63,7 @@ func (f Files) Digest() string {
 	}
 	hash := sha256.New()
 	for _, file := range f.List {
-		fmt.Fprintf(hash, "%q %d\n%s", file.Name, len(file.Text), file.Text)
+		fmt.Fprintf(hash, "%q %x\n", file.Name, file.sum)
 	}
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
 }
@@ -69,7 +72,7 @@ func (f Files) Digest() string {
 func FromMap(dir string, texts map[string]string) Files {
 	files := Files{Dir: dir}
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
-		files.List = append(files.List, File{name, texts[name]})
+		files.List = append(files.List, newFile(name, texts[name]))
 	}
 	return files
 }
@@ -90,7 +93,7 @@ func Builtin() Files {
 		_ = fs.WalkDir(rego.Builtin, ".", func(name string, entry fs.DirEntry, _ error) error {
 			if !entry.IsDir() {
 				text, _ := rego.Builtin.ReadFile(name)
-				builtinFiles.List = append(builtinFiles.List, File{name, string(text)})
+				builtinFiles.List = append(builtinFiles.List, newFile(name, string(text)))
 			}
 			return nil
 		})
@@ -178,14 +181,14 @@ func (r *reader) visit(name string, entry fs.DirEntry, depth int) error {
 	case isDir:
 		return r.walk(name, depth+1)
 	case strings.HasSuffix(name, ".rego") || IsData(name):
-		text, err := textfile.Read(full, MaxBytes)
+		read, err := fileTexts.read(full, time.Now())
 		if err != nil {
 			return err
 		}
-		if r.bytesLeft -= int64(len(text)); r.bytesLeft < 0 {
+		if r.bytesLeft -= int64(len(read.text)); r.bytesLeft < 0 {
 			return fmt.Errorf("%s is past the limit of %d bytes", r.files.Dir, MaxBytes)
 		}
-		r.files.List = append(r.files.List, File{name, string(text)})
+		r.files.List = append(r.files.List, File{name, read.text, read.sum})
 	case looksLikeRego(name):
 		return Problems{{File: full, Message: "would never be evaluated: the name of a policy file ends in .rego"}}
 	}

@@ -22,8 +22,9 @@ func withLibrary(t *testing.T) *ruleset.Layer {
 	if err != nil {
 		t.Fatal(err)
 	}
-	files := ruleset.Files{List: append(slices.Clone(ruleset.Builtin().List), ruleset.File{Name: "lib/lib_test.rego", Text: string(tests)})}
-	layer, problems := ruleset.Parse(files, true)
+	files := ruleset.Builtin().Map()
+	files["lib/lib_test.rego"] = string(tests)
+	layer, problems := ruleset.Parse(ruleset.FromMap("", files), true)
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}

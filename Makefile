@@ -1,11 +1,36 @@
 GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PREFIX ?= /usr/local
 LDFLAGS = -s -w -X github.com/guardexec/guardexec/internal/buildinfo.version=$(VERSION)
 
-.PHONY: build demo test test-hosts vet lint cross clean
+.PHONY: build share install dist bench soak demo test test-hosts vet lint cross clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/guardexec ./cmd/guardexec
+
+# Man pages and shell completions.
+share: build
+	rm -rf bin/share
+	mkdir -p bin/share/man/man1 bin/share/bash-completion/completions bin/share/zsh/site-functions bin/share/fish/vendor_completions.d
+	CGO_ENABLED=0 $(GO) test ./cmd/guardexec -count=1 -run ManPage -man '$(CURDIR)/bin/share/man/man1'
+	bin/guardexec completion bash >bin/share/bash-completion/completions/guardexec
+	bin/guardexec completion zsh >bin/share/zsh/site-functions/_guardexec
+	bin/guardexec completion fish >bin/share/fish/vendor_completions.d/guardexec.fish
+
+install: share
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin' '$(DESTDIR)$(PREFIX)/share'
+	install -m 755 bin/guardexec '$(DESTDIR)$(PREFIX)/bin/guardexec'
+	cp -R bin/share/. '$(DESTDIR)$(PREFIX)/share'
+
+dist: share
+	GO='$(GO)' scripts/dist.sh '$(VERSION)' '$(LDFLAGS)'
+
+# CORPUS may name a JSON Lines file of commands to time decisions on.
+bench: build
+	scripts/bench.py bin/guardexec $(CORPUS)
+
+soak:
+	CGO_ENABLED=0 $(GO) test ./internal/soak -count=1 -timeout 45m -v -full
 
 demo: build
 	scripts/demo.sh bin/guardexec

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/explain"
+	"github.com/guardexec/guardexec/internal/warm"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -43,6 +44,9 @@ func (g *Guard) authorize(ctx context.Context, p *plan, options AuthorizeOptions
 			return p.failure(errors.Join(err, recordErr))
 		}
 		result.Warnings = append(result.Warnings, recordErr.Error())
+	}
+	if err == nil && g.keepWarm {
+		warm.NoteUse(ctx, p.config)
 	}
 	return result, err
 }

@@ -42,6 +42,9 @@ type Options struct {
 	Env []string
 	// SystemDir holds the system layer. The default is /etc/guardexec.
 	SystemDir string
+	// ShortLived says that the process handles one request and exits. When many
+	// such come in a row, the service is started to keep the policy compiled.
+	ShortLived bool
 }
 
 // Guard is the one path from a request to a running command. It is safe for
@@ -53,6 +56,7 @@ type Guard struct {
 	overruled []operator
 	dir       string
 	env       environ.List
+	keepWarm  bool
 	policies  policyCache
 	specs     specCache
 }
@@ -86,7 +90,10 @@ func New(options Options) (*Guard, error) {
 	}
 	own := operator{Dirs: dirs, Workspace: options.Workspace, Dir: dir, Agent: options.Agent, Session: options.Session}
 	g := &Guard{operator: own, dir: dir, env: env}
-	if err := g.obey(runner.Marks()); err != nil {
+	marks := runner.Marks()
+	// A service started from inside a guarded command would inherit its confinement.
+	g.keepWarm = options.ShortLived && len(marks) == 0
+	if err := g.obey(marks); err != nil {
 		return nil, err
 	}
 	return g, nil

@@ -6,41 +6,19 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/layers"
+	"github.com/guardexec/guardexec/internal/warm"
 	"github.com/guardexec/guardexec/parse"
-	"github.com/guardexec/guardexec/policy"
 )
 
-// policyCache keeps compiled policies by digest. The files are read for every
-// request, so a stale policy is never used.
-type policyCache struct {
-	mutex    sync.Mutex
-	compiled map[string]*policy.Policy
-}
+// policyCache keeps the policies that have been read.
+type policyCache struct{ warm.Cache }
 
-func (c *policyCache) load(ctx context.Context, v view) (*policy.Policy, error) {
-	const maxKept = 8
+func (c *policyCache) load(_ context.Context, v view) (*warm.Rules, error) {
 	inForce, err := layers.InForce(v.config, v.project)
 	if err != nil {
 		return nil, err
 	}
-	source, err := policy.Read(inForce)
-	if err != nil {
-		return nil, err
-	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if rules := c.compiled[source.Digest()]; rules != nil {
-		return rules, nil
-	}
-	rules, err := source.Compile(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if c.compiled == nil || len(c.compiled) >= maxKept {
-		c.compiled = map[string]*policy.Policy{}
-	}
-	c.compiled[source.Digest()] = rules
-	return rules, nil
+	return c.Load(v.config.Dirs, inForce)
 }
 
 // specCache keeps the last set of specs, and with it those already decoded.

@@ -12,6 +12,7 @@ import (
 	"github.com/guardexec/guardexec/internal/notify"
 	"github.com/guardexec/guardexec/internal/queue"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/warm"
 )
 
 func init() { service.Reenter(serviceTasks) }
@@ -19,7 +20,7 @@ func init() { service.Reenter(serviceTasks) }
 // serviceTasks lists all that runs inside the service.
 func serviceTasks() []service.Task {
 	return slices.Concat(
-		[]service.Task{queue.Task(), approval.Task(), notify.Task()},
+		[]service.Task{queue.Task(), approval.Task(), notify.Task(), warm.Task()},
 		bundle.Tasks(),
 		history.Tasks(),
 	)

@@ -61,3 +61,14 @@ func BenchmarkReadAMillion(b *testing.B) {
 		}
 	})
 }
+
+func BenchmarkVerify(b *testing.B) {
+	for _, count := range []uint64{5_000, 50_000} {
+		log := logOf(b, count)
+		b.Run(fmt.Sprint("records=", count), func(b *testing.B) {
+			for b.Loop() {
+				verified(b, log)
+			}
+		})
+	}
+}

@@ -13,7 +13,7 @@ import (
 
 func main() {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
-	a.report = a.sayError
+	a.report, a.operator.ShortLived = a.sayError, true
 	os.Exit(a.main(context.Background(), os.Args[1:]))
 }
 

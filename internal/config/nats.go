@@ -49,9 +49,11 @@ type Service struct {
 	HTTP string `toml:"http"`
 	// Broker says whether the service may be a broker on an existing NATS.
 	Broker bool `toml:"broker"`
+	// Warm starts the service during steady use, so that it keeps the policy compiled.
+	Warm bool `toml:"warm" user:"always"`
 }
 
-func defaultService() Service { return Service{Idle: Duration(5 * time.Minute), Broker: true} }
+func defaultService() Service { return Service{Idle: Duration(5 * time.Minute), Broker: true, Warm: true} }
 
 // External reports whether an existing NATS is used.
 func (n NATS) External() bool { return n.URL != "" }

@@ -1,0 +1,95 @@
+// Package warm spares a short-lived process from compiling the policy, by having
+// the running service evaluate its facts.
+//
+// The service answers only a caller that is the very same executable, and only
+// if it reads a policy with the caller's digest. In every other case, and after
+// any error, the caller compiles and evaluates for itself.
+package warm
+
+import (
+	"context"
+	"sync"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/policy"
+)
+
+const (
+	maxKept = 8
+	// maxDelegated is about where compiling becomes cheaper than asking again.
+	maxDelegated = 16
+)
+
+// Cache keeps policies by digest. Their files are looked at for every request,
+// so a stale policy is never used. The zero value is empty.
+type Cache struct {
+	mutex sync.Mutex
+	kept  map[string]*Rules
+}
+
+// Rules is one policy, compiled when that is first needed.
+type Rules struct {
+	dirs   config.Dirs
+	layers []policy.Layer
+	source *policy.Source
+
+	mutex     sync.Mutex
+	compiled  *policy.Policy
+	delegated int
+}
+
+// Load reads the layers. The service of dirs may be asked to evaluate them.
+func (c *Cache) Load(dirs config.Dirs, layers []policy.Layer) (*Rules, error) {
+	source, err := policy.Read(layers)
+	if err != nil {
+		return nil, err
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if rules := c.kept[source.Digest()]; rules != nil {
+		return rules, nil
+	}
+	if c.kept == nil || len(c.kept) >= maxKept {
+		c.kept = map[string]*Rules{}
+	}
+	rules := &Rules{dirs: dirs, layers: layers, source: source}
+	c.kept[source.Digest()] = rules
+	return rules, nil
+}
+
+// Digest is the policy's.
+func (r *Rules) Digest() string { return r.source.Digest() }
+
+// Evaluate is [policy.Policy.Evaluate], here or in the service.
+func (r *Rules) Evaluate(ctx context.Context, input policy.Input) (policy.Decision, error) {
+	if r.worthAsking() {
+		if decision, err := ask(ctx, r.dirs, question{Digest: r.Digest(), Layers: r.layers, Input: input}); err == nil {
+			return decision, nil
+		}
+	}
+	return r.evaluateHere(ctx, input)
+}
+
+func (r *Rules) worthAsking() bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.delegated++
+	return r.compiled == nil && r.delegated <= maxDelegated
+}
+
+func (r *Rules) evaluateHere(ctx context.Context, input policy.Input) (policy.Decision, error) {
+	compiled, err := r.compile(ctx)
+	if err != nil {
+		return policy.Decision{Verdict: policy.Deny}, err
+	}
+	return compiled.Evaluate(ctx, input)
+}
+
+func (r *Rules) compile(ctx context.Context) (_ *policy.Policy, err error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.compiled == nil {
+		r.compiled, err = r.source.Compile(ctx)
+	}
+	return r.compiled, err
+}

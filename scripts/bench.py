@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""Measure guardexec's speed as ratios, in one run, in a throw-away home.
+
+usage: bench.py BINARY [CORPUS]
+
+CORPUS is JSON Lines with a "command" on each line. Its commands are only checked, never run.
+Needs hyperfine, sudo without a password, and Go.
+"""
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BENCHSTAT = "golang.org/x/perf/cmd/benchstat@v0.0.0-20260908200009-22c9c6c9d4da"
+COMMAND = "git status && ls -la | head -20"
+
+
+class Home:
+    """A new user with a git project, outside the temp directory, whose file system may not sync."""
+
+    def __init__(self, path: Path, binary: Path) -> None:
+        self.binary = binary
+        self.project = path / "project"
+        self.policy = path / ".config/guardexec/policy"
+        self.env = {"HOME": str(path), "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.policy.mkdir(parents=True)
+        subprocess.run(["git", "init", "-q", "-b", "main", self.project], check=True)
+
+    def run(self, *args: str) -> None:
+        subprocess.run([self.binary, *args], cwd=self.project, env=self.env, capture_output=True, check=False)
+
+    def median(self, command: str, stdin: str = "") -> float:
+        """Return the median seconds of a whole process."""
+        report, given = self.project.parent / "report.json", self.project.parent / "stdin"
+        given.write_text(stdin)
+        # hyperfine 1.15 cannot give input without a shell, whose own time it then subtracts.
+        shell = [f"{command} <{given}"] if stdin else ["-N", command]
+        subprocess.run(["hyperfine", "--style", "none", "--warmup", "30", "--runs", "200", "--export-json", report, *shell],
+                       cwd=self.project, env=self.env, check=True, stderr=subprocess.DEVNULL)
+        return json.loads(report.read_text())["results"][0]["median"]
+
+    def decision(self, commands: list[str]) -> float:
+        """Return the mean seconds of one decision in a batch that has compiled its policy."""
+        def batch(part: list[str]) -> float:
+            lines = "".join(json.dumps({"command": command}) + "\n" for command in ["true"] + part)
+            began = time.perf_counter()
+            subprocess.run([self.binary, "check", "--batch"], input=lines, text=True, cwd=self.project, env=self.env,
+                           stdout=subprocess.DEVNULL, check=True)
+            return time.perf_counter() - began
+        return statistics.median(batch(commands) - batch([]) for _ in range(3)) / len(commands)
+
+
+def go_benchmarks() -> dict[str, float]:
+    """Show the Go benchmarks through benchstat, and return each one's median seconds."""
+    output = subprocess.run(
+        ["go", "test", "-p", "1", "-run", "^$", "-bench", "^Benchmark(Append|Verify|Queue|VoteTo)", "-benchtime", "200ms", "-count", "6",
+         "./audit", "./internal/queue", "./internal/approval"],
+        cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, stdout=subprocess.PIPE, text=True, check=True).stdout
+    subprocess.run(["go", "run", BENCHSTAT, "-"], input=output, text=True, check=True)
+    samples: dict[str, list[float]] = {}
+    for name, nanoseconds in re.findall(r"^Benchmark(\S+)-\d+\s+\d+\s+([\d.]+) ns/op", output, re.M):
+        samples.setdefault(name, []).append(float(nanoseconds) / 1e9)
+    return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def report(what: str, seconds: float, base: str, base_seconds: float, target: float) -> None:
+    ratio = seconds / base_seconds
+    print(f"{what:<44}{seconds * 1e3:9.3f} ms {ratio:6.2f}x {base:<18} at most {target:<5} {'met' if ratio <= target else 'MISSED'}", flush=True)
+
+
+def measure_processes(home: Home, corpus: list[str]) -> float:
+    bash, sudo = home.median("bash -c true"), home.median("sudo -n bash -c true")
+    print(f"bash -c true {bash * 1e3:.2f} ms, sudo bash -c true {sudo * 1e3:.2f} ms")
+    report("check, with no service", home.median(f"{home.binary} check -c '{COMMAND}'"), "bash -c true", bash, 30)
+
+    plain = home.decision(corpus)
+    report(f"a decision in a batch of {len(corpus)}", plain, "bash -c true", bash, 0.25)
+    short, long = (home.decision(["; ".join([COMMAND] * count)] * 10) for count in (30, 300))
+    report("a command ten times as long", long, "the shorter", short, 12)
+    rule = 'ask contains {{"rule": "team.{0}", "reason": "no"}} if {{ input.command.program == "tool{0}"; "prod" in input.command.args }}\n'
+    rules = home.policy / "team.rego"
+    rules.write_text("package guardexec.command\n" + "".join(map(rule.format, range(1500))))
+    time.sleep(3)  # a file that has only just changed is read again for every request
+    report("a decision with 1,500 more rules", home.decision(corpus), "without them", plain, 1.5)
+    rules.unlink()
+
+    payload = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": str(home.project), "tool_input": {"command": COMMAND}}
+    report("hook, in steady use", home.median(f"{home.binary} hook claude-code", json.dumps(payload)), "bash -c true", bash, 6)
+    report("run -c true, in steady use", home.median(f"{home.binary} run -c true"), "sudo bash -c true", sudo, 2)
+    return bash
+
+
+def main() -> None:
+    if len(sys.argv) not in (2, 3):
+        raise SystemExit(__doc__)
+    corpus_file = Path(sys.argv[2]) if len(sys.argv) == 3 else ROOT / "policy/rego/testdata/reported-faults.jsonl"
+    corpus = [json.loads(line)["command"] for line in corpus_file.read_text().split("\n") if line.strip()]
+    (ROOT / "bin").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="bench", dir=ROOT / "bin") as path:
+        home = Home(Path(path), Path(sys.argv[1]).resolve())
+        try:
+            bash = measure_processes(home, corpus * max(1, 2000 // len(corpus)))
+        finally:
+            home.run("stop")
+    if os.environ.get("PROCESSES_ONLY"):
+        return
+    go = go_benchmarks()
+    report("from a vote to the leave to start", go["VoteToAuthorized"], "bash -c true", bash, 10)
+    report("verifying a log ten times as large", go["Verify/records=50000"], "the smaller", go["Verify/records=5000"], 12)
+    report("listing a queue ten times as large", go["Queue/list-5000"], "the smaller", go["Queue/list-500"], 12)
+    report("appending to a log of a million", go["Append/records=1000000"], "an empty log", go["Append/records=0"], 1.5)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Builds the release archives, Debian packages and checksums in dist/.
+# It expects what `make share` leaves in bin/share. PLATFORMS can name fewer.
+set -euo pipefail
+umask 022
+
+version=${1:?usage: dist.sh VERSION LDFLAGS}
+ldflags=$2
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+rm -rf dist
+mkdir dist
+
+# lay_out PREFIX BINARY fills a directory as it would stand under /usr.
+lay_out() {
+	mkdir -p "$1/bin" "$1/share/doc/guardexec"
+	cp "$2" "$1/bin/guardexec"
+	cp -R bin/share/. "$1/share"
+	cp -R README.md LICENSE SECURITY.md docs schemas contrib "$1/share/doc/guardexec"
+}
+
+# debian_package ARCH BINARY
+debian_package() {
+	local root=$stage/deb-$1 number=${version#v}
+	# A Debian version starts with a digit, which a bare commit id may not.
+	[[ $number =~ ^[0-9]+\. ]] || number=0.0.0+$number
+	lay_out "$root/usr" "$2"
+	gzip -9n "$root"/usr/share/man/man1/*
+	mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
+	mv "$root/usr/share/doc/guardexec/LICENSE" "$root/usr/share/doc/guardexec/copyright"
+	mkdir -p "$root/DEBIAN" "$root/usr/lib/systemd/system"
+	sed 's|/usr/local/bin|/usr/bin|' contrib/systemd/guardexec.service >"$root/usr/lib/systemd/system/guardexec.service"
+	cat >"$root/DEBIAN/control" <<-CONTROL
+		Package: guardexec
+		Version: $number
+		Architecture: $1
+		Maintainer: The guardexec authors
+		Section: admin
+		Priority: optional
+		Suggests: bubblewrap
+		Description: policy-first wrapper and approval broker for shell commands
+	CONTROL
+	dpkg-deb --root-owner-group -Zgzip --build "$root" "dist/guardexec_${number}_$1.deb" >/dev/null
+}
+
+for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
+	os=${platform%/*} arch=${platform#*/}
+	name=guardexec_${version#v}_${os}_$arch
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch "${GO:-go}" build -trimpath -ldflags "$ldflags" -o "$stage/$name.bin" ./cmd/guardexec
+	lay_out "$stage/$name" "$stage/$name.bin"
+	tar -C "$stage" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
+	[ "$os" != linux ] || debian_package "$arch" "$stage/$name.bin"
+done
+
+(cd dist && sha256sum -- * >"$stage/SHA256SUMS" && mv "$stage/SHA256SUMS" .)
+ls dist

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/guardexec/guardexec/internal/hooks"
 	"github.com/guardexec/guardexec/internal/hosts"
 	"github.com/guardexec/guardexec/internal/install"
+	"github.com/guardexec/guardexec/internal/realpath"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -50,20 +53,37 @@ func (d *doctor) site(ctx context.Context, site install.Site) {
 	if found.Untrusted {
 		d.add(name, Warn, "%s", install.TrustStep)
 	}
-	if found.Hook != nil {
-		if err := d.probeHook(ctx, site.Host, found.Hook); err != nil {
-			d.add(name, Fail, "the hook %v%s", err, again)
-		} else {
-			d.add(name, OK, "the hook was called, and answered rightly")
-		}
+	// A project's settings come with a clone, so they must not choose what doctor runs.
+	const foreign = "the project's %s is not a plain call of this guardexec, so it was not run%s"
+	trusted := site.Scope != hosts.Project
+	switch {
+	case found.Hook == nil:
+	case !trusted && !callsSelf(found.HookWords, "hook"):
+		d.add(name, Fail, foreign, "hook", again)
+	default:
+		d.report(name, advise(d.probeHook(ctx, site.Host, found.Hook), again), "the hook was called, and answered rightly")
 	}
-	if found.Server != nil {
-		if tools, err := d.probeServer(ctx, found.Server); err != nil {
-			d.add(name, Fail, "the MCP server does not answer: %v%s", err, again)
-		} else {
-			d.add(name, OK, "the MCP server offers %s", strings.Join(tools, ", "))
-		}
+	switch {
+	case found.Server == nil:
+	case !trusted && !callsSelf(found.Server, "mcp"):
+		d.add(name, Fail, foreign, "MCP server", again)
+	default:
+		tools, err := d.probeServer(ctx, found.Server)
+		d.report(name, advise(err, again), "the MCP server offers %s", strings.Join(tools, ", "))
 	}
+}
+
+func advise(err error, advice string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w%s", err, advice)
+}
+
+// callsSelf reports whether argv starts a command of the running binary.
+func callsSelf(argv []string, command string) bool {
+	self, err := os.Executable()
+	return err == nil && len(argv) > 1 && filepath.IsAbs(argv[0]) && realpath.Of(argv[0]) == realpath.Of(self) && argv[1] == command
 }
 
 // probeHook calls a hook as its host would, with a command to deny and one to allow.
@@ -71,15 +91,15 @@ func (d *doctor) probeHook(ctx context.Context, host hosts.Host, argv []string) 
 	switch effect, reason := d.callHook(ctx, host, argv, deniedProbe); effect {
 	case hooks.Failed:
 		cause, _, _ := strings.Cut(reason, "\n") // the rest is advice for an agent
-		return fmt.Errorf("blocks every call:\n%s", cause)
+		return fmt.Errorf("the hook blocks every call:\n%s", cause)
 	case hooks.GoesOn:
-		return errors.New("let a command through that the policy denies")
+		return errors.New("the hook let a command through that the policy denies")
 	}
 	// Under a policy that asks about everything, the call would summon a person.
 	request := guardexec.Request{Command: allowedProbe, Agent: host.Name}
 	if decision, err := d.guard.Check(ctx, request, guardexec.CheckOptions{}); err == nil && decision.Verdict == policy.Allow {
 		if effect, reason := d.callHook(ctx, host, argv, allowedProbe); effect != hooks.GoesOn {
-			return fmt.Errorf("blocked a command that the policy allows:\n%s", reason)
+			return fmt.Errorf("the hook blocked a command that the policy allows:\n%s", reason)
 		}
 	}
 	return nil
@@ -106,19 +126,19 @@ func (d *doctor) probeServer(ctx context.Context, argv []string) ([]string, erro
 	client := mcp.NewClient(&mcp.Implementation{Name: "guardexec-doctor", Version: buildinfo.Version()}, nil)
 	session, err := client.Connect(ctx, &mcp.CommandTransport{Command: d.command(ctx, argv)}, nil)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the MCP server does not answer: %w", err)
 	}
 	defer session.Close()
 	listed, err := session.ListTools(ctx, nil)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the MCP server does not list its tools: %w", err)
 	}
 	var names []string
 	for _, tool := range listed.Tools {
 		names = append(names, tool.Name)
 	}
 	if !slices.Contains(names, "exec") {
-		return nil, errors.New("it has no exec tool")
+		return nil, errors.New("the MCP server has no exec tool")
 	}
 	return names, nil
 }

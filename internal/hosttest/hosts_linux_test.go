@@ -17,7 +17,7 @@ func TestTheHookDecidesWhatRuns(t *testing.T) {
 		forget := func() { _ = os.Remove(s.user.Project + "/asked") }
 		s.play(
 			s.runs("allowed"),
-			s.blocks("denied", "test.denied", "stands in for damage", "Touch another file."),
+			s.blocks("denied", "test.denied", "stands in for damage", "Touch another file"),
 			s.blocks("asked", "guardexec approve"),
 			s.runs("asked").preceded(s.approve),
 			s.blocks("asked", "guardexec approve").preceded(forget),

@@ -8,9 +8,11 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"go.yaml.in/yaml/v3"
+	"mvdan.cc/sh/v3/shell"
 
 	"github.com/guardexec/guardexec/internal/confedit"
 	"github.com/guardexec/guardexec/internal/hosts"
+	"github.com/guardexec/guardexec/internal/shellquote"
 )
 
 // Installation is what a site's files hold of guardexec.
@@ -18,6 +20,8 @@ type Installation struct {
 	// Hook and Server start the hook and the MCP server as the host would.
 	// Each is nil if that part is not installed.
 	Hook, Server []string
+	// HookWords is the hook's program and arguments, if it runs nothing else.
+	HookWords []string
 	// Faults say why the host would not call the hook, or not heed its failure.
 	Faults []string
 	// Untrusted is set while Codex has no record that the user trusts the hook.
@@ -51,7 +55,7 @@ func Inspect(site Site) (Installation, error) {
 func (found *Installation) readHook(site Site, content file) error {
 	if site.Host.Name == hosts.OpenCode {
 		settings, err := readPlugin(content.text)
-		found.Hook = settings.Command
+		found.Hook, found.HookWords = settings.Command, settings.Command
 		return err
 	}
 	doc, err := confedit.ParseJSON(content.text)
@@ -77,11 +81,15 @@ func (found *Installation) describe(site Site, matcher string, handler hookHandl
 	if site.hookTimeout(handler) < hostTimeoutFlag(handler) {
 		found.Faults = append(found.Faults, "the hook's timeout is shorter than its wait, and the host would then run the command; install it again")
 	}
-	if !strings.HasSuffix(handler.Command, blockOnFailure) {
+	line, failsClosed := strings.CutSuffix(handler.Command, blockOnFailure)
+	if words, err := shell.Fields(line, func(string) string { return "" }); err == nil && shellquote.Join(words) == line {
+		found.HookWords = words
+	}
+	if !failsClosed {
 		found.Faults = append(found.Faults, "the hook's line would let a command run if guardexec crashed; install it again")
 	}
-	if shell := site.Host.ShellTools[0]; matcher != "" && !strings.Contains(matcher, "*") && !strings.Contains(matcher, shell) {
-		found.Faults = append(found.Faults, "the hook's matcher leaves out "+shell+"; install it again")
+	if tool := site.Host.ShellTools[0]; matcher != "" && !strings.Contains(matcher, "*") && !strings.Contains(matcher, tool) {
+		found.Faults = append(found.Faults, "the hook's matcher leaves out "+tool+"; install it again")
 	}
 }
 

@@ -6,6 +6,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -48,8 +49,8 @@ func Serve(ctx context.Context, guard *guardexec.Guard, in io.ReadCloser, out io
 	sdk.AddTool(checkTool(), s.check)
 	mcp.AddTool(sdk, processTool(), s.process)
 	mcp.AddTool(sdk, secretsTool(), s.secrets)
-	if err := sdk.Run(ctx, &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: maxMessageBytes}); ctx.Err() == nil {
-		return err
+	if err := sdk.Run(ctx, &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: maxMessageBytes}); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("the MCP session broke off: %w", err)
 	}
 	return nil
 }

@@ -5,21 +5,32 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/cmd/guardexec/internal/startup"
 	"github.com/guardexec/guardexec/policy"
 )
 
-// checkBatch answers each line as soon as it is read, so that a caller can keep
-// the process open. Every line gets an answer, blank ones too, to keep the two
-// streams in step.
+// batchLine is a request on its way through a batch. done is closed once it has a decision or an error.
+type batchLine struct {
+	text     []byte
+	decision guardexec.Decision
+	err      error
+	done     chan struct{}
+}
+
+// checkBatch answers each line as soon as it can, so that a caller can keep the
+// process open. Lines are judged side by side and answered in order. Blank ones
+// get an answer too, to keep the two streams in step.
 func (a *app) checkBatch(ctx context.Context, flags *requestFlags, options guardexec.CheckOptions) error {
 	guard, err := a.guard()
 	if err != nil {
 		return err
 	}
-	decide := func(line []byte) (guardexec.Decision, error) {
-		request, err := guardexec.DecodeRequest(line)
+	startup.FavourSpeed()
+	decide := func(text []byte) (guardexec.Decision, error) {
+		request, err := guardexec.DecodeRequest(text)
 		if err != nil {
 			return guardexec.Decision{}, err
 		}
@@ -28,25 +39,48 @@ func (a *app) checkBatch(ctx context.Context, flags *requestFlags, options guard
 		}
 		return guard.Check(ctx, request, options)
 	}
-	for lines := bufio.NewReader(a.stdin); ; {
-		var decision guardexec.Decision
-		line, err := readLine(lines)
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err == nil:
-			decision, err = decide(line)
-		case !errors.Is(err, errRequestTooLarge):
-			return err
-		}
-		if err != nil {
-			err = a.printJSON(failedDecision{Verdict: policy.Deny, Error: err.Error()})
+	workers := min(runtime.GOMAXPROCS(0), 4)
+	undecided, inOrder := make(chan *batchLine, workers), make(chan *batchLine, 16*workers)
+	for range workers {
+		go func() {
+			for line := range undecided {
+				if line.err == nil {
+					line.decision, line.err = decide(line.text)
+				}
+				line.text = nil
+				close(line.done)
+			}
+		}()
+	}
+	readErr := make(chan error, 1)
+	go func() { readErr <- readBatch(a.stdin, inOrder, undecided) }()
+	for line := range inOrder {
+		if <-line.done; line.err != nil {
+			err = a.printJSON(failedDecision{Verdict: policy.Deny, Error: line.err.Error()})
 		} else {
-			err = a.printJSON(decision)
+			err = a.printJSON(line.decision)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	return <-readErr
+}
+
+// readBatch sends each line to both channels, and closes them at the end.
+func readBatch(input io.Reader, inOrder, undecided chan<- *batchLine) error {
+	defer close(inOrder)
+	defer close(undecided)
+	for lines := bufio.NewReaderSize(input, 64<<10); ; {
+		text, err := readLine(lines)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil && !errors.Is(err, errRequestTooLarge) {
+			return err
+		}
+		line := &batchLine{text: text, err: err, done: make(chan struct{})}
+		inOrder <- line
+		undecided <- line
 	}
 }
 

@@ -43,7 +43,13 @@ func (g *Guard) Explain(ctx context.Context, request Request, options CheckOptio
 // check completes the plan and judges it.
 func (g *Guard) check(ctx context.Context, p *plan) (err error) {
 	defer failClosed(&err)
+	if p.caught != nil {
+		return p.caught.judge(ctx, p)
+	}
 	if err := g.prepare(p); err != nil {
+		return err
+	}
+	if err := p.checkSite(ctx); err != nil {
 		return err
 	}
 	return g.judge(ctx, p)

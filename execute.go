@@ -51,8 +51,7 @@ func (g *Guard) execute(ctx context.Context, p *plan, values []secrets.Secret, w
 		result, _ = p.failure(err)
 		return result
 	}
-	exit := runner.Run(ctx, command)
-	p.conclude(&result, exit, command)
+	exit := g.runOnSite(ctx, p, command, values, w.emit, &result)
 
 	outcome := p.record(audit.ExecFinished)
 	if outcome.JobID = w.jobID; !errors.Is(exit.OutputErr, runner.ErrStalled) {

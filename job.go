@@ -48,6 +48,7 @@ type jobOrder struct {
 	Request   Request           `json:"request"`
 	Dir       string            `json:"dir"`
 	Input     policy.Input      `json:"input"`
+	Patterns  [][]string        `json:"patterns"`
 	Result    Result            `json:"result"`
 	Secrets   map[string][]byte `json:"secrets"`
 }
@@ -122,6 +123,9 @@ func (g *Guard) orderFor(p *plan, values []secrets.Secret, authorized Result) jo
 		Request: p.request, Dir: p.dir, Input: p.input, Result: authorized, Secrets: map[string][]byte{},
 	}
 	order.Result.warn(p.warnings...)
+	for _, command := range p.input.Facts.Commands {
+		order.Patterns = append(order.Patterns, command.Patterns)
+	}
 	// As bytes, because JSON would replace what is not UTF-8.
 	for _, entry := range g.env {
 		order.LaunchEnv = append(order.LaunchEnv, []byte(entry))

@@ -113,11 +113,21 @@ func (o jobOrder) restore() (*Guard, *plan, error) {
 	}
 	p := g.newPlan(o.Request, true)
 	p.id, p.input, p.decision = o.Result.ID, o.Input, *o.Result.Decision
+	for i, patterns := range o.Patterns {
+		p.input.Facts.Commands[i].Patterns = patterns
+	}
 	err := g.prepare(p)
 	if err == nil && p.dir != o.Dir {
 		err = fmt.Errorf("the working directory %s has moved since the command was judged", o.Dir)
 	}
 	return g, p, err
+}
+
+func (o jobOrder) secretValues() (values []secrets.Secret) {
+	for name, value := range o.Secrets {
+		values = append(values, secrets.Secret{Name: name, Value: string(value)})
+	}
+	return values
 }
 
 // job is the plan's entry in the table. A command that may end in the
@@ -132,10 +142,7 @@ func (p *plan) job() jobs.Job {
 }
 
 func (g *Guard) hostJob(ctx context.Context, p *plan, order jobOrder, host *jobs.Host, caller *jobCaller, messages *json.Decoder) Result {
-	var values []secrets.Secret
-	for name, value := range order.Secrets {
-		values = append(values, secrets.Secret{Name: name, Value: string(value)})
-	}
+	values := order.secretValues()
 	running := order.Result
 	running.Status, running.JobID, running.Warnings = StatusRunning, host.ID(), append([]string{}, running.Warnings...)
 	running.Reason = fmt.Sprintf("the command runs as job %s. Follow it with logs or wait, and end it with kill.", host.ID())

@@ -53,7 +53,7 @@ func (g *Guard) judgeUnder(ctx context.Context, p *plan, v view) (policy.Input, 
 	if err != nil {
 		return policy.Input{}, Decision{}, err
 	}
-	decision, err := rules.Evaluate(ctx, input)
+	decision, err := p.evaluateOnSite(ctx, rules, v, &input)
 	return input, decision, err
 }
 
@@ -71,6 +71,7 @@ func (g *Guard) parseOptions(p *plan, v view) (parse.Options, error) {
 	if p.request.Stdin != "" {
 		options.Stdin = &p.request.Stdin
 	}
+	p.site.adjust(&options)
 	return options, err
 }
 
@@ -92,7 +93,7 @@ func (v view) guardFiles() []string {
 func (p *plan) describe(v view, options parse.Options) policy.Request {
 	return policy.Request{
 		Command:        p.request.text(),
-		Cwd:            parse.Locate(p.dir, options),
+		Cwd:            parse.Locate(options.Dir, options),
 		Workspace:      v.workspace.Root,
 		Home:           v.config.Dirs.Home,
 		Env:            p.request.Env,
@@ -101,7 +102,7 @@ func (p *plan) describe(v view, options parse.Options) policy.Request {
 		SecretPrograms: secretconf.Programs(v.config, p.request.SecretRefs),
 		Pty:            p.request.Pty,
 		Background:     p.request.Background,
-		Target:         "host",
+		Target:         p.site.target,
 		Node:           p.request.Node,
 		Elevated:       p.request.Elevated,
 		Parents:        []string{},

@@ -35,6 +35,9 @@ type plan struct {
 	// withheld names the inherited variables that env lacks.
 	withheld []string
 	warnings []string
+	site     site
+	// caught is set if the plan is for an exec that the gate has stopped.
+	caught *caughtExec
 
 	// Set by judge.
 	input    policy.Input
@@ -98,7 +101,7 @@ func (g *Guard) prepare(p *plan) error {
 		return err
 	}
 	g.buildEnv(p)
-	return nil
+	return g.chooseSite(p)
 }
 
 func (o operator) view() (view, error) {

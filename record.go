@@ -25,6 +25,14 @@ func (g *Guard) record(ctx context.Context, settings *config.Config, records ...
 // recordFate writes whether a request may run. The plan may be incomplete, down
 // to having no configuration, if the result is an error.
 func (g *Guard) recordFate(ctx context.Context, p *plan, result Result) error {
+	record, err := p.fateRecord(result)
+	if err != nil {
+		return err
+	}
+	return g.record(ctx, p.config, record)
+}
+
+func (p *plan) fateRecord(result Result) (audit.Record, error) {
 	record := p.judgedRecord(audit.CommandBlocked)
 	record.Status = string(result.Status)
 	if result.Status == StatusAuthorized {
@@ -42,11 +50,11 @@ func (g *Guard) recordFate(ctx context.Context, p *plan, result Result) error {
 	if p.decision.Verdict != "" {
 		input, err := json.Marshal(p.input)
 		if err != nil {
-			return err
+			return record, err
 		}
 		record.Input = input
 	}
-	return g.record(ctx, p.config, record)
+	return record, nil
 }
 
 // RecordUnreadable audits a request that could not even be decoded, for a front

@@ -78,8 +78,15 @@ type Approval struct {
 
 // Interception is an exec that the gate refused.
 type Interception struct {
-	Argv     []string  `json:"argv"`
-	Dir      string    `json:"cwd"`
+	// Command is Argv as a shell would need it. Secrets are masked in both.
+	Command string   `json:"command"`
+	Argv    []string `json:"argv"`
+	Dir     string   `json:"cwd"`
+	// Parents names the programs that led to it, outermost first.
+	Parents []string `json:"parents"`
+	// Status is StatusDenied, StatusPending, StatusExpired or StatusError.
+	Status   Status    `json:"status"`
+	Reason   string    `json:"reason"`
 	Decision Decision  `json:"decision"`
 	Approval *Approval `json:"approval,omitempty"`
 }

@@ -71,3 +71,13 @@ func validateLauncher(key string, argv []string) error {
 	}
 	return nil
 }
+
+// PrivateFiles lists guardexec's own directories, and the keys that the
+// configuration names elsewhere.
+func (c *Config) PrivateFiles() []string {
+	files := []string{c.Dirs.System, c.Dirs.User, c.Dirs.State, string(c.Approvals.Key), string(c.NATS.Key)}
+	for _, login := range []Login{c.NATS.Shared(), c.NATS.Requester, c.NATS.Approver, c.NATS.Broker} {
+		files = append(files, string(login.Creds), string(login.NKey))
+	}
+	return slices.DeleteFunc(files, func(file string) bool { return file == "" })
+}

@@ -32,7 +32,7 @@ func Reason(exit runner.Exit, timeout, idle time.Duration) string {
 	case runner.SpawnError:
 		return "the command could not be started: " + because(exit.Err, "no cause is known") + ". Nothing ran; try again once that is mended."
 	}
-	return ""
+	return because(exit.Err, "")
 }
 
 func because(err error, otherwise string) string {

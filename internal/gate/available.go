@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/internal/helper"
 )
 
 // An exec of probePath, which cannot exist, fails with probeAnswer under a
@@ -24,8 +26,8 @@ const (
 func Available() error {
 	// The kernel checks flags before it reads the program, so EFAULT means that
 	// it knows them. TSYNC_ESRCH dates it: every other part is older.
-	_, err := setFilter(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH, nil)
-	if !errors.Is(err, unix.EFAULT) {
+	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
+	if _, _, err := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, 0); err != unix.EFAULT {
 		return fmt.Errorf("seccomp user notification is missing or forbidden here; it needs Linux 5.7 (%w)", err)
 	}
 	if mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); mode != unix.SECCOMP_MODE_DISABLED {
@@ -38,8 +40,8 @@ func Available() error {
 
 func listenerIsFree() error {
 	result := make(chan error, 1)
-	onSpareThread(func() {
-		listener, err := install([]unix.SockFilter{finish(unix.SECCOMP_RET_ALLOW)})
+	helper.OnSpareThread(func() {
+		listener, err := helper.Listen(encode([]unix.SockFilter{finish(unix.SECCOMP_RET_ALLOW)}))
 		if err == nil {
 			err = unix.Close(listener)
 		}

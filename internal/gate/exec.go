@@ -183,7 +183,7 @@ func (e *Exec) Loaded(argv []string) (*Exec, error) {
 
 // Tell writes message to the standard error of the process, if it can.
 func (e *Exec) Tell(message string) {
-	process, err := unix.PidfdOpen(statusField(e.PID, "Tgid"), 0)
+	process, err := unix.PidfdOpen(processOf(e.PID), 0)
 	if err != nil {
 		return
 	}

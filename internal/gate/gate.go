@@ -2,11 +2,10 @@
 // real file, arguments and directory. It uses seccomp user notification, and
 // knows nothing of policy.
 //
-// Three processes take part. The caller makes a [Supervisor], which answers
-// the kernel. The runner's helper starts the command through [Start], under
-// the filter. If processes outlive the command, the helper calls [Linger] and
-// becomes their keeper, which answers through [Keep]. With nobody to answer,
-// the kernel fails every exec.
+// Two processes take part. The caller makes a [Supervisor], which answers
+// the kernel. The runner's helper starts the command under the filter. If
+// processes outlive the command, the helper becomes their keeper, and answers
+// through [Keep]. With nobody to answer, the kernel fails every exec.
 package gate
 
 import (
@@ -72,5 +71,6 @@ type Process struct {
 	File string
 	// Argv is what the process says of itself, and may be made up.
 	Argv []string
-	Dir  string
+	// PIDs lists the process and those of its forks that lead to the exec.
+	PIDs []int
 }

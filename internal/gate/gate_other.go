@@ -18,17 +18,6 @@ func Available() error { return errPlatform }
 // KeepsPrivilege reports whether set-user-ID programs work under the gate.
 func KeepsPrivilege() bool { return false }
 
-// Start calls start if link is nil, and otherwise fails.
-func Start(link *os.File, start func() error) error {
-	if link != nil {
-		return errPlatform
-	}
-	return start()
-}
-
-// Linger does nothing without a gate.
-func Linger() {}
-
 // IsKeeper reports false: no process is a keeper here.
 func IsKeeper() bool { return false }
 
@@ -45,7 +34,7 @@ func Supervise(context.Context, Judge, int) (*Supervisor, error) { return nil, e
 func (*Supervisor) Link() *os.File { return nil }
 
 // Close does nothing.
-func (*Supervisor) Close(func() ([]byte, error)) error { return nil }
+func (*Supervisor) Close([]byte) error { return nil }
 
 // Env fails.
 func (*Exec) Env() ([]string, error) { return nil, errPlatform }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 
 const (
 	maxLinks   = 40 // as in the kernel
-	maxParents = 64
+	maxParents = 256
 )
 
 // view is the file system as another process sees it, which may be from
@@ -58,7 +59,7 @@ func cutDir(name, dir string) (string, bool) {
 // links, is to the other. /proc/self depends on who looks.
 func (v view) handle(name string) string {
 	if rest, ok := cutDir(name, "/proc/self"); ok {
-		return procPath(statusField(v.pid, "Tgid"), rest)
+		return procPath(processOf(v.pid), rest)
 	}
 	if rest, ok := cutDir(name, "/proc/thread-self"); ok {
 		return procPath(v.pid, rest)
@@ -127,38 +128,53 @@ func hopeless(err error) error {
 // that has not replaced its program counts once.
 func (e *Exec) Parents() []Process {
 	var chain []Process
-	var last string
-	supervisor := os.Getpid()
-	for pid := e.PID; pid > 1 && pid != supervisor && len(chain) < maxParents; {
-		parent := statusField(pid, "PPid")
-		if parent == supervisor && !IsKeeper() {
+	supervisor, keeping := os.Getpid(), IsKeeper()
+	for pid, depth := e.PID, 0; pid > 1 && pid != supervisor && depth < maxParents; depth++ {
+		parent := parentOf(pid)
+		if parent == supervisor && !keeping {
 			break // the helper
 		}
-		process, identity := describe(pid)
-		if identity != last {
-			chain, last = append(chain, process), identity
+		// What cannot be read stays empty, and matches no program.
+		file, _ := os.Readlink(procPath(pid, "exe"))
+		argv := strings.Split(strings.TrimSuffix(readProc(pid, "cmdline"), "\x00"), "\x00")
+		if last := len(chain) - 1; last >= 0 && chain[last].File == file && slices.Equal(chain[last].Argv, argv) {
+			chain[last].PIDs = append(chain[last].PIDs, pid)
+		} else {
+			chain = append(chain, Process{File: file, Argv: argv, PIDs: []int{pid}})
 		}
 		pid = parent
 	}
 	return chain
 }
 
-// describe leaves empty what it cannot read, which then matches no program.
-func describe(pid int) (process Process, identity string) {
-	if v, err := viewOf(pid); err == nil {
-		process.File, _ = v.link(procPath(pid, "exe"))
-		process.Dir, _ = v.link(procPath(pid, "cwd"))
-	}
-	line, _ := os.ReadFile(procPath(pid, "cmdline"))
-	process.Argv = strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
-	return process, process.File + "\x00" + string(line)
+func parentOf(pid int) int {
+	stat := readProc(pid, "stat")
+	// The state and the parent follow the name, which may hold anything.
+	_, rest, _ := strings.Cut(stat[strings.LastIndexByte(stat, ')')+1:], " ")
+	_, rest, _ = strings.Cut(rest, " ")
+	return leadingNumber(rest)
 }
 
-// statusField returns a number from /proc/PID/status, or zero.
-func statusField(pid int, name string) int {
-	status, _ := os.ReadFile(procPath(pid, "status"))
-	_, rest, _ := strings.Cut(string(status), "\n"+name+":\t")
-	value, _, _ := strings.Cut(rest, "\n")
-	number, _ := strconv.Atoi(value)
+// processOf returns the process that a thread belongs to, or zero.
+func processOf(thread int) int {
+	_, rest, _ := strings.Cut(readProc(thread, "status"), "\nTgid:\t")
+	return leadingNumber(rest)
+}
+
+func leadingNumber(text string) int {
+	number, _ := strconv.Atoi(text[:max(0, strings.IndexAny(text, " \n"))])
 	return number
+}
+
+// readProc returns the start of a file in /proc/PID, in a third of the system
+// calls that os.ReadFile makes.
+func readProc(pid int, name string) string {
+	fd, err := unix.Open(procPath(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var buffer [8192]byte
+	size, _ := unix.Read(fd, buffer[:])
+	return string(buffer[:max(0, size)])
 }

@@ -20,7 +20,7 @@ import (
 const name = "guardexec-helper"
 
 func init() {
-	if len(os.Args) == 2 && os.Args[0] == name {
+	if len(os.Args) == 2 && os.Args[0] == name && !isKeeper() {
 		syscall.Exit(serve(newConn(0)))
 	}
 }

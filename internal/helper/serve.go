@@ -157,6 +157,7 @@ func (s *supervisor) wentToGroup(sig syscall.Signal) bool {
 // the helper's mark above them and are not killed by writing to a closed pipe.
 func (s *supervisor) linger() {
 	s.borrowed.close()
+	var pipes []*os.File
 	for {
 		select {
 		case <-s.tree.empty:
@@ -169,15 +170,14 @@ func (s *supervisor) linger() {
 		case order, open := <-s.orders:
 			if !open {
 				s.orders = nil
+				becomeKeeper(pipes)
 			}
 			for _, fd := range order.Files {
-				go discard(os.NewFile(uintptr(fd), "output"))
+				pipes = append(pipes, os.NewFile(uintptr(fd), "output"))
+				go discard(pipes[len(pipes)-1])
 			}
 		}
 	}
 }
 
-func discard(pipe *os.File) {
-	_, _ = io.Copy(io.Discard, pipe)
-	pipe.Close()
-}
+func discard(pipe *os.File) { _, _ = io.Copy(io.Discard, pipe) }

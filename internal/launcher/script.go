@@ -45,6 +45,7 @@ func greeting(token string, terminal bool) string {
 // runScript starts the command. Exports are built-ins, so no value is in an argv.
 func runScript(command *runner.Command, shell bool) (string, error) {
 	var exports, argv strings.Builder
+	exports.WriteString(" " + tokenVariable)
 	for _, entry := range command.Env {
 		if name, _, _ := strings.Cut(entry, "="); !isIdentifier(name) {
 			return "", fmt.Errorf("the variable %.100q cannot cross the launcher: a name may hold only letters, digits and _", name)
@@ -68,7 +69,7 @@ func runScript(command *runner.Command, shell bool) (string, error) {
 unset BASH_ENV ENV CDPATH GLOBIGNORE
 cd -- %[3]s 2>/dev/null || refuse "the directory "%[3]s" does not exist on the other side; see [sandbox] remote_workspace"
 program=%[4]s
-exports() { export GUARDEXEC=1%[5]s; }
+exports() { export%[5]s; }
 (exports; [[ $program == */* && -e $program ]] || type -P -- "$program") >/dev/null 2>&1 ||
 	{ mark %[6]s "$program: command not found on the other side"; exit 127; }
 trap : INT QUIT

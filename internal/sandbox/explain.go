@@ -1,8 +1,13 @@
 package sandbox
 
 import (
+	"io"
+	"os"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/term"
 )
 
 const (
@@ -13,15 +18,63 @@ const (
 		"the operator can add a path to [sandbox] writable"
 )
 
-// Explain returns hints for a command that failed, given the end of its
-// output. Programs report both limits in few ways, but this is a guess.
-func (s Spec) Explain(output string) []string {
-	output = strings.ToLower(output)
+// unseenHint is for output that went straight to a terminal.
+const unseenHint = "the command failed in the sandbox. If it needs the network or to write outside the workspace, add --elevated to ask for that"
+
+// Watcher keeps the end of a command's output, to tell why it failed.
+type Watcher struct {
+	mutex  sync.Mutex
+	tail   []byte
+	unseen bool
+}
+
+// Watch returns the streams to give to the command. A terminal is left as it
+// is, and so is a file for standard output unless errors go there too.
+func (w *Watcher) Watch(stdout, stderr io.Writer) (io.Writer, io.Writer) {
+	outFile, outIsFile := stdout.(*os.File)
+	errFile, errIsFile := stderr.(*os.File)
+	if w.unseen = errIsFile && term.IsTerminal(int(errFile.Fd())); w.unseen || stderr == nil {
+		return stdout, stderr
+	}
+	stderr = io.MultiWriter(w, stderr)
+	switch {
+	case outIsFile && errIsFile && sameFile(outFile, errFile):
+		return stderr, stderr // one pipe keeps their order
+	case outIsFile || stdout == nil:
+		return stdout, stderr
+	}
+	return io.MultiWriter(w, stdout), stderr
+}
+
+func sameFile(a, b *os.File) bool {
+	infoA, errA := a.Stat()
+	infoB, errB := b.Stat()
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func (w *Watcher) Write(data []byte) (int, error) {
+	const kept = 16 << 10
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.tail = append(w.tail, data[max(0, len(data)-kept):]...)
+	w.tail = w.tail[max(0, len(w.tail)-kept):]
+	return len(data), nil
+}
+
+// Hints says which limit made the command fail. Programs report each in few
+// ways, but it is a guess.
+func (w *Watcher) Hints(network bool) []string {
+	if w.unseen {
+		return []string{unseenHint}
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	output := strings.ToLower(string(w.tail))
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(output, phrase) })
 	}
 	var hints []string
-	if !s.Network && says("network is unreachable", "enetunreach", "could not resolve", "couldn't resolve", "unable to resolve",
+	if !network && says("network is unreachable", "enetunreach", "could not resolve", "couldn't resolve", "unable to resolve",
 		"name resolution", "name or service not known", "eai_again", "enotfound", "unknownhostexception", "no such host", "dns error",
 		"connection refused", "econnrefused", "failed to connect", "couldn't connect", "could not connect", "dial tcp", "dial udp") {
 		hints = append(hints, networkHint)

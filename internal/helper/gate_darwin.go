@@ -1,0 +1,14 @@
+package helper
+
+import (
+	"os"
+	"syscall"
+)
+
+func forkExecGated(int, string, []string, *syscall.ProcAttr) (int, error) {
+	return 0, os.NewSyscallError("installing the exec gate", syscall.ENOSYS)
+}
+
+func isKeeper() bool { return false }
+
+func becomeKeeper([]*os.File) {}

@@ -1,0 +1,189 @@
+package guardexec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/gate"
+	"github.com/guardexec/guardexec/internal/launcher"
+	"github.com/guardexec/guardexec/internal/sandbox"
+	"github.com/guardexec/guardexec/internal/secretconf"
+	"github.com/guardexec/guardexec/internal/target"
+	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
+)
+
+// site is where a plan's command runs, and what holds there.
+type site struct {
+	target string
+	// settings chose the target.
+	settings *config.Config
+	// At most one of sandbox and launcher is set.
+	sandbox  *sandbox.Spec
+	launcher *launcher.Spec
+	// local and remote are the workspace on this side of a launcher and on the other.
+	local, remote string
+	// gated is set when the exec gate is to be had.
+	gated bool
+}
+
+// chooseSite sets the plan's target, and adapts its environment to it.
+func (g *Guard) chooseSite(p *plan) (err error) {
+	// A nested guardexec may add a sandbox where its parent has none.
+	settings := p.views[max(0, slices.IndexFunc(p.views, func(v view) bool { return v.config.Sandbox.Backend != config.BackendNone }))].config
+	p.site = site{settings: settings}
+	if p.site.target, err = target.Select(settings, target.Wish{Target: p.request.Target, Node: p.request.Node, Elevated: p.request.Elevated}); err != nil {
+		return err
+	}
+	switch {
+	case !p.enforced:
+		if p.request.Target == "" || p.request.Target == target.Auto {
+			p.site.target = target.Host // the caller runs it
+		}
+	case p.site.target == target.Node:
+		return errors.New("this build of guardexec cannot run commands on a node")
+	case p.site.target == target.Host:
+	case settings.Sandbox.Backend == config.BackendBwrap:
+		g.chooseSandbox(p)
+	default:
+		return g.chooseLauncher(p)
+	}
+	return nil
+}
+
+func (g *Guard) chooseSandbox(p *plan) {
+	settings := p.site.settings.Sandbox
+	spec := &sandbox.Spec{
+		Home: p.config.Dirs.Home, Workspace: p.workspace.Dirs, Env: g.env, Network: settings.Network,
+		Writable: config.Strings(settings.Writable), Readable: config.Strings(settings.Readable), Hidden: config.Strings(settings.Hidden),
+	}
+	for _, v := range p.views {
+		spec.Guard = slices.Concat(spec.Guard, v.config.PrivateFiles(), secretconf.Files(v.config))
+	}
+	env, dropped := spec.Redirect(p.env).Without(func(name string) bool {
+		_, explicit := p.request.Env[name]
+		return sandbox.IsCredential(name) && !explicit && !matchesAny(name, settings.PassEnv)
+	})
+	for name, value := range p.request.Env {
+		env = env.With(name, value)
+	}
+	p.site.sandbox, p.env, p.withheld = spec, env, withoutRepeats(append(p.withheld, dropped...))
+}
+
+func (g *Guard) chooseLauncher(p *plan) error {
+	settings := p.site.settings.Sandbox
+	own, _ := g.env.Without(func(name string) bool { return slices.Contains(p.withheld, name) })
+	p.site.launcher = &launcher.Spec{Prefix: settings.Launcher, TerminalPrefix: settings.PtyLauncher, Env: own, Dir: g.dir, Writable: p.workspace.Dirs}
+	p.site.local = p.views[0].workspace.Root
+	p.site.remote = path.Clean(cmp.Or(settings.RemoteWorkspace, p.site.local))
+	if settings.RemoteWorkspace != "" && (p.site.local == "" || p.workspace.Contains(p.dir) && p.site.across(p.dir) == "") {
+		return fmt.Errorf("%s has no place on the other side of the launcher: [sandbox] remote_workspace stands only for the main workspace", p.dir)
+	}
+	// This machine's variables mean nothing there.
+	p.env, _ = p.env.Without(func(name string) bool {
+		_, explicit := p.request.Env[name]
+		return !explicit && !matchesAny(name, settings.PassEnv)
+	})
+	p.env = p.env.With("GUARDEXEC", "1")
+	return nil
+}
+
+// across returns a directory's path on the other side of a launcher, or
+// nothing if it has none.
+func (s site) across(dir string) string {
+	if s.settings.Sandbox.RemoteWorkspace == "" {
+		return dir
+	}
+	if below, err := filepath.Rel(s.local, dir); err == nil && filepath.IsLocal(below) {
+		return path.Join(s.remote, below)
+	}
+	return ""
+}
+
+// adjust makes the parser look at the machine that will run the command.
+func (s site) adjust(options *parse.Options) {
+	if s.launcher == nil {
+		return
+	}
+	var workspace, guard []string
+	for _, dir := range options.Workspace {
+		if there := s.across(dir); there != "" {
+			workspace, guard = append(workspace, there), append(guard, config.ProjectDir(there))
+		}
+	}
+	if s.settings.Sandbox.RemoteWorkspace == "" {
+		guard = append(guard, options.Guard...) // the same paths may well be the same files
+	}
+	// A directory with no place there is outside the workspace, and so is the root.
+	options.Dir, options.Workspace, options.Guard = cmp.Or(s.across(options.Dir), "/"), workspace, guard
+	options.Remote, options.Home = filepath.Base(s.launcher.Prefix[0]), environ.List(options.Env).Get("HOME")
+}
+
+// checkSite makes sure that what the policy will count on is there.
+func (p *plan) checkSite(ctx context.Context) error {
+	switch {
+	case !p.enforced:
+		return nil
+	case p.site.launcher != nil:
+		return errors.Join(p.site.launcher.Available(p.request.Pty), p.requireGate(errors.New("it does not reach across a launcher")))
+	case p.site.sandbox != nil:
+		if err := p.site.sandbox.Available(ctx); err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(p.views, func(v view) bool { return v.config.Gate != "off" }) {
+		return nil
+	}
+	err := gate.Available()
+	if p.site.gated = err == nil; p.site.gated || errors.Is(err, gate.ErrNested) {
+		return nil
+	}
+	return p.doWithoutGate(err)
+}
+
+func (p *plan) requireGate(obstacle error) error {
+	if slices.ContainsFunc(p.views, func(v view) bool { return v.config.Gate == "required" }) {
+		return fmt.Errorf(`the configuration says gate = "required", and the exec gate is unavailable: %w`, obstacle)
+	}
+	return nil
+}
+
+func (p *plan) doWithoutGate(obstacle error) error {
+	p.site.gated = false
+	p.warnings = append(p.warnings, "the exec gate is unavailable, so the programs that this command starts are not judged: "+obstacle.Error())
+	return p.requireGate(obstacle)
+}
+
+// evaluateOnSite tells the policy what will be enforced, and has it decide.
+func (p *plan) evaluateOnSite(ctx context.Context, rules *policy.Policy, v view, input *policy.Input) (Decision, error) {
+	if at := slices.IndexFunc(input.Facts.Commands, gainsPrivilege); at >= 0 && p.site.gated && p.site.sandbox == nil && !gate.KeepsPrivilege() {
+		if err := p.doWithoutGate(fmt.Errorf("%s could not gain privilege under it", input.Facts.Commands[at].Program)); err != nil {
+			return Decision{}, err
+		}
+	}
+	input.Request.Enforced = p.enforcement(v)
+	return rules.Evaluate(ctx, *input)
+}
+
+// enforcement gives an operator no credit for a sandbox of someone else's making.
+func (p *plan) enforcement(v view) policy.Enforced {
+	confined := p.site.sandbox != nil && v.config.Dirs == p.site.settings.Dirs
+	return policy.Enforced{Gate: p.site.gated, Sandbox: confined, Offline: confined && !p.site.sandbox.Network}
+}
+
+func gainsPrivilege(command parse.Command) bool {
+	if command.Remote != "" || !slices.Contains(command.Effects, "privilege") {
+		return false
+	}
+	info, err := os.Stat(command.Executable.Path)
+	return err == nil && info.Mode()&fs.ModeSetuid != 0 && command.Executable.Zone == parse.ZoneSystem
+}

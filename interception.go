@@ -110,5 +110,8 @@ func restoreExecJudge(state []byte) (gate.Judge, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.site.sandbox != nil {
+		p.site.sandbox.Network = !p.input.Request.Enforced.Offline
+	}
 	return g.newExecJudge(p, order.secretValues(), func(Event) {}), nil
 }

@@ -171,6 +171,12 @@ func (p *plan) evaluateOnSite(ctx context.Context, rules *policy.Policy, v view,
 		}
 	}
 	input.Request.Enforced = p.enforcement(v)
+	decision, err := rules.Evaluate(ctx, *input)
+	if err != nil || !decision.Network || !input.Request.Enforced.Offline || v.config != p.config {
+		return decision, err
+	}
+	// Other rules may have counted on there being no network.
+	p.site.sandbox.Network, input.Request.Enforced.Offline = true, false
 	return rules.Evaluate(ctx, *input)
 }
 

@@ -21,6 +21,8 @@ type Decision struct {
 	Policy string `json:"policy"`
 	// Findings holds the denials, then the asks. It is empty for Allow.
 	Findings []Finding `json:"findings"`
+	// Network is set when a trusted layer gives the sandbox the network.
+	Network bool `json:"network,omitempty"`
 	// Warnings are attached to the result and change no verdict.
 	Warnings []Finding `json:"warnings,omitempty"`
 	// Shadow holds the findings of layers that are audited but not enforced.

@@ -93,7 +93,9 @@ func (p *Policy) evaluate(ctx context.Context, input Input, layers []compiledLay
 	if err != nil {
 		return Decision{}, err
 	}
-	return decide(p.digest, input.Request.Ask, findings), nil
+	decision := decide(p.digest, input.Request.Ask, findings)
+	decision.Network = e.network
+	return decision, nil
 }
 
 // evaluation is one pass over a request and its commands.
@@ -103,6 +105,8 @@ type evaluation struct {
 	builtin *ruleset.Set
 	layers  []compiledLayer
 	input   Input
+	// network is set once a trusted layer has granted it.
+	network bool
 }
 
 func (e *evaluation) run() ([]Finding, error) {
@@ -136,6 +140,7 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]Finding, error) {
 		team = append(team, e.findings(layer.Name, command, answer)...)
 		if layer.Trusted {
 			allowed, waived = allowed || answer.Allowed, append(waived, answer.Waived...)
+			e.network = e.network || answer.Network
 		}
 	}
 	findings, err := e.judgeBuiltin(question, command, document, allowed, waived)

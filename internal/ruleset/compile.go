@@ -118,8 +118,8 @@ func newSet(layer *Layer, compiler *ast.Compiler, builtin bool) *Set {
 		}
 	}
 	set.queries = map[Question]ast.Body{
-		AboutRequest: query(Request, defined[Request], Deny, Ask, Warn, Waive),
-		AboutCommand: query(Command, defined[Command], Deny, Ask, Warn, Waive, Allow),
+		AboutRequest: query(Request, defined[Request], Deny, Ask, Warn, Waive, Network),
+		AboutCommand: query(Command, defined[Command], Deny, Ask, Warn, Waive, Allow, Network),
 		WhyUnallowed: query(Command, defined[Command], Unallowed),
 		IfGrantable:  query(Command, defined[Command], Ungrantable),
 	}
@@ -157,7 +157,7 @@ func query(entry Entry, defined []string, wanted ...string) ast.Body {
 	for _, name := range wanted {
 		switch {
 		case !slices.Contains(defined, name):
-		case name == Allow || name == Ungrantable:
+		case isFlag(name) || name == Ungrantable:
 			parts = append(parts, fmt.Sprintf("%s = [value | %s.%s = value]", name, entry, name))
 		case name == Waive:
 			parts = append(parts, fmt.Sprintf("%s.%s = %s", entry, name, name))

@@ -29,6 +29,7 @@ type Answer struct {
 	Findings    []Finding
 	Waived      []string
 	Allowed     bool
+	Network     bool
 	Ungrantable bool
 }
 
@@ -84,6 +85,9 @@ func (s *Set) decode(result topdown.QueryResult) (answer Answer, err error) {
 		if answer.Waived, ok = asStrings(term); !ok {
 			return Answer{}, s.problemAt(Waive, "waive holds rule ids, which are strings")
 		}
+	}
+	if answer.Network, err = s.truth(Network, result); err != nil {
+		return Answer{}, err
 	}
 	if answer.Allowed, err = s.truth(Allow, result); err != nil {
 		return Answer{}, err

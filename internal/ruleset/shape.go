@@ -23,6 +23,8 @@ const (
 	Warn  = "warn"
 	Waive = "waive"
 	Allow = "allow"
+	// Network gives a command in the sandbox the network.
+	Network = "network"
 	// Unallowed and Ungrantable are read from the built-in layer only.
 	Unallowed   = "unallowed"
 	Ungrantable = "ungrantable"
@@ -38,7 +40,9 @@ func EntryOf(module *ast.Module) (Entry, bool) {
 func Name(rule *ast.Rule) string { return rule.Head.Ref()[0].Value.String() }
 
 // IsOutput reports whether the engine reads the rules of that name.
-func IsOutput(name string) bool { return holdsFindings(name) || name == Waive || name == Allow }
+func IsOutput(name string) bool { return holdsFindings(name) || name == Waive || isFlag(name) }
+
+func isFlag(name string) bool { return name == Allow || name == Network }
 
 func holdsFindings(name string) bool { return name == Deny || name == Ask || name == Warn }
 
@@ -74,7 +78,7 @@ func checkRule(entry Entry, rule *ast.Rule, problems *Problems) {
 		problems.Add(rule.Location, "allow exists only in package guardexec.command")
 	case name == Allow && !plain:
 		problems.Add(rule.Location, "allow is a plain rule: write `allow if { ... }`")
-	case name == Allow || !IsOutput(name):
+	case isFlag(name) || !IsOutput(name):
 	case !plain || rule.Head.RuleKind() != ast.MultiValue:
 		problems.Add(rule.Location, "%s is a set: write `%s contains ... if { ... }`", name, name)
 	case holdsFindings(name):

@@ -41,6 +41,6 @@ refused_variables contains [name, kind] if {
 	refused(kind)
 }
 
-refused(_) if request.target != "sandbox"
+refused(_) if request.enforced.sandbox == false
 
 refused("loader")

@@ -35,7 +35,7 @@ type plan struct {
 	// withheld names the inherited variables that env lacks.
 	withheld []string
 	warnings []string
-	site     site
+	site     venue
 	// caught is set if the plan is for an exec that the gate has stopped.
 	caught *caughtExec
 

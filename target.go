@@ -22,8 +22,8 @@ import (
 	"github.com/guardexec/guardexec/policy"
 )
 
-// site is where a plan's command runs, and what holds there.
-type site struct {
+// venue is where a plan's command runs, and what holds there.
+type venue struct {
 	target string
 	// settings chose the target.
 	settings *config.Config
@@ -40,7 +40,7 @@ type site struct {
 func (g *Guard) chooseSite(p *plan) (err error) {
 	// A nested guardexec may add a sandbox where its parent has none.
 	settings := p.views[max(0, slices.IndexFunc(p.views, func(v view) bool { return v.config.Sandbox.Backend != config.BackendNone }))].config
-	p.site = site{settings: settings}
+	p.site = venue{settings: settings}
 	if p.site.target, err = target.Select(settings, target.Wish{Target: p.request.Target, Node: p.request.Node, Elevated: p.request.Elevated}); err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (g *Guard) chooseLauncher(p *plan) error {
 
 // across returns a directory's path on the other side of a launcher, or
 // nothing if it has none.
-func (s site) across(dir string) string {
+func (s venue) across(dir string) string {
 	if s.settings.Sandbox.RemoteWorkspace == "" {
 		return dir
 	}
@@ -110,7 +110,7 @@ func (s site) across(dir string) string {
 }
 
 // adjust makes the parser look at the machine that will run the command.
-func (s site) adjust(options *parse.Options) {
+func (s venue) adjust(options *parse.Options) {
 	if s.launcher == nil {
 		return
 	}

@@ -20,10 +20,13 @@ import (
 const name = "guardexec-helper"
 
 func init() {
-	if len(os.Args) == 2 && os.Args[0] == name && !isKeeper() {
+	if IsCall(os.Args) && !isKeeper() {
 		syscall.Exit(serve(newConn(0)))
 	}
 }
+
+// IsCall reports whether argv makes this executable a helper.
+func IsCall(argv []string) bool { return len(argv) == 2 && argv[0] == name }
 
 // Start starts a helper, which waits for a Spec on the returned connection.
 // Unless it shares the caller's process group, it leads a new session.
@@ -70,7 +73,7 @@ func Marks() []string {
 
 func marksAbove(pid int) (marks []string, whole bool) {
 	for pid > 0 {
-		if args, _ := proc.Args(pid); len(args) == 2 && args[0] == name {
+		if args, _ := proc.Args(pid); IsCall(args) {
 			marks = append(marks, args[1])
 		}
 		ancestor, err := proc.Find(pid)

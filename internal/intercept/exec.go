@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/gate"
+	"github.com/guardexec/guardexec/internal/helper"
 )
 
 // Exec is a stopped exec, with secrets masked.
@@ -49,7 +50,7 @@ func Read(stopped *gate.Exec, parents []gate.Process, mask func(string) string) 
 	env, err := stopped.Env()
 	e.Context = maskAll(slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return !isContext(entry) }))
 	for depth := 0; stopped != nil && err == nil && depth <= maxLoads; depth++ {
-		for _, name := range names(stopped.Path, stopped.File, stopped.Argv[0]) {
+		for _, name := range names(stopped.Path, stopped.File, stopped.Argv) {
 			e.Readings = append(e.Readings, Reading{mask(name), maskAll(stopped.Argv)})
 		}
 		stopped, err = loaded(stopped)
@@ -68,9 +69,9 @@ func isContext(entry string) bool {
 // is the name of the real file, whatever argv[0] claims, and of the link that
 // led to it, since npm is a link to npm-cli.js. Only a program that picks its
 // behaviour by argv[0] is taken at its word.
-func names(named, file, argv0 string) []string {
-	real, claimed := path.Base(file), strings.TrimPrefix(path.Base(argv0), "-")
-	if isMultiCall(real) || isGit(real) && isGit(claimed) {
+func names(named, file string, argv []string) []string {
+	real, claimed := path.Base(file), strings.TrimPrefix(path.Base(argv[0]), "-")
+	if real == "guardexec" && helper.IsCall(argv) || isMultiCall(real) || isGit(real) && isGit(claimed) {
 		if path.Base(named) == claimed {
 			return []string{named}
 		}

@@ -89,6 +89,9 @@ func (c Case) Settle(decision policy.Decision) policy.Decision {
 // helps reports whether a reading is one of its parent's own helpers.
 func (e *Exec) helps(reading Reading, specs *parse.Specs) bool {
 	child := append([]string{path.Base(reading.Executable)}, reading.Argv[1:]...)
+	if slices.Equal(child, []string{"guardexec", "serve"}) {
+		return len(e.Parents) > 0 && e.Parents[0].File == e.File // a nested guardexec needs the broker
+	}
 	for _, parent := range e.Parents {
 		name := nameOf(parent)
 		if !isShell(name) {

@@ -51,6 +51,7 @@ func configure(t *testing.T, u *testbin.User, name string, pairs ...string) {
 		t.Fatal(err)
 	}
 	u.Write(t, ".config/guardexec/config.toml", "profile = \"permissive\"\n"+strings.NewReplacer(pairs...).Replace(string(settings)))
+	u.Write(t, ".config/guardexec/policy/test.rego", "package guardexec.request\n\nwaive contains \"secret.use\"\n")
 	u.Write(t, "project/sub dir/local", "")
 }
 

@@ -24,7 +24,7 @@ const (
 	Waive = "waive"
 	Allow = "allow"
 	// Network gives a command in the sandbox the network.
-	Network = "network"
+	Network = "allow_network"
 	// Unallowed and Ungrantable are read from the built-in layer only.
 	Unallowed   = "unallowed"
 	Ungrantable = "ungrantable"

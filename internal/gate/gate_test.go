@@ -1,0 +1,157 @@
+//go:build linux && (amd64 || arm64)
+
+package gate
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/runner"
+)
+
+type judgeFunc struct {
+	judge  func(*Exec) Answer
+	failed chan error
+}
+
+func (j judgeFunc) Judge(_ context.Context, e *Exec) Answer      { return j.judge(e) }
+func (j judgeFunc) Failed(_ context.Context, _ *Exec, err error) { j.failed <- err }
+
+// gated runs a command, whose own exec is not judged, and returns its output.
+func gated(t *testing.T, judge judgeFunc, command runner.Command) string {
+	t.Helper()
+	if err := Available(); err != nil {
+		t.Skip(err)
+	}
+	supervisor, err := Supervise(t.Context(), judge, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var output strings.Builder
+	if command.Stdout == nil {
+		command.Stdout, command.Stderr = &output, &output
+	}
+	command.Gate, command.Env = supervisor.Link(), []string{"PATH=/missing:/usr/bin:/bin"}
+	if err := errors.Join(runner.Run(t.Context(), command).Err, supervisor.Close(nil)); err != nil {
+		t.Skipf("%s does not run here: %v", command.Argv[0], err)
+	}
+	return output.String()
+}
+
+func buildCaller(t *testing.T, arch string) string {
+	path := filepath.Join(t.TempDir(), "caller")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./testdata/caller")
+	build.Env = append(os.Environ(), "GOARCH="+arch, "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return path
+}
+
+func TestEveryWayToExecIsJudgedOnTheRealFile(t *testing.T) {
+	t.Parallel()
+	echo, _ := filepath.EvalSymlinks("/bin/echo")
+	for _, arch := range []string{runtime.GOARCH, map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH]} {
+		t.Run(arch, func(t *testing.T) {
+			caller := buildCaller(t, arch)
+			for _, way := range []string{"execve", "directory", "descriptor"} {
+				for answer, want := range map[Answer]string{Allow: "through\n", Refuse: "operation not permitted\n"} {
+					got := gated(t, judgeFunc{judge: func(e *Exec) Answer {
+						if e.File != echo || !slices.Equal(e.Argv, []string{"echo", "through"}) || e.Dir != "/usr" {
+							t.Errorf("%s: saw %s %q in %s", way, e.File, e.Argv, e.Dir)
+						}
+						return answer
+					}}, runner.Command{Argv: []string{caller, way}, Dir: "/usr"})
+					if got != want {
+						t.Errorf("%s: got %q, want %q", way, got, want)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestAnExecThatChangesWhileItWaitsIsRefused(t *testing.T) {
+	t.Parallel()
+	stdin, cue := io.Pipe()
+	said, stdout := io.Pipe()
+	defer cue.Close()
+	judge := judgeFunc{failed: make(chan error, 1), judge: func(*Exec) Answer {
+		_, _ = cue.Write([]byte{0})
+		_, _ = bufio.NewReader(said).ReadString('\n')
+		go io.Copy(io.Discard, said) //nolint:errcheck // only the refusal matters
+		return AllowIfUnchanged
+	}}
+	gated(t, judge, runner.Command{Argv: []string{buildCaller(t, runtime.GOARCH), "rewrite"}, Stdin: stdin, Stdout: stdout})
+	if len(judge.failed) != 1 || !errors.Is(<-judge.failed, ErrChanged) {
+		t.Error("the rewritten exec went through")
+	}
+}
+
+func TestOnlyFilesThatCanRunAreJudged(t *testing.T) {
+	t.Parallel()
+	var seen []string
+	gated(t, judgeFunc{judge: func(e *Exec) Answer {
+		seen = append(seen, filepath.Base(e.File)+" "+e.Argv[1])
+		return Allow
+	}}, runner.Command{Argv: runner.Bash(`env true "$(printf %09000d 0)"; env /etc/passwd; /proc/self/exe -c :; :`)})
+	if want := []string{"env true", "true " + strings.Repeat("0", 9000), "env /etc/passwd", "bash -c"}; !slices.Equal(seen, want) {
+		t.Errorf("judged %.40q", seen)
+	}
+}
+
+func TestAJudgeThatPanicsRefuses(t *testing.T) {
+	t.Parallel()
+	judge := judgeFunc{failed: make(chan error, 1), judge: func(*Exec) Answer { panic("broken") }}
+	if got := gated(t, judge, runner.Command{Argv: runner.Bash("/bin/echo through; :")}); strings.Contains(got, "through") || len(judge.failed) != 1 {
+		t.Errorf("output %q", got)
+	}
+}
+
+// An x32 or old-numbered call needs a kernel built for it, so the filter is run here instead.
+func TestTheFilterStopsEachEntryPointAndNothingElse(t *testing.T) {
+	for _, a := range abis() {
+		for number, want := range map[uint32]uint32{a.execve: unix.SECCOMP_RET_USER_NOTIF, a.execveat: unix.SECCOMP_RET_USER_NOTIF, a.ioctl: unix.SECCOMP_RET_ALLOW} {
+			if got := interpret(t, a.arch, number); got != want {
+				t.Errorf("arch %#x, call %#x: %#x", a.arch, number, got)
+			}
+		}
+	}
+	if got := interpret(t, unix.AUDIT_ARCH_MIPS, 0); got != unix.SECCOMP_RET_KILL_PROCESS {
+		t.Errorf("an unknown architecture: %#x", got)
+	}
+}
+
+func interpret(t *testing.T, arch, number uint32) (value uint32) {
+	encoded := execFilter()
+	program := make([]unix.SockFilter, len(encoded)/8)
+	if _, err := binary.Decode(encoded, binary.NativeEndian, program); err != nil {
+		t.Fatal(err)
+	}
+	for at := 0; ; at++ {
+		switch step := program[at]; {
+		case step == load(offsetArch):
+			value = arch
+		case step == load(offsetNumber):
+			value = number
+		case step == finish(step.K):
+			return step.K
+		case value == step.K:
+			at += int(step.Jt)
+		default:
+			at += int(step.Jf)
+		}
+	}
+}

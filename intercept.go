@@ -10,6 +10,7 @@ import (
 	"github.com/guardexec/guardexec/internal/explain"
 	"github.com/guardexec/guardexec/internal/gate"
 	"github.com/guardexec/guardexec/internal/intercept"
+	"github.com/guardexec/guardexec/internal/warm"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/secrets"
@@ -36,7 +37,7 @@ type execJudge struct {
 type bench struct {
 	view    view
 	options parse.Options
-	rules   *policy.Policy
+	rules   *warm.Rules
 	waived  []string
 }
 

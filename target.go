@@ -18,6 +18,7 @@ import (
 	"github.com/guardexec/guardexec/internal/sandbox"
 	"github.com/guardexec/guardexec/internal/secretconf"
 	"github.com/guardexec/guardexec/internal/target"
+	"github.com/guardexec/guardexec/internal/warm"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -164,7 +165,7 @@ func (p *plan) doWithoutGate(obstacle error) error {
 }
 
 // evaluateOnSite tells the policy what will be enforced, and has it decide.
-func (p *plan) evaluateOnSite(ctx context.Context, rules *policy.Policy, v view, input *policy.Input) (Decision, error) {
+func (p *plan) evaluateOnSite(ctx context.Context, rules *warm.Rules, v view, input *policy.Input) (Decision, error) {
 	if at := slices.IndexFunc(input.Facts.Commands, gainsPrivilege); at >= 0 && p.site.gated && p.site.sandbox == nil && !gate.KeepsPrivilege() {
 		if err := p.doWithoutGate(fmt.Errorf("%s could not gain privilege under it", input.Facts.Commands[at].Program)); err != nil {
 			return Decision{}, err

@@ -16,6 +16,7 @@ type finder struct {
 	text      string
 	isCommand bool
 	runsData  func() bool
+	expanded  func() variables
 	heredoc   int
 	// owner is the latest program that has, or ends the reach of, a password flag.
 	owner string
@@ -26,6 +27,7 @@ type finder struct {
 func find(text string, isCommand bool) []span {
 	f := finder{text: text, isCommand: isCommand, heredoc: strings.Index(text, "<<")}
 	f.runsData = sync.OnceValue(func() bool { return runsData(text) })
+	f.expanded = sync.OnceValue(func() variables { return expandedIn(text) })
 	for start := 0; start < len(text); {
 		end := start
 		for end < len(text) && isNameByte(text[end]) {
@@ -56,8 +58,10 @@ func (f *finder) inspect(start, end int) {
 		f.inPrivateKey(end)
 	case ownsFlags(name) && (strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t")):
 		f.owner = name
-	case isSensitive(name):
+	case isSensitive(name), isVague(name) && strings.HasPrefix(rest, "=") && looksRandom(f.run(f.skip(end+1, `"'`), glance)):
 		f.afterSensitiveName(start, end)
+	case name == "echo":
+		f.afterEcho(end)
 	case name[0] == '-':
 		f.afterPasswordFlag(start, end)
 	}
@@ -105,7 +109,7 @@ func (f *finder) afterSensitiveName(start, end int) {
 	switch {
 	case strings.HasSuffix(before, "$"), strings.HasSuffix(before, "${"):
 	case strings.HasPrefix(rest, "="):
-		if !f.runsData() || !expands(f.text, name) {
+		if !f.runsData() || !f.expanded().has(name) {
 			f.value(end + 1)
 		}
 	case strings.HasPrefix(rest, ":"):
@@ -115,11 +119,12 @@ func (f *finder) afterSensitiveName(start, end int) {
 		if opening := strings.TrimRight(before, "\\\"' \t\n"); strings.HasSuffix(opening, "{") || strings.HasSuffix(opening, ",") {
 			f.credentials(f.skip(f.skip(end, `\"'`)+1, " \t"))
 		}
-	case strings.EqualFold(name, "bearer") && endsInQuote(before):
+	case strings.EqualFold(name, "bearer") && (endsInQuote(before) || looksRandom(f.run(f.skip(end, " "), glance))):
 		f.value(f.skip(end, " "))
 	case name == "--secret", strings.HasPrefix(name, "--no-"), strings.HasPrefix(name, "--with-"), strings.HasPrefix(name, "--ask-"):
 		// These name a secret or are switches.
-	case strings.HasPrefix(name, "-") && !strings.HasSuffix(before, " -- "), strings.HasSuffix(before, " set "):
+	case strings.HasPrefix(name, "-") && !strings.HasSuffix(before, " -- "), strings.HasSuffix(before, " set "),
+		strings.HasSuffix(before, "/:"): // as in npm's //registry/:_authToken
 		f.word(end)
 	}
 }
@@ -140,8 +145,33 @@ func (f *finder) inHeader(before string, at int) {
 		f.credentials(at + 1)
 	case !strings.HasSuffix(before, "/"): // not an image, as in team/auth-token:v2
 		if at < len(f.text) && isAlphanumeric(f.text[at]) {
-			f.value(at)
+			f.afterColon(at)
 		}
+	}
+}
+
+// afterColon masks a value that no space parts from its name. A scheme counts as
+// one only where an escaped space keeps the token in the same word.
+func (f *finder) afterColon(at int) {
+	if strings.HasPrefix(f.text[at+len(f.run(at, glance)):], `\ `) {
+		f.credentials(at)
+	} else {
+		f.value(at)
+	}
+}
+
+// afterEcho masks a single word that is piped to a login.
+func (f *finder) afterEcho(end int) {
+	const longestLogin = 256
+	at := f.skip(end, ` "'`)
+	after := f.skip(at+len(f.run(at, 4*lookBack)), ` "'`)
+	login, piped := strings.CutPrefix(f.text[after:min(len(f.text), after+longestLogin)], "|")
+	if !piped || at == end {
+		return
+	}
+	login = login[:strings.IndexAny(login+";", separators)]
+	if strings.Contains(login, " --password-stdin") || strings.Contains(login, " --with-token") {
+		f.value(at)
 	}
 }
 
@@ -162,13 +192,11 @@ func (f *finder) credentials(at int) {
 
 func (f *finder) afterPasswordFlag(start, end int) {
 	for _, known := range passwordFlags {
-		at := start + len(known.flag)
-		if !strings.HasPrefix(f.text[start:end], known.flag) || at < end && len(known.flag) > 2 {
+		length, given := known.in(f.text[start:end])
+		if !given || !f.appliesTo(known, start) {
 			continue
 		}
-		if !f.appliesTo(known, start) {
-			continue
-		}
+		at := start + length
 		if !known.attached {
 			at = f.skip(at, "= \t")
 		}

@@ -3,6 +3,7 @@ package tokenmask
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // sensitiveEndings end the names of variables, flags, headers and fields that
@@ -26,6 +27,20 @@ func isSensitive(name string) bool {
 	return slices.ContainsFunc(sensitiveEndings, func(ending string) bool { return strings.HasSuffix(joined, ending) })
 }
 
+// isVague reports whether a name holds a credential in some uses and not in
+// others, so that its value must decide.
+func isVague(name string) bool {
+	last := name[strings.LastIndexAny(name, "_-.")+1:]
+	return strings.EqualFold(last, "key") || strings.EqualFold(last, "sig")
+}
+
+// looksRandom tells a generated key from a word, a number or a file's name.
+func looksRandom(value string) bool {
+	const shortest = 20
+	return len(value) >= shortest && !strings.ContainsAny(value, "./") &&
+		strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter)
+}
+
 // shape is a kind of key that its issuer made recognisable.
 type shape struct {
 	prefix  string
@@ -37,7 +52,7 @@ var shapes = []shape{
 	{"glpat-", 24}, {"gldt-", 24}, {"glrt-", 24}, {"glptt-", 24}, // GitLab
 	{"xoxb-", 20}, {"xoxp-", 20}, {"xoxa-", 20}, {"xoxr-", 20}, {"xoxs-", 20}, {"xapp-", 20}, // Slack
 	{"sk_live_", 20}, {"sk_test_", 20}, {"rk_live_", 20}, {"whsec_", 24}, // Stripe
-	{"sk-ant-", 24}, {"sk-proj-", 24}, {"hf_", 34}, // model APIs
+	{"sk-ant-", 24}, {"sk-proj-", 24}, {"sk-svcacct-", 30}, {"sk-admin-", 30}, {"sk-or-v1-", 30}, {"gsk_", 40}, {"hf_", 34}, // model APIs
 	{"AKIA", 20}, {"ASIA", 20}, {"AIza", 35}, {"ya29.", 30}, {"GOCSPX-", 28}, {"dop_v1_", 40}, // clouds
 	{"npm_", 36}, {"pypi-Ag", 40}, {"rubygems_", 40}, {"dckr_pat_", 24}, // registries
 	{"hvs.", 24}, {"AGE-SECRET-KEY-1", 40}, {"tskey-", 24}, {"SG.", 60}, {"shpat_", 32}, {"glsa_", 32},
@@ -78,6 +93,19 @@ var passwordFlags = []passwordFlag{
 	{flag: "-p", after: []string{"mysql", "mysqldump", "mysqladmin", "mariadb"}, attached: true},
 	{flag: "-p", after: []string{"sshpass", "login", "mongosh"}},
 	{flag: "-a", after: []string{"redis-cli"}},
+}
+
+// in returns how much of a word the flag takes up. A short one may have its value
+// attached or, if a colon will confirm the value, end a bundle such as -sSu.
+func (p passwordFlag) in(word string) (length int, given bool) {
+	short := len(p.flag) == len("-u")
+	switch {
+	case word == p.flag, short && strings.HasPrefix(word, p.flag):
+		return len(p.flag), true
+	case short && p.withUser && !strings.HasPrefix(word, "--") && strings.HasSuffix(word, p.flag[1:]):
+		return len(word), true
+	}
+	return 0, false
 }
 
 func ownsFlags(name string) bool {

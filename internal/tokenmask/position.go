@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // The judgements here are made on the text alone, since it may not parse or may
@@ -84,6 +85,22 @@ func runsData(text string) bool {
 	return false
 }
 
-func expands(text, variable string) bool {
-	return strings.Contains(text, "$"+variable) || strings.Contains(text, "${"+variable) || strings.Contains(text, "${!")
+// variables is a set of names. It has "!" if a name is computed, as in ${!name}.
+type variables map[string]bool
+
+func (v variables) has(name string) bool { return v[name] || v["!"] }
+
+// expandedIn returns the variables that text expands.
+func expandedIn(text string) variables {
+	endsName := func(r rune) bool { return r != '_' && (r >= utf8.RuneSelf || !isAlphanumeric(byte(r))) }
+	found := variables{"!": strings.Contains(text, "${!")}
+	_, text, _ = strings.Cut(text, "$")
+	for after := range strings.SplitSeq(text, "$") {
+		name := strings.TrimPrefix(after, "{")
+		if end := strings.IndexFunc(name, endsName); end >= 0 {
+			name = name[:end]
+		}
+		found[name] = true
+	}
+	return found
 }

@@ -32,15 +32,20 @@ func Value(text string) string {
 // was parsed out of `--password hunter2` no longer shows what it is, so a
 // Masker remembers the tokens that it has seen.
 type Masker struct {
-	command  string
-	runsData bool
-	learned  []string
+	command string
+	// code holds the variables whose values may run.
+	code variables
+	// met holds the tokens that were found, and learned those to be masked elsewhere.
+	met, learned []string
 }
 
 // New returns a Masker for a command.
 func New(command string) *Masker {
 	spans := find(command, true)
-	m := &Masker{command: replace(command, spans), runsData: runsData(command)}
+	m := &Masker{command: replace(command, spans)}
+	if runsData(command) {
+		m.code = expandedIn(command)
+	}
 	m.learnAll(command, spans)
 	return m
 }
@@ -68,8 +73,8 @@ func (m *Masker) Value(text string) string {
 
 // Variable masks the value of an environment variable that the command gets.
 func (m *Masker) Variable(name, value string) string {
-	mayRun := m.runsData && expands(m.command, name)
-	if !isSensitive(name) || !plausible(value) || mayRun {
+	credential := isSensitive(name) || isVague(name) && looksRandom(value)
+	if !credential || !plausible(value) || m.code.has(name) {
 		return m.Value(value)
 	}
 	m.learn(value)
@@ -85,7 +90,10 @@ func (m *Masker) learnAll(text string, spans []span) {
 // learn passes over a token that the command also shows in the clear, or
 // `TOKEN=push git push` would hide its subcommand.
 func (m *Masker) learn(token string) {
-	if len(m.learned) > maxLearned || slices.Contains(m.learned, token) || indexWord(m.command, token) >= 0 {
+	if len(m.met) > maxLearned || slices.Contains(m.met, token) {
+		return
+	}
+	if m.met = append(m.met, token); indexWord(m.command, token) >= 0 {
 		return
 	}
 	m.learned = append(m.learned, token)
@@ -93,7 +101,7 @@ func (m *Masker) learn(token string) {
 }
 
 func (m *Masker) replaceLearned(text string) string {
-	if len(m.learned) > maxLearned {
+	if len(m.met) > maxLearned {
 		return Mask
 	}
 	for _, token := range m.learned {

@@ -43,6 +43,13 @@ func TestTokensAreMasked(t *testing.T) {
 		`curl -d "{\"api_key\":\"«hunter2»\"}" example.com`,
 		`curl https://hooks.slack.com/services/«T000/B000/XXXX»`,
 		`curl --user=me:«hunter2» example.com`,
+		`curl -sSfu me:«hunter2» example.com`,
+		`curl -HAuthorization:Bearer\ «s3cr3t» example.com`,
+		`curl 'https://example.com/?key=«0123456789abcdefABCDEF»&sig=«0123456789abcdef%2BABCDEF»'`,
+		`STRIPE_KEY='«0123456789abcdefABCDEF»' tool with Bearer «0123456789abcdefABCDEF»`,
+		`npm config set //registry.example.com/:_authToken «abc123»`,
+		`echo "«hunter2»" | docker login -u me --password-stdin`,
+		`tool token:«bearer» reboot`,
 		`sudo mysql -u root -p«hunter2» app`,
 		`sshpass -p «hunter2» ssh -p 2222 host`,
 		`docker login -u me -p «hunter2» registry.example.com`,
@@ -74,6 +81,8 @@ func TestOrdinaryCommandsAndWhatRunsStayInView(t *testing.T) {
 		`docker login --password-stdin registry.example.com`,
 		`guardexec run --secret GH_TOKEN -- gh pr list`,
 		`git clone ssh://git@example.com:22/repo.git`,
+		`aws s3api get-object --key=reports/2026-03-01-summary.csv CACHE_KEY=main`,
+		`echo hello | cat; docker login --password-stdin`,
 		`mkdir -p build && mysql -p app`,
 		`npm_config_registry_for_the_whole_company=x npm ci`,
 		`echo ${TOKEN:-unset} $TOKEN:abc`,
@@ -153,7 +162,7 @@ func TestMoreTokensThanCanBeRememberedStillLeakNone(t *testing.T) {
 }
 
 func BenchmarkHostileText(b *testing.B) {
-	for _, piece := range []string{"ls -la ", "token=abc ", "token=-", "$a ", "-p -u ", "a://", "--token x ", "-u:", "echo token=abc|"} {
+	for _, piece := range []string{"ls -la ", "token=abc ", "token=-", "$a ", "-p -u ", "a://", "--token x ", "-u:", "echo token=abc|", ";$a token=abc ", "echo "} {
 		b.Run(piece, func(b *testing.B) {
 			text := "curl " + strings.Repeat(piece, 1<<20/len(piece))
 			b.SetBytes(int64(len(text)))

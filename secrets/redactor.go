@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// After a pause of promptDelay, output that ends like the first few bytes
-	// of a secret is taken for a prompt and shown. If the secret does follow,
-	// the rest of it is still masked.
+	// After a pause of promptDelay, a line of other text that ends like the first
+	// few bytes of a secret is taken for a prompt and shown. If the secret does
+	// follow, the rest of it is still masked.
 	promptDelay = 400 * time.Millisecond
 	maxShown    = 4
 	// maxLineBreaks bounds the run of line breaks inside one match.
@@ -34,6 +34,8 @@ type Redactor struct {
 	// shown is how much of a possible secret a prompt may show.
 	shown int32
 	timer *time.Timer
+	// midLine is set while the line that is being written has some text.
+	midLine bool
 
 	// held is the stream from the offset done to its end.
 	held []byte
@@ -114,7 +116,9 @@ func (r *Redactor) paused() {
 	if found := r.scan.found; len(found) > 0 {
 		r.release(found[len(found)-1].end)
 	}
-	r.releaseShortStart()
+	if r.midLine {
+		r.releaseShortStart()
+	}
 }
 
 func (r *Redactor) releaseShortStart() {
@@ -146,6 +150,7 @@ func (r *Redactor) release(limit int64) {
 		text = append(masked, text...)
 	}
 	if len(text) > 0 && r.err == nil {
+		r.midLine = !isLineBreak(text[len(text)-1])
 		_, r.err = r.out.Write(text)
 	}
 	r.held = append(r.held[:0], rest...)

@@ -125,6 +125,19 @@ func TestAPauseInTheMiddleOfASecretShowsNoneOfIt(t *testing.T) {
 	}
 }
 
+func TestASecretPrintedSlowlyOnItsOwnLineShowsNoneOfIt(t *testing.T) {
+	t.Parallel()
+	var out strings.Builder
+	redactor := NewRedactor(&out, token)
+	for _, b := range []byte("->\n" + value) {
+		_, _ = redactor.Write([]byte{b})
+		redactor.paused()
+	}
+	if err := redactor.Close(); err != nil || out.String() != "->\n[REDACTED:TOKEN]" {
+		t.Errorf("got %q, %v", out.String(), err)
+	}
+}
+
 func TestLittleIsHeldBackWhateverIsPrinted(t *testing.T) {
 	t.Parallel()
 	redactor := NewRedactor(io.Discard, []Secret{{"A", "aaaaaaaa"}, token[0]})

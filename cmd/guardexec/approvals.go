@@ -12,6 +12,7 @@ import (
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval"
+	"github.com/guardexec/guardexec/internal/card"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/identity"
 	"github.com/guardexec/guardexec/internal/safetext"
@@ -86,7 +87,7 @@ func (a *app) listApprovals(ctx context.Context, ids []string, asJSON bool) erro
 	}
 	sheets := make([]string, len(entries))
 	for i, entry := range entries {
-		sheets[i] = approval.Show(entry, roster, approval.ShowOptions{Color: a.colorful(a.stdout), Content: len(ids) > 0})
+		sheets[i] = card.Text(entry, roster, card.TextOptions{Color: a.colorful(a.stdout), Content: len(ids) > 0})
 	}
 	_, err = fmt.Fprint(a.stdout, strings.Join(sheets, "\n"))
 	return err

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/approver"
+	"github.com/guardexec/guardexec/internal/card"
 	"github.com/guardexec/guardexec/internal/identity"
 	"github.com/guardexec/guardexec/internal/terminal"
 	"github.com/guardexec/guardexec/internal/watch"
@@ -44,7 +44,7 @@ func (a *app) streamApprovals(ctx context.Context, asJSON bool) error {
 		if asJSON {
 			return a.printJSON(listApproval(entry, roster))
 		}
-		_, err := fmt.Fprintln(a.stdout, approval.Show(entry, roster, approval.ShowOptions{}))
+		_, err := fmt.Fprintln(a.stdout, card.Text(entry, roster, card.TextOptions{}))
 		return err
 	})
 }

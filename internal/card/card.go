@@ -1,4 +1,5 @@
-// Package card lays out an approval request as data for a graphical UI.
+// Package card lays out an approval request for a person: as data for a
+// graphical UI, and from that as text for a terminal.
 //
 // All text in a Card is escaped: no control, bidi or invisible character is
 // left, apart from the line breaks in code.
@@ -14,6 +15,7 @@ import (
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/grant"
 	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/sshkey"
 )
 
 // Summary is a request as a line in a queue.
@@ -115,11 +117,19 @@ func New(entry broker.Entry, roster broker.Roster) Card {
 		Facts:       factsOf(request, roster),
 		Attachments: attachmentsOf(request),
 		Needs:       []Need{},
+		ApprovedBy:  []string{},
 		Grant:       []string{},
 		NoGrant:     safetext.Line(request.NoGrant),
 	}
 	tally := roster.Tally(entry, entry.Status.Votes, time.Now())
-	card.ApprovedBy = escaped(tally.By)
+	if tally.State != broker.Denied {
+		card.ApprovedBy = escaped(tally.By)
+	}
+	if entry.Status.State == broker.Pending {
+		for _, why := range tally.Rejected {
+			card.Warnings = append(card.Warnings, "The broker reports a vote that does not count here: "+safetext.Line(why.Error())+".")
+		}
+	}
 	for i, requirement := range request.Requirements {
 		need := Need{Who: safetext.Line(requirement.String()), Quorum: requirement.Quorum}
 		if i < len(tally.Missing) {
@@ -176,7 +186,7 @@ func factsOf(request *broker.Request, roster broker.Roster) []Fact {
 	if enrolled {
 		add("Requester", name+" (verified)")
 	} else {
-		add("Requester", "not verified: "+who.Key)
+		add("Requester", "UNVERIFIED key "+sshkey.Fingerprint(who.Key))
 	}
 	add("Account", who.User+" on "+who.Host)
 	add("Agent", who.Agent)
@@ -195,7 +205,7 @@ func factsOf(request *broker.Request, roster broker.Roster) []Fact {
 		add("Sets", strings.TrimSpace(variable.Name+"="+variable.Value.Text+" "+inBrackets(variable.Value.Note)))
 	}
 	if request.Description != "" {
-		add("Requester says", "“"+request.Description+"”")
+		add("Description", `"`+request.Description+`" (the requester's own words)`)
 	}
 	return facts
 }

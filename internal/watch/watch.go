@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/approver"
 	"github.com/guardexec/guardexec/internal/card"
 	"github.com/guardexec/guardexec/internal/safetext"
@@ -112,7 +111,7 @@ func idleState(snapshot approver.Snapshot) string {
 
 func (s *screen) present(ctx context.Context, entry broker.Entry) error {
 	shown := card.New(entry, s.session.Roster())
-	s.say("\n\a%s", approval.Show(entry, s.session.Roster(), approval.ShowOptions{Color: s.color, Content: true}))
+	s.say("\n\a%s", card.Text(entry, s.session.Roster(), card.TextOptions{Color: s.color, Content: true}))
 	answer, err := s.ask(ctx, shown)
 	switch {
 	case errors.Is(err, errGone):

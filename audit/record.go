@@ -97,6 +97,8 @@ type Record struct {
 	By []string `json:"by,omitempty"`
 	// Votes are signed, so unlike the other fields they are never masked or cut.
 	Votes []json.RawMessage `json:"votes,omitempty"`
+	// Requirements says whose votes the approval needed, so they can be counted again.
+	Requirements []Requirement `json:"requirements,omitempty"`
 	// Grants holds the ids of the grants that were used, created or revoked.
 	Grants []string `json:"grants,omitempty"`
 	// Scope says in words what a grant or waiver covers.
@@ -148,6 +150,17 @@ type Finding struct {
 	Text    string `json:"text,omitempty"`
 	Source  string `json:"source,omitempty"`
 	Layer   string `json:"layer,omitempty"`
+}
+
+// Requirement says whose approval some rules needed.
+type Requirement struct {
+	Rules  []string `json:"rules"`
+	Quorum int      `json:"quorum"`
+	// Approvers names people and groups; empty means any approver.
+	Approvers []string `json:"approvers,omitempty"`
+	// Excluded names the people behind the requester.
+	Excluded    []string `json:"excluded,omitempty"`
+	NoDelegates bool     `json:"noDelegates,omitempty"`
 }
 
 // Content stands for bytes that the log does not keep.

@@ -12,7 +12,7 @@ import (
 type VerifyOptions struct {
 	// Checkpoints must each name a record that is in the history.
 	Checkpoints []Checkpoint
-	// CheckVotes, if set, is given each record that holds votes or an approval.
+	// CheckVotes, if set, is given each record that holds votes, an approval or a grant.
 	CheckVotes func(*Record) error
 	// Several accepts records of several logs, as a fleet's history has.
 	Several bool
@@ -130,7 +130,7 @@ func (v *verifier) accept(chain *Chain, link Link, line Line) (problem string) {
 
 func needsDecoding(line []byte) bool {
 	return bytes.Contains(line, []byte(`"event":"log.`)) || bytes.Contains(line, []byte(`"event":"approval.resolved"`)) ||
-		bytes.Contains(line, []byte(`"votes":`))
+		bytes.Contains(line, []byte(`"event":"grant.created"`)) || bytes.Contains(line, []byte(`"votes":`))
 }
 
 func (v *verifier) begin(link Link, host string, line Line) *Chain {
@@ -153,7 +153,7 @@ func (v *verifier) inspect(chain *Chain, record *Record) (problem string) {
 	case LogRecovered:
 		chain.Recovered++
 	}
-	if v.CheckVotes != nil && (len(record.Votes) > 0 || record.Event == ApprovalResolved) {
+	if v.CheckVotes != nil && (len(record.Votes) > 0 || record.Event == ApprovalResolved || record.Event == GrantCreated) {
 		if err := v.CheckVotes(record); err != nil {
 			return err.Error()
 		}

@@ -32,15 +32,16 @@ type verification struct {
 	Problem string         `json:"problem,omitempty"`
 	Seq     uint64         `json:"seq,omitempty"`
 	Logs    []*audit.Chain `json:"logs,omitempty"`
-	// UnlistedKeys signed valid votes, but are not this machine's approvers'.
-	UnlistedKeys []string `json:"unlistedKeys,omitempty"`
+	// Warnings are about valid votes that do not count by this machine's approvers.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 func auditVerifyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [flags]",
 		Short: "Check the chain and the votes, and name the first bad record",
-		Long: `Check that no record was altered, dropped or moved, and that each vote is validly signed.
+		Long: `Check that no record was altered, dropped or moved, that each vote is validly signed, and that
+each approval has its quorum.
 Only a checkpoint that was kept elsewhere can show a cut tail or a rewritten log.
 
 The exit status is 0 if the log is sound and 1 if it is not.`,
@@ -51,7 +52,7 @@ The exit status is 0 if the log is sound and 1 if it is not.`,
 	flags.StringArrayVar(&v.checkpoints, "checkpoint", nil, "a `file` from audit checkpoint that the log must agree with; repeatable")
 	flags.StringArrayVar(&v.keys, "key", nil, "the checkpoints' public `key`, or its file (default: this machine's); repeatable")
 	flags.BoolVar(&v.partial, "partial", false, "accept a log whose beginning is missing, such as one rotated file")
-	flags.BoolVar(&v.strictVotes, "strict-votes", false, "fail on a vote whose key is not a listed approver's")
+	flags.BoolVar(&v.strictVotes, "strict-votes", false, "fail on a vote or a quorum that does not count by the approvers listed now")
 	flags.BoolVar(&v.asJSON, "json", false, "print the outcome as JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if v.filter.Host != "" && !v.fleet {
@@ -95,7 +96,7 @@ func (v verifyFlags) verify(ctx context.Context) (verification, error) {
 	if bad, ok := errors.AsType[*audit.BadRecord](err); ok {
 		return verification{Problem: bad.Error(), Seq: bad.Seq}, nil
 	}
-	return verification{OK: true, Logs: chains, UnlistedKeys: votes.Unlisted()}, err
+	return verification{OK: true, Logs: chains, Warnings: votes.Doubts()}, err
 }
 
 func (v verifyFlags) publicKeys(settings *config.Config) (keys []string, err error) {
@@ -146,8 +147,8 @@ func (v verifyFlags) report(outcome verification) error {
 	case len(lines) == 0:
 		lines = []string{"ok: there are no records"}
 	}
-	for _, key := range outcome.UnlistedKeys {
-		v.app.say("warning: the key %s signed votes, but is not that of an approver listed here", key)
+	for _, warning := range outcome.Warnings {
+		v.app.say("warning: %s; --strict-votes fails on that", warning)
 	}
 	for _, line := range lines {
 		if _, err := fmt.Fprintln(v.app.stdout, safetext.Line(line)); err != nil {

@@ -110,7 +110,7 @@ func (d Desk) close(ctx context.Context, own *ticket, verdict broker.Status) (*t
 	origin := audit.Record{
 		RequestID: own.RequestID, ApprovalID: verdict.ID, Agent: own.Request.Requester.Agent, Session: own.Request.Requester.Session,
 	}
-	if err := history.Append(ctx, d.Config, resolvedRecord(origin, verdict)); err != nil {
+	if err := history.Append(ctx, d.Config, resolvedRecord(origin, own.Entry)); err != nil {
 		return nil, err
 	}
 	for _, made := range grantsOf(verdict) {
@@ -125,9 +125,13 @@ func (d Desk) close(ctx context.Context, own *ticket, verdict broker.Status) (*t
 	return own, d.ledger().save(own)
 }
 
-func resolvedRecord(record audit.Record, status broker.Status) audit.Record {
+func resolvedRecord(record audit.Record, entry broker.Entry) audit.Record {
+	status := entry.Status
 	record.Event, record.Digest, record.State = audit.ApprovalResolved, status.Digest, string(status.State)
 	record.By, record.Reason = status.By, status.Reason
+	for _, requirement := range entry.Request.Requirements {
+		record.Requirements = append(record.Requirements, audit.Requirement(requirement))
+	}
 	for _, vote := range status.Votes {
 		encoded, _ := json.Marshal(vote) // strings and numbers always encode
 		record.Votes = append(record.Votes, encoded)

@@ -97,6 +97,9 @@ func decisionFields(r *audit.Record, roster broker.Roster) []field {
 		fields = append(fields, field{"in shadow", describeFinding(finding)})
 	}
 	fields = append(fields, field{"approval", approval(r)}, field{"digest", r.Digest})
+	for _, requirement := range r.Requirements {
+		fields = append(fields, field{"needed", broker.Requirement(requirement).String()})
+	}
 	for _, vote := range r.Votes {
 		fields = append(fields, field{"vote", describeVote(vote, r.Digest, roster)})
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/testnats"
 )
 
 func check(t *testing.T, err error) {
@@ -65,11 +67,13 @@ func (f *fleet) stop() {
 	f.server.WaitForShutdown()
 }
 
-func (f *fleet) machine(t *testing.T) *config.Config {
+func (f *fleet) machine(t *testing.T) *config.Config { return machineOn(t, f.server.ClientURL()) }
+
+func machineOn(t *testing.T, url string) *config.Config {
 	dir := t.TempDir()
 	settings, err := config.Load(config.Dirs{Home: dir, System: dir, User: dir, State: dir})
 	check(t, err)
-	settings.NATS.URL, settings.Service.Broker = f.server.ClientURL(), false
+	settings.NATS.URL, settings.Service.Broker = url, false
 	return settings
 }
 
@@ -136,6 +140,43 @@ func TestMachinesCatchUpAfterAnOutageWithNoGapOrDuplicate(t *testing.T) {
 			}
 		}
 	}
+	holdsExactly(t, one, other)
+}
+
+func TestAClusterKeepsEachRecordOnceWhenItsLeaderDiesDuringShipping(t *testing.T) {
+	t.Parallel()
+	servers := testnats.StartCluster(t, "")
+	url := strings.Join([]string{servers[0].URL, servers[1].URL, servers[2].URL}, ",")
+	broker, one, other := machineOn(t, url), machineOn(t, url), machineOn(t, url)
+	broker.Service.Broker, broker.NATS.Replicas = true, 3
+	serve(t, broker)
+	write(t, one, 5, "before")
+	flush(t, one)
+
+	conn, err := nats.Connect(url)
+	check(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	check(t, err)
+	stream, err := js.Stream(t.Context(), recordStream)
+	check(t, err)
+	leader, err := strconv.Atoi(stream.CachedInfo().Cluster.Leader)
+	check(t, err)
+	arrivals, err := conn.SubscribeSync(recordSubject + ">")
+	check(t, err)
+	check(t, conn.Flush())
+
+	write(t, one, 150, "during")
+	write(t, other, 150, "during")
+	serve(t, one)
+	serve(t, other)
+	for range 20 {
+		_, err = arrivals.NextMsg(time.Minute)
+		check(t, err)
+	}
+	servers[leader].Kill()
+	flush(t, one)
+	flush(t, other)
 	holdsExactly(t, one, other)
 }
 

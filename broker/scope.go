@@ -22,8 +22,8 @@ type Scope struct {
 	Node      string   `json:"node,omitempty"`
 	Elevated  bool     `json:"elevated,omitempty"`
 	Secrets   []string `json:"secrets,omitempty"`
-	// Env holds the request's variables as NAME=value, or NAME=sha256:… where
-	// the value is not to be shown.
+	// Env holds the request's variables as NAME=value, or as words with a
+	// digest where the value is not to be shown.
 	Env      []string        `json:"env,omitempty"`
 	Commands []ScopedCommand `json:"commands,omitempty"`
 	// Waives is set, in place of Commands, in a waiver of one built-in rule.
@@ -32,6 +32,7 @@ type Scope struct {
 
 // ScopedCommand is one command that needed approval. A later command is
 // covered if it is the same in every field, and asks under no other rule.
+// Its tokens are masked, and pinned by a digest among the Conditions.
 type ScopedCommand struct {
 	Rules   []string `json:"rules"`
 	Program string   `json:"program"`

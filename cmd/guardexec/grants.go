@@ -82,7 +82,7 @@ func (a *app) listGrants(asJSON bool) error {
 
 func (a *app) printGrant(g grant.Grant, by string) {
 	fmt.Fprintf(a.stdout, "%s%s, until %s (%s)\n  %s\n", g, safetext.Line(by),
-		g.Expires().Local().Format("2006-01-02 15:04"), approval.TimeLeft(g.Expires()), strings.Join(grant.Describe(g.Scope), "\n  "))
+		g.Expires().Local().Format("2006-01-02 15:04"), explain.TimeLeft(g.Expires()), strings.Join(grant.Describe(g.Scope), "\n  "))
 }
 
 func (a *app) revokeGrant(ctx context.Context, id string) error {
@@ -96,6 +96,15 @@ func (a *app) revokeGrant(ctx context.Context, id string) error {
 	}
 	_, err = fmt.Fprintf(a.stdout, "%s is revoked\n", revoked)
 	return err
+}
+
+// unlockedConfig loads the configuration for a person who makes an exception with no request behind it.
+func (a *app) unlockedConfig() (*config.Config, error) {
+	settings, err := a.personalConfig()
+	if err == nil && settings.Locked {
+		return nil, fmt.Errorf("%s sets locked = true, so allow and waive are off; run the command and have its request approved", settings.Dirs.SystemFile())
+	}
+	return settings, err
 }
 
 func allowCommand(a *app) *cobra.Command {
@@ -114,7 +123,7 @@ and directory, for any agent unless --agent names one. Nothing runs.`,
 	addTermFlag(cmd, &term, "30d")
 	key := addKeyFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		settings, err := a.personalConfig()
+		settings, err := a.unlockedConfig()
 		if err != nil {
 			return err
 		}
@@ -214,7 +223,7 @@ broader than a grant, and can lift a denial. "guardexec grants revoke" ends it e
 	addTermFlag(cmd, &term, "1h")
 	key := addKeyFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		settings, err := a.personalConfig()
+		settings, err := a.unlockedConfig()
 		if err != nil {
 			return err
 		}
@@ -229,8 +238,6 @@ broader than a grant, and can lift a denial. "guardexec grants revoke" ends it e
 
 func (a *app) waiverOf(settings *config.Config, rule string) (broker.Scope, error) {
 	switch known := policy.RuleIDs(); {
-	case settings.Locked:
-		return broker.Scope{}, fmt.Errorf("no rule can be waived here: %s sets locked = true", settings.Dirs.SystemFile())
 	case !slices.Contains(known, rule):
 		return broker.Scope{}, fmt.Errorf("%.80q is not a built-in rule, and only those can be waived; the nearest is %s", rule, nearest.Name(rule, known))
 	case !policy.Waivable(rule):

@@ -59,6 +59,7 @@ func TestAGrantHoldsAcrossHarmlessChangesAndNeverWidens(t *testing.T) {
 			[]string{"kubectl apply -f other.yaml", "cp other.yaml app.yaml && kubectl apply -f app.yaml", "kubectl apply -f app.yaml -n prod"}},
 		{"psql <<EOF\ndelete from cache\nEOF", nil, []string{"psql <<EOF\ndrop table users\nEOF", "psql", "cat a.sql | psql", "psql < a.sql"}},
 		{"echo a >> ~/notes", nil, []string{"echo a >> ~/other", "echo b >> ~/notes", "echo a > ~/notes"}},
+		{"git reset --hard --soft && git push --tags", nil, []string{"git reset --soft --hard && git push --tags"}},
 		{"sudo ls /root", nil, []string{"sudo ls /etc", "sudo rm /root/x", "sudo -u other ls /root"}},
 	} {
 		m.grant(command(test.granted))
@@ -88,6 +89,31 @@ func TestAGrantHoldsAcrossHarmlessChangesAndNeverWidens(t *testing.T) {
 	} {
 		if m.covered(wider) {
 			t.Errorf("%+v is covered", wider)
+		}
+	}
+}
+
+func TestAGrantPinsATokenWithoutStoringIt(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, listing("alice"))
+	for _, with := range []func(token string) guardexec.Request{
+		func(token string) guardexec.Request {
+			return command("curl -H 'Authorization: Bearer " + token + "' http://127.0.0.1:9/")
+		},
+		func(token string) guardexec.Request {
+			return command("git push https://me:" + token + "@127.0.0.1:9/a.git")
+		},
+		func(token string) guardexec.Request { return command("shipit --password " + token) },
+		func(token string) guardexec.Request { return command("API_TOKEN=" + token + " shipit") },
+		func(token string) guardexec.Request {
+			return guardexec.Request{Command: "shipit", Env: map[string]string{"API_TOKEN": token}}
+		},
+	} {
+		scope := m.grant(with("hunter2")).Vote.Scope
+		same := with("hunter2")
+		same.Command += " | tail -1"
+		if strings.Contains(scope, "hunter2") || !m.covered(same) || m.covered(with("hunter3")) || m.covered(with("[masked]")) {
+			t.Errorf("this holds the token, or does not cover just that one: %s", scope)
 		}
 	}
 }
@@ -139,7 +165,6 @@ func TestThePromptSaysWhyThereIsNoGrant(t *testing.T) {
 		"cat a.yaml | kubectl apply -f -": "not known",
 		"deploy":                          "quorum",
 		"git push; if":                    "not understood",
-		"curl -H 'Authorization: Bearer abcdef123456' http://127.0.0.1:9/": "credential",
 	} {
 		id := m.expect(m.try(command(text)), guardexec.StatusPending, "pending", "There is no allow-always: ", why).Approval.ID
 		if _, err := m.entry(id).AllowAlways(time.Hour); err == nil {
@@ -184,6 +209,9 @@ func TestNoFileMakesOrRevivesAGrant(t *testing.T) {
 	must(m.desk().Grants().Revoke(t.Context(), made.ID(), "alice"))
 	plant(m, made.Vote)
 	m.pending(command("git push origin topic")) // not even the approval that came with it is left
+	if err := os.RemoveAll(m.dirs.State + "/revocations"); err != nil || m.covered(command("git push origin topic")) {
+		t.Errorf("a backup of the state from before the revocation brings the grant back (%v)", err)
+	}
 
 	ended := made.Vote
 	ended.Until = time.Now().Unix()
@@ -207,6 +235,22 @@ func TestAWaiverHoldsInItsWorkspaceUnlessTheSystemIsLocked(t *testing.T) {
 	m.expect(m.try(command("git push")), guardexec.StatusAuthorized, "")
 	m.write("etc/config.toml", "locked = true\n"+listing("alice"))
 	m.pending(command("git push"))
+}
+
+func TestALockedSystemHonoursOnlyGrantsThatAnsweredARequest(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, listing("alice"))
+	answered := m.grant(command("git push"))
+	direct := must(grant.Issue(*answered.Scope, time.Hour, keyOf("alice")))
+	m.write(".local/state/guardexec/grants/direct.json", string(must(json.Marshal(direct.Vote))))
+	m.write("etc/config.toml", "locked = true\n"+listing("alice"))
+	if held, _ := m.desk().Grants().List(); len(held) != 1 || held[0].ID() != answered.ID() {
+		t.Errorf("in force: %v", held)
+	}
+	result := must(m.guard.Authorize(t.Context(), command("git push --tags"), guardexec.AuthorizeOptions{CallerAsks: true}))
+	if result.Status != guardexec.StatusPending || strings.Contains(result.Reason, "guardexec allow") {
+		t.Errorf("%s: %s", result.Status, result.Reason)
+	}
 }
 
 func TestAStoredGrantOpens(t *testing.T) {

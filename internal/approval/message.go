@@ -21,7 +21,7 @@ import (
 func (o Outcome) Prompt(cfg *config.Config, decision policy.Decision) string {
 	request := o.Entry.Request
 	lines := []string{
-		fmt.Sprintf("approval is required (request %s, expires in %s)", request.ID, TimeLeft(request.Expires)),
+		fmt.Sprintf("approval is required (request %s, expires in %s)", request.ID, explain.TimeLeft(request.Expires)),
 		"  command:   " + safetext.Block(request.Command, "           | "),
 		"  directory: " + safetext.Line(request.Cwd),
 		"  host:      " + safetext.Line(request.Requester.Host),
@@ -119,7 +119,7 @@ func closing(cfg *config.Config, status broker.Status) (heading, advice string) 
 	case broker.Denied:
 		advice = "Do the task another way, or talk to the approver."
 		if until := status.Updated.Add(time.Duration(cfg.Approvals.RememberDenial)); time.Now().Before(until) {
-			advice += fmt.Sprintf(" The same command gets this answer for the next %s.", TimeLeft(until))
+			advice += fmt.Sprintf(" The same command gets this answer for the next %s.", explain.TimeLeft(until))
 		}
 	}
 	if len(status.By) > 0 {
@@ -129,21 +129,6 @@ func closing(cfg *config.Config, status broker.Status) (heading, advice string) 
 		heading += ": " + status.Reason
 	}
 	return heading, advice
-}
-
-// TimeLeft says roughly how far off a moment is, as in 45s, 30m, 5h or 30d.
-func TimeLeft(until time.Time) string {
-	const day = 24 * time.Hour
-	left := max(0, time.Until(until))
-	for _, unit := range []struct {
-		length time.Duration
-		letter string
-	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}} {
-		if left >= 2*unit.length {
-			return fmt.Sprintf("%d%s", left.Round(unit.length)/unit.length, unit.letter)
-		}
-	}
-	return fmt.Sprintf("%ds", left.Round(time.Second)/time.Second)
 }
 
 // recourse gives the line with which a person grants the command for good, if there is one.
@@ -156,7 +141,7 @@ func (c *claim) recourse() string {
 	}
 	line := shellquote.Join(append(words, "--cwd", request.Cwd.Path, "-c", request.Command))
 	plain := len(request.Env)+len(request.SecretRefs) == 0 && !request.HasStdin
-	if c.noGrant != nil || !plain || len(line) > longest || safetext.Line(line) != line {
+	if c.noGrant != nil || c.Config.Locked || !plain || len(line) > longest || safetext.Line(line) != line {
 		return ""
 	}
 	return "\nTo stop being asked about this, a person runs, in their own terminal:\n  " + line

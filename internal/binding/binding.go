@@ -35,6 +35,16 @@ type Binding struct {
 	Series   string
 	Files    []broker.File
 	Contexts []string
+
+	secret []byte
+}
+
+// Pin returns a digest of text that only this requester can compute, so it can
+// stand in a grant for something that must not be stored or guessed.
+func (b Binding) Pin(text string) string {
+	sum := hmac.New(sha256.New, b.secret)
+	write(sum, "guardexec-pin-v1", text)
+	return "hmac:" + hex.EncodeToString(sum.Sum(nil))
 }
 
 // Take reads the subject's files and binds it. The digests are keyed with a
@@ -45,7 +55,7 @@ func Take(ctx context.Context, subject Subject, secret []byte) (Binding, error) 
 	if err != nil {
 		return Binding{}, err
 	}
-	bound := Binding{Files: files, Contexts: []string{}}
+	bound := Binding{Files: files, Contexts: []string{}, secret: secret}
 	for _, command := range subject.Input.Facts.Commands {
 		bound.Contexts = append(bound.Contexts, Contexts(command.Context)...)
 	}

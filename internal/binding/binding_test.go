@@ -50,6 +50,7 @@ func TestAnApproverSeesOnlyWhatMayBeShown(t *testing.T) {
 		{"nul.sh", "ls\n#\x00\n", parse.FileScript, "ls\n#\x00\n", ""},
 		{"long.sh", "#" + strings.Repeat("é", maxShown), parse.FileScript, "#" + strings.Repeat("é", maxShown/2-1), "only the first"},
 		{"token.sh", "API_TOKEN=hunter2 $(ship)", parse.FileScript, "API_TOKEN=[masked] $(ship)", "masked"},
+		{"rotate-secrets", "#!/bin/sh\nrotate", parse.FileScript, "#!/bin/sh\nrotate", ""},
 		{"prod.env", "DB=hunter2", parse.FileScript, "", "may hold credentials"},
 		{"plan.yaml", "password: x", parse.FileInput, "", "not shown"},
 		{"tool", "\x7fELF\x00", parse.FileExecutable, "", "not text"},

@@ -63,6 +63,7 @@ func read(ctx context.Context, file parse.File) (broker.Content, error) {
 		return known.(broker.Content), nil
 	}
 	content, head, err := digestPath(ctx, file.Path, true)
+	isProgram := bytes.HasPrefix(head, []byte("#!"))
 	switch {
 	case err != nil || content.SHA256 == "":
 	case file.SHA256 != "" && file.SHA256 != content.SHA256:
@@ -70,9 +71,9 @@ func read(ctx context.Context, file parse.File) (broker.Content, error) {
 	case content.Note != "":
 	case file.Role == parse.FileInput:
 		content.Note = "input files are not shown"
-	case holdsSettings(file.Path):
+	case holdsSettings(file.Path) && !isProgram:
 		content.Note = "not shown, as it may hold credentials"
-	case file.Role == parse.FileExecutable && !bytes.HasPrefix(head, []byte("#!")):
+	case file.Role == parse.FileExecutable && !isProgram:
 		content.Note = "not text"
 		if now, _ := versionOf(file); remembers && now == version {
 			programs.Store(version, content)

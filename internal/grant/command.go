@@ -16,7 +16,7 @@ import (
 // scopeCommand describes one command so closely that any command which fits
 // the description does the same. That includes what it starts: a grant for
 // sudo ./deploy.sh must lapse when the script changes.
-func scopeCommand(subject binding.Subject, bound binding.Binding, index int) (broker.ScopedCommand, error) {
+func scopeCommand(subject binding.Subject, hide hider, index int) (broker.ScopedCommand, error) {
 	commands := subject.Input.Facts.Commands
 	command := commands[index]
 	family := append([]parse.Command{command}, startedBy(commands, command)...)
@@ -30,9 +30,10 @@ func scopeCommand(subject binding.Subject, bound binding.Binding, index int) (br
 		if err := openEnded(commands, member); err != nil {
 			return broker.ScopedCommand{}, err
 		}
-		conditions, variables = append(conditions, conditionsOf(member, subject)...), append(variables, member.Env...)
+		conditions, variables = append(conditions, conditionsOf(member, subject, hide.bound)...), append(variables, member.Env...)
+		hide.masker.Part(member.Text) // it learns the tokens of a command in a script
 	}
-	files, err := fileConditions(commands, family, bound.Files)
+	files, err := fileConditions(commands, family, hide.bound.Files)
 	if err != nil {
 		return broker.ScopedCommand{}, err
 	}
@@ -42,12 +43,12 @@ func scopeCommand(subject binding.Subject, bound binding.Binding, index int) (br
 		if !variable.Known {
 			return broker.ScopedCommand{}, fmt.Errorf("the value of %s is not known before it runs", variable.Name)
 		}
-		conditions = append(conditions, "sets "+assignment(variable.Name, variable.Value))
+		conditions = append(conditions, "sets "+hide.assignment(variable.Name, variable.Value))
 	}
-	return broker.ScopedCommand{
-		Program: command.Program, Args: append([]string{}, command.Args...), Dir: command.Dir.Path,
+	return hide.command(broker.ScopedCommand{
+		Program: command.Program, Args: command.Args, Dir: command.Dir.Path,
 		Subcommand: command.Subcommand, Flags: command.Flags, Operands: command.Operands, Conditions: conditions,
-	}, nil
+	}), checkUTF8(slices.Concat([]string{command.Program, command.Dir.Path}, command.Args, conditions))
 }
 
 // fileConditions pins the files of a family of commands, and any that cannot
@@ -61,7 +62,7 @@ func fileConditions(commands, family []parse.Command, files []broker.File) (cond
 		if slices.ContainsFunc(commands, func(other parse.Command) bool { return overwrites(other, file) }) {
 			return nil, fmt.Errorf("the request itself writes %s, so what that will hold is not known", file.Path)
 		}
-		conditions = append(conditions, fmt.Sprintf("%s %s is unchanged (%s)", file.Role, file.Path, binding.State(file)))
+		conditions = append(conditions, unchanged(file.Role+" "+file.Path, binding.State(file)))
 	}
 	return conditions, nil
 }
@@ -107,7 +108,7 @@ func openEnded(commands []parse.Command, command parse.Command) error {
 	return nil
 }
 
-func conditionsOf(command parse.Command, subject binding.Subject) []string {
+func conditionsOf(command parse.Command, subject binding.Subject, bound binding.Binding) []string {
 	conditions := append(binding.Contexts(command.Context), pathConditions(command)...)
 	if command.Executable.Path != "" {
 		conditions = append(conditions, command.Program+" is "+command.Executable.Path)
@@ -116,10 +117,10 @@ func conditionsOf(command parse.Command, subject binding.Subject) []string {
 		conditions = append(conditions, "runs on "+command.Remote)
 	}
 	if command.Stdin == parse.StdinRequest {
-		conditions = append(conditions, "stdin is sha256:"+binding.Describe(subject.Stdin).SHA256)
+		conditions = append(conditions, unchanged("stdin", bound.Pin(subject.Stdin)))
 	}
 	if text := subject.Input.Request.Command; restsOnText(command, text) {
-		conditions = append(conditions, "the whole text is unchanged (sha256:"+binding.Describe(text).SHA256+")")
+		conditions = append(conditions, unchanged("the whole text", bound.Pin(text)))
 	}
 	return conditions
 }

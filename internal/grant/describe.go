@@ -46,17 +46,25 @@ func Describe(scope *broker.Scope) []string {
 		add("with the secrets %s", strings.Join(scope.Secrets, ", "))
 	}
 	for _, variable := range scope.Env {
-		add("with %s", variable)
+		add("with %s", shortenDigest(variable))
 	}
 	return lines
 }
 
-// shortenDigest abbreviates the "(sha256:…)" that a condition may end in.
+const isUnchanged = " is unchanged ("
+
+// unchanged is the condition that something keeps its state, which is mostly a digest.
+func unchanged(what, state string) string { return what + isUnchanged + state + ")" }
+
+// shortenDigest abbreviates the digest that a condition may end in.
 func shortenDigest(condition string) string {
-	const opening, digits, shown = " is unchanged (sha256:", 64, 12
+	const digits, shown = 64, 12
 	start := len(condition) - digits - len(")")
-	if start < 0 || !strings.HasSuffix(condition[:start], opening) || strings.TrimLeft(condition[start:], "0123456789abcdef") != ")" {
+	if start < 0 || strings.TrimLeft(condition[start:], "0123456789abcdef") != ")" {
 		return condition
 	}
-	return condition[:start+shown] + "…)"
+	if before := condition[:start]; strings.HasSuffix(before, isUnchanged+"sha256:") || strings.HasSuffix(before, isUnchanged+"hmac:") {
+		return condition[:start+shown] + "…)"
+	}
+	return condition
 }

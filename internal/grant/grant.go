@@ -59,6 +59,9 @@ func Issue(scope broker.Scope, term time.Duration, key ed25519.PrivateKey) (Gran
 	}.Sign(key))
 }
 
+// direct reports whether Issue made it, since a vote on a request has time to count.
+func (g Grant) direct() bool { return g.Vote.Expires == g.Vote.Time }
+
 // ID is the grant's short name.
 func (g Grant) ID() string { return g.hash[:wire.IDLength] }
 

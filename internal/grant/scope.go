@@ -38,12 +38,13 @@ func OfferFor(subject binding.Subject, bound binding.Binding, findings []policy.
 		Target: request.Target, Node: request.Node, Elevated: request.Elevated,
 		Secrets: slices.Sorted(slices.Values(request.SecretRefs)),
 	}}
+	hide := hider{masker: tokenmask.New(request.Command), bound: bound}
 	for _, name := range slices.Sorted(maps.Keys(request.Env)) {
-		offer.Scope.Env = append(offer.Scope.Env, assignment(name, request.Env[name]))
+		offer.Scope.Env = append(offer.Scope.Env, hide.assignment(name, request.Env[name]))
 	}
 	byCommand, size := findingsByCommand(facts.Commands, findings), 0
 	for _, index := range slices.Sorted(maps.Keys(byCommand)) {
-		command, err := scopeCommand(subject, bound, index)
+		command, err := scopeCommand(subject, hide, index)
 		if err != nil {
 			return Offer{}, err
 		}
@@ -57,7 +58,7 @@ func OfferFor(subject binding.Subject, bound binding.Binding, findings []policy.
 			return Offer{}, errTooLong
 		}
 	}
-	return offer, offer.showable(request)
+	return offer, offer.storable()
 }
 
 var errTooLong = errors.New("the grant would be too long for a person to read")
@@ -132,39 +133,18 @@ func inert(commands []parse.Command, command parse.Command) bool {
 		len(command.Unknowns)+len(command.Expands)+len(command.Env)+len(pathConditions(command)) == 0 && !bare(commands, command)
 }
 
-// assignment stands a digest in for a long value.
-func assignment(name, value string) string {
-	const longest = 200
-	if len(value) > longest {
-		value = "sha256:" + binding.Describe(value).SHA256
-	}
-	return name + "=" + value
-}
-
-// showable refuses a scope that cannot be stored and shown as it is.
-func (o Offer) showable(request policy.Request) error {
+// storable refuses a scope that cannot be stored as it is.
+func (o Offer) storable() error {
 	if len(o.Text()) > broker.MaxScopeBytes {
 		return errTooLong
 	}
-	errCredential := errors.New("the command holds what looks like a credential, which a grant would store; pass it as a secret")
-	masker := tokenmask.New(request.Command)
-	for name, value := range request.Env {
-		if masker.Variable(name, value) != value {
-			return errCredential
-		}
-	}
-	words := slices.Concat([]string{o.Scope.Agent, o.Scope.Workspace}, o.Scope.Env)
-	for _, command := range o.Scope.Commands {
-		words = slices.Concat(words, []string{command.Program, command.Dir}, command.Args, command.Conditions)
-	}
-	for _, word := range words {
-		// JSON would store two different words alike.
-		if !utf8.ValidString(word) {
-			return errors.New("part of the command is not valid UTF-8")
-		}
-		if masker.Value(word) != word {
-			return errCredential
-		}
+	return checkUTF8(slices.Concat([]string{o.Scope.Agent, o.Scope.Workspace}, o.Scope.Env))
+}
+
+// checkUTF8 refuses what JSON would store alike for two different words.
+func checkUTF8(words []string) error {
+	if slices.ContainsFunc(words, func(word string) bool { return !utf8.ValidString(word) }) {
+		return errors.New("part of the command is not valid UTF-8")
 	}
 	return nil
 }
@@ -175,7 +155,7 @@ func covers(granted *broker.Scope, offer broker.Scope, command broker.ScopedComm
 		granted.Workspace == offer.Workspace && granted.Target == offer.Target && granted.Node == offer.Node &&
 		granted.Elevated == offer.Elevated && slices.Equal(granted.Secrets, offer.Secrets) && slices.Equal(granted.Env, offer.Env)
 	return sameSetting && slices.ContainsFunc(granted.Commands, func(other broker.ScopedCommand) bool {
-		// Args are compared in order, since a later flag can undo an earlier one.
+		// Args are compared in order: git reset --hard --soft keeps what --soft --hard discards.
 		return other.Program == command.Program && slices.Equal(other.Args, command.Args) && other.Dir == command.Dir &&
 			slices.Equal(other.Conditions, command.Conditions) &&
 			!slices.ContainsFunc(command.Rules, func(rule string) bool { return !slices.Contains(other.Rules, rule) })

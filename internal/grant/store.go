@@ -39,10 +39,18 @@ func (s Store) path(grant Grant) string {
 
 func (s Store) revocation(hash string) string { return filepath.Join(s.dir("revocation"), hash) }
 
+// secondRevocation lies with the configuration, so it outlasts a state directory
+// that is put back from a backup.
+func (s Store) secondRevocation(hash string) string {
+	return filepath.Join(s.Config.Dirs.User, "revocations", hash)
+}
+
 // Stands reports whether an allow-always vote has neither run out nor been revoked.
 func (s Store) Stands(vote broker.Vote) bool {
-	_, err := os.Lstat(s.revocation(hashOf(vote)))
-	return errors.Is(err, fs.ErrNotExist) && time.Now().Unix() < vote.Until
+	hash := hashOf(vote)
+	_, first := os.Lstat(s.revocation(hash))
+	_, second := os.Lstat(s.secondRevocation(hash))
+	return errors.Is(first, fs.ErrNotExist) && second != nil && time.Now().Unix() < vote.Until
 }
 
 // Held is a stored grant that is in force.
@@ -106,7 +114,7 @@ func (s Store) trusted(found []Held) (held []Held, problems []error) {
 		case err != nil:
 		case own == "" || grant.Scope.Requester != own:
 			err = errors.New("it was made for another machine")
-		case grant.Scope.Waives != "" && s.Config.Locked:
+		case s.Config.Locked && (grant.Scope.Waives != "" || grant.direct()):
 			err = errors.New("the system configuration is locked")
 		case grant.Scope.Waives != "" && grant.By.Delegate != "":
 			err = errors.New("a delegate cannot waive")
@@ -187,7 +195,9 @@ func (s Store) Revoke(ctx context.Context, prefix, by string) (Grant, error) {
 	} else if err != nil {
 		return Grant{}, err
 	}
-	_ = os.Remove(found[0].file) // the revocation is what counts
+	// The first revocation is what counts, and the configuration may be read-only.
+	_ = statefile.Create(s.secondRevocation(grant.hash), nil, 0o600)
+	_ = os.Remove(found[0].file)
 	if err := history.Append(ctx, s.Config, describe(audit.Record{}, audit.GrantRevoked, grant, by)); err != nil {
 		return grant, fmt.Errorf("%s is revoked, but that could not be recorded: %w", grant, err)
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/guardexec/guardexec/internal/gate"
 	"github.com/guardexec/guardexec/internal/intercept"
+	"github.com/guardexec/guardexec/internal/jobs"
 	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/runner"
 )
@@ -77,6 +79,15 @@ func (j *execJudge) conclude(result *Result) {
 	}
 	result.Intercepted, result.ExitCodeMeaning = j.refused, ""
 	result.Reason = strings.TrimSpace(result.Reason + "\n" + strings.Join(reasons, "\n"))
+}
+
+// jobInterceptions is the part of a result's refusals that a job keeps on disk.
+func jobInterceptions(result Result) (kept []jobs.Interception) {
+	for _, refusal := range result.Intercepted {
+		masker := tokenmask.New(refusal.Command)
+		kept = append(kept, jobs.Interception{Command: masker.Command(), Status: string(refusal.Status), Reason: masker.Value(refusal.Reason)})
+	}
+	return kept
 }
 
 // handOver closes the supervisor, leaving any detached processes to a keeper.

@@ -103,6 +103,7 @@ func serveJob(link *os.File) {
 	host.Finish(jobs.Outcome{
 		Status: string(result.Status), ExitCode: result.ExitCode, ExitCodeMeaning: result.ExitCodeMeaning,
 		Signal: result.Signal, Failure: result.Failure, Reason: result.Reason, Warnings: result.Warnings,
+		Intercepted: jobInterceptions(result),
 	})
 }
 

@@ -65,10 +65,12 @@ func TestWithoutSeccompTheGateWarnsOrRefuses(t *testing.T) {
 	expectRun(t, onOldKernel("run", "-c", "true"), 125, `gate = "required"`)
 }
 
-// ordinaryUser returns a way to run guardexec without privilege, and a home
-// that anyone can write to.
+// ordinaryUser returns a user without privilege, and a way to run guardexec as that user.
 func ordinaryUser(t *testing.T) (*testbin.User, func(args ...string) *exec.Cmd) {
 	u := testbin.NewUser(t)
+	// Writing over these later keeps their owner.
+	u.Write(t, ".config/guardexec/config.toml", "")
+	u.Write(t, "project/Makefile", "all:\n\t-@git push\n")
 	if os.Getuid() != 0 {
 		return u, u.Command
 	}
@@ -96,7 +98,6 @@ func TestAnApprovedSudoRunsWithoutTheGateForAnOrdinaryUser(t *testing.T) {
 	u, command := ordinaryUser(t)
 	const show = "grep NoNewPrivs /proc/self/status"
 	expectRun(t, command("run", "-c", show), 0, "NoNewPrivs:\t1")
-	u.Write(t, "project/Makefile", "all:\n\t-@git push\n")
 	expectRun(t, command("run", "--wait", "0", "-c", "make"), 75, "the exec gate stopped git push")
 
 	// The branch is never taken, so sudo itself does not run.
@@ -118,7 +119,6 @@ func TestTheSandboxHoldsForAnOrdinaryUser(t *testing.T) {
 	}
 	u, command := ordinaryUser(t)
 	u.Write(t, ".config/guardexec/config.toml", "[sandbox]\nbackend = \"bwrap\"\n")
-	u.Write(t, "project/Makefile", "all:\n\t-@git push\n")
 	expectRun(t, command("run", "-c", "git commit --allow-empty -m first"), 0, "first")
 	expectRun(t, command("run", "--wait", "0", "-c", "make"), 75, "the exec gate stopped git push")
 	expectRun(t, command("run", "--", "perl", "-e", `open F, ">../outside" or die $!`), int(unix.EROFS), "--elevated")

@@ -45,14 +45,22 @@ type Job struct {
 // Outcome is how a job ended. Its fields are those of a result.
 type Outcome struct {
 	// Status is "running", "completed", "failed" or "error".
-	Status          string    `json:"status"`
-	Ended           time.Time `json:"ended,omitzero"`
-	ExitCode        *int      `json:"exitCode"`
-	ExitCodeMeaning string    `json:"exitCodeMeaning"`
-	Signal          string    `json:"signal"`
-	Failure         string    `json:"failure"`
-	Reason          string    `json:"reason"`
-	Warnings        []string  `json:"warnings,omitempty"`
+	Status          string         `json:"status"`
+	Ended           time.Time      `json:"ended,omitzero"`
+	ExitCode        *int           `json:"exitCode"`
+	ExitCodeMeaning string         `json:"exitCodeMeaning"`
+	Signal          string         `json:"signal"`
+	Failure         string         `json:"failure"`
+	Reason          string         `json:"reason"`
+	Warnings        []string       `json:"warnings,omitempty"`
+	Intercepted     []Interception `json:"intercepted,omitempty"`
+}
+
+// Interception is an exec that the gate refused. The audit log has its findings.
+type Interception struct {
+	Command string `json:"command"`
+	Status  string `json:"status"`
+	Reason  string `json:"reason"`
 }
 
 // folder is a job's directory.

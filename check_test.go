@@ -83,6 +83,8 @@ func TestABadRequestIsAnErrorThatNamesTheCauseAndDenies(t *testing.T) {
 		"invalid UTF-8":              {Argv: []string{"ls", "\xff"}},
 		"limit of 1 MiB":             {Command: strings.Repeat("x", maxCommandBytes+1)},
 		"limit of 16 MiB":            {Command: "cat", Stdin: strings.Repeat("x", maxStdinBytes+1)},
+		"limit of 8":                 {Command: "ls", SecretRefs: strings.Fields("A B C D E F G H I")},
+		"watch entry is empty":       {Command: "ls", Watch: []string{""}},
 		"limit of 256":               {Command: "ls", Env: manyVariables},
 		"not a name for an env":      {Command: "ls", Env: map[string]string{"A=B": "c"}},
 		"timeoutMs is -1":            {Command: "ls", TimeoutMs: -1},

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
 	"strconv"
@@ -22,8 +21,8 @@ import (
 // DecodeRequest reads the JSON form of a request.
 //
 // It refuses what encoding/json would quietly repair: unknown and repeated
-// fields, invalid UTF-8 and half a surrogate pair. Otherwise the caller and
-// guardexec could read two different commands in the same bytes.
+// fields, null in place of a string, invalid UTF-8 and half a surrogate pair.
+// Otherwise the caller and guardexec could read two different commands in the same bytes.
 func DecodeRequest(data []byte) (Request, error) {
 	data = textfile.Clean(data)
 	if len(bytes.TrimSpace(data)) == 0 {
@@ -84,11 +83,35 @@ func checkFieldNames(data []byte) error {
 			return fmt.Errorf("the request has the field %q twice", name)
 		}
 		seen = append(seen, name)
-		if err := decoder.Decode(new(json.RawMessage)); err != nil && !errors.Is(err, io.EOF) {
-			return err
+		if err := checkEntries(decoder); err != nil {
+			return fmt.Errorf("the request field %q %w", name, err)
 		}
 	}
 	return nil
+}
+
+// checkEntries consumes a field's value, which is known not to be nested.
+func checkEntries(decoder *json.Decoder) error {
+	opening, err := decoder.Token()
+	if _, isList := opening.(json.Delim); err != nil || !isList {
+		return err
+	}
+	keys := map[json.Token]bool{}
+	for at := 0; decoder.More(); at++ {
+		switch token, err := decoder.Token(); {
+		case err != nil:
+			return err
+		case token == nil:
+			return errors.New("has the wrong type: null where a string is needed")
+		case opening != json.Delim('{') || at%2 == 1:
+		case keys[token]:
+			return fmt.Errorf("has %.100q twice", token)
+		default:
+			keys[token] = true
+		}
+	}
+	_, err = decoder.Token()
+	return err
 }
 
 // hasLoneSurrogate looks for a \u escape that is half of a UTF-16 pair.

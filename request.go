@@ -13,6 +13,7 @@ import (
 const (
 	maxCommandBytes = 1 << 20
 	maxStdinBytes   = 16 << 20
+	maxSecretRefs   = 8
 	maxEnvEntries   = 256
 	maxEnvBytes     = 1 << 20
 	maxLabelBytes   = 4096
@@ -69,6 +70,9 @@ func (r Request) validate() error {
 	if len(r.Stdin) > maxStdinBytes {
 		return fmt.Errorf("stdin is %d bytes, past the limit of 16 MiB; redirect from a file instead", len(r.Stdin))
 	}
+	if len(r.SecretRefs) > maxSecretRefs {
+		return fmt.Errorf("secretRefs has %d names, past the limit of %d", len(r.SecretRefs), maxSecretRefs)
+	}
 	if !slices.Contains([]string{"", "auto", "host", "sandbox", "node"}, r.Target) {
 		return fmt.Errorf("target is %q; it must be auto, host, sandbox or node", r.Target)
 	}
@@ -113,6 +117,9 @@ func (r Request) validateEnv() error {
 func (r Request) validateLabels() error {
 	if len(r.Watch) > maxWatches {
 		return fmt.Errorf("watch has %d entries, past the limit of %d", len(r.Watch), maxWatches)
+	}
+	if slices.Contains(r.Watch, "") {
+		return errors.New("a watch entry is empty")
 	}
 	type label struct{ field, text string }
 	labels := []label{

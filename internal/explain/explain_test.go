@@ -46,3 +46,14 @@ func TestNoHiddenCharacterReachesAReport(t *testing.T) {
 		}
 	})
 }
+
+func TestFindingsThatDifferOnlyInTheirReasonAreListedOnce(t *testing.T) {
+	var findings []policy.Finding
+	for _, reason := range strings.Split("abcdefghijklmn", "") {
+		findings = append(findings, policy.Finding{Rule: "many", Reason: reason})
+	}
+	got := Findings(append(findings, policy.Finding{Rule: "other", Reason: "z"}))
+	if want := "  many: a; b; c; d; and 10 more\n  other: z"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}

@@ -29,6 +29,7 @@ func Refusal(decision policy.Decision) string {
 
 // Findings lists findings, indented, with no line break at the end.
 func Findings(findings []policy.Finding) string {
+	findings = folded(findings)
 	var lines []string
 	for _, finding := range findings[:min(len(findings), maxListed)] {
 		lines = append(lines, fmt.Sprintf("  %s: %s", safetext.Line(finding.Rule), safetext.Line(finding.Reason)))
@@ -38,6 +39,31 @@ func Findings(findings []policy.Finding) string {
 		lines = append(lines, fmt.Sprintf("  and %d more; guardexec check --json lists them all", more))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// folded makes one finding of those that differ only in their reason, as a
+// wildcard's many matches do, so that they do not crowd out another rule.
+func folded(findings []policy.Finding) []policy.Finding {
+	const maxReasons = 4
+	type kind struct{ verdict, rule, text, hint string }
+	kindOf := func(f policy.Finding) kind { return kind{string(f.Verdict), f.Rule, f.Text, f.Hint} }
+	var firsts []policy.Finding
+	reasons := map[kind][]string{}
+	for _, finding := range findings {
+		known := reasons[kindOf(finding)]
+		if known == nil {
+			firsts = append(firsts, finding)
+		}
+		reasons[kindOf(finding)] = append(known, finding.Reason)
+	}
+	for i, first := range firsts {
+		all := slices.Compact(reasons[kindOf(first)])
+		if more := len(all) - maxReasons; more > 0 {
+			all = append(all[:maxReasons], fmt.Sprintf("and %d more", more))
+		}
+		firsts[i].Reason = strings.Join(all, "; ")
+	}
+	return firsts
 }
 
 func details(finding policy.Finding) []string {

@@ -26,7 +26,7 @@ func Report(input policy.Input, decision policy.Decision, color bool) string {
 		paint(string(decision.Verdict), decision.Verdict, color),
 		Marked(input.Request.Command, spans, decision.Verdict, color),
 	}
-	findings := slices.Concat(decision.Findings, decision.Warnings)
+	findings := folded(slices.Concat(decision.Findings, decision.Warnings))
 	for _, finding := range findings[:min(len(findings), maxListed)] {
 		lines := []string{
 			fmt.Sprintf("  %s %s (%s)", paint(string(finding.Verdict), finding.Verdict, color),

@@ -28,6 +28,8 @@ type child struct {
 	helper  *os.Process
 	conn    *helper.Conn
 	grace   time.Duration
+	// witness is set when the command shares the caller's process group.
+	witness *helper.Witness
 	// reports is closed when the helper has no more to say.
 	reports chan helper.Message
 	// overdue fires if the helper has not ended the tree in time.
@@ -49,11 +51,18 @@ func startChild(c *Command, path string, streams *streams) (*child, error) {
 	if c.Gate != nil {
 		spec.Gate = int(c.Gate.Fd())
 	}
+	var witness *helper.Witness
+	if spec.ShareGroup && c.Signals != nil {
+		witness, _ = helper.StartWitness() // without one, the command gets Ctrl-C twice
+	}
 	process, conn, err := helper.Start(c.Mark, spec.ShareGroup)
 	if err != nil {
+		witness.Close()
 		return nil, fmt.Errorf("starting the helper process: %w", err)
 	}
-	ch := &child{command: c, streams: streams, helper: process, conn: conn, grace: spec.Grace, reports: make(chan helper.Message)}
+	ch := &child{
+		command: c, streams: streams, helper: process, conn: conn, grace: spec.Grace, witness: witness, reports: make(chan helper.Message),
+	}
 	go ch.receiveReports()
 	if err := conn.Send(spec.Message()); err != nil {
 		_ = process.Kill()
@@ -164,7 +173,7 @@ func (ch *child) order(m helper.Message) { _ = ch.conn.Send(m) }
 func (ch *child) forward(sig os.Signal) {
 	if sig == syscall.SIGTERM {
 		ch.end("", nil)
-	} else if number, ok := sig.(syscall.Signal); ok {
+	} else if number, ok := sig.(syscall.Signal); ok && !ch.witness.Saw(number) {
 		ch.order(helper.Message{Kind: helper.Signal, Number: int(number)})
 	}
 }
@@ -228,6 +237,7 @@ func (ch *child) leaveOutput(pipes []*os.File) {
 
 // release reaps the helper, which stays for as long as detached processes do.
 func (ch *child) release() {
+	ch.witness.Close()
 	ch.conn.Close()
 	for range ch.reports { // until receiveReports has seen the close
 	}

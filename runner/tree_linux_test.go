@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -196,4 +197,24 @@ func BenchmarkRun(b *testing.B) {
 	for b.Loop() {
 		runner.Run(context.Background(), runner.Command{Argv: []string{"true"}})
 	}
+}
+
+func TestKillingTheGroupOfACallerAtATerminalEndsTheWholeTree(t *testing.T) {
+	t.Parallel()
+	c, out := bash(t, "")
+	// The outer shell stays, so that the outer run ends nothing itself.
+	c.Argv = []string{"bash", "-c", `set -m; ` + roleVariable + `=shell "$0" "$1" & wait; read`, self(t), stubborn}
+	press := onTerminal(t, &c)
+	done := start(t.Context(), c)
+	out.await(t, "ready")
+	tree := printed(t, out, 3)
+	member := slices.IndexFunc(tree, func(p proc.Process) bool { return p.Session != p.Group })
+	if err := syscall.Kill(-tree[member].Group, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range tree {
+		eventually(t, fmt.Sprint(p, " ended"), func() bool { return !alive(p) })
+	}
+	press("\r")
+	<-done
 }

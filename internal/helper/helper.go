@@ -23,14 +23,24 @@ func init() {
 	if IsCall(os.Args) && !isKeeper() {
 		syscall.Exit(serve(newConn(0)))
 	}
+	if len(os.Args) == 1 && os.Args[0] == witnessName {
+		witness(newConn(0))
+	}
 }
 
 // IsCall reports whether argv makes this executable a helper.
 func IsCall(argv []string) bool { return len(argv) == 2 && argv[0] == name }
 
-// Start starts a helper, which waits for a Spec on the returned connection.
-// Unless it shares the caller's process group, it leads a new session.
+// Start starts a helper, which waits for a Spec on the returned connection. It
+// leads a new session: at once, or with shareGroup when the command has started.
 func Start(mark string, shareGroup bool) (*os.Process, *Conn, error) {
+	process, link, err := StartSelf([]string{name, mark}, os.ProcAttr{Sys: &syscall.SysProcAttr{Setsid: !shareGroup}})
+	return process, &Conn{link}, err
+}
+
+// StartSelf starts this executable with no environment and no output, and
+// returns the other end of the socket that is its stdin.
+func StartSelf(argv []string, attr os.ProcAttr) (process *os.Process, link *os.File, err error) {
 	self, err := proc.Self()
 	if err != nil {
 		return nil, nil, err
@@ -45,16 +55,12 @@ func Start(mark string, shareGroup bool) (*os.Process, *Conn, error) {
 		return nil, nil, err
 	}
 	defer theirs.Close()
-	process, err := os.StartProcess(self, []string{name, mark}, &os.ProcAttr{
-		Env:   []string{},
-		Files: []*os.File{theirs, null, null},
-		Sys:   &syscall.SysProcAttr{Setsid: !shareGroup},
-	})
-	if err != nil {
+	attr.Env, attr.Files = []string{}, []*os.File{theirs, null, null}
+	if process, err = os.StartProcess(self, argv, &attr); err != nil {
 		ours.Close()
 		return nil, nil, err
 	}
-	return process, &Conn{ours}, nil
+	return process, ours, nil
 }
 
 // Marks returns the marks of the helpers above this process, nearest first.

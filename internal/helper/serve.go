@@ -8,30 +8,19 @@ import (
 	"time"
 )
 
-// echoWindow is how far apart the caller's copy of a signal and the helper's
-// own may arrive, and still be one signal sent to their whole group.
-const echoWindow = 100 * time.Millisecond
-
 // supervisor is the helper's state while its command runs.
 type supervisor struct {
 	conn *Conn
 	tree *tree
 	// orders is closed when the caller has gone.
-	orders  chan Message
-	signals chan os.Signal
-	// seen is when each signal last reached the helper itself.
-	seen     map[syscall.Signal]time.Time
+	orders   chan Message
+	signals  chan os.Signal
 	borrowed *borrowed
 }
 
 // serve is the helper's main function.
 func serve(conn *Conn) (exitCode int) {
-	s := &supervisor{conn: conn, orders: make(chan Message), signals: make(chan os.Signal, 16), seen: map[syscall.Signal]time.Time{}}
-	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
-		if !signal.Ignored(sig) { // else the command inherits that, as under nohup
-			signal.Notify(s.signals, sig)
-		}
-	}
+	s := &supervisor{conn: conn, orders: make(chan Message), signals: catchSignals()}
 	first, err := conn.Receive()
 	if err != nil {
 		return 1
@@ -45,11 +34,29 @@ func serve(conn *Conn) (exitCode int) {
 		s.report(failure(err))
 		return 1
 	}
+	group := pid
+	if spec.ShareGroup {
+		// The helper must outlive a KILL sent to the whole group. In another group of
+		// the same session, it would keep an orphaned group from counting as one.
+		group = syscall.Getpgrp()
+		_, _ = syscall.Setsid() // fails only for the leader of a group
+	}
 	s.report(Message{Kind: Started, Number: pid})
-	s.tree = watchTree(pid, spec)
+	s.tree = watchTree(pid, group, spec.Grace)
 	go s.receiveOrders()
 	s.supervise()
 	return 0
+}
+
+// catchSignals catches those that a caller passes on.
+func catchSignals() chan os.Signal {
+	signals := make(chan os.Signal, 16)
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
+		if !signal.Ignored(sig) { // else the command inherits that, as under nohup
+			signal.Notify(signals, sig)
+		}
+	}
+	return signals
 }
 
 // report ignores errors: a caller that has gone is noticed by receiveOrders.
@@ -101,14 +108,13 @@ func (s *supervisor) awaitExit() (normal bool) {
 		case <-s.tree.stopped:
 			s.report(Message{Kind: Stopped})
 		case sig := <-s.signals:
-			s.note(sig)
+			if sig == syscall.SIGTERM {
+				return false
+			}
 		case order := <-s.orders:
 			if !s.obey(order) {
 				return false
 			}
-		}
-		if _, terminated := s.seen[syscall.SIGTERM]; terminated {
-			return false
 		}
 	}
 }
@@ -117,9 +123,7 @@ func (s *supervisor) awaitExit() (normal bool) {
 func (s *supervisor) obey(order Message) bool {
 	switch order.Kind {
 	case Signal:
-		if sig := syscall.Signal(order.Number); !s.tree.sharesGroup || !s.wentToGroup(sig) {
-			s.tree.signal(sig, s.tree.inGroup)
-		}
+		s.tree.signal(syscall.Signal(order.Number), s.tree.inGroup)
 	case Guard:
 		s.borrowed = borrowedFrom(order)
 	case End:
@@ -128,28 +132,6 @@ func (s *supervisor) obey(order Message) bool {
 		s.borrowed.giveBack()
 		return false
 	}
-	return true
-}
-
-func (s *supervisor) note(sig os.Signal) {
-	if number, ok := sig.(syscall.Signal); ok {
-		s.seen[number] = time.Now()
-	}
-}
-
-// wentToGroup reports whether sig reached the helper too. Then it was sent to
-// the group, as Ctrl-C is, and the command must not get it a second time.
-func (s *supervisor) wentToGroup(sig syscall.Signal) bool {
-	wait := time.After(echoWindow)
-	for time.Since(s.seen[sig]) > 10*echoWindow {
-		select {
-		case got := <-s.signals:
-			s.note(got)
-		case <-wait:
-			return false
-		}
-	}
-	delete(s.seen, sig)
 	return true
 }
 

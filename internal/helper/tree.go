@@ -21,22 +21,18 @@ const (
 
 // tree is the command and every process below the helper.
 type tree struct {
-	pid, group  int
-	sharesGroup bool
-	grace       time.Duration
-	stopped     chan struct{}
+	pid, group int
+	grace      time.Duration
+	stopped    chan struct{}
 	// exited is closed once status is set, and empty once no child is left.
 	exited, empty chan struct{}
 	status        syscall.WaitStatus
 }
 
-func watchTree(pid int, spec Spec) *tree {
+func watchTree(pid, group int, grace time.Duration) *tree {
 	t := &tree{
-		pid: pid, group: pid, sharesGroup: spec.ShareGroup, grace: spec.Grace,
+		pid: pid, group: group, grace: grace,
 		stopped: make(chan struct{}, 1), exited: make(chan struct{}), empty: make(chan struct{}),
-	}
-	if spec.ShareGroup {
-		t.group = syscall.Getpgrp()
 	}
 	go t.reap()
 	return t

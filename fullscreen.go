@@ -4,8 +4,18 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/guardexec/guardexec/internal/terminal"
 	"github.com/guardexec/guardexec/parse"
 )
+
+// runsUnseen reports whether neither a person nor send could work a full-screen
+// program. What may become a job never has the caller's terminal.
+func runsUnseen(request Request, options RunOptions) bool {
+	if request.Background {
+		return !request.Pty
+	}
+	return terminal.Real(options.Stdout) == nil || request.backgroundAfter() > 0
+}
 
 // fullScreenHint is empty unless a full-screen program would run unseen.
 func (p *plan) fullScreenHint() string {

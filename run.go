@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/internal/terminal"
 )
 
 // RunOptions adjust [Guard.Run]. With the zero value the command has no input,
@@ -42,7 +41,7 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 	defer events.shut()
 	p := g.newPlan(request, true)
 	p.stdinIsPipe = request.Stdin == "" && !request.Background && carriesData(options.Stdin)
-	p.unseen = terminal.Real(options.Stdout) == nil && (!request.Pty || !request.Background)
+	p.unseen = runsUnseen(request, options)
 	result, err := g.authorizeUnlessSignalled(ctx, p, options.Signals, events.emit)
 	if result.Status != StatusAuthorized {
 		return result, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -61,7 +62,7 @@ func psCommand(a *app) *cobra.Command {
 			return a.printJSON(list)
 		}
 		if len(list) == 0 {
-			a.say("this session has no jobs")
+			a.say("this session has no jobs; --session names another, and --all lists every one")
 			return nil
 		}
 		out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
@@ -99,9 +100,9 @@ func logsCommand(a *app) *cobra.Command {
 	asJSON := flags.Bool("json", false, "print one page, cleaned, with the offset of the next; with --follow, a page a line")
 	cmd.MarkFlagsMutuallyExclusive("tail", "offset")
 	return a.withJobs(cmd, func(ctx context.Context, table *jobs.Table, args []string) (err error) {
-		start := int64(*offset)
+		start := int64(min(*offset, math.MaxInt64))
 		if flags.Changed("tail") {
-			if start, err = table.TailOffset(ctx, args[0], int(*tail)); err != nil {
+			if start, err = table.TailOffset(ctx, args[0], int(min(*tail, math.MaxInt))); err != nil {
 				return err
 			}
 		}
@@ -154,7 +155,7 @@ With --for, print the first line that holds the text and exit 0. If the job ends
 		if *text == "" {
 			job, err = table.Wait(ctx, args[0])
 		} else {
-			job, line, err = table.WaitFor(ctx, args[0], int64(*offset), *text)
+			job, line, err = table.WaitFor(ctx, args[0], int64(min(*offset, math.MaxInt64)), *text)
 		}
 		if err != nil && (job.ID == "" || !errors.Is(err, context.DeadlineExceeded)) {
 			return err

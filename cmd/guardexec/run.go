@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -30,9 +31,11 @@ The command's input, output and exit status are the caller's. guardexec's own st
 	}
 	cmd.Flags().BoolVar(&format.json, "json", false, "capture the output and print one result as JSON")
 	cmd.Flags().BoolVar(&format.events, "events", false, "print JSON Lines as things happen")
-	cmd.MarkFlagsMutuallyExclusive("json", "events")
 	flags := a.addRequestFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if format.json && format.events {
+			return errors.New("give only one of --json and --events")
+		}
 		request, err := flags.request(args)
 		if err != nil {
 			return a.recordUnreadable(cmd.Context(), err)

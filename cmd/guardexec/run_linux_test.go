@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -225,5 +226,46 @@ func TestOutputIsHashedInTheAuditLog(t *testing.T) {
 	log, err := user.Command("audit", "show", "--json").Output()
 	if err != nil || !bytes.Contains(log, []byte("ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad")) {
 		t.Errorf("log %s, %v", log, err)
+	}
+}
+
+func TestWithNoPseudoTerminalACommandRunsOnPipes(t *testing.T) {
+	t.Parallel()
+	user := testbin.NewUser(t)
+	if _, err := exec.LookPath("bwrap"); err != nil {
+		t.Skip("bubblewrap is not installed")
+	}
+	run := user.Command("run", "--json", "--pty", "-c", "test -t 1 || echo $TERM")
+	bare := exec.Command("bwrap", append([]string{"--bind", "/", "/", "--tmpfs", "/dev", "--dev-bind", "/dev/null", "/dev/null", run.Path}, run.Args[1:]...)...)
+	bare.Dir, bare.Env = run.Dir, run.Env
+	output, err := bare.CombinedOutput()
+	if err != nil || !regexp.MustCompile(`"stdout":"dumb\\n".*no pseudo-terminal could be had`).Match(output) {
+		t.Errorf("output %s, %v", output, err)
+	}
+}
+
+func TestAFullScreenJobGetsItsHintAtATerminalToo(t *testing.T) {
+	t.Parallel()
+	screen := &liveOutput{}
+	cmd := testbin.NewUser(t).Command("run", "--auto-background", "1m", "--pty", "-c", "top")
+	terminal, err := pty.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _, _ = terminal.Close(), cmd.Process.Kill(), cmd.Wait() }()
+	go func() { _, _ = io.Copy(screen, terminal) }()
+	screen.expect(t, "top needs a terminal")
+}
+
+func TestAJobIsSentBytesExactly(t *testing.T) {
+	t.Parallel()
+	user := testbin.NewUser(t)
+	id, err := user.Command("run", "--background", "--", "cat").Output()
+	job := strings.TrimSpace(string(id))
+	if err := errors.Join(err, user.Command("send", job, "\xff\xfe", "--eof").Run()); err != nil {
+		t.Fatal(err)
+	}
+	if log, err := user.Command("logs", job, "--follow").Output(); err != nil || string(log) != "\xff\xfe\n" {
+		t.Errorf("log %q, %v", log, err)
 	}
 }

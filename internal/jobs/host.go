@@ -23,7 +23,7 @@ import (
 type Host struct {
 	// Stdin carries what is sent, Signals the interrupts, and Killed the order to end.
 	Stdin   io.Reader
-	Signals <-chan os.Signal
+	Signals chan os.Signal
 	Killed  <-chan struct{}
 	// Screen must be given the output of the job's pseudo-terminal.
 	Screen *terminal.Headless

@@ -49,6 +49,7 @@ func (h *Host) obey(orders *bufio.Reader) {
 			case next.Kill:
 				kill()
 			default:
+				next.Text = string(next.Bytes)
 				h.accept(next.Input, pty, queued, signals)
 			}
 		}

@@ -29,7 +29,9 @@ type Input struct {
 
 type order struct {
 	Input
-	Kill bool `json:"kill,omitempty"`
+	// Bytes stands for Text, in which JSON would replace what is not UTF-8.
+	Bytes []byte `json:"bytes,omitempty"`
+	Kill  bool   `json:"kill,omitempty"`
 }
 
 // Send gives input to a job, once that is in the audit log. The log gets the
@@ -105,6 +107,7 @@ func (t *Table) orderRecord(job Job, event audit.Event) audit.Record {
 
 func (t *Table) order(ctx context.Context, job Job, message order) error {
 	dir := t.folder(job.ID)
+	message.Bytes, message.Text = []byte(message.Text), ""
 	data, err := json.Marshal(message)
 	if err != nil {
 		return err

@@ -17,9 +17,12 @@ import (
 type (
 	// Jobs is a session's table of jobs. Its methods are List, Get, Read,
 	// TailOffset, Follow, Wait, WaitFor, Send and Kill.
-	Jobs      = jobs.Table
-	Job       = jobs.Job
-	JobInput  = jobs.Input
+	Jobs = jobs.Table
+	// Job is a command that runs, or ran, in the background.
+	Job = jobs.Job
+	// JobInput is text and keys to send to a job.
+	JobInput = jobs.Input
+	// JobOutput is a stretch of a job's log.
 	JobOutput = jobs.Output
 )
 

@@ -140,7 +140,8 @@ func joinLiterals(parts []syntax.WordPart) (joined []syntax.WordPart, plain bool
 					continue
 				}
 			case *syntax.ParamExp:
-				plain = plain && !(before.Short && isText && lit.Value != "" && syntax.ValidName(before.Param.Value+lit.Value[:1]))
+				extendsName := before.Short && isText && lit.Value != "" && syntax.ValidName(before.Param.Value+lit.Value[:1])
+				plain = plain && !extendsName
 			}
 		}
 		joined = append(joined, part)

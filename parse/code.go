@@ -197,11 +197,11 @@ func (in *invocation) runCodeFile(name value.Value, language string, follows boo
 func (in *invocation) runCodeFrom(fd int, language string, follows bool, args []value.Value) {
 	s := in.stream(fd)
 	texts, taint := in.input(fd)
-	switch {
-	case s.kind == StdinInherited:
+	switch s.kind {
+	case StdinInherited:
 		in.setCode(CodeInteractive, language, nil)
 		return
-	case s.kind == StdinNetwork:
+	case StdinNetwork:
 		in.addEffects(spec.RemoteShell)
 	}
 	in.setCode(CodeStdin, language, taint)

@@ -15,17 +15,17 @@ const (
 	printfArg                       // printf %b
 )
 
-// decodeEscapes resolves backslash escapes. It reports true if \c cut the text short.
-func decodeEscapes(text string, style escapeStyle) (string, bool) {
+// decodeEscapes resolves backslash escapes. For echo and %b, \c cuts the text short.
+func decodeEscapes(text string, style escapeStyle) string {
 	var b strings.Builder
 	for {
 		before, after, found := strings.Cut(text, `\`)
 		if !found || after == "" {
-			return b.String() + text, false
+			return b.String() + text
 		}
 		b.WriteString(before)
 		if after[0] == 'c' && style >= echoStyle {
-			return b.String(), true
+			return b.String()
 		}
 		decoded, used := decodeEscape(after, style)
 		b.WriteString(decoded)
@@ -59,7 +59,7 @@ func decodeEscape(s string, style escapeStyle) (string, int) {
 		if n, used := digits(s[1:], 16, 2<<width); used > 0 && c == 'x' {
 			return string([]byte{byte(n)}), 1 + used
 		} else if used > 0 {
-			return string(rune(n)), 1 + used
+			return string(n), 1 + used
 		}
 	}
 	return `\`, 0
@@ -72,7 +72,7 @@ func digits(s string, base, limit int) (n int32, used int) {
 		if err != nil {
 			break
 		}
-		n = n*int32(base) + int32(digit) //nolint:gosec // both are at most 16
+		n = n*int32(base) + int32(digit)
 	}
 	return n, used
 }

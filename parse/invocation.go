@@ -33,7 +33,7 @@ func (in *invocation) specArgs() []spec.Arg {
 		if isPattern(v) {
 			args[i].Text = v.String()
 		} else if !v.Known() {
-			args[i].Many, args[i].NotFlag = v.Many, !v.MayBeFlag() && !(v.Many && v.Has(value.Dash))
+			args[i].Many, args[i].NotFlag = v.Many, !v.MayBeFlag() && (!v.Many || !v.Has(value.Dash))
 			args[i].Word = !v.Has(value.Odd | value.Slash)
 		}
 	}

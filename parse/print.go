@@ -37,7 +37,7 @@ func (c *command) echo(args []value.Value) []value.Value {
 
 // decoded resolves the escapes in a value's known parts.
 func decoded(v value.Value, style escapeStyle) value.Value {
-	text, _ := decodeEscapes(v.Text, style)
+	text := decodeEscapes(v.Text, style)
 	if strings.Count(text, value.Mark) != len(v.Holes) || strings.Contains(v.Text, `\`+value.Mark) || v.Has(value.Wild) && style >= echoStyle && v.Text != text {
 		return v.Blur(v.String())
 	}

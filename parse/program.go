@@ -213,7 +213,7 @@ func (in *invocation) pathsOf(use spec.PathUse) []Path {
 		return nil
 	}
 	// Deleting, replacing or moving a link leaves its target alone.
-	followLast := use.Role != spec.Deletes && use.LinkTo == nil && !(in.Program == "mv" && use.CopyOf == nil)
+	followLast := use.Role != spec.Deletes && use.LinkTo == nil && (in.Program != "mv" || use.CopyOf != nil)
 	var paths []Path
 	if len(use.Named) == 0 {
 		paths = in.paths(v, followLast)

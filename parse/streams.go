@@ -147,7 +147,7 @@ func (r *run) input(fd int) ([]value.Value, value.Taint) {
 
 // onlyWritten reports whether a file holds nothing but its listed contents.
 func (r *run) onlyWritten(key string, f *file) bool {
-	return !f.edited && len(f.copies)+len(f.links) == 0 && !(f.original && r.stat(key).Kind != disk.Missing)
+	return !f.edited && len(f.copies)+len(f.links) == 0 && (!f.original || r.stat(key).Kind == disk.Missing)
 }
 
 // consumeInput notes that the current statement may have read its input.

@@ -296,7 +296,7 @@ func (b *builder) singleQuoted(part *syntax.SglQuoted) value.Value {
 	if !part.Dollar {
 		return b.src.literal(part.Value)
 	}
-	text, _ := decodeEscapes(part.Value, ansiC)
+	text := decodeEscapes(part.Value, ansiC)
 	text, _, _ = strings.Cut(text, value.Mark)
 	return b.src.literal(text)
 }

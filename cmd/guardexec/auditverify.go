@@ -88,7 +88,7 @@ func (v verifyFlags) verify(ctx context.Context) (verification, error) {
 		}
 		checkpoint, badSignature := audit.OpenCheckpoint(signed, keys...)
 		if badSignature != nil {
-			return verification{Problem: fmt.Sprint("bad checkpoint ", path, ": ", badSignature)}, nil //nolint:nilerr // it is the outcome
+			return verification{Problem: fmt.Sprint("bad checkpoint ", path, ": ", badSignature)}, nil // it is the outcome
 		}
 		options.Checkpoints = append(options.Checkpoints, checkpoint)
 	}

@@ -102,7 +102,7 @@ func digestPath(ctx context.Context, path string, enterDir bool) (content broker
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return broker.Content{Note: "does not exist"}, nil, nil
 	case err != nil:
-		return broker.Content{Note: "cannot be reached, so its content is not bound"}, nil, nil //nolint:nilerr // the note says it
+		return broker.Content{Note: "cannot be reached, so its content is not bound"}, nil, nil // the note says it
 	case info.IsDir() && enterDir:
 		content, err = digestTree(ctx, path)
 		return content, nil, err

@@ -53,7 +53,9 @@ type Service struct {
 	Warm bool `toml:"warm" user:"always"`
 }
 
-func defaultService() Service { return Service{Idle: Duration(5 * time.Minute), Broker: true, Warm: true} }
+func defaultService() Service {
+	return Service{Idle: Duration(5 * time.Minute), Broker: true, Warm: true}
+}
 
 // External reports whether an existing NATS is used.
 func (n NATS) External() bool { return n.URL != "" }

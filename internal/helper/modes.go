@@ -21,7 +21,7 @@ func Borrow(fd int, change func() error) (Message, error) {
 	if err := change(); err != nil {
 		return Message{}, err
 	}
-	modes(fd, getModes, &b.after)
+	_ = modes(fd, getModes, &b.after) // it worked a moment ago
 	order := Message{Kind: Guard, Files: []int{fd}}
 	for _, value := range append(bytesOf(&b.before), bytesOf(&b.after)...) {
 		order.Text = append(order.Text, strconv.Itoa(int(value)))
@@ -50,7 +50,7 @@ func borrowedFrom(order Message) *borrowed {
 func (b *borrowed) giveBack() {
 	var now syscall.Termios
 	if b != nil && modes(b.fd, getModes, &now) == 0 && now == b.after {
-		modes(b.fd, setModes, &b.before)
+		_ = modes(b.fd, setModes, &b.before) // a terminal that has hung up needs nothing
 	}
 }
 

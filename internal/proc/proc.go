@@ -32,7 +32,7 @@ func (p Process) Signal(sig syscall.Signal) {
 	if err != nil {
 		return
 	}
-	defer handle.Release()
+	defer func() { _ = handle.Release() }()
 	if now, err := Find(p.PID); err == nil && now.Start == p.Start {
 		_ = handle.Signal(sig) // it may just have exited, or belong to root
 	}

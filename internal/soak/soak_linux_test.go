@@ -173,9 +173,10 @@ func (s *soak) checkWhatRan() (count int) {
 		if err := json.Unmarshal([]byte(line), &record); err != nil {
 			s.t.Fatal(err)
 		}
-		if record.Event == "command.allowed" {
+		switch record.Event {
+		case "command.allowed":
 			markerOf[record.RequestID] = strings.Fields(record.Command)[1]
-		} else if record.Event == "exec.started" {
+		case "exec.started":
 			recorded[markerOf[record.RequestID]] = true
 		}
 	}

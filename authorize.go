@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/explain"
+	"github.com/guardexec/guardexec/internal/history"
 	"github.com/guardexec/guardexec/internal/warm"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -56,6 +57,7 @@ func (g *Guard) decide(ctx context.Context, p *plan, options AuthorizeOptions) (
 	if err := g.check(ctx, p); err != nil {
 		return Result{}, err
 	}
+	history.NotePolicy(ctx, p.config, p.workspace.Root, p.decision.Policy)
 	if p.decision.Verdict != policy.Deny {
 		if err := g.checkSecretsExist(p); err != nil {
 			return Result{}, err

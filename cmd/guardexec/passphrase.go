@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/guardexec/guardexec/internal/bundle"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/identity"
 	"github.com/guardexec/guardexec/internal/safetext"
@@ -27,12 +29,17 @@ func addKeyFlags(cmd *cobra.Command) *keyFlags {
 	return flags
 }
 
-// personalConfig loads the configuration for a command that only a person may give.
+// personalConfig loads the configuration for a command that only a person may give,
+// with the approvers of the newest bundle.
 func (a *app) personalConfig() (*config.Config, error) {
 	if err := a.refuseIfGuarded(); err != nil {
 		return nil, err
 	}
-	return a.config()
+	settings, err := a.config()
+	if err != nil || !settings.Policy.Bundled() {
+		return settings, err
+	}
+	return bundle.LoadConfig(context.Background(), settings.Dirs) // it sets its own deadlines
 }
 
 // approverKey returns the key to sign with, asking for its passphrase if it has one.

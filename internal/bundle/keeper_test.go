@@ -98,6 +98,15 @@ func TestABundlesPeopleJoinTheConfigurationAtOnce(t *testing.T) {
 	}
 }
 
+func TestAServiceTakesABundleFromItsFileThoughNoCommandIsJudged(t *testing.T) {
+	t.Parallel()
+	private, public := newKeyPair()
+	m := newMachine(t, public, "bundle = \"b.tar.gz\"\n")
+	m.serve(t)
+	m.write("b.tar.gz", must(sample(1).Build(private)))
+	await(t, func() bool { return len(must(config.Load(m.Dirs)).Approvers) == 1 })
+}
+
 func TestRemovingAKeyEndsItsBundle(t *testing.T) {
 	t.Parallel()
 	stolen, stolenPublic := newKeyPair()

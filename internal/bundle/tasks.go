@@ -19,12 +19,32 @@ const (
 	bucketName = "GUARDEXEC_POLICY"
 	latestKey  = "latest"
 	queueGroup = "guardexec-policy"
+
+	fileInterval = 2 * time.Second
 )
 
 // Tasks returns the service's part: as a broker it keeps the newest bundle for
-// the fleet, and as a follower it takes each one as soon as it is announced.
+// the fleet, and it takes each new one of this machine's, from NATS or its file,
+// without waiting for a command to.
 func Tasks() []service.Task {
-	return []service.Task{{Name: "bundle-store", Run: serve}, {Name: "bundle-follow", Run: follow}}
+	return []service.Task{{Name: "bundle-store", Run: serve}, {Name: "bundle-follow", Run: follow}, {Name: "bundle-file", Run: watchFile}}
+}
+
+// watchFile keeps the approvers current on a broker, where no command may ever be judged.
+func watchFile(ctx context.Context, host *service.Host) error {
+	for {
+		// A broken configuration is reported by whatever else needs it.
+		if settings, err := config.Load(host.Config.Dirs); err == nil {
+			if _, err := (Keeper{Config: settings}).readFile(ctx); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(fileInterval):
+		}
+	}
 }
 
 func follow(ctx context.Context, host *service.Host) error {

@@ -90,9 +90,13 @@ func (a *app) revokeGrant(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	revoked, err := grant.Store{Config: settings}.Revoke(ctx, id, identity.Account())
+	store := grant.Store{Config: settings}
+	revoked, err := store.Revoke(ctx, id, identity.Account())
 	if err != nil {
 		return err
+	}
+	for _, other := range store.Overlapping(revoked.Scope) {
+		a.say("warning: %s covers the same, and is still in force", other.Grant)
 	}
 	_, err = fmt.Fprintf(a.stdout, "%s is revoked\n", revoked)
 	return err

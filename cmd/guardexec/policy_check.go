@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,6 +56,9 @@ func (a *app) testPolicy(cmd *cobra.Command, args []string, flags policyTestFlag
 		args = []string{filepath.Join(settings.Dirs.User, "policy")}
 		if _, err := os.Stat(layers.ProjectPolicy(root)); root != "" && err == nil {
 			args[0] = layers.ProjectPolicy(root)
+		} else if _, err := os.Stat(args[0]); errors.Is(err, fs.ErrNotExist) {
+			a.say("there are no tests, since neither the project nor %s holds a policy; name its directory", args[0])
+			return exitFailed
 		}
 	}
 	dir, err := policyDir(args[0])

@@ -7,6 +7,7 @@ import (
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/explain"
 	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -24,9 +25,11 @@ func Text(entry broker.Entry, roster broker.Roster, options TextOptions) string 
 	card, request := New(entry, roster), entry.Request
 	var out sheet
 	fmt.Fprintf(&out, "%s  %s\n%s\n", card.ID, stateOf(entry), explain.Marked(request.Command, spansOf(request), policy.Ask, options.Color))
+	// A finding's text has its tokens masked.
+	command := safetext.Line(tokenmask.Text(request.Command))
 	for _, reason := range card.Reasons {
 		out.field("why", reason.Rule+": "+reason.Reason)
-		if !strings.Contains(safetext.Line(request.Command), reason.Part) {
+		if !strings.Contains(command, reason.Part) {
 			out.field("", "in: "+reason.Part)
 		}
 	}

@@ -59,3 +59,14 @@ func (s Store) Waived(workspace string) []string {
 func (o Offer) Within(other Offer) bool {
 	return !slices.ContainsFunc(o.Scope.Commands, func(command broker.ScopedCommand) bool { return !covers(&other.Scope, o.Scope, command) })
 }
+
+// Overlapping returns the grants and waivers in force that let through some of what a scope does.
+func (s Store) Overlapping(scope *broker.Scope) []Held {
+	held, _ := s.List()
+	return slices.DeleteFunc(held, func(other Held) bool {
+		if scope.Waives != "" {
+			return other.Scope.Waives != scope.Waives || other.Scope.Workspace != scope.Workspace
+		}
+		return !slices.ContainsFunc(scope.Commands, func(command broker.ScopedCommand) bool { return covers(other.Scope, *scope, command) })
+	})
+}

@@ -42,7 +42,7 @@ func (p *provenance) intern(key string, source dataSource) value.Taint {
 	if p.byKey == nil {
 		p.byKey = map[string][]int32{}
 	}
-	id := int32(len(p.sources)) //nolint:gosec // maxWork bounds the count
+	id := int32(len(p.sources)) // maxWork bounds the count
 	p.sources, p.byKey[key] = append(p.sources, source), append(p.byKey[key], id)
 	return value.Taint{id}
 }

@@ -48,7 +48,7 @@ func (s Spec) makeCache() (cache, blank string, err error) {
 // a tool can, it still reads what the host has downloaded.
 func (s Spec) Redirect(env environ.List) environ.List {
 	env = env.With("TMPDIR", "/tmp").With("XDG_CACHE_HOME", cacheInside)
-	for name := range strings.FieldsSeq(`GOCACHE GOMODCACHE npm_config_cache npm_config_store_dir YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER
+	for name := range strings.FieldsSeq(`GOCACHE GOMODCACHE npm_config_cache PNPM_HOME YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER
 		BUN_INSTALL_CACHE_DIR DENO_DIR PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR GRADLE_USER_HOME COMPOSER_CACHE_DIR NUGET_PACKAGES CCACHE_DIR`) {
 		env, _ = env.Without(func(other string) bool { return strings.EqualFold(other, name) })
 		env = env.With(name, filepath.Join(cacheInside, strings.ToLower(name)))

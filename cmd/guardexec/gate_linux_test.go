@@ -42,10 +42,8 @@ func TestAGoBuildAndTestDoNotNoticeTheGate(t *testing.T) {
 
 func TestWithoutSeccompTheGateWarnsOrRefuses(t *testing.T) {
 	t.Parallel()
-	bwrap, err := exec.LookPath("bwrap")
-	if err != nil {
-		t.Skip(err)
-	}
+	testbin.Need(t, "bwrap")
+	bwrap, _ := exec.LookPath("bwrap")
 	u := testbin.NewUser(t)
 	filter, _ := binary.Append(nil, binary.NativeEndian, []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
@@ -92,9 +90,7 @@ func ordinaryUser(t *testing.T) (*testbin.User, func(args ...string) *exec.Cmd) 
 
 func TestAnApprovedSudoRunsWithoutTheGateForAnOrdinaryUser(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("sudo"); err != nil {
-		t.Skip(err)
-	}
+	testbin.Need(t, "sudo")
 	u, command := ordinaryUser(t)
 	const show = "grep NoNewPrivs /proc/self/status"
 	expectRun(t, command("run", "-c", show), 0, "NoNewPrivs:\t1")
@@ -114,9 +110,7 @@ func TestAnApprovedSudoRunsWithoutTheGateForAnOrdinaryUser(t *testing.T) {
 
 func TestTheSandboxHoldsForAnOrdinaryUser(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("bwrap"); err != nil {
-		t.Skip(err)
-	}
+	testbin.Need(t, "bwrap")
 	u, command := ordinaryUser(t)
 	u.Write(t, ".config/guardexec/config.toml", "[sandbox]\nbackend = \"bwrap\"\n")
 	expectRun(t, command("run", "-c", "git commit --allow-empty -m first"), 0, "first")

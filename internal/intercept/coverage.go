@@ -99,7 +99,7 @@ func (c covered) starts(parents []gate.Process) bool {
 func (c *Coverage) matching(e *Exec, real parse.Command) []covered {
 	return slices.DeleteFunc(c.candidates(e, real.Program), func(entry covered) bool {
 		known := entry.command
-		if known.Remote != real.Remote || known.Dir.Known && !matchWord(known.Dir.Path, real.Dir.Path) && known.Dir.Path != real.Dir.Path {
+		if known.Remote != real.Remote || known.Dir.Known && !matchPath(known.Dir.Path, real.Dir.Path) {
 			return true
 		}
 		if known.Patterns == nil {
@@ -137,6 +137,23 @@ func (c *Coverage) credits(e *Exec, real parse.Command) bool {
 	})
 }
 
+// settledFor returns the answered asks as they apply to a real command. Unknown
+// values widen nothing if every real path is one that the approver was shown.
+func (c covered) settledFor(real parse.Command) []settled {
+	shown := func(paths, known []parse.Path) bool {
+		return !slices.ContainsFunc(paths, func(p parse.Path) bool {
+			return !slices.ContainsFunc(known, func(k parse.Path) bool { return k.Zone == p.Zone && matchPath(k.Path, p.Path) })
+		})
+	}
+	bounded := len(real.Writes)+len(real.Deletes) > 0 && len(real.Hosts) == 0 &&
+		shown(real.Reads, c.command.Reads) && shown(real.Writes, c.command.Writes) && shown(real.Deletes, c.command.Deletes)
+	answered := slices.Clone(c.settled)
+	for i := range answered {
+		answered[i].anyReason = answered[i].anyReason || bounded
+	}
+	return answered
+}
+
 // inform adds what only the request's text shows.
 func (c covered) inform(real *parse.Command) {
 	real.ByPath, real.Stdin = c.command.ByPath, c.command.Stdin
@@ -146,7 +163,7 @@ func (c covered) inform(real *parse.Command) {
 	for _, paths := range [][]parse.Path{real.Reads, real.Writes, real.Deletes} {
 		for i, p := range paths {
 			paths[i].Created = slices.ContainsFunc(slices.Concat(c.command.Reads, c.command.Writes, c.command.Deletes), func(k parse.Path) bool {
-				return k.Created && k.Known && (k.Path == p.Path || k.Glob && matchWord(k.Path, p.Path))
+				return k.Created && k.Known && (k.Path == p.Path || k.Glob && matchPath(k.Path, p.Path))
 			})
 		}
 	}

@@ -60,7 +60,7 @@ func (c *Coverage) add(found *Case, e *Exec, facts parse.Facts) {
 		}
 		for _, match := range matches {
 			match.inform(&command)
-			found.settled = append(found.settled, match.settled...)
+			found.settled = append(found.settled, match.settledFor(command)...)
 		}
 		found.Facts.Commands = append(found.Facts.Commands, command)
 	}

@@ -32,7 +32,18 @@ func matchWords(patterns, args []string) bool {
 	return reached[len(args)]
 }
 
-func matchWord(p, word string) bool { return p == word || pattern.HasMeta(p, 0) && matcher(p)(word) }
+// matchPath takes a pattern as parse.Path has it, where ** is any depth.
+func matchPath(p, path string) bool {
+	if p == path || !pattern.HasMeta(p, 0) {
+		return p == path
+	}
+	expression, err := pattern.Regexp(p, pattern.Filenames|pattern.EntireString|pattern.GlobLeadingDot)
+	if err != nil {
+		return false
+	}
+	matches, _ := regexp.MatchString(expression, path)
+	return matches
+}
 
 // matcher does not let a glob stand for an option, as a file named -rf would.
 func matcher(p string) func(word string) bool {
@@ -42,7 +53,7 @@ func matcher(p string) func(word string) bool {
 	parts := strings.Split(p, hole)
 	for i, part := range parts {
 		var err error
-		if parts[i], err = pattern.Regexp(part, pattern.Filenames|pattern.NoGlobStar); err != nil {
+		if parts[i], err = pattern.Regexp(part, pattern.Filenames|pattern.NoGlobStar|pattern.GlobLeadingDot); err != nil {
 			parts[i] = regexp.QuoteMeta(part)
 		}
 	}

@@ -17,17 +17,6 @@ import (
 	"github.com/guardexec/guardexec/internal/testbin"
 )
 
-// need skips a test that lacks a program, except in CI, which installs them all.
-func need(t *testing.T, programs ...string) {
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skip(err)
-		}
-	}
-}
-
 func must(t *testing.T, argv ...string) {
 	t.Helper()
 	if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
@@ -59,7 +48,7 @@ func TestCommandsRunInAPodmanContainer(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("a container with no image needs root")
 	}
-	need(t, "podman", "runc")
+	testbin.Need(t, "podman", "runc")
 	t.Parallel()
 	u, root, remote := testbin.NewUser(t), t.TempDir(), t.TempDir()
 	for _, dir := range []string{"bin", "lib", "lib64", "sbin"} {
@@ -78,7 +67,7 @@ func TestCommandsRunInAPodmanContainer(t *testing.T) {
 }
 
 func TestCommandsRunOnAnSSHHost(t *testing.T) {
-	need(t, "/usr/sbin/sshd", "ssh", "ssh-keygen")
+	testbin.Need(t, "/usr/sbin/sshd", "ssh", "ssh-keygen")
 	if _, err := os.Stat("/run/sshd"); os.Getuid() == 0 && err != nil {
 		must(t, "mkdir", "-p", "/run/sshd") // as root, sshd does not start without it
 	}

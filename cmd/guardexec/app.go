@@ -22,6 +22,8 @@ type app struct {
 	// operator holds --workspace, --agent and --session.
 	operator guardexec.Options
 	opened   *guardexec.Guard
+	// interrupted is set when SIGINT has killed the command of a plain run.
+	interrupted bool
 }
 
 // addOperatorFlags gives a command the flags that no request can override.

@@ -173,6 +173,9 @@ With --for, print the first line that holds the text and exit 0. If the job ends
 
 func (a *app) waitStatus(job jobs.Job, wanted, line string) error {
 	status := guardexec.Result{Status: guardexec.Status(job.Status), ExitCode: job.ExitCode}.ExitStatus()
+	for _, warning := range job.Warnings {
+		a.sayWarning(warning)
+	}
 	switch {
 	case line != "":
 		return nil

@@ -14,7 +14,11 @@ import (
 func main() {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
 	a.report, a.operator.ShortLived = a.sayError, true
-	os.Exit(a.main(context.Background(), os.Args[1:]))
+	status := a.main(context.Background(), os.Args[1:])
+	if a.interrupted {
+		interruptShell()
+	}
+	os.Exit(status)
 }
 
 // exitStatus is an error that only sets the exit status: all has been said.

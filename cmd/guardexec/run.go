@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/capture"
 )
 
 // runFormat is how run reports.
@@ -60,10 +61,13 @@ func (a *app) run(ctx context.Context, request guardexec.Request, options guarde
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	options.Signals = catchSignals()
+	terminated, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM)
+	defer stop()
+	stdout := capture.Impatient(a.stdout, terminated.Done())
 	var said []string
 	options.OnEvent = func(event guardexec.Event) {
 		if format.events {
-			if err := a.printJSON(event); err != nil {
+			if err := writeJSON(stdout, event); err != nil {
 				cancel(fmt.Errorf("nobody reads the events: %w", err))
 			}
 		} else if event.Message != "" {
@@ -74,11 +78,12 @@ func (a *app) run(ctx context.Context, request guardexec.Request, options guarde
 	result, _ := guard.Run(ctx, request, options) // an error is in the result too
 	switch {
 	case format.events:
-		err = a.printJSON(guardexec.Event{Type: guardexec.EventResult, ID: result.ID, Result: &result})
+		err = writeJSON(stdout, guardexec.Event{Type: guardexec.EventResult, ID: result.ID, Result: &result})
 	case format.json:
-		err = a.printJSON(result)
+		err = writeJSON(stdout, result)
 	default:
 		a.sayResult(result, request, said)
+		a.interrupted = result.Signal == "SIGINT" && result.Failure == "signal"
 	}
 	if err != nil {
 		a.say("writing the result: %v", err)
@@ -102,9 +107,8 @@ func catchSignals() <-chan os.Signal {
 // sayResult adds to a transparent run only what the command has not said itself.
 func (a *app) sayResult(result guardexec.Result, request guardexec.Request, said []string) {
 	for _, warning := range result.Warnings {
-		// What is withheld is the same on every run; --json and the log name it.
-		if !slices.Contains(said, warning) && !strings.HasPrefix(warning, "withheld ") {
-			a.say("warning: %s", warning)
+		if !slices.Contains(said, warning) {
+			a.sayWarning(warning)
 		}
 	}
 	reason := result.Reason

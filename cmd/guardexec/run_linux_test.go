@@ -7,6 +7,7 @@ import (
 	"io"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -229,16 +230,70 @@ func TestOutputIsHashedInTheAuditLog(t *testing.T) {
 	}
 }
 
-func TestWithNoPseudoTerminalACommandRunsOnPipes(t *testing.T) {
-	t.Parallel()
-	user := testbin.NewUser(t)
+// withMounts is cmd on a machine that differs as bubblewrap's options say.
+func withMounts(t *testing.T, cmd *exec.Cmd, options ...string) *exec.Cmd {
+	t.Helper()
 	if _, err := exec.LookPath("bwrap"); err != nil {
 		t.Skip("bubblewrap is not installed")
 	}
-	run := user.Command("run", "--json", "--pty", "-c", "test -t 1 || echo $TERM")
-	bare := exec.Command("bwrap", append([]string{"--bind", "/", "/", "--tmpfs", "/dev", "--dev-bind", "/dev/null", "/dev/null", run.Path}, run.Args[1:]...)...)
-	bare.Dir, bare.Env = run.Dir, run.Env
-	output, err := bare.CombinedOutput()
+	wrapped := exec.Command("bwrap", slices.Concat([]string{"--dev-bind", "/", "/"}, options, []string{cmd.Path}, cmd.Args[1:])...)
+	wrapped.Dir, wrapped.Env = cmd.Dir, cmd.Env
+	return wrapped
+}
+
+func TestAJobThatFillsTheDiskStillReportsItsEnd(t *testing.T) {
+	t.Parallel()
+	user, state := testbin.NewUser(t), t.TempDir()
+	script := exec.Command("sh", "-c", `guardexec wait $(guardexec run --background -c 'seq 200000; exit 3'); echo status $?`)
+	script.Dir, script.Env = user.Project, append(user.Env, "XDG_STATE_HOME="+state)
+	output, _ := withMounts(t, script, "--size", "262144", "--tmpfs", state).CombinedOutput()
+	if !regexp.MustCompile(`(?s)some output is not in the log.*status 3`).Match(output) {
+		t.Errorf("output %s", output)
+	}
+}
+
+func TestAReaderThatHasStoppedDoesNotKeepGuardexecFromEnding(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{"--events", "--auto-background=10m", "--pty=false"} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			cmd := testbin.NewUser(t).Command("run", flag, "--", "yes")
+			stdout, _ := cmd.StdoutPipe()
+			if err := cmd.Start(); err != nil {
+				t.Fatal(err)
+			}
+			defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+			_, _ = io.CopyN(io.Discard, stdout, 1<<20)
+			_ = cmd.Process.Signal(syscall.SIGTERM)
+			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 143 {
+				t.Errorf("it ended with %v", cmd.ProcessState)
+			}
+		})
+	}
+}
+
+func TestCtrlCBreaksOffAShellsLoop(t *testing.T) {
+	t.Parallel()
+	user, screen := testbin.NewUser(t), &liveOutput{}
+	shell := exec.Command("bash", "-c", `for i in 1 2; do guardexec -c 'echo ready; exec sleep 20'; done; exit 9`)
+	shell.Dir, shell.Env = user.Project, user.Env
+	terminal, err := pty.Start(shell)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	go func() { _, _ = io.Copy(screen, terminal) }()
+	screen.expect(t, "ready")
+	_, _ = terminal.WriteString("\x03")
+	if _ = shell.Wait(); shell.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGINT {
+		t.Errorf("the shell ended with %v", shell.ProcessState)
+	}
+}
+
+func TestWithNoPseudoTerminalACommandRunsOnPipes(t *testing.T) {
+	t.Parallel()
+	run := testbin.NewUser(t).Command("run", "--json", "--pty", "-c", "test -t 1 || echo $TERM")
+	output, err := withMounts(t, run, "--tmpfs", "/dev", "--dev-bind", "/dev/null", "/dev/null").CombinedOutput()
 	if err != nil || !regexp.MustCompile(`"stdout":"dumb\\n".*no pseudo-terminal could be had`).Match(output) {
 		t.Errorf("output %s, %v", output, err)
 	}

@@ -4,10 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/proc"
 )
 
 // sshCommand is where sshd puts the client's command when it runs a ForceCommand.
@@ -82,4 +87,15 @@ func splitShellOptions(args []string) (options, operands []string, err error) {
 		return nil, nil, fmt.Errorf("%.40s is not a shell option; for guardexec's flags, use: guardexec run FLAGS -c TEXT", args[0])
 	}
 	return options, args, nil
+}
+
+// interruptShell dies of SIGINT if the parent is a shell, which reports 130 in
+// either case but breaks off its loop or script only in this one.
+func interruptShell() {
+	parent, _ := proc.Find(os.Getppid())
+	if slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "fish"}, parent.Name) {
+		signal.Reset(syscall.SIGINT)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		time.Sleep(time.Second) // another thread may be the one to get it
+	}
 }

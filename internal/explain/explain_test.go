@@ -53,7 +53,7 @@ func TestFindingsThatDifferOnlyInTheirReasonAreListedOnce(t *testing.T) {
 		findings = append(findings, policy.Finding{Rule: "many", Reason: reason})
 	}
 	got := Findings(append(findings, policy.Finding{Rule: "other", Reason: "z"}))
-	if want := "  many: a; b; c; d; and 10 more\n  other: z"; got != want {
+	if want := "  many: a; b; c; d; e; and 9 more\n  other: z"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -44,7 +44,7 @@ func Findings(findings []policy.Finding) string {
 // folded makes one finding of those that differ only in their reason, as a
 // wildcard's many matches do, so that they do not crowd out another rule.
 func folded(findings []policy.Finding) []policy.Finding {
-	const maxReasons = 4
+	const maxReasons = 5
 	type kind struct{ verdict, rule, text, hint string }
 	kindOf := func(f policy.Finding) kind { return kind{string(f.Verdict), f.Rule, f.Text, f.Hint} }
 	var firsts []policy.Finding

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/guardexec/guardexec/internal/capture"
 	"github.com/guardexec/guardexec/internal/proc"
@@ -20,7 +21,9 @@ type Caller[E, R any] struct {
 	mutex   sync.Mutex
 	reports *json.Encoder
 	// At most one is ever set: the caller is gone for good, or is to get the command's result.
-	letGo, kept bool
+	// Listen reads letGo without the mutex, which a report to a stalled caller holds.
+	letGo atomic.Bool
+	kept  bool
 }
 
 // Accept reads the caller's order into order.
@@ -33,7 +36,7 @@ func Accept[E, R any](order any) (*Caller[E, R], error) {
 func (c *Caller[E, R]) send(next report[E, R]) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if !c.letGo {
+	if !c.letGo.Load() {
 		_ = c.reports.Encode(next) // Listen notices a caller that has gone
 	}
 }
@@ -51,8 +54,8 @@ func (c *Caller[E, R]) Answer(result R) { c.send(report[E, R]{Result: &result}) 
 func (c *Caller[E, R]) LetGo(running R) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if !c.letGo && !c.kept {
-		c.letGo = c.reports.Encode(report[E, R]{Result: &running}) == nil
+	if !c.kept && !c.letGo.Swap(true) {
+		_ = c.reports.Encode(report[E, R]{Result: &running}) // the job is in the table, whoever hears of it
 	}
 }
 
@@ -60,14 +63,8 @@ func (c *Caller[E, R]) LetGo(running R) {
 func (c *Caller[E, R]) Keep() bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.kept = !c.letGo
+	c.kept = !c.letGo.Load()
 	return c.kept
-}
-
-func (c *Caller[E, R]) wasLetGo() bool {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.letGo
 }
 
 // Tee returns writers to both the log and the caller, who wants the two streams apart.
@@ -89,7 +86,7 @@ func (c *Caller[E, R]) Listen(running R, signals chan<- os.Signal, cancel func(c
 	for {
 		var next wish
 		switch err := c.wishes.Decode(&next); {
-		case c.wasLetGo():
+		case c.letGo.Load():
 			return
 		case err != nil || next.Cancel:
 			cancel(errors.New("its caller cancelled it"))

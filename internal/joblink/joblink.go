@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/guardexec/guardexec/internal/capture"
 	"github.com/guardexec/guardexec/internal/helper"
 )
 
@@ -68,7 +69,11 @@ func Run[R, E any](ctx context.Context, order any, relay Relay[E]) (result R, er
 	}
 	answered := make(chan struct{})
 	defer close(answered)
-	go relay.sendWishes(ctx, json.NewEncoder(link), answered)
+	ending, hurry := context.WithCancel(ctx)
+	defer hurry()
+	relay.Stdout = capture.Impatient(cmp.Or(relay.Stdout, io.Discard), ending.Done())
+	relay.Stderr = capture.Impatient(cmp.Or(relay.Stderr, io.Discard), ending.Done())
+	go relay.sendWishes(ctx, json.NewEncoder(link), answered, hurry)
 	return receive[R](json.NewDecoder(link), relay)
 }
 
@@ -81,7 +86,7 @@ func start() (*os.File, error) {
 	return link, err
 }
 
-func (r Relay[E]) sendWishes(ctx context.Context, link *json.Encoder, answered <-chan struct{}) {
+func (r Relay[E]) sendWishes(ctx context.Context, link *json.Encoder, answered <-chan struct{}, hurry func()) {
 	for cancelled := ctx.Done(); ; {
 		var next wish
 		select {
@@ -92,7 +97,9 @@ func (r Relay[E]) sendWishes(ctx context.Context, link *json.Encoder, answered <
 		case <-cancelled:
 			cancelled, r.LetGo, next.Cancel = nil, nil, true
 		case received := <-r.Signals:
-			next.Signal, _ = received.(syscall.Signal)
+			if next.Signal, _ = received.(syscall.Signal); next.Signal == syscall.SIGTERM {
+				hurry()
+			}
 		}
 		_ = link.Encode(next) // receive notices a process that has gone
 	}
@@ -112,9 +119,9 @@ func receive[R, E any](link *json.Decoder, relay Relay[E]) (none R, err error) {
 		case next.Event != nil:
 			relay.Emit(*next.Event)
 		case next.Stdout != nil:
-			_, _ = cmp.Or(relay.Stdout, io.Discard).Write(next.Stdout)
+			_, _ = relay.Stdout.Write(next.Stdout)
 		case next.Stderr != nil:
-			_, _ = cmp.Or(relay.Stderr, io.Discard).Write(next.Stderr)
+			_, _ = relay.Stderr.Write(next.Stderr)
 		}
 	}
 }

@@ -73,7 +73,25 @@ func (f folder) save(job Job) error {
 	if err != nil {
 		return err
 	}
-	return statefile.Replace(f.path("job.json"), append(data, '\n'), 0o600)
+	data = append(data, '\n')
+	err = statefile.Replace(f.path("job.json"), data, 0o600)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return overwrite(f.path("job.json"), data)
+	}
+	return err
+}
+
+// overwrite uses the block that a file already has, so that a job whose log has
+// filled the disk can still say how it ended.
+func overwrite(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(data); err == nil {
+		err = file.Truncate(int64(len(data)))
+	}
+	return errors.Join(err, file.Close())
 }
 
 func (f folder) load() (job Job, err error) {

@@ -140,3 +140,9 @@ func TestAProjectCannotMakeReadingHangGrowOrLeak(t *testing.T) {
 		wantError(t, err, message)
 	}
 }
+
+func TestACommentEndsAtALoneCarriageReturn(t *testing.T) {
+	t.Parallel()
+	layer := trusted(t, commandPackage+"# no listing\r"+`deny contains {"rule": "team.ls", "reason": "no"} if input.command.program == "ls"`)
+	wantSummary(t, mustLoad(t, layer), inputFor(t, "ls"), "deny team.ls")
+}

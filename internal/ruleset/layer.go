@@ -39,7 +39,8 @@ func Parse(files Files, withTests bool) (*Layer, Problems) {
 		if !file.IsRego() {
 			continue
 		}
-		module, err := ast.ParseModuleWithOpts(files.Path(file), file.Text, options)
+		// An editor shows a lone CR as a line's end, where Rego would go on with a comment.
+		module, err := ast.ParseModuleWithOpts(files.Path(file), strings.ReplaceAll(file.Text, "\r", "\n"), options)
 		switch {
 		case err != nil:
 			problems.AddError(files.Path(file), err)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -114,5 +115,17 @@ func TestDurationsTakeDaysAndRefuseTheRest(t *testing.T) {
 		if err := got.Set(text); (err != nil) != (want < 0) || err == nil && time.Duration(got) != want {
 			t.Errorf("%q gave %v, %v", text, got, err)
 		}
+	}
+}
+
+func TestAVersionOneFileOpens(t *testing.T) {
+	text, err := os.ReadFile("testdata/formats/v1/config.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := mustLoadTexts(t, string(text), "")
+	if !config.Locked || config.Sandbox.Backend != BackendBwrap || config.NATS.Replicas != 3 || config.Requesters[0].Person != "on-call" ||
+		config.Audit.MaxSize != 1<<30 || config.Secrets["GH_TOKEN"].Timeout != Duration(10*time.Second) {
+		t.Errorf("got %+v", config)
 	}
 }

@@ -17,7 +17,7 @@ import (
 type (
 	// Jobs is a session's table of jobs. Its methods are List, Get, Read,
 	// TailOffset, Follow, Wait, WaitFor, Send and Kill.
-	Jobs = jobs.Table
+	Jobs = jobs.Control
 	// Job is a command that runs, or ran, in the background.
 	Job = jobs.Job
 	// JobInput is text and keys to send to a job.
@@ -26,13 +26,13 @@ type (
 	JobOutput = jobs.Output
 )
 
-// Jobs returns the jobs of the operator's session.
+// Jobs returns the jobs of the operator's session, here and on nodes.
 func (g *Guard) Jobs() (*Jobs, error) {
 	settings, err := config.Load(g.operator.Dirs)
 	if err != nil {
 		return nil, err
 	}
-	return jobs.Open(settings, g.operator.Agent, g.operator.Session), nil
+	return &Jobs{Store: g.nodeCaller(settings).Jobs(jobs.Open(settings, g.operator.Agent, g.operator.Session))}, nil
 }
 
 // mayBecomeJob is false where the timeout would come first.

@@ -41,6 +41,7 @@ func (g *Guard) judgeUnder(ctx context.Context, p *plan, v view) (policy.Input, 
 		return policy.Input{}, Decision{}, err
 	}
 	input := policy.Input{Request: p.describe(v, options), Waived: v.waived()}
+	p.describeNode(&input.Request)
 	if len(p.request.Argv) > 0 {
 		input.Facts, err = parse.Argv(ctx, p.request.Argv, options)
 	} else {
@@ -72,6 +73,7 @@ func (g *Guard) parseOptions(p *plan, v view) (parse.Options, error) {
 		options.Stdin = &p.request.Stdin
 	}
 	p.site.adjust(&options)
+	p.lookAtNode(&options)
 	return options, err
 }
 

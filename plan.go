@@ -47,6 +47,8 @@ type plan struct {
 	grants []string
 	// stdinIsPipe is set when the command would inherit input that an approver cannot see.
 	stdinIsPipe bool
+	// atKeyboard is set when it would read what a person types.
+	atKeyboard bool
 	// unseen is set when neither a person nor send could work a full-screen program.
 	unseen bool
 }
@@ -93,6 +95,12 @@ func (g *Guard) prepare(p *plan) error {
 	}
 	if err := p.checkSecretNames(); err != nil {
 		return err
+	}
+	if err := p.chooseTarget(); err != nil {
+		return err
+	}
+	if p.onNode() {
+		return p.prepareForNode()
 	}
 	if err := g.narrowWorkspace(p); err != nil {
 		return err

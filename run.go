@@ -41,6 +41,7 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 	defer events.shut()
 	p := g.newPlan(request, true)
 	p.stdinIsPipe = request.Stdin == "" && !request.Background && carriesData(options.Stdin)
+	p.atKeyboard = atKeyboard(request, options)
 	p.unseen = runsUnseen(request, options)
 	result, err := g.authorizeUnlessSignalled(ctx, p, options.Signals, events.emit)
 	if result.Status != StatusAuthorized {
@@ -51,9 +52,12 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 		return g.neverStarted(ctx, p, err)
 	}
 	output := newOutput(p, values, options, events.emit)
-	if p.mayBecomeJob(options) {
+	switch {
+	case p.onNode():
+		result = g.runOnNode(ctx, p, output, result)
+	case p.mayBecomeJob(options):
 		result = g.runAsJob(ctx, p, values, output, result)
-	} else {
+	default:
 		result = g.execute(ctx, p, values, output.foreground(p), result)
 		if len(request.Watch) > 0 {
 			result.warn("watch reports only on jobs; add background")

@@ -35,7 +35,7 @@ func (p *plan) checkSecretNames() error {
 // checkSecretsExist spares a person from approving what cannot run. A node has
 // secrets of its own, and checks them itself.
 func (g *Guard) checkSecretsExist(p *plan) error {
-	if !p.enforced || p.input.Request.Target == "node" || len(p.request.SecretRefs) == 0 {
+	if !p.enforced || p.onNode() || len(p.request.SecretRefs) == 0 {
 		return nil
 	}
 	resolver := secretconf.Resolver(p.config, g.env)
@@ -50,7 +50,7 @@ func (g *Guard) checkSecretsExist(p *plan) error {
 // resolveSecrets returns the values for a plan that has been authorized, once
 // their use is in the log.
 func (g *Guard) resolveSecrets(ctx context.Context, p *plan) ([]secrets.Secret, error) {
-	if len(p.request.SecretRefs) == 0 {
+	if len(p.request.SecretRefs) == 0 || p.onNode() {
 		return nil, nil
 	}
 	resolved, err := secretconf.Resolver(p.config, g.env).Resolve(ctx, p.request.SecretRefs)

@@ -1,6 +1,7 @@
 package guardexec
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -30,6 +31,9 @@ func serviceTasks() []service.Task {
 type ServeOptions struct {
 	// HTTP is an address on which to serve /healthz and /metrics.
 	HTTP string
+	// Node, if set, also runs the commands of enrolled requesters, as a member of
+	// the node with this name.
+	Node string
 	// Log receives the service's messages; nil discards them.
 	Log *slog.Logger
 }
@@ -42,5 +46,13 @@ func (g *Guard) Serve(ctx context.Context, options ServeOptions) error {
 	if err != nil {
 		return err
 	}
-	return service.Serve(ctx, settings, service.Options{Tasks: serviceTasks(), Log: options.Log, HTTP: options.HTTP})
+	tasks := serviceTasks()
+	if options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler)); options.Node != "" {
+		task, err := g.nodeTask(settings, options)
+		if err != nil {
+			return err
+		}
+		tasks = append(tasks, task)
+	}
+	return service.Serve(ctx, settings, service.Options{Tasks: tasks, Log: options.Log, HTTP: options.HTTP})
 }

@@ -37,23 +37,25 @@ type venue struct {
 	gated bool
 }
 
-// chooseSite sets the plan's target, and adapts its environment to it.
-func (g *Guard) chooseSite(p *plan) (err error) {
+// chooseTarget sets where the plan's command runs.
+func (p *plan) chooseTarget() (err error) {
 	// A nested guardexec may add a sandbox where its parent has none.
 	settings := p.views[max(0, slices.IndexFunc(p.views, func(v view) bool { return v.config.Sandbox.Backend != config.BackendNone }))].config
 	p.site = venue{settings: settings}
 	if p.site.target, err = target.Select(settings, target.Wish{Target: p.request.Target, Node: p.request.Node, Elevated: p.request.Elevated}); err != nil {
 		return err
 	}
+	if !p.enforced && p.request.Node == "" && (p.request.Target == "" || p.request.Target == target.Auto) {
+		p.site.target = target.Host // the caller runs it
+	}
+	return nil
+}
+
+// chooseSite adapts the plan's environment to a target that is reached from this machine.
+func (g *Guard) chooseSite(p *plan) error {
 	switch {
-	case !p.enforced:
-		if p.request.Target == "" || p.request.Target == target.Auto {
-			p.site.target = target.Host // the caller runs it
-		}
-	case p.site.target == target.Node:
-		return errors.New("this build of guardexec cannot run commands on a node")
-	case p.site.target == target.Host:
-	case settings.Sandbox.Backend == config.BackendBwrap:
+	case !p.enforced, p.site.target == target.Host:
+	case p.site.settings.Sandbox.Backend == config.BackendBwrap:
 		g.chooseSandbox(p)
 	default:
 		return g.chooseLauncher(p)
@@ -132,7 +134,7 @@ func (s venue) adjust(options *parse.Options) {
 // checkSite makes sure that what the policy will count on is there.
 func (p *plan) checkSite(ctx context.Context) error {
 	switch {
-	case !p.enforced:
+	case !p.enforced, p.onNode():
 		return nil
 	case p.site.launcher != nil:
 		return errors.Join(p.site.launcher.Available(p.request.Pty), p.requireGate(errors.New("it does not reach across a launcher")))

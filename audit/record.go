@@ -72,6 +72,10 @@ type Record struct {
 	Target   string   `json:"target,omitempty"`
 	Node     string   `json:"node,omitempty"`
 	Elevated bool     `json:"elevated,omitempty"`
+	// Member is the one of the node's pool that took the request, and
+	// NodeRequestID the request's id in that member's log.
+	Member        string `json:"member,omitempty"`
+	NodeRequestID string `json:"nodeRequestId,omitempty"`
 
 	// Verdict is the policy's: "allow", "ask" or "deny".
 	Verdict string `json:"verdict,omitempty"`

@@ -15,6 +15,7 @@ import (
 	"github.com/guardexec/guardexec/internal/card"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/node"
 	"github.com/guardexec/guardexec/internal/safetext"
 	"github.com/guardexec/guardexec/internal/service"
 )
@@ -229,7 +230,7 @@ func byWhom(people []string) string {
 func cancelCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "cancel ID",
-		Short: "Withdraw a pending request that was made on this machine",
+		Short: "Withdraw a pending request that this machine made, here or on a node",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := a.config()
@@ -237,6 +238,11 @@ func cancelCommand(a *app) *cobra.Command {
 				return err
 			}
 			cancelled, err := approval.Desk{Config: settings}.Cancel(cmd.Context(), args[0])
+			if err != nil {
+				if id, onNode, nodeErr := (node.Caller{Config: settings}).Withdraw(cmd.Context(), args[0]); onNode {
+					cancelled.ID, err = id, nodeErr
+				}
+			}
 			if err != nil {
 				return err
 			}

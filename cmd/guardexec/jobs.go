@@ -23,14 +23,19 @@ func jobCommands(a *app) []*cobra.Command {
 }
 
 // withJobs completes a command that works on a session's jobs.
-func (a *app) withJobs(cmd *cobra.Command, work func(ctx context.Context, table *jobs.Table, args []string) error) *cobra.Command {
+func (a *app) withJobs(cmd *cobra.Command, work func(ctx context.Context, table *guardexec.Jobs, args []string) error) *cobra.Command {
 	a.addOperatorFlags(cmd)
 	all := cmd.Flags().Bool("all", false, "reach the jobs of every session (for people)")
-	open := func() (*jobs.Table, error) {
+	node := cmd.Flags().String("node", "", "reach the jobs on every member of the node with this `name`")
+	cmd.MarkFlagsMutuallyExclusive("all", "node")
+	open := func() (*guardexec.Jobs, error) {
 		if !*all {
 			guard, err := a.guard()
 			if err != nil {
 				return nil, err
+			}
+			if cmd.Flags().Changed("node") {
+				return guard.NodeJobs(*node)
 			}
 			return guard.Jobs()
 		}
@@ -38,7 +43,7 @@ func (a *app) withJobs(cmd *cobra.Command, work func(ctx context.Context, table 
 			return nil, err
 		}
 		settings, err := a.config()
-		return jobs.OpenAll(settings), err
+		return &guardexec.Jobs{Store: jobs.OpenAll(settings)}, err
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		table, err := open()
@@ -53,7 +58,7 @@ func (a *app) withJobs(cmd *cobra.Command, work func(ctx context.Context, table 
 func psCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "ps", Short: "List background jobs", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print an array of jobs")
-	return a.withJobs(cmd, func(ctx context.Context, table *jobs.Table, _ []string) error {
+	return a.withJobs(cmd, func(ctx context.Context, table *guardexec.Jobs, _ []string) error {
 		list, err := table.List(ctx)
 		if err != nil {
 			return err
@@ -69,6 +74,9 @@ func psCommand(a *app) *cobra.Command {
 		fmt.Fprintln(out, "JOB\tSTATE\tSTARTED\tSESSION\tCOMMAND")
 		for _, job := range list {
 			command := job.Command
+			if job.Node != "" {
+				command = "[node " + job.Node + "] " + command
+			}
 			if job.Description != "" {
 				command += fmt.Sprintf("   (the requester says: %s)", job.Description)
 			}
@@ -99,7 +107,7 @@ func logsCommand(a *app) *cobra.Command {
 	raw := flags.Bool("raw", false, "keep the escape sequences of a job on a pseudo-terminal")
 	asJSON := flags.Bool("json", false, "print one page, cleaned, with the offset of the next; with --follow, a page a line")
 	cmd.MarkFlagsMutuallyExclusive("tail", "offset")
-	return a.withJobs(cmd, func(ctx context.Context, table *jobs.Table, args []string) (err error) {
+	return a.withJobs(cmd, func(ctx context.Context, table *guardexec.Jobs, args []string) (err error) {
 		start := int64(min(*offset, math.MaxInt64))
 		if flags.Changed("tail") {
 			if start, err = table.TailOffset(ctx, args[0], int(min(*tail, math.MaxInt))); err != nil {
@@ -144,7 +152,7 @@ With --for, print the first line that holds the text and exit 0. If the job ends
 	text := cmd.Flags().String("for", "", "return when the output holds this `text`")
 	offset := cmd.Flags().Uint64("offset", 0, "with --for, search from this `byte`")
 	asJSON := cmd.Flags().Bool("json", false, "print the job as JSON")
-	return a.withJobs(cmd, func(ctx context.Context, table *jobs.Table, args []string) (err error) {
+	return a.withJobs(cmd, func(ctx context.Context, table *guardexec.Jobs, args []string) (err error) {
 		if cmd.Flags().Changed("timeout") {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, time.Duration(timeout))
@@ -197,7 +205,7 @@ func sendCommand(a *app) *cobra.Command {
 	noNewline := cmd.Flags().BoolP("no-newline", "n", false, "send the text without a newline")
 	cmd.Flags().BoolVar(&input.EOF, "eof", false, "then close the job's input")
 	cmd.Flags().StringSliceVar(&input.Keys, "key", nil, "press a `key` (repeatable): "+terminal.KeyNames)
-	return a.withJobs(cmd, func(ctx context.Context, table *jobs.Table, args []string) error {
+	return a.withJobs(cmd, func(ctx context.Context, table *guardexec.Jobs, args []string) error {
 		if len(args) == 1 && len(input.Keys) == 0 && !input.EOF {
 			return errors.New("give a TEXT, --key or --eof")
 		}
@@ -208,7 +216,7 @@ func sendCommand(a *app) *cobra.Command {
 
 func killCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "kill JOB", Short: "End a job and all that it has started", Args: cobra.ExactArgs(1)}
-	return a.withJobs(cmd, func(ctx context.Context, table *jobs.Table, args []string) error {
+	return a.withJobs(cmd, func(ctx context.Context, table *guardexec.Jobs, args []string) error {
 		job, err := table.Kill(ctx, args[0])
 		if err == nil {
 			a.say("job %s has ended: %s", job.ID, stateOf(job))

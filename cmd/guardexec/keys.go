@@ -117,26 +117,28 @@ func keyEnrolCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "enrol NAME [KEY]",
 		Aliases: []string{"enroll"},
-		Short:   "List a key in your configuration, as an approver, delegate or requester",
+		Short:   "List a key in your configuration, as an approver, delegate, requester or node",
 		Long: `List a key in your configuration. KEY is a public key or a file that holds one; the
 default is your own. Once any approver is listed, only listed approvers count.`,
 		Example: `  guardexec key enrol alice alice.pub --group sre
   guardexec key enrol chat-bot bot.pub --delegate --group sre
-  guardexec key enrol alice-laptop laptop.pub --requester --person alice`,
+  guardexec key enrol alice-laptop laptop.pub --requester --person alice
+  guardexec key enrol build build.pub --node`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	cmd.Flags().StringSliceVar(&entry.Groups, "group", nil, "a `group` of the approver, or that the delegate speaks for (repeatable)")
 	cmd.Flags().BoolVar(&entry.Delegate, "delegate", false, "the key relays other people's votes")
 	cmd.Flags().BoolVar(&entry.Requester, "requester", false, "the key signs requests")
+	cmd.Flags().BoolVar(&entry.Node, "node", false, "the key may answer as the node NAME; key show --requester prints it there")
 	cmd.Flags().StringVar(&entry.Person, "person", "", "`name` of the approver behind the requester, who is left out of its quorums")
 	cmd.Flags().BoolVar(&printOnly, "print", false, "only print the entry, for a system configuration or a bundle")
-	cmd.MarkFlagsMutuallyExclusive("requester", "delegate")
-	cmd.MarkFlagsMutuallyExclusive("requester", "group")
+	cmd.MarkFlagsMutuallyExclusive("requester", "delegate", "node")
+	cmd.MarkFlagsMutuallyExclusive("requester", "group", "node")
 	cmd.RunE = a.personal(func(cmd *cobra.Command, settings *config.Config, args []string) (err error) {
 		if entry.Name = args[0]; len(args) > 1 {
 			entry.Key, err = identity.ReadPublicKey(args[1])
 		} else {
-			entry.Key, err = identity.OwnPublicKey(settings, entry.Requester)
+			entry.Key, err = identity.OwnPublicKey(settings, entry.Requester || entry.Node)
 		}
 		if err != nil {
 			return err
@@ -181,18 +183,18 @@ func keyNATSCommand(a *app) *cobra.Command {
 	var external bool
 	cmd := &cobra.Command{
 		Use:   "nats FILE",
-		Short: "Issue a NATS login for a UI, a requester or a broker",
+		Short: "Issue a NATS login for a UI, a requester, a broker or a node",
 		Long: `Write a new NATS nkey seed to FILE. The embedded server accepts it at once. For an
 existing NATS, this prints the entry, with the role's permissions, for its list of users.
 
 A login lets a UI read the queue. To vote it also needs an approver's key.`,
 		Args: cobra.ExactArgs(1),
 	}
-	cmd.Flags().StringVar(&role, "role", string(service.Approver), "approver, requester or broker")
+	cmd.Flags().StringVar(&role, "role", string(service.Approver), "approver, requester, broker or node")
 	cmd.Flags().BoolVar(&external, "external", false, "it is for an existing NATS, even though nats.url is not set yet")
 	cmd.RunE = a.personal(func(_ *cobra.Command, settings *config.Config, args []string) error {
 		if !slices.Contains(service.Roles(), service.Role(role)) {
-			return fmt.Errorf("--role is %.40q; it must be approver, requester or broker", role)
+			return fmt.Errorf("--role is %.40q; it must be approver, requester, broker or node", role)
 		}
 		publicKey, err := service.NewLogin(args[0])
 		if errors.Is(err, fs.ErrExist) {

@@ -49,6 +49,7 @@ func rootCommand(a *app) *cobra.Command {
 		hookCommands(a),
 		mcpCommands(a),
 		serviceCommands(a),
+		nodeCommands(a),
 	)
 	root.AddCommand(versionCommand(a))
 	return root

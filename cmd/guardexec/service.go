@@ -30,11 +30,18 @@ func serveCommand(a *app) *cobra.Command {
 		Use:   "serve",
 		Short: "Run the service in the foreground",
 		Long: `Run the service in the foreground until it is stopped: embedded NATS (unless nats.url
-is set), the broker and audit shipping. One user need not: it starts by itself.`,
+is set), the broker and audit shipping. One user need not: it starts by itself.
+
+With --node, it also runs the commands of enrolled requesters, under this account.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().StringVar(&options.HTTP, "http", "", "serve /healthz and /metrics on this `address`, such as 127.0.0.1:9464")
+	cmd.Flags().StringVar(&options.Node, "node", "", "run commands for enrolled requesters, as the node with this `name`")
+	cmd.Flags().StringVar(&a.operator.Workspace, "workspace", "", "`directory` that the node's commands may work in (default: the git root, else here)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if options.Node == "" && (cmd.Flags().Changed("node") || cmd.Flags().Changed("workspace")) {
+			return errors.New("give the node a name, with --node NAME")
+		}
 		guard, err := a.guard()
 		if err != nil {
 			return err

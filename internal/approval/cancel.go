@@ -25,9 +25,17 @@ type Cancelled struct {
 
 // Cancel withdraws the pending request, made on this machine, whose id starts with prefix.
 func (d Desk) Cancel(ctx context.Context, prefix string) (Cancelled, error) {
+	return d.CancelOf(ctx, prefix, func(string) bool { return true })
+}
+
+// CancelOf is Cancel for one who may withdraw only the requests of some agents.
+func (d Desk) CancelOf(ctx context.Context, prefix string, permitted func(agent string) bool) (Cancelled, error) {
 	own, err := d.find(prefix)
 	if err != nil {
 		return Cancelled{}, err
+	}
+	if !permitted(own.Request.Requester.Agent) {
+		return Cancelled{}, fmt.Errorf("request %s is another requester's", own.Request.ID)
 	}
 	if own.open() && own.overdue() {
 		own, err = d.close(ctx, own, broker.Status{State: broker.Expired})

@@ -42,7 +42,7 @@ func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
 		return nil, err
 	}
 	publicKey := sshkey.Of(c.key)
-	c.requirements = requirements(judged.Decision.Findings, identity.Behind(judged.Config, publicKey))
+	c.requirements = requirements(judged.Decision.Findings, identity.Behind(judged.Config, publicKey, judged.Input.Request.Agent))
 	c.offer, c.noGrant = grant.OfferFor(judged.Subject, c.bound, judged.Decision.Findings, publicKey)
 	return c, nil
 }

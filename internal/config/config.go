@@ -45,6 +45,7 @@ type Config struct {
 	Approvers  []Member    `toml:"approvers" merge:"append"`
 	Delegates  []Member    `toml:"delegates" merge:"append"`
 	Requesters []Requester `toml:"requesters" merge:"append"`
+	Nodes      []Node      `toml:"nodes" merge:"append"`
 
 	Run  Run  `toml:"run" user:"always"`
 	Jobs Jobs `toml:"jobs" user:"always"`
@@ -110,6 +111,7 @@ func (c *Config) validate() error {
 		c.Service.validate(),
 		c.Approvals.validate(),
 		c.validatePeople(),
+		c.validateNodes(),
 		c.Notify.validate(),
 	)
 }

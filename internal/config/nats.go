@@ -27,6 +27,7 @@ type NATS struct {
 	Requester Login `toml:"requester"`
 	Approver  Login `toml:"approver"`
 	Broker    Login `toml:"broker"`
+	Node      Login `toml:"node"`
 }
 
 // Login is how one role signs in to an existing NATS.
@@ -97,6 +98,7 @@ func (n NATS) validate() error {
 		n.Requester.validate("nats.requester"),
 		n.Approver.validate("nats.approver"),
 		n.Broker.validate("nats.broker"),
+		n.Node.validate("nats.node"),
 	)
 }
 

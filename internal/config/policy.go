@@ -94,6 +94,7 @@ func (c *Config) addPeople(name, text string) error {
 		Approvers  []Member    `toml:"approvers"`
 		Delegates  []Member    `toml:"delegates"`
 		Requesters []Requester `toml:"requesters"`
+		Nodes      []Node      `toml:"nodes"`
 	}
 	if _, err := tomlfile.Decode(name, []byte(text), &people); err != nil {
 		return err
@@ -102,7 +103,8 @@ func (c *Config) addPeople(name, text string) error {
 	c.Approvers = append(c.Approvers, people.Approvers...)
 	c.Delegates = append(c.Delegates, people.Delegates...)
 	c.Requesters = append(c.Requesters, people.Requesters...)
-	if err := firstError(c.Approvals.validate(), c.validatePeople()); err != nil {
+	c.Nodes = append(c.Nodes, people.Nodes...)
+	if err := firstError(c.Approvals.validate(), c.validatePeople(), c.validateNodes()); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil

@@ -42,16 +42,16 @@ func ReadPublicKey(keyOrPath string) (string, error) {
 }
 
 // Enrolment is an entry for the configuration. It is an approver's unless it
-// is marked as a delegate's or a requester's.
+// is marked as a delegate's, a requester's or a node's.
 type Enrolment struct {
-	Name, Key           string
-	Groups              []string
-	Person              string
-	Delegate, Requester bool
+	Name, Key                 string
+	Groups                    []string
+	Person                    string
+	Delegate, Requester, Node bool
 }
 
 // IsApprover reports whether the entry is an approver's.
-func (e Enrolment) IsApprover() bool { return !e.Delegate && !e.Requester }
+func (e Enrolment) IsApprover() bool { return !e.Delegate && !e.Requester && !e.Node }
 
 func (e Enrolment) list() string {
 	switch {
@@ -59,6 +59,8 @@ func (e Enrolment) list() string {
 		return "delegates"
 	case e.Requester:
 		return "requesters"
+	case e.Node:
+		return "nodes"
 	}
 	return "approvers"
 }

@@ -183,7 +183,7 @@ func Protected(path string) (exists, hasPassphrase bool) {
 // guarded command may touch.
 func Files(cfg *config.Config) []string {
 	paths := []config.Path{cfg.Approvals.Key, cfg.NATS.Key}
-	for _, login := range []config.Login{cfg.NATS.Shared(), cfg.NATS.Requester, cfg.NATS.Approver, cfg.NATS.Broker} {
+	for _, login := range []config.Login{cfg.NATS.Shared(), cfg.NATS.Requester, cfg.NATS.Approver, cfg.NATS.Broker, cfg.NATS.Node} {
 		paths = append(paths, login.Creds, login.NKey)
 	}
 	return config.Strings(slices.DeleteFunc(paths, func(path config.Path) bool { return path == "" }))

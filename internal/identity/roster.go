@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/guardexec/guardexec/broker"
@@ -46,9 +47,13 @@ func Roster(cfg *config.Config) broker.Roster {
 
 // Behind names the people behind this machine's requests, whom a quorum leaves
 // out: the requester's configured person, the approver whose key lies on this
-// account, and the approver who has the account's name.
-func Behind(cfg *config.Config, requesterKey string) []string {
+// account, and the approver who has the account's name. On a node, it adds the
+// person behind the requester that the agent belongs to.
+func Behind(cfg *config.Config, requesterKey, agent string) []string {
 	people := []string{}
+	for _, requester := range RequestersOf(cfg, agent) {
+		people = append(people, cmp.Or(requester.Person, requester.Name))
+	}
 	for _, requester := range cfg.Requesters {
 		if requester.Key == requesterKey && requester.Person != "" {
 			people = append(people, requester.Person)

@@ -39,6 +39,8 @@ type Job struct {
 	Started     time.Time `json:"started"`
 	// InputOpen is set while input can be sent.
 	InputOpen bool `json:"inputOpen"`
+	// Node is set if the job is on one. Its Cwd and PID are then that machine's.
+	Node string `json:"node,omitempty"`
 	Outcome
 }
 

@@ -88,7 +88,7 @@ func (t *Table) Kill(ctx context.Context, id string) (Job, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(t.config.Run.Grace)+30*time.Second)
 	defer cancel()
-	return t.Wait(ctx, job.ID)
+	return Control{t}.Wait(ctx, job.ID)
 }
 
 func (t *Table) running(ctx context.Context, id string) (Job, error) {

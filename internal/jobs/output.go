@@ -84,9 +84,9 @@ func (t *Table) TailOffset(ctx context.Context, id string, lines int) (int64, er
 // Follow reports the log from an offset, page by page, until the job has ended
 // or report returns false. When ctx ends first, it returns the job as it was
 // and the context's error.
-func (t *Table) Follow(ctx context.Context, id string, offset int64, report func(Output) (goOn bool)) (Job, error) {
+func (c Control) Follow(ctx context.Context, id string, offset int64, report func(Output) (goOn bool)) (Job, error) {
 	for pause := time.Duration(0); ; {
-		page, err := t.Read(ctx, id, offset)
+		page, err := c.Read(ctx, id, offset)
 		if err != nil {
 			return Job{}, err
 		}
@@ -118,9 +118,9 @@ func rest(ctx context.Context, pause *time.Duration) error {
 
 // Wait returns the job once it has ended. When ctx ends first, the job runs on,
 // and Wait returns it with the context's error.
-func (t *Table) Wait(ctx context.Context, id string) (Job, error) {
+func (c Control) Wait(ctx context.Context, id string) (Job, error) {
 	for pause := time.Duration(0); ; {
-		job, err := t.Get(ctx, id)
+		job, err := c.Get(ctx, id)
 		if err != nil || job.Status != Running {
 			return job, err
 		}
@@ -132,13 +132,13 @@ func (t *Table) Wait(ctx context.Context, id string) (Job, error) {
 
 // WaitFor is Wait that also returns as soon as the log, from an offset, holds
 // text. The line with the match is empty if there was none.
-func (t *Table) WaitFor(ctx context.Context, id string, offset int64, text string) (job Job, line string, err error) {
+func (c Control) WaitFor(ctx context.Context, id string, offset int64, text string) (job Job, line string, err error) {
 	matcher := lineMatcher{texts: []string{text}, found: func(_, matched string) {
 		if line == "" {
 			line = matched
 		}
 	}}
-	job, err = t.Follow(ctx, id, offset, func(page Output) bool {
+	job, err = c.Follow(ctx, id, offset, func(page Output) bool {
 		_, _ = matcher.Write([]byte(page.Text))
 		return line == ""
 	})

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/identity"
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/tokenmask"
 )
@@ -84,6 +85,10 @@ func newAnnouncer(settings *config.Config, job Job) *announcer {
 	go func() {
 		defer close(a.done)
 		for event := range a.events {
+			// Every requester hears these, and a node's output is for one alone.
+			if len(identity.RequestersOf(settings, job.Agent)) > 0 {
+				event.Line, event.Output = "", ""
+			}
 			publish(settings, event)
 		}
 	}()

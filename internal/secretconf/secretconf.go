@@ -46,7 +46,7 @@ func CheckName(settings *config.Config, name string) error {
 func isOwnCredential(settings *config.Config, file string) bool {
 	nats := settings.NATS
 	own := []config.Path{nats.Key, nats.Creds, nats.NKey, settings.Approvals.Key}
-	for _, login := range []config.Login{nats.Requester, nats.Approver, nats.Broker} {
+	for _, login := range []config.Login{nats.Requester, nats.Approver, nats.Broker, nats.Node} {
 		own = append(own, login.Creds, login.NKey)
 	}
 	// The state directory holds the keys that guardexec makes for itself.

@@ -21,17 +21,19 @@ const (
 	Approver Role = "approver"
 	// Broker keeps the queue, and alone may use JetStream.
 	Broker Role = "broker"
+	// Node is a requester that also runs commands for others, and alone may hear their calls.
+	Node Role = "node"
 )
 
 // Roles lists every role.
-func Roles() []Role { return []Role{Requester, Approver, Broker} }
+func Roles() []Role { return []Role{Requester, Approver, Broker, Node} }
 
 // permissions gives a role's rights. A login can read only its own inbox, so
 // that it never sees the replies that are meant for another.
 func (r Role) permissions(inboxPrefix string) *server.Permissions {
 	publish, subscribe := &server.SubjectPermission{}, &server.SubjectPermission{}
 	switch r {
-	case Requester:
+	case Requester, Node:
 		publish.Allow = []string{
 			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.presence",
 			"guardexec.audit.>", "guardexec.job.>", "guardexec.node.>", "guardexec.policy.get.>",
@@ -39,12 +41,15 @@ func (r Role) permissions(inboxPrefix string) *server.Permissions {
 		}
 		subscribe.Allow = []string{
 			"guardexec.approval.progress.*", "guardexec.approval.resolved.*", "guardexec.approval.present.*",
-			"guardexec.job.>", "guardexec.node.>", "guardexec.policy.>",
+			"guardexec.job.>", "guardexec.policy.>",
+		}
+		if r == Node {
+			publish.Allow, subscribe.Allow = append(publish.Allow, "_INBOX.>"), append(subscribe.Allow, "guardexec.node.>")
 		}
 	case Approver:
 		publish.Allow = []string{
 			"guardexec.approval.list", "guardexec.approval.get.*", "guardexec.approval.vote.*",
-			"guardexec.approval.present.*", "guardexec.policy.>", "guardexec.history.read",
+			"guardexec.approval.present.*", "guardexec.policy.>", "guardexec.history.read", "guardexec.node.survey",
 		}
 		subscribe.Allow = []string{"guardexec.approval.>", "guardexec.audit.>", "guardexec.checkpoint.>", "guardexec.job.>", "guardexec.policy.>"}
 		// A UI that could listen on these could take a broker's place in the queue group.
@@ -92,7 +97,10 @@ func (r Role) ServerEntry(publicKey string) string {
 
 // login picks the role's own login on an existing NATS, else the shared one.
 func (r Role) login(settings config.NATS) config.Login {
-	own := map[Role]config.Login{Requester: settings.Requester, Approver: settings.Approver, Broker: settings.Broker}[r]
+	own := map[Role]config.Login{Requester: settings.Requester, Approver: settings.Approver, Broker: settings.Broker, Node: settings.Node}[r]
+	if r == Requester && own == (config.Login{}) {
+		own = settings.Node
+	}
 	shared := settings.Shared()
 	if own.Creds != "" || own.NKey != "" {
 		return own

@@ -178,6 +178,8 @@ func (in *invocation) listPaths() []touch {
 		switch use.Role {
 		case spec.Writes:
 			in.Writes, touched = append(in.Writes, paths...), append(touched, touch{use, paths})
+		case spec.Project:
+			in.Writes = append(in.Writes, slices.DeleteFunc(paths, func(p Path) bool { return !isForeignProject(p) })...)
 		case spec.Deletes:
 			in.Deletes, touched = append(in.Deletes, paths...), append(touched, touch{use, paths})
 		default:
@@ -186,6 +188,21 @@ func (in *invocation) listPaths() []touch {
 		}
 	}
 	return touched
+}
+
+// isForeignProject tells someone else's files from the other things that a build
+// tool's argument can be: a toolchain, a pattern such as /^Test/, a URL's path.
+func isForeignProject(p Path) bool {
+	switch p.Zone {
+	case ZoneHome, ZoneGuard:
+		return true
+	case ZoneOther:
+		return p.Exists
+	case ZoneSystem:
+		return p.IsDir && !strings.HasPrefix(p.Path, "/usr/") && !strings.HasPrefix(p.Path, "/opt/")
+	default:
+		return false
+	}
 }
 
 func (in *invocation) noteReads(paths []Path, bind bool) {
@@ -227,10 +244,30 @@ func (in *invocation) pathsOf(use spec.PathUse) []Path {
 			paths = append(paths, in.locate(emptied, followLast))
 		}
 	}
+	if use.Role == spec.Deletes && use.Recursive {
+		paths = append(paths, in.movedTo(paths)...)
+	}
 	for i := range paths {
 		paths[i].Recursive, paths[i].Glob = use.Recursive, paths[i].Glob || use.Wildcard
 	}
 	return paths
+}
+
+// movedTo returns what the request has moved to these paths, and loses with them.
+func (in *invocation) movedTo(paths []Path) []Path {
+	var sources []Path
+	for _, p := range paths {
+		f := in.fileAt(p.Path)
+		if f == nil {
+			continue
+		}
+		for _, name := range f.copies {
+			if source := in.fileAt(name); source != nil && source.mayBeGone {
+				sources = append(sources, in.locate(value.Of(name), false))
+			}
+		}
+	}
+	return sources
 }
 
 // changeFiles records what later commands will find.

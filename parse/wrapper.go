@@ -81,6 +81,10 @@ func (in *invocation) startInner(r *run, inner spec.Inner, items []value.Value) 
 		st, _ := in.startShell(r, r.inlineScript(code, at, true), code, nil, 0)
 		return either(st)
 	}
+	// Each wrapper in a chain has all the words after it copied once more.
+	if !r.spend(len(inner.Argv)) {
+		return either(r.state)
+	}
 	var words []word
 	for _, arg := range inner.Argv {
 		at, own := in.extentOf(arg)

@@ -18,14 +18,17 @@ func readGit(r *run) {
 	case "checkout":
 		r.readCheckout()
 	case "switch":
-		r.discardIfBranch(r.values("--force-create")...)
+		r.readForcedBranch("--force-create")
 	case "branch":
 		if r.has("-M", "-C") && len(r.Operands) > 0 && r.Operands[len(r.Operands)-1].Text != r.Context.GitBranch {
 			r.discardIfBranch(r.Operands[len(r.Operands)-1])
 		}
 	case "worktree add":
 		r.discardIfBranch(r.values("-B")...)
-	case "fetch", "pull", "push", "ls-remote", "clone", "submodule add":
+	case "fetch", "pull":
+		r.readGitRemote()
+		r.readFetchRefspecs()
+	case "push", "ls-remote", "clone", "submodule add":
 		r.readGitRemote()
 	case "show", "diff", "log", "blame", "annotate", "cat-file", "whatchanged":
 		r.readGitObjects(r.Operands)
@@ -76,7 +79,7 @@ func (r *run) noteGitChanges() {
 
 // readCheckout tells a switch of branch from the overwriting of files.
 func (r *run) readCheckout() {
-	r.discardIfBranch(r.values("-B")...)
+	r.readForcedBranch("-B")
 	operands := r.Operands
 	if r.dashes >= 0 {
 		if len(operands) > r.dashes {
@@ -115,10 +118,30 @@ func (r *run) isPathspec(text string) bool {
 		!r.hasRef(repo, "remotes/origin/"+text)
 }
 
+// readForcedBranch reads checkout -B and switch -C. With a start point they
+// reset the branch, which may exist by the time that git runs.
+func (r *run) readForcedBranch(flag string) {
+	if r.has(flag) && len(r.Operands) > 0 {
+		r.add(DiscardsWork)
+	}
+	r.discardIfBranch(r.values(flag)...)
+}
+
 // discardIfBranch is for flags that reset a branch if it exists.
 func (r *run) discardIfBranch(names ...Arg) {
 	for _, name := range names {
 		if !name.known() || r.hasRef(r.repository(), "heads/"+name.Text) {
+			r.add(DiscardsWork)
+		}
+	}
+}
+
+// readFetchRefspecs finds a local branch that a forced refspec resets.
+func (r *run) readFetchRefspecs() {
+	for _, refspec := range r.Operands[min(1, len(r.Operands)):] {
+		_, local, _ := strings.Cut(refspec.Text, ":")
+		forced := r.has("--force") || strings.HasPrefix(refspec.Text, "+")
+		if forced && local != "" && !strings.HasPrefix(local, "refs/remotes/") {
 			r.add(DiscardsWork)
 		}
 	}

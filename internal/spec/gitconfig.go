@@ -5,10 +5,13 @@ import (
 	"strings"
 )
 
-// Settings whose value is a command line.
-const gitCommandKeys = "core.pager,core.editor,core.sshcommand,core.askpass,core.fsmonitor,core.gitproxy,sequence.editor," +
-	"pager.*,diff.external,diff.*.command,diff.*.textconv,filter.*.clean,filter.*.smudge,filter.*.process," +
-	"merge.*.driver,difftool.*.cmd,mergetool.*.cmd,gpg.program,gpg.*.program,interactive.difffilter," +
+// Settings whose value is a command line that gets no further arguments.
+const gitFilterKeys = "core.pager,pager.*,interactive.difffilter"
+
+// Settings whose value is a command line that may get some.
+const gitCommandKeys = "core.editor,core.sshcommand,core.askpass,core.fsmonitor,core.gitproxy,sequence.editor," +
+	"diff.external,diff.*.command,diff.*.textconv,filter.*.clean,filter.*.smudge,filter.*.process," +
+	"merge.*.driver,difftool.*.cmd,mergetool.*.cmd,gpg.program,gpg.*.program," +
 	"remote.*.uploadpack,remote.*.receivepack,uploadpack.packobjectshook"
 
 // Settings that neither run code nor change where data goes. Any other may.
@@ -47,6 +50,10 @@ func (r *run) readGitSetting(setting Arg) {
 	switch {
 	case strings.Contains(key, Hole):
 		r.unknown("argument", setting, "it could be a setting that runs a command")
+	case matchWord(gitFilterKeys, key) > 0:
+		if !off {
+			r.startShell(setting.with(value))
+		}
 	case matchWord(gitCommandKeys, key) > 0:
 		if !off {
 			r.startProgram(setting.with(value))

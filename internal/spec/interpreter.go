@@ -81,6 +81,11 @@ func (r *run) findLocalModule(module Arg) (Arg, bool) {
 			return module.with(file), true
 		}
 	}
+	// A module that is not written yet, in one of the project's own packages.
+	const usualPackages = "src,app,tests,scripts,tools,examples,benchmarks"
+	if top, _, nested := strings.Cut(module.Text, "."); nested && (matchWord(usualPackages, top) > 0 || r.exists(top+"/__init__.py")) {
+		return module.with(name + ".py"), true
+	}
 	return Arg{}, false
 }
 

@@ -54,6 +54,10 @@ func (r *run) packageProgram(name string) string {
 		return "playwright"
 	case "@angular/cli":
 		return "ng"
+	case "@tailwindcss/cli":
+		return "tailwindcss"
+	case "@changesets/cli":
+		return "changeset"
 	case "@nestjs/cli":
 		return "nest"
 	case "@typescript/native-preview":

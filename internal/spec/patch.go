@@ -98,3 +98,26 @@ func stripDirectories(name string, count int) string {
 	}
 	return name
 }
+
+// readApplyPatch lists the files in the patch format of OpenAI's coding agents,
+// whose paths may be absolute.
+func readApplyPatch(r *run) {
+	patch := literal(Hole)
+	if len(r.Operands) > 0 {
+		patch = r.Operands[0]
+	} else if text, known := r.call.Host.Stdin(); known {
+		patch = literal(text)
+	}
+	if !patch.known() {
+		r.unknown("argument", patch, "the patch names the files that it changes")
+		return
+	}
+	for line := range strings.Lines(patch.Text) {
+		switch header, name, _ := strings.Cut(strings.TrimSpace(line), ": "); header {
+		case "*** Add File", "*** Update File", "*** Move to":
+			r.touch(literal(strings.TrimSpace(name)), Writes, false)
+		case "*** Delete File":
+			r.touch(literal(strings.TrimSpace(name)), Deletes, false)
+		}
+	}
+}

@@ -164,6 +164,7 @@ func (r *run) interpret() {
 	if r.meaning.Reader != "" {
 		reader(r.meaning.Reader)(r)
 	}
+	r.readBuildArguments()
 	r.finish()
 }
 

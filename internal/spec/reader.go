@@ -32,6 +32,8 @@ func reader(name string) func(*run) {
 		return readGitHubAPI
 	case "patch":
 		return readPatch
+	case "apply-patch":
+		return readApplyPatch
 	case "find":
 		return readFind
 	case "fd":

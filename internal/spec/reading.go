@@ -93,6 +93,9 @@ const (
 	Input   Role = "input" // reads content that an approval must be bound to
 	Writes  Role = "writes"
 	Deletes Role = "deletes"
+	// Project is for what a build tool is pointed at, which it may run or rewrite.
+	// The argument may be no path at all.
+	Project Role = "project"
 )
 
 // PathUse is a path that a program touches.

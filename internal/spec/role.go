@@ -29,6 +29,8 @@ func findRole(name string) role {
 		return func(*run, []Arg) {}
 	case "dir":
 		return each(func(r *run, arg Arg) { r.Dirs = append(r.Dirs, arg) })
+	case "project":
+		return each((*run).pointAt)
 	case "data":
 		return each((*run).readData)
 	case "host":

@@ -62,8 +62,13 @@ func escapesToShell(text string) bool {
 // onlyQueries reports whether text reads and does nothing else, in any common
 // dialect. It says no wherever dialects disagree on what is quoted.
 func onlyQueries(text string) bool {
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, `\`) || strings.HasPrefix(text, ".") {
-		return describesSchema(text)
+	text = strings.TrimSpace(text)
+	for strings.HasPrefix(text, `\`) || strings.HasPrefix(text, ".") {
+		line, rest, _ := strings.Cut(text, "\n")
+		if !describesSchema(line) {
+			return false
+		}
+		text = strings.TrimSpace(rest)
 	}
 	tokens, plain := sqlTokens(text)
 	if !plain {
@@ -82,9 +87,10 @@ func onlyQueries(text string) bool {
 	return true
 }
 
-// describesSchema recognises the client's own commands that only list things.
+// describesSchema recognises the client's own commands that only list things or set how they are shown.
 func describesSchema(line string) bool {
-	const listing = `\d,\d+,\dt*,\di*,\dv*,\dn*,\df*,\ds*,\du*,\dx*,\dp,\l,\l+,\list,\conninfo,.tables,.schema,.fullschema,.indexes,.indices,.databases,.dump`
+	const listing = `\d,\d+,\dt*,\di*,\dv*,\dn*,\df*,\ds*,\du*,\dx*,\dp,\l,\l+,\list,\conninfo,.tables,.schema,.fullschema,.indexes,.indices,.databases,.dump,` +
+		`\x,\timing,.header,.headers,.mode,.width`
 	name, pattern, _ := strings.Cut(line, " ")
 	return matchWord(listing, name) > 0 && !strings.ContainsFunc(name[1:]+pattern, func(c rune) bool {
 		return !isSQLWordByte(byte(c)) && !strings.ContainsRune(` .*+%"`, c) || c > '~'
@@ -135,7 +141,10 @@ const (
 	pureFunctions = `select,from,where,and,or,not,in,exists,any,all,as,on,using,join,by,over,filter,values,when,then,else,having,union,distinct,explain,
 count,sum,avg,min,max,abs,round,floor,ceil,length,lower,upper,trim,substr,substring,concat,replace,left,right,coalesce,nullif,ifnull,cast,
 now,date,datetime,strftime,date_trunc,date_format,extract,to_char,age,row_number,rank,dense_rank,lag,lead,string_agg,array_agg,group_concat,
-json_extract,json_agg,typeof,hex,version,database,user,current_database,pg_size_pretty,pg_*_size`
+json_extract,json_agg,typeof,hex,version,database,user,current_database,pg_size_pretty,pg_*_size,
+json_*,jsonb_*,to_json*,row_to_json,to_timestamp,to_date,date_part,datediff,date_add,date_sub,from_unixtime,unix_timestamp,julianday,
+greatest,least,if,iif,instr,position,split_part,char_length,regexp_*,unnest,array_length,generate_series,bool_and,bool_or,stddev,
+percentile_*,group,partition,first_value,last_value,mod,power,sqrt,md5,current_schema,current_setting,pg_typeof,pg_is_in_recovery`
 )
 
 func isQuery(tokens []string) bool {

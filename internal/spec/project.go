@@ -1,0 +1,31 @@
+package spec
+
+import "strings"
+
+// readBuildArguments covers the build tools whose spec gives their arguments
+// no role. What follows "--" is for the program that was built.
+func (r *run) readBuildArguments() {
+	if !r.does(Builds) || r.does(Wraps) {
+		return
+	}
+	if r.meaning.Operands == "" {
+		operands := r.Operands
+		if r.dashes >= 0 {
+			operands = operands[:min(r.dashes, len(operands))]
+		}
+		r.assign(string(Project), operands...)
+	}
+	for _, f := range r.flags {
+		if f.option == nil {
+			r.assign(string(Project), f.values...)
+		}
+	}
+}
+
+// pointAt lists an argument that could be a path out of the directory.
+func (r *run) pointAt(arg Arg) {
+	absolute := strings.HasPrefix(arg.Text, "/") && !strings.HasPrefix(arg.Text, "//") // not a Bazel label
+	if arg.known() && (absolute || strings.Contains("/"+arg.Text+"/", "/../")) {
+		r.touch(arg, Project, false)
+	}
+}

@@ -81,7 +81,7 @@ ask contains {"rule": "code.outside", "reason": reason} if {
 }
 
 # METADATA
-# description: Building, testing, installing or changing a repository in a directory outside the workspace and temp.
+# description: Building, testing, installing or changing a repository outside the workspace and temp, or in a container.
 # custom:
 #   hint: Work inside the workspace or temp. The operator can add a directory with workspace.extra.
 ask contains {"rule": "build.outside", "reason": reason} if {
@@ -92,6 +92,16 @@ ask contains {"rule": "build.outside", "reason": reason} if {
 	acts_on_directory
 	reason := sprintf("acts on %s, which is outside the workspace", [paths.shown(command.dir)])
 }
+
+# A container or another host is outside the workspace, whatever it has mounted.
+ask contains {"rule": "build.outside", "reason": sprintf("runs code or changes files on %s", [command.remote])} if {
+	command.remote != ""
+	acts_remotely
+}
+
+acts_remotely if acts_on_directory
+
+acts_remotely if runs_script
 
 acts_on_directory if {
 	some effect in command.effects

@@ -66,6 +66,37 @@ ask contains {"rule": "delete.recursive", "reason": reason} if {
 	reason := sprintf("deletes all of %s, which may hold work", [path.text])
 }
 
+# METADATA
+# description: Emptying every file that a wildcard or a search finds, except logs, build output and things in temp.
+# custom:
+#   hint: Name the files that you mean to empty.
+ask contains {"rule": "delete.contents", "reason": reason} if {
+	empties_files
+	some path in command.writes
+	path.zone == "workspace"
+	path.recursive == false
+	sweeps(path)
+	not paths.build_output(path)
+	not endswith(path.path, ".log")
+	reason := sprintf("empties all of %s, which may hold work", [path.text])
+}
+
+empties_files if command.program in {"", ":", "true", "truncate", "fallocate"}
+
+empties_files if {
+	command.program in {"cp", "cat", "dd", "tee", "install"}
+	some source in command.reads
+	source.path in {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}
+}
+
+empties_files if [command.program, command.stdin] == ["tee", "closed"]
+
+empties_files if {
+	command.program == "sed"
+	some script in command.args
+	script in {"d", "1,$d", "s/.*//", "s/.*//g"}
+}
+
 sweeps(path) if path.glob
 
 # Each name that find or ls prints, one at a time.

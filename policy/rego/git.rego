@@ -27,3 +27,13 @@ ask contains {"rule": "git.rewrite", "reason": "overwrites or deletes history th
 ask contains {"rule": "git.discard", "reason": "discards work that nothing holds a copy of"} if {
 	"discards-work" in command.effects
 }
+
+# Applying the working tree's own diff backwards is `git checkout -- .` by another name.
+ask contains {"rule": "git.discard", "reason": "discards work that nothing holds a copy of"} if {
+	command.program in {"git", "patch"}
+	command.flags["--reverse"]
+	some effect in command.effects
+	effect in {"edits", "changes-repo"}
+	some origin in command.inputs
+	origin.program == "git"
+}

@@ -85,6 +85,11 @@ source_file(path) if regex.match(`\.([ch]|cc|cpp|cs|go|java|[jt]sx?|kt|log|md|mo
 
 environment(path) if regex.match(`^/proc/.+/(environ|env[^/]*\*|\*)$`, path.path)
 
+environment(path) if {
+	path.recursive
+	regex.match(`^/proc/(self|thread-self|[0-9*]+)$`, path.path)
+}
+
 # Files that another tool runs, or takes commands from, without being asked.
 executed(path) if {
 	name := lower(path.path)
@@ -147,12 +152,12 @@ build_output(path) if {
 
 build_outputs := concat("|", [
 	# Names that only tools use, at any depth.
-	`(^|/)(node_modules|__pycache__|htmlcov|_build|DerivedData|CMakeFiles|cmake-build-[^/]+|[^/]+\.egg-info)(/|$)`,
+	`(^|/)(node_modules|__pycache__|htmlcov|playwright-report|storybook-static|_build|DerivedData|CMakeFiles|cmake-build-[^/]+|[^/]+\.egg-info)(/|$)`,
 	`(^|/)\.(venv|tox|nox|eggs|cache|gradle|build|next|nuxt|turbo|vite|output|svelte-kit|angular|dart_tool)(/|$)`,
 	`(^|/)\.((pytest|mypy|ruff)_cache|parcel-cache|nyc_output|hypothesis|docusaurus|zig-cache|coverage[^/]*)(/|$)`,
 	`\.(pyc|pyo|o|obj|class|test|prof|profraw|gcda|gcno|tsbuildinfo|tmp)$|(^|/)(\.DS_Store|cover(age)?[^/]*\.out)$`,
 	# Ordinary words, which name source as often as output when they lie deeper.
-	`^(build|out|bin|obj|target|dist|coverage|tmp|venv|_site|zig-out)(/|$)`,
+	`^(build|out|bin|obj|target|dist|coverage|tmp|venv|_site|zig-out|test-results)(/|$)`,
 	`^((packages|apps|crates|services|modules|libs|examples)/)?[^/]+/(dist|target|obj)(/|$)`,
 	`^((packages|apps|crates|services|modules|libs|examples)/[^/]+|app|docs?|web|frontend|backend|client|server)/(build|out|coverage)(/|$)`,
 ])

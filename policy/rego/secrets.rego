@@ -15,13 +15,35 @@ holds_secrets if {
 # custom:
 #   hint: Put the code in a file that a person can review and run that, as in python3 deploy.py.
 deny contains {"rule": "secret.interpreter", "reason": reason} if {
-	command.code.source in {"inline", "stdin", "interactive"}
 	holds_secrets
+	takes_raw_code
+	reason := sprintf("gives the secrets to code that %s takes from the request", [command.program])
+}
+
+takes_raw_code if {
+	command.code.source in {"inline", "stdin", "interactive"}
 
 	# These languages cannot read the environment, or say so by an effect.
 	not command.code.language in {"sed", "jq", "sql"}
-	reason := sprintf("gives the secrets to code that %s takes from the request", [command.program])
 }
+
+# A prompt, a debugger or a module that evaluates its argument: python -i, irb, python -m timeit.
+takes_raw_code if {
+	some effect in command.effects
+	effect in {"interactive", "runs-code"}
+	evaluates_text
+}
+
+# These hand the text to sh -c.
+takes_raw_code if {
+	command.program in {"su", "runuser", "flock", "script", "npx", "npm", "nix-shell", "mise"}
+	some flag in ["--command", "--call"]
+	command.flags[flag]
+}
+
+evaluates_text if regex.match(`^(python|pypy|ipython|node|ruby|perl|php|lua|deno|bun|irb$|pry$|psysh$|jshell$)`, command.program)
+
+evaluates_text if command.program in {"rails", "artisan", "flask"}
 
 # METADATA
 # description: Printing the environment or a secret's variable, together with `secretRefs`.

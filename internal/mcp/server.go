@@ -18,9 +18,6 @@ import (
 	"github.com/guardexec/guardexec/internal/buildinfo"
 )
 
-// maxMessageBytes leaves room for the largest stdin field with every byte escaped.
-const maxMessageBytes = 128 << 20
-
 const instructions = `Run shell commands with exec. A policy judges each one: most run at once, some need a person's approval, and a few are denied.
 When one is refused, do what the result's reason says. Never reword a command or move it into a script to get it past the policy.`
 
@@ -41,7 +38,7 @@ type server struct {
 
 // Serve answers one client until it goes away or ctx ends. Commands that are
 // still running then end, and jobs carry on.
-func Serve(ctx context.Context, guard *guardexec.Guard, in io.ReadCloser, out io.WriteCloser, options Options) error {
+func Serve(ctx context.Context, guard *guardexec.Guard, in io.Reader, out io.Writer, options Options) error {
 	s := &server{Options: options, guard: guard}
 	sdk := mcp.NewServer(&mcp.Implementation{Name: "guardexec", Version: buildinfo.Version()}, &mcp.ServerOptions{Instructions: instructions})
 	sdk.AddReceivingMiddleware(endingWith(ctx))
@@ -49,7 +46,7 @@ func Serve(ctx context.Context, guard *guardexec.Guard, in io.ReadCloser, out io
 	sdk.AddTool(checkTool(), s.check)
 	mcp.AddTool(sdk, processTool(), s.process)
 	mcp.AddTool(sdk, secretsTool(), s.secrets)
-	if err := sdk.Run(ctx, &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: maxMessageBytes}); err != nil && ctx.Err() == nil {
+	if err := sdk.Run(ctx, newStdio(in, out)); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the MCP session broke off: %w", err)
 	}
 	return nil

@@ -240,6 +240,22 @@ func TestTheServerEndsWithItsCommandsWhenTheClientGoesOrItIsSignalled(t *testing
 	}
 }
 
+func TestABadLineIsAnsweredAndTheSessionGoesOn(t *testing.T) {
+	t.Parallel()
+	server := testbin.NewUser(t).Command("mcp")
+	server.Stdin = strings.NewReader("\ufeff" + `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\r\n\nhello\n{\"jsonrpc\":\n[]\nnull\n" + `{"id":3}
+{"jsonrpc":"2.0","id":"last","method":"ping"}`)
+	output, err := server.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]int{`"id":1,"result"`: 1, `"code":-32700`: 2, `"code":-32600`: 3, `"id":"last","result"`: 1} {
+		if got := strings.Count(string(output), text); got != want {
+			t.Errorf("%s came %d times, want %d:\n%s", text, got, want, output)
+		}
+	}
+}
+
 func TestASlowCommandBecomesAJob(t *testing.T) {
 	a := newAgent(t, "--auto-background", "50ms")
 	job := a.exec(guardexec.StatusRunning, `{"command": "echo first; until [ -e go ]; do sleep 0.05; done; echo last; exit 3"}`).JobID

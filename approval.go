@@ -38,6 +38,7 @@ func (g *Guard) approve(ctx context.Context, p *plan, options AuthorizeOptions) 
 	for _, used := range outcome.Grants {
 		p.grants = append(p.grants, used.ID())
 	}
+	outcome.Midway = p.caught != nil
 	result := p.result(statusOf(outcome))
 	result.Approval, result.Reason = approvalOf(outcome), outcome.Reason(p.config, p.decision)
 	return result, nil

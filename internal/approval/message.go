@@ -77,15 +77,15 @@ func (o Outcome) Reason(cfg *config.Config, decision policy.Decision) string {
 	case Overruled, LeftToCaller:
 		return explain.Refusal(decision) + o.recourse
 	case Unanswered:
-		return o.Prompt(cfg, decision) + "\n" + StillPending(id)
+		return fmt.Sprintf("%s\n%s, and request %s is still pending. Once it is approved, run the same command again.", o.Prompt(cfg, decision), o.notRun(), id)
 	case Unreachable:
-		heading, advice = "approval is required, and "+o.Why, "Nothing ran. Try again once it is back; `guardexec status` tells."
+		heading, advice = "approval is required, and "+o.Why, o.notRun()+". Try again once it is back; `guardexec status` tells."
 	case Spent:
 		heading, advice = fmt.Sprintf("an identical request has used approval %s, which is good for one run", id), askAgain
 	case Stale:
-		heading, advice = fmt.Sprintf("nothing ran: %s after request %s was made, so its approval does not apply", o.Why, id), askAgain
+		heading, advice = fmt.Sprintf("%s: %s after request %s was made, so its approval does not apply", strings.ToLower(o.notRun()), o.Why, id), askAgain
 	case Closed:
-		heading, advice = closing(cfg, o.Entry.Status)
+		heading, advice = o.closing(cfg)
 	}
 	findings := decision.Findings
 	if o.Kind == Closed {
@@ -103,19 +103,22 @@ func withoutHints(findings []policy.Finding) []policy.Finding {
 	return findings
 }
 
-// StillPending is the last line of the Reason for a request that has no answer yet.
-func StillPending(id string) string {
-	return fmt.Sprintf("Nothing ran, and request %s is still pending. Once it is approved, run the same command again.", id)
+func (o Outcome) notRun() string {
+	if o.Midway {
+		return "This part did not run"
+	}
+	return "Nothing ran"
 }
 
-func closing(cfg *config.Config, status broker.Status) (heading, advice string) {
+func (o Outcome) closing(cfg *config.Config) (heading, advice string) {
+	status := o.Entry.Status
 	heading = fmt.Sprintf("request %s was %s", status.ID, status.State)
 	switch status.State {
 	case broker.Expired:
 		heading = fmt.Sprintf("request %s expired without an approval", status.ID)
 	case Unverified:
 		heading = fmt.Sprintf("request %s has no valid answer", status.ID)
-		advice = "Nothing ran. Check that the broker and this machine list the same approvers, then ask again."
+		advice = o.notRun() + ". Check that the broker and this machine list the same approvers, then ask again."
 	case broker.Denied:
 		advice = "Do the task another way, or talk to the approver."
 		if until := status.Updated.Add(time.Duration(cfg.Approvals.RememberDenial)); time.Now().Before(until) {

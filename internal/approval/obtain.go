@@ -63,6 +63,8 @@ type Outcome struct {
 	Why string
 	// Notes are things that the caller should know besides.
 	Notes []string
+	// Midway is set by the exec gate, whose command is part of one that has started.
+	Midway bool
 	// recourse ends the Reason of LeftToCaller.
 	recourse string
 }

@@ -3,7 +3,7 @@ package sandbox
 import (
 	"io"
 	"os"
-	"slices"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -71,7 +71,8 @@ func (w *Watcher) Hints(network bool) []string {
 	defer w.mutex.Unlock()
 	output := strings.ToLower(string(w.tail))
 	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(output, phrase) })
+		// Whole words only, or FileNotFoundError would pass for ENOTFOUND.
+		return regexp.MustCompile(`\b(` + strings.Join(phrases, "|") + `)\b`).MatchString(output)
 	}
 	var hints []string
 	if !network && says("network is unreachable", "enetunreach", "could not resolve", "couldn't resolve", "unable to resolve",

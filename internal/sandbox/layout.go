@@ -60,6 +60,7 @@ func (s Spec) layout() (*layout, error) {
 	}
 	l.showTools(s)
 	l.hide(s)
+	l.sealSurroundings(s.Workspace)
 	l.pinParents()
 	return l, nil
 }
@@ -126,6 +127,17 @@ func (l *layout) hide(s Spec) {
 	for _, m := range all {
 		if cover := l.over(m.path).access; cover != private && cover != hidden {
 			l.mounts = append(l.mounts, m)
+		}
+	}
+}
+
+// sealSurroundings keeps the directory above a workspace read-only even within
+// a private one. A worktree made beside it would else be lost without a word.
+func (l *layout) sealSurroundings(workspace []string) {
+	for _, dir := range workspace {
+		parent := filepath.Dir(dir)
+		if cover := l.over(parent); cover.access == private && cover.path != parent {
+			l.add(hidden, parent)
 		}
 	}
 }

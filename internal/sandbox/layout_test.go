@@ -47,3 +47,18 @@ func TestTheLayoutGivesEachPathItsAccess(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingCanBeWrittenBesideAWorkspaceInTemp(t *testing.T) {
+	dir, _ := filepath.EvalSymlinks(t.TempDir())
+	project := filepath.Join(dir, "project")
+	if err := os.Mkdir(project, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	l, err := Spec{Home: t.TempDir(), Workspace: []string{project}}.layout()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if inside, beside := l.over(project+"/x").access, l.over(dir+"/x").access; inside != writable || beside == private || beside == writable {
+		t.Errorf("the access is %d in the workspace and %d beside it", inside, beside)
+	}
+}

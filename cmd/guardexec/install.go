@@ -110,6 +110,10 @@ func installCommand(a *app) *cobra.Command {
 			return err
 		}
 		a.printSteps(install.Steps(site, options))
+		found, _ := install.Inspect(site) // it has just been written
+		for _, fault := range found.Faults {
+			a.say("warning: %s is NOT guarded yet: %s", site.Host.Title, fault)
+		}
 		return nil
 	}
 	return cmd

@@ -15,7 +15,7 @@ const TrustStep = "Start codex in a terminal and trust the hook when it asks. Un
 // Steps says what the user must still do after an installation.
 func Steps(site Site, options Options) []string {
 	found, _ := Inspect(site) // it has just been written, and doctor reports what cannot be read
-	steps := append(found.Faults, "Restart "+site.Host.Title+" if it is running.")
+	steps := []string{"Restart " + site.Host.Title + " if it is running."}
 	add := func(applies bool, format string, args ...any) {
 		if applies {
 			steps = append(steps, fmt.Sprintf(format, args...))
@@ -43,6 +43,8 @@ func (s Site) State() string {
 	switch found, err := Inspect(s); {
 	case err != nil:
 		return "settings that cannot be read"
+	case len(found.Faults) > 0:
+		return "a hook that cannot be relied on; see guardexec doctor"
 	case found.Hook != nil && found.Server != nil:
 		return "hook and MCP server"
 	case found.Hook != nil:

@@ -3,12 +3,16 @@ package node
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/creack/pty"
+
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/testbin"
 )
 
 func TestARunOnANodeBehavesAsALocalOne(t *testing.T) {
@@ -27,6 +31,16 @@ func TestARunOnANodeBehavesAsALocalOne(t *testing.T) {
 	expect(`set -o pipefail; $run -- yes | head -1`, 128+int(syscall.SIGPIPE), "^y\n")
 	expect(`$run --timeout 100ms -- sleep 600`, 124, "on node build: the command was ended at its timeout")
 	expect(`$run --pty --json -c 'test -t 0 && echo terminal'`, 0, `"stdout":"terminal`)
+
+	expect(`$run --json --auto-background 1ms -c 'echo early; sleep 1' | grep -o '"jobId":"[0-9a-f]*"' | cut -d'"' -f4 | xargs guardexec logs -f`, 0, "^early\n$")
+
+	keyboard, terminal, err := pty.Open()
+	check(t, err)
+	defer keyboard.Close()
+	defer terminal.Close()
+	attended := m.caller.shell(`$run --pty -- true`)
+	attended.Stdin = terminal
+	m.caller.finish(running{Process: testbin.Start(t, attended)}, 125, "a node cannot attach this terminal")
 
 	trapping := m.caller.start(`exec $run -c 'trap "echo caught; exit 3" USR1; echo ready; while sleep 0.1; do :; done'`)
 	trapping.Await(t, "ready")
@@ -66,6 +80,17 @@ func TestBothPoliciesMustAllow(t *testing.T) {
 	m.caller.expect(`guardexec check --target node --node build -c ./script.sh`, 0, "allow")
 	m.caller.expect(`guardexec policy input --enforced --target node --node build -c ls | tr -d ' \n'`, 0, `"gate":false,"offline":false,"sandbox":false`)
 	m.caller.expect(`guardexec check --target node --node build --env PATH=/tmp -c ls`, 77, "PATH")
+}
+
+func TestTheNodesOwnGateJudgesWhatACommandStarts(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the exec gate needs Linux")
+	}
+	m := newTeam(t)
+	m.node.write(".config/guardexec/policy/own.rego", `package guardexec.command
+deny contains {"rule": "node.no", "reason": "no"} if input.command.program == "uname"`)
+	m.node.write("project/Makefile", "all:\n\t-uname\n")
+	m.caller.expect(`$run --json -- make`, 77, `"intercepted":\[{"command":"uname".*node\.no`)
 }
 
 func TestARequesterUsesASecretThatItCannotRead(t *testing.T) {
@@ -121,7 +146,15 @@ func TestJobsOnAPoolAreFoundOnTheirMembers(t *testing.T) {
 	expect("guardexec wait --timeout 50ms "+job, 124, "still running")
 	expect("guardexec logs --session other "+job, 125, "no job")
 	expect("rm ~/.local/state/guardexec/nodes.json; guardexec nodes >/dev/null; guardexec logs --node build --tail 1 "+job, 0, "^got hello\n$")
+
+	events, err := m.connect(m.caller, service.Requester).SubscribeSync("guardexec.job." + job + ".exit")
+	check(t, err)
 	expect("guardexec kill --node build "+job, 0, "has ended")
+	event, err := events.NextMsg(patience)
+	check(t, err)
+	if strings.Contains(string(event.Data), "hello") {
+		t.Fatalf("every requester heard %s", event.Data)
+	}
 }
 
 func TestAQuorumOnANodeLeavesOutTheRequestersPersonAndARetryRedeemsItOnce(t *testing.T) {

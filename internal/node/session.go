@@ -58,7 +58,9 @@ func (s *server) converse(serving context.Context, link *link) {
 		}
 		deadline.Reset(orderDeadline)
 		s.take(ctx, offered, asker{config: cfg, requester: requester}, deadline)
-		deadline.Reset(orderDeadline)
+		if deadline.Reset(orderDeadline); serving.Err() != nil {
+			_ = link.Close() // never fails
+		}
 	}
 }
 

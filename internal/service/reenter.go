@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,10 +19,14 @@ import (
 // dirsVariable marks a process that Start spawned, and tells it where its files are.
 const dirsVariable = "GUARDEXEC_SERVICE_DIRS"
 
+// reenters is set once this executable is known to call Reenter.
+var reenters atomic.Bool
+
 // Reenter turns this process into the service if Start spawned it, and then
 // never returns. Call it from a package init, so that a program which embeds
 // the library can be its own service.
 func Reenter(tasks func() []Task) {
+	reenters.Store(true)
 	if len(os.Args) != 2 || os.Args[1] != "serve" || os.Getenv(dirsVariable) == "" {
 		return
 	}

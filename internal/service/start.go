@@ -70,8 +70,14 @@ func startAlone(ctx context.Context, cfg *config.Config) (*Endpoint, error) {
 	}
 }
 
+var errCannotServe = errors.New("this program cannot be the service, since it does not import package guardexec")
+
 // spawn starts this executable again, in a session of its own, for Reenter to catch.
 func spawn(cfg *config.Config) (ended <-chan error, err error) {
+	// Any other executable would run its own main again, and might spawn without end.
+	if !reenters.Load() {
+		return nil, errCannotServe
+	}
 	dirs, err := json.Marshal(cfg.Dirs)
 	if err != nil {
 		return nil, err

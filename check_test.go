@@ -50,7 +50,6 @@ func (s site) guard(options Options, env ...string) *Guard {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	s.t.Cleanup(func() { _ = guard.Close() })
 	return guard
 }
 

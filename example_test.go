@@ -29,10 +29,7 @@ func newGuard() (guard *guardexec.Guard, cleanUp func()) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	return guard, func() {
-		guard.Close()
-		os.RemoveAll(home)
-	}
+	return guard, func() { os.RemoveAll(home) }
 }
 
 func ExampleGuard_Check() {

@@ -98,8 +98,3 @@ func New(options Options) (*Guard, error) {
 	}
 	return g, nil
 }
-
-// Close releases the Guard's connections. Running jobs carry on.
-func (g *Guard) Close() error {
-	return nil
-}

@@ -127,7 +127,7 @@ func (j *execJudge) planFor(stopped *gate.Exec, parents []gate.Process) (*plan, 
 
 // judge is Guard.judge for a stopped exec.
 func (c *caughtExec) judge(ctx context.Context, p *plan) error {
-	benches, err := c.loadBenches(ctx)
+	benches, err := c.loadBenches()
 	c.timeless = true
 	for i := 0; i < len(benches) && err == nil; i++ {
 		var input policy.Input
@@ -166,7 +166,7 @@ func (c *caughtExec) judgeOn(ctx context.Context, p *plan, b bench, remember boo
 }
 
 // loadBenches reads the policy again now and then, since a run can last for days.
-func (j *execJudge) loadBenches(ctx context.Context) ([]bench, error) {
+func (j *execJudge) loadBenches() ([]bench, error) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if time.Since(j.loaded) < intercept.Freshness {
@@ -178,7 +178,7 @@ func (j *execJudge) loadBenches(ctx context.Context) ([]bench, error) {
 		if err != nil {
 			return nil, err
 		}
-		rules, err := j.guard.policies.load(ctx, v)
+		rules, err := j.guard.policies.load(v)
 		if err != nil {
 			return nil, err
 		}

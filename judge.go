@@ -50,7 +50,7 @@ func (g *Guard) judgeUnder(ctx context.Context, p *plan, v view) (policy.Input, 
 	if err != nil {
 		return policy.Input{}, Decision{}, err
 	}
-	rules, err := g.policies.load(ctx, v)
+	rules, err := g.policies.load(v)
 	if err != nil {
 		return policy.Input{}, Decision{}, err
 	}

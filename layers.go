@@ -1,7 +1,6 @@
 package guardexec
 
 import (
-	"context"
 	"sync"
 
 	"github.com/guardexec/guardexec/internal/config"
@@ -13,7 +12,7 @@ import (
 // policyCache keeps the policies that have been read.
 type policyCache struct{ warm.Cache }
 
-func (c *policyCache) load(_ context.Context, v view) (*warm.Rules, error) {
+func (c *policyCache) load(v view) (*warm.Rules, error) {
 	inForce, err := layers.InForce(v.config, v.project)
 	if err != nil {
 		return nil, err

@@ -67,12 +67,12 @@ func (n nodePipeline) Refuse(ctx context.Context, cause error) {
 	n.log.Warn("an order is refused", "because", n.guard.RecordUnreadable(ctx, cause))
 }
 
-func (n nodePipeline) Policy(ctx context.Context) string {
+func (n nodePipeline) Policy(context.Context) string {
 	view, err := n.guard.operator.view()
 	if err != nil {
 		return ""
 	}
-	rules, err := n.guard.policies.load(ctx, view)
+	rules, err := n.guard.policies.load(view)
 	if err != nil {
 		return ""
 	}

@@ -103,7 +103,6 @@ func BenchmarkRun(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	defer guard.Close()
 	turn := 0
 	run := func() {
 		turn++

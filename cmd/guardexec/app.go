@@ -43,12 +43,6 @@ func (a *app) guard() (_ *guardexec.Guard, err error) {
 	return a.opened, err
 }
 
-func (a *app) close() {
-	if a.opened != nil {
-		_ = a.opened.Close() // all that matters was synced before
-	}
-}
-
 // config loads the configuration, for commands that judge nothing.
 func (a *app) config() (*config.Config, error) {
 	dirs, err := config.FindDirs(a.env, "")

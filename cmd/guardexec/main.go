@@ -44,7 +44,6 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
-	defer a.close()
 	if a.isShellCall(args) {
 		return a.shell(ctx, args)
 	}

@@ -65,7 +65,6 @@ func Answer(ctx context.Context, dog *Watchdog, stdin io.Reader, options Options
 	if err := h.open(); err != nil {
 		return Failure(errors.Join(unreadable, err))
 	}
-	defer h.guard.Close()
 	switch {
 	case unreadable != nil:
 		return h.malformed(ctx, unreadable)

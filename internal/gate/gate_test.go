@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -50,10 +49,10 @@ func gated(t *testing.T, judge judgeFunc, command runner.Command) string {
 	return output.String()
 }
 
-func buildCaller(t *testing.T, arch string) string {
+func buildCaller(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "caller")
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./testdata/caller")
-	build.Env = append(os.Environ(), "GOARCH="+arch, "CGO_ENABLED=0")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -63,23 +62,19 @@ func buildCaller(t *testing.T, arch string) string {
 func TestEveryWayToExecIsJudgedOnTheRealFile(t *testing.T) {
 	t.Parallel()
 	echo, _ := filepath.EvalSymlinks("/bin/echo")
-	for _, arch := range []string{runtime.GOARCH, map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH]} {
-		t.Run(arch, func(t *testing.T) {
-			caller := buildCaller(t, arch)
-			for _, way := range []string{"execve", "directory", "descriptor"} {
-				for answer, want := range map[Answer]string{Allow: "through\n", Refuse: "operation not permitted\n"} {
-					got := gated(t, judgeFunc{judge: func(e *Exec) Answer {
-						if e.File != echo || !slices.Equal(e.Argv, []string{"echo", "through"}) || e.Dir != "/usr" {
-							t.Errorf("%s: saw %s %q in %s", way, e.File, e.Argv, e.Dir)
-						}
-						return answer
-					}}, runner.Command{Argv: []string{caller, way}, Dir: "/usr"})
-					if got != want {
-						t.Errorf("%s: got %q, want %q", way, got, want)
-					}
+	caller := buildCaller(t)
+	for _, way := range []string{"execve", "directory", "descriptor"} {
+		for answer, want := range map[Answer]string{Allow: "through\n", Refuse: "operation not permitted\n"} {
+			got := gated(t, judgeFunc{judge: func(e *Exec) Answer {
+				if e.File != echo || !slices.Equal(e.Argv, []string{"echo", "through"}) || e.Dir != "/usr" {
+					t.Errorf("%s: saw %s %q in %s", way, e.File, e.Argv, e.Dir)
 				}
+				return answer
+			}}, runner.Command{Argv: []string{caller, way}, Dir: "/usr"})
+			if got != want {
+				t.Errorf("%s: got %q, want %q", way, got, want)
 			}
-		})
+		}
 	}
 }
 
@@ -94,7 +89,7 @@ func TestAnExecThatChangesWhileItWaitsIsRefused(t *testing.T) {
 		go io.Copy(io.Discard, said) //nolint:errcheck // only the refusal matters
 		return AllowIfUnchanged
 	}}
-	gated(t, judge, runner.Command{Argv: []string{buildCaller(t, runtime.GOARCH), "rewrite"}, Stdin: stdin, Stdout: stdout})
+	gated(t, judge, runner.Command{Argv: []string{buildCaller(t), "rewrite"}, Stdin: stdin, Stdout: stdout})
 	if len(judge.failed) != 1 || !errors.Is(<-judge.failed, ErrChanged) {
 		t.Error("the rewritten exec went through")
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/realpath"
+	"github.com/guardexec/guardexec/internal/stage"
 	"github.com/guardexec/guardexec/internal/textfile"
 )
 
@@ -53,7 +55,9 @@ func (s Spec) Redirect(env environ.List) environ.List {
 		env, _ = env.Without(func(other string) bool { return strings.EqualFold(other, name) })
 		env = env.With(name, filepath.Join(cacheInside, strings.ToLower(name)))
 	}
-	env = env.With("GOPROXY", s.goProxy())
+	if proxy := s.goProxy(); proxy != "" {
+		env = env.With("GOPROXY", proxy)
+	}
 	env = env.With("MAVEN_OPTS", strings.TrimSpace(env.Get("MAVEN_OPTS")+" -Dmaven.repo.local="+cacheInside+"/maven"))
 	if host := filepath.Join(s.Home, ".m2/repository"); exists(host) && !strings.Contains(host, " ") {
 		env = env.With("MAVEN_OPTS", env.Get("MAVEN_OPTS")+" -Dmaven.repo.local.tail="+host)
@@ -67,19 +71,34 @@ func (s Spec) Redirect(env environ.List) environ.List {
 	return env
 }
 
-// goProxy puts the host's module cache, which is laid out as a proxy, in front.
+// goProxy puts the host's module cache, which is laid out as a proxy, in front
+// of the usual ones. It is empty if there is no cache.
 func (s Spec) goProxy() string {
-	saved, _ := textfile.Read(filepath.Join(cmp.Or(s.Env.Get("XDG_CONFIG_HOME"), filepath.Join(s.Home, ".config")), "go/env"), 1<<20)
-	setting := func(name, fallback string) string {
-		return cmp.Or(s.Env.Get(name), environ.List(strings.Split(string(saved), "\n")).Get(name), fallback)
-	}
+	saved := readGoSettings(filepath.Join(cmp.Or(s.Env.Get("XDG_CONFIG_HOME"), filepath.Join(s.Home, ".config")), "go/env"))
+	setting := func(name, fallback string) string { return cmp.Or(s.Env.Get(name), saved.Get(name), fallback) }
 	goPath, _, _ := strings.Cut(setting("GOPATH", filepath.Join(s.Home, "go")), ":")
 	downloads := filepath.Join(setting("GOMODCACHE", filepath.Join(goPath, "pkg/mod")), "cache/download")
-	proxy := setting("GOPROXY", "https://proxy.golang.org,direct")
 	if !exists(downloads) {
-		return proxy
+		return ""
 	}
-	return (&url.URL{Scheme: "file", Path: downloads}).String() + "," + proxy
+	return (&url.URL{Scheme: "file", Path: downloads}).String() + "," + setting("GOPROXY", cmp.Or(s.goDefaults().Get("GOPROXY"), "direct"))
+}
+
+// goDefaults returns the settings that come with the Go toolchain.
+func (s Spec) goDefaults() environ.List {
+	root := s.Env.Get("GOROOT")
+	if program, found := stage.FindProgram("go", s.Env.Get("PATH"), s.Workspace); found && root == "" {
+		root = filepath.Dir(filepath.Dir(realpath.Of(program)))
+	}
+	if root == "" {
+		return nil
+	}
+	return readGoSettings(filepath.Join(root, "go.env"))
+}
+
+func readGoSettings(path string) environ.List {
+	text, _ := textfile.Read(path, 1<<20) // a missing file sets nothing
+	return strings.Split(string(text), "\n")
 }
 
 func exists(path string) bool {

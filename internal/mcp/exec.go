@@ -25,6 +25,7 @@ Read the result's status:
 - pending: nothing ran, because a person must approve. Give the user approval.id and the line "guardexec approve ID". Once they have approved, repeat exactly the same call. You cannot approve it yourself.
 - denied: nothing ran. reason names the rule and the permitted way. Do not reword the command to get around it.
 - failed, expired, error: reason says what to do.
+If intercepted is not empty, the command ran in part, and those programs in it were stopped.
 
 For a server or watcher set background; do not use & or nohup. For a program that prompts, set pty and background, and answer with the process tool. Never put a credential in a command: name it in secretRefs, and the program finds it in its environment. Plain, literal commands need approval less often than eval, inline interpreter code or computed names.`,
 		InputSchema: requestSchema(), OutputSchema: schema.Output[guardexec.Result](),

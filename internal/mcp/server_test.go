@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/gate"
 	"github.com/guardexec/guardexec/internal/testbin"
 )
 
@@ -253,6 +254,24 @@ func TestABadLineIsAnsweredAndTheSessionGoesOn(t *testing.T) {
 		if got := strings.Count(string(output), text); got != want {
 			t.Errorf("%s came %d times, want %d:\n%s", text, got, want, output)
 		}
+	}
+}
+
+func TestTheExecGateHoldsForCallsAndJobs(t *testing.T) {
+	if err := gate.Available(); err != nil {
+		t.Skip(err)
+	}
+	a := newAgent(t, "--wait", "0")
+	a.user.Write(t, "project/Makefile", "all:\n\t-git push --force\n")
+	for _, after := range []int{0, 100_000} {
+		result := a.exec(guardexec.StatusFailed, fmt.Sprintf(`{"command": "make", "autoBackgroundMs": %d}`, after))
+		if result.ExitStatus() != guardexec.ExitNeedsApproval || len(result.Intercepted) != 1 || result.Approval == nil {
+			t.Errorf("autoBackgroundMs %d gave %+v", after, result)
+		}
+	}
+	job := a.exec(guardexec.StatusRunning, `{"command": "make", "background": true}`).JobID
+	if out := a.process("wait", job, ""); len(out.Job.Intercepted) != 1 {
+		t.Errorf("the job gave %+v", out.Job)
 	}
 }
 

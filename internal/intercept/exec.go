@@ -47,8 +47,8 @@ func Read(stopped *gate.Exec, parents []gate.Process, mask func(string) string) 
 	for _, parent := range parents {
 		e.Parents = append(e.Parents, gate.Process{File: mask(parent.File), Argv: maskAll(parent.Argv), PIDs: parent.PIDs})
 	}
-	env, err := stopped.Env()
-	e.Context = maskAll(slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return !isContext(entry) }))
+	context, err := contextOf(stopped)
+	e.Context = maskAll(context)
 	for depth := 0; stopped != nil && err == nil && depth <= maxLoads; depth++ {
 		for _, name := range names(stopped.Path, stopped.File, stopped.Argv) {
 			e.Readings = append(e.Readings, Reading{mask(name), maskAll(stopped.Argv)})
@@ -56,6 +56,11 @@ func Read(stopped *gate.Exec, parents []gate.Process, mask func(string) string) 
 		stopped, err = loaded(stopped)
 	}
 	return e, err
+}
+
+func contextOf(stopped *gate.Exec) ([]string, error) {
+	env, err := stopped.Env()
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return !isContext(entry) }), err
 }
 
 // isContext leaves out the rest of the environment, which could move the

@@ -15,10 +15,12 @@ import (
 // Key identifies an exec or a policy input.
 type Key [sha256.Size]byte
 
-// ExecKey covers the file, the arguments, the directory and the parents.
+// ExecKey covers the file, the arguments, the directory, the context and the parents.
 func ExecKey(e *gate.Exec, parents []gate.Process) Key {
 	data, _ := binary.Append(make([]byte, 0, 512), binary.LittleEndian, []int64{int64(e.Version.Device), int64(e.Version.Inode), e.Version.Changed})
 	data = appendList(appendList(data, e.Path, e.File, e.Dir), e.Argv...)
+	context, _ := contextOf(e) // the kernel will not be able to read it either
+	data = appendList(data, context...)
 	for _, parent := range parents {
 		data = appendList(appendList(data, parent.File), parent.Argv...)
 	}

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,9 @@ const (
 	maxBraceWords = 1024
 )
 
+// maxExpansion is where bash, which holds every word at once, needs gigabytes.
+const maxExpansion = 10_000_000
+
 // A vaguePart stands in a word for the many results of a brace expansion.
 type vaguePart struct {
 	syntax.WordPart
@@ -27,6 +31,9 @@ func (r *run) braces(w *syntax.Word) [][]syntax.WordPart {
 	split := syntax.Word{Parts: w.Parts}
 	if !syntax.SplitBraces(&split) {
 		return [][]syntax.WordPart{w.Parts}
+	}
+	if countWords(split.Parts) > maxExpansion {
+		r.exceed("the number of words in a brace expansion", maxExpansion)
 	}
 	words, ok := r.expandBraces(split.Parts)
 	if !ok {
@@ -40,6 +47,28 @@ func (r *run) braces(w *syntax.Word) [][]syntax.WordPart {
 		}
 	}
 	return words
+}
+
+// countWords returns how many words bash would make, as a float that cannot overflow.
+func countWords(parts []syntax.WordPart) float64 {
+	product := 1.0
+	for _, part := range parts {
+		brace, ok := part.(*syntax.BraceExp)
+		if !ok {
+			continue
+		}
+		sum := 0.0
+		if brace.Sequence {
+			from, to, step, _ := sequenceBounds(brace)
+			sum = math.Floor(math.Abs(float64(to)-float64(from))/float64(step)) + 1
+		} else {
+			for _, elem := range brace.Elems {
+				sum += countWords(elem.Parts)
+			}
+		}
+		product *= sum
+	}
+	return product
 }
 
 func (r *run) expandBraces(parts []syntax.WordPart) ([][]syntax.WordPart, bool) {
@@ -79,19 +108,22 @@ func (r *run) alternatives(brace *syntax.BraceExp) ([][]syntax.WordPart, bool) {
 	return all, true
 }
 
-func (r *run) sequence(brace *syntax.BraceExp) ([][]syntax.WordPart, bool) {
+func sequenceBounds(brace *syntax.BraceExp) (from, to, step int, letters bool) {
 	first, last := brace.Elems[0].Lit(), brace.Elems[1].Lit()
 	from, err := strconv.Atoi(first)
-	to, _ := strconv.Atoi(last)
-	letters := err != nil
-	if letters {
+	to, _ = strconv.Atoi(last)
+	if letters = err != nil; letters {
 		from, to = int(first[0]), int(last[0])
 	}
-	step := 1
 	if len(brace.Elems) > 2 {
 		step, _ = strconv.Atoi(brace.Elems[2].Lit())
-		step = max(step, -step, 1)
 	}
+	return from, to, max(step, -step, 1), letters
+}
+
+func (r *run) sequence(brace *syntax.BraceExp) ([][]syntax.WordPart, bool) {
+	first, last := brace.Elems[0].Lit(), brace.Elems[1].Lit()
+	from, to, step, letters := sequenceBounds(brace)
 	if letters && (from < 'a') != (to < 'a') {
 		r.notFollowed(r.src.extentOf(brace), "this range holds a backquote and a backslash; keep to one case")
 		return nil, false

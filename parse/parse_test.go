@@ -132,6 +132,8 @@ func TestBadInputIsAnError(t *testing.T) {
 		"a\x00": "NUL", "a\xff": "UTF-8", strings.Repeat("a", maxText+1): "size",
 		strings.Repeat("a;", maxCommands+1):                         "number of commands",
 		strings.Repeat("( ", 65) + "a" + strings.Repeat(" )", 65):   "nesting",
+		"a " + strings.Repeat("{a,b}", 40):                          "brace expansion",
+		"a {1..5000}{1..5000}":                                      "brace expansion",
 		strings.Repeat("$(", 20000):                                 "nesting",
 		strings.Repeat("nice ", 65) + "a":                           "nesting",
 		strings.Repeat("eval ", 65) + "a":                           "nesting",

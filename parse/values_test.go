@@ -255,7 +255,7 @@ find . -name '*.pyc' -delete; find ~ -name id_rsa -exec cat {} +; find cmd -name
 	=> [wc reads:WS/cmd/**/*.go
 find . -name '.en*' -exec cat {} +
 	=> [cat reads:WS/.env
-for i in {1..99999999}; do touch f$i; done; for ((j=0; j<9; j++)); do touch g$j; done
+for i in {1..999999}; do touch f$i; done; for ((j=0; j<9; j++)); do touch g$j; done
 	!> [touch writes@unknown
 echo / | xargs rm -rf
 	=> [rm|-rf|/]

@@ -85,6 +85,12 @@ deny contains {"rule": "device.overwrite", "reason": sprintf("overwrites the dev
 	path.zone == "device"
 	not "overwrites-device" in command.effects
 	not holds_no_data(path)
+	not reported_as_wipe(path)
+}
+
+reported_as_wipe(path) if {
+	path in command.deletes
+	wipes(path)
 }
 
 holds_no_data(path) if regex.match(`^/dev/(tty|pts/|cu\.|serial/|console$|kmsg$|log$|tcp/|udp/)`, path.path)

@@ -33,6 +33,15 @@ ask contains {"rule": "system.accounts", "reason": "changes users, groups or pas
 #   hint: Pass the setting as an option of the one command that needs it, or wait for approval.
 ask contains {"rule": "system.settings", "reason": sprintf("changes the settings or login of %s", [command.program])} if {
 	"changes-settings" in command.effects
+	not configures_fixture
+}
+
+# Test suites make repositories in temp, and must name an author to commit there.
+configures_fixture if {
+	command.indirect
+	[command.program, command.subcommand, command.dir.zone] == ["git", ["config"], "temp"]
+	object.keys(command.flags) - {"-C", "--local"} == set()
+	lower(command.operands[0]) in {"user.name", "user.email", "commit.gpgsign", "tag.gpgsign", "init.defaultbranch", "core.autocrlf"}
 }
 
 # METADATA

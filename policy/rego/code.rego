@@ -94,8 +94,10 @@ ask contains {"rule": "build.outside", "reason": reason} if {
 }
 
 # A container or another host is outside the workspace, whatever it has mounted.
+# Only the request's own target, a launcher or a node, has a workspace of its own.
 ask contains {"rule": "build.outside", "reason": sprintf("runs code or changes files on %s", [command.remote])} if {
 	command.remote != ""
+	not command.dir.zone in {"workspace", "temp"}
 	acts_remotely
 }
 

@@ -30,6 +30,9 @@ const (
 	ExitDenied        = 77
 	ExitTimedOut      = 124
 	ExitError         = 125
+	// ExitLost is for a command that may have run on a node or through a launcher,
+	// where ExitError would invite a caller to run it again.
+	ExitLost = 255
 )
 
 // Result is what became of a request.
@@ -104,6 +107,7 @@ func (r Result) ExitStatus() int {
 		if r.ExitCode != nil {
 			return *r.ExitCode
 		}
+		return ExitLost
 	}
 	return ExitError
 }

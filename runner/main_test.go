@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	_ "github.com/guardexec/guardexec/internal/testbin" // it resets ignored signals
 	"github.com/guardexec/guardexec/runner"
 )
 

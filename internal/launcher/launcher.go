@@ -26,7 +26,10 @@ import (
 // and before it reported its exit.
 const Lost runner.Failure = "launcher"
 
-const codeOwnError = 125
+const (
+	codeOwnError = 125
+	codeLost     = 255
+)
 
 // Spec describes a launcher.
 type Spec struct {
@@ -108,7 +111,7 @@ func (r *Run) Finish(exit *runner.Exit) []string {
 		exit.Failure, exit.Err = runner.NotFound, errors.New(reports[markMissing])
 	case exit.Failure != "" || has(markExit):
 	case has(reportSent):
-		exit.Code, exit.Failure = codeOwnError, Lost
+		exit.Code, exit.Failure = codeLost, Lost
 		exit.Err = fmt.Errorf("the launcher failed while the command ran, so its outcome is unknown: %s", reports[reportFailed])
 	}
 	if has(markRefused) || exit.Failure == "" && !has(reportSent) {

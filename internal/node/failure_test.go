@@ -32,7 +32,7 @@ func TestKillingTheNodeInMidRunNeitherHangsTheCallerNorRepeatsTheCommand(t *test
 	check(t, m.serving.signal(syscall.SIGKILL))
 	m.serving.Wait()
 	m.serving = m.node.serve()
-	m.caller.finish(run, 125, "contact was lost with node build.*was not sent again")
+	m.caller.finish(run, 255, "contact was lost with node build.*was not sent again")
 	ended()
 	m.expectRuns(1)
 
@@ -47,7 +47,7 @@ func TestKillingNATSInMidRunEndsBothSides(t *testing.T) {
 	m := newTeam(t)
 	run, ended := m.startLasting()
 	m.nats.Kill()
-	m.caller.finish(run, 125, "contact was lost with node build")
+	m.caller.finish(run, 255, "contact was lost with node build")
 	ended()
 	m.expectRuns(1)
 }

@@ -207,6 +207,11 @@ func (m *team) addMember(name string) (*account, running) {
 
 func (a *account) serve() running {
 	serving := a.start("exec guardexec serve --node build")
+	a.Cleanup(func() {
+		if a.Failed() {
+			a.Logf("the node said:\n%s", serving)
+		}
+	})
 	serving.Await(a.T, "the node is ready")
 	return serving
 }

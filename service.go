@@ -54,5 +54,5 @@ func (g *Guard) Serve(ctx context.Context, options ServeOptions) error {
 		}
 		tasks = append(tasks, task)
 	}
-	return service.Serve(ctx, settings, service.Options{Tasks: tasks, Log: options.Log, HTTP: options.HTTP})
+	return service.Serve(ctx, settings, service.Options{Tasks: tasks, Log: options.Log, HTTP: options.HTTP, Node: options.Node})
 }

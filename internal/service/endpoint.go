@@ -55,6 +55,8 @@ type Endpoint struct {
 	Build    Build     `json:"build"`
 	Started  time.Time `json:"started"`
 	OnDemand bool      `json:"onDemand"`
+	// Node is the name under which it runs commands, if it does.
+	Node string `json:"node,omitempty"`
 	// Settings is a digest of the configuration that only a restart can change.
 	Settings string `json:"settings"`
 }
@@ -63,12 +65,15 @@ type Endpoint struct {
 type Build struct {
 	Version  string    `json:"version"`
 	Modified time.Time `json:"modified"`
+	// File is the device and inode. While it runs, a file can be touched but not rewritten.
+	File string `json:"file,omitempty"`
 }
 
 func thisBuild() Build {
 	build := Build{Version: buildinfo.Version()}
 	if info, err := os.Stat(runningImage()); err == nil {
-		build.Modified = info.ModTime().UTC()
+		stat := info.Sys().(*syscall.Stat_t)
+		build.Modified, build.File = info.ModTime().UTC(), fmt.Sprintf("%d:%d", stat.Dev, stat.Ino)
 	}
 	return build
 }
@@ -78,7 +83,7 @@ func (b Build) newerThan(other Build) bool {
 	if mine, theirs := release(b.Version), release(other.Version); mine != "" && theirs != "" && mine != theirs {
 		return semver.Compare(mine, theirs) > 0
 	}
-	return b.Modified.After(other.Modified)
+	return (b.File == "" || b.File != other.File) && b.Modified.After(other.Modified)
 }
 
 // release returns the semantic version in a build's, or "". It drops what git
@@ -105,6 +110,10 @@ func (e *Endpoint) outdated(cfg *config.Config) bool {
 	mine := thisBuild()
 	return mine.newerThan(e.Build) || e.OnDemand && e.Settings != settingsDigest(cfg) && !e.Build.newerThan(mine)
 }
+
+// suits reports whether a caller should use this service as it is. It never ends
+// a node, since the service that it would start in its place is none.
+func (e *Endpoint) suits(cfg *config.Config) bool { return e.Node != "" || !e.outdated(cfg) }
 
 func (f files) writeEndpoint(endpoint *Endpoint) error {
 	data, err := json.Marshal(endpoint)

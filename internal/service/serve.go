@@ -21,6 +21,8 @@ type Options struct {
 	Log *slog.Logger
 	// HTTP overrides the configured address for health and metrics.
 	HTTP string
+	// Node is set if one of the tasks runs commands under that name.
+	Node string
 
 	onDemand bool
 }
@@ -35,7 +37,7 @@ func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 		OnDemand: options.onDemand,
 		shared:   &shared{tasks: map[string]*taskState{}, lastActive: time.Now()},
 	}
-	endpoint, unlock, err := host.claim(ctx)
+	endpoint, unlock, err := host.claim(ctx, options.Node)
 	if err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 }
 
 // claim makes this process the service of its home, though not yet a ready one.
-func (h *Host) claim(ctx context.Context) (*Endpoint, func(), error) {
+func (h *Host) claim(ctx context.Context, node string) (*Endpoint, func(), error) {
 	files := filesOf(h.Config)
 	if !h.OnDemand { // otherwise the process that spawned this one holds the lock
 		unlock, err := statefile.Lock(ctx, files.startLock(), startDeadline)
@@ -99,7 +101,7 @@ func (h *Host) claim(ctx context.Context) (*Endpoint, func(), error) {
 	}
 	endpoint := &Endpoint{
 		Version: formatVersion, PID: os.Getpid(), Birth: birthOf(os.Getpid()), Port: last.Port,
-		Build: thisBuild(), Started: time.Now().UTC(), OnDemand: h.OnDemand, Settings: settingsDigest(h.Config),
+		Build: thisBuild(), Started: time.Now().UTC(), OnDemand: h.OnDemand, Node: node, Settings: settingsDigest(h.Config),
 	}
 	if err := files.writeEndpoint(endpoint); err != nil {
 		unlock()

@@ -160,18 +160,39 @@ func TestOnlyANewerBuildReplacesTheService(t *testing.T) {
 	t.Parallel()
 	cfg := newHome(t, "")
 	first := must(Start(t.Context(), cfg))
-	startAgainst := func(age time.Duration) int {
-		first.Build.Modified = thisBuild().Modified.Add(-age)
+	startAgainst := func(age time.Duration, file, node string) int {
+		first.Build.Modified, first.Build.File, first.Node = thisBuild().Modified.Add(-age), file, node
 		if err := filesOf(cfg).writeEndpoint(first); err != nil {
 			t.Fatal(err)
 		}
 		return must(Start(t.Context(), cfg)).PID
 	}
-	if startAgainst(-time.Hour) != first.PID {
+	if startAgainst(-time.Hour, "other", "") != first.PID {
 		t.Error("an older build replaced the service")
 	}
-	if startAgainst(time.Hour) == first.PID || birthOf(first.PID) != "" {
+	if startAgainst(time.Hour, thisBuild().File, "") != first.PID {
+		t.Error("touching the executable replaced the service")
+	}
+	if startAgainst(time.Hour, "other", "build") != first.PID {
+		t.Error("a caller ended a node")
+	}
+	if startAgainst(time.Hour, "other", "") == first.PID || birthOf(first.PID) != "" {
 		t.Error("a newer build left the service running")
+	}
+}
+
+func TestAHastyCallerDoesNotKillAServiceThatIsSlowToLeave(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	endpoint := must(Start(t.Context(), cfg))
+	if err := syscall.Kill(endpoint.PID, syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	err := terminate(ctx, filesOf(cfg), endpoint)
+	if !errors.Is(err, context.DeadlineExceeded) || syscall.Kill(endpoint.PID, syscall.SIGCONT) != nil {
+		t.Errorf("got %v, and the service is %q", err, birthOf(endpoint.PID))
 	}
 }
 
@@ -179,11 +200,11 @@ func TestVersionsOutrankTheAgeOfTheFile(t *testing.T) {
 	t.Parallel()
 	earlier, later := time.Unix(1, 0), time.Unix(2, 0)
 	for _, pair := range [][2]Build{
-		{{"1.9.0", later}, {"v1.10.0", earlier}},
-		{{"v1.2.0-rc.1", later}, {"v1.2.0", earlier}},
-		{{"v1.2.0", earlier}, {"v1.2.0-5-g1a2b3c4-dirty", later}},
-		{{"9876543", earlier}, {"1234567", later}},
-		{{"devel", earlier}, {"devel", later}},
+		{{Version: "1.9.0", Modified: later}, {Version: "v1.10.0", Modified: earlier}},
+		{{Version: "v1.2.0-rc.1", Modified: later}, {Version: "v1.2.0", Modified: earlier}},
+		{{Version: "v1.2.0", Modified: earlier}, {Version: "v1.2.0-5-g1a2b3c4-dirty", Modified: later}},
+		{{Version: "9876543", Modified: earlier}, {Version: "1234567", Modified: later}},
+		{{Version: "devel", Modified: earlier}, {Version: "devel", Modified: later}},
 	} {
 		if old, recent := pair[0], pair[1]; old.newerThan(recent) || !recent.newerThan(old) || old.newerThan(old) {
 			t.Errorf("%v does not come before %v", old, recent)

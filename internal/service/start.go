@@ -24,7 +24,7 @@ const (
 // Start makes sure that the service runs, and describes it. However many
 // callers race, one starts it. A service from an older build is replaced.
 func Start(ctx context.Context, cfg *config.Config) (*Endpoint, error) {
-	if endpoint, err := Running(cfg); err == nil && !endpoint.outdated(cfg) {
+	if endpoint, err := Running(cfg); err == nil && endpoint.suits(cfg) {
 		return endpoint, nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startDeadline, fmt.Errorf("it was not ready after %s", startDeadline))
@@ -47,7 +47,7 @@ func startAlone(ctx context.Context, cfg *config.Config) (*Endpoint, error) {
 	for {
 		endpoint, err := Running(cfg)
 		switch {
-		case err == nil && (ended != nil || !endpoint.outdated(cfg)):
+		case err == nil && (ended != nil || endpoint.suits(cfg)):
 			return endpoint, nil
 		case err == nil:
 			err = terminate(ctx, files, endpoint)
@@ -176,6 +176,9 @@ func terminate(ctx context.Context, files files, endpoint *Endpoint) error {
 		}
 		if await(ctx, stopDeadline, gone) {
 			return nil
+		}
+		if ctx.Err() != nil { // a caller's haste is no reason to kill it
+			return context.Cause(ctx)
 		}
 	}
 	return fmt.Errorf("the service (pid %d) cannot be stopped from here: it may be in another container", endpoint.PID)

@@ -94,14 +94,14 @@ type selection struct {
 func (s selection) decode(line Line) (*Entry, error) {
 	link, err := readLink(line.Data)
 	if errors.Is(err, errNewer) {
-		return nil, fmt.Errorf("the record at %s: %w", line.Place(), err)
+		return nil, fmt.Errorf("the record at %s: %w", line.place(), err)
 	}
 	if err == nil && !line.Torn && (!s.covers(link.Time) || !s.mayMatch(line.Data)) {
 		return nil, nil
 	}
 	entry := &Entry{Line: line}
 	if err != nil || json.Unmarshal(line.Data, &entry.Record) != nil {
-		return nil, &BadRecord{Place: line.Place(), Seq: link.Seq, Problem: unreadable(line)}
+		return nil, &BadRecord{Place: line.place(), Seq: link.Seq, Problem: unreadable(line)}
 	}
 	if !s.hasID(&entry.Record) || !s.matches(&entry.Record) {
 		return nil, nil

@@ -40,7 +40,7 @@ func (h *head) extend(lines, fields []byte, now time.Time) []byte {
 	h.seq++
 	h.time = now.UTC()
 	lines = fmt.Appendf(lines, `{"v":%d,"seq":%d,"prev":"%s","time":"%s","log":"%s",%s`,
-		Version, h.seq, h.hash, h.time.Format(timeLayout), h.log, fields)
+		formatVersion, h.seq, h.hash, h.time.Format(timeLayout), h.log, fields)
 	h.hash = hexSum(lines[start:])
 	return append(lines, hashField+h.hash+hashEnd+"\n"...)
 }
@@ -67,8 +67,8 @@ func readLink(line []byte) (Link, error) {
 	}
 	err := json.Unmarshal(line, &link)
 	switch {
-	case link.V > Version:
-		return Link{}, fmt.Errorf("it has format %d and this build knows %d: %w", link.V, Version, errNewer)
+	case link.V > formatVersion:
+		return Link{}, fmt.Errorf("it has format %d and this build knows %d: %w", link.V, formatVersion, errNewer)
 	case err != nil || link.V < 1 || link.Seq == 0 || !isHex(link.Log):
 		return Link{}, errors.New("it is not an audit record")
 	}

@@ -25,8 +25,8 @@ type Line struct {
 	Torn bool
 }
 
-// Place returns the source and number as source:number.
-func (l Line) Place() string {
+// place returns the source and number as source:number.
+func (l Line) place() string {
 	if l.Number == 0 {
 		return l.Source
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Version is the format of the records that this package writes.
-const Version = 1
+// formatVersion is the format of the records that this package writes.
+const formatVersion = 1
 
 // Event says what a record is about.
 type Event string

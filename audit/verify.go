@@ -65,13 +65,13 @@ func (v *verifier) next(line Line) error {
 	link, err := readLink(line.Data)
 	sealed := isSealed(line.Data)
 	if errors.Is(err, errNewer) && sealed {
-		return fmt.Errorf("the record at %s: %w", line.Place(), err)
+		return fmt.Errorf("the record at %s: %w", line.place(), err)
 	}
 	chain := v.byLog[link.Log]
 	if chain == nil && len(v.chains) == 1 && (!v.Several || !sealed) {
 		chain = v.chains[0]
 	}
-	bad := &BadRecord{Place: line.Place()}
+	bad := &BadRecord{Place: line.place()}
 	switch {
 	case chain != nil:
 		bad.Seq = chain.Last + 1
@@ -134,7 +134,7 @@ func needsDecoding(line []byte) bool {
 }
 
 func (v *verifier) begin(link Link, host string, line Line) *Chain {
-	chain := &Chain{Log: link.Log, Host: host, First: link.Seq, Last: link.Seq - 1, Hash: link.Prev, firstPlace: line.Place()}
+	chain := &Chain{Log: link.Log, Host: host, First: link.Seq, Last: link.Seq - 1, Hash: link.Prev, firstPlace: line.place()}
 	if link.Seq == 1 {
 		chain.Hash = noHash
 	}

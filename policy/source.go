@@ -29,8 +29,8 @@ type Layer struct {
 	Files map[string]string
 	// Trusted lets the layer allow and waive. Any layer can tighten.
 	Trusted bool
-	// TrustedDigest makes the layer trusted only while its LayerDigest is this
-	// one. It is compared with the very files that will be compiled.
+	// TrustedDigest makes the layer trusted only while its files have this
+	// digest. It is compared with the very files that will be compiled.
 	TrustedDigest string
 	// Shadow has the layer's verdicts reported and not enforced.
 	Shadow bool
@@ -86,13 +86,6 @@ func (l Layer) read() (ruleset.Files, error) {
 // Digest identifies the built-in rules, every file of every layer, and how
 // far each layer is trusted. It does not depend on where the files lie.
 func (s *Source) Digest() string { return s.digest }
-
-// LayerDigest identifies the files of a project's layer, for a person to
-// trust. It is empty for an empty layer.
-func LayerDigest(dir string) (string, error) {
-	files, err := ruleset.Read(dir, true)
-	return files.Digest(), err
-}
 
 // Compile checks and compiles each layer on its own. The error of a broken
 // layer names the file and line. A broken shadow layer enforces nothing, so it

@@ -107,18 +107,16 @@ func TestTheDigestFollowsContentAndTrustButNotPlace(t *testing.T) {
 func TestTrustEndsWhenAFileChanges(t *testing.T) {
 	t.Parallel()
 	layer := untrusted(t, commandPackage+"allow := true")
-	var err error
-	if layer.TrustedDigest, err = LayerDigest(layer.Dir); err != nil {
+	files, err := ruleset.Read(layer.Dir, true)
+	if err != nil {
 		t.Fatal(err)
 	}
+	layer.TrustedDigest = files.Digest()
 	wantSummary(t, mustLoad(t, layer), inputFor(t, "frobnicate"), "allow")
 	if err := os.WriteFile(filepath.Join(layer.Dir, "data.json"), []byte("{}"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	wantSummary(t, mustLoad(t, layer), inputFor(t, "frobnicate"), "ask program.unknown")
-	if digest, err := LayerDigest(t.TempDir()); digest != "" || err != nil {
-		t.Errorf("an empty layer has the digest %q (%v)", digest, err)
-	}
 }
 
 func TestAProjectCannotMakeReadingHangGrowOrLeak(t *testing.T) {

@@ -112,3 +112,26 @@ func (r *run) isArithmetic(v value.Value, depth int) bool {
 	}
 	return true
 }
+
+func (c *command) let(clause *syntax.LetClause) {
+	for _, expr := range clause.Exprs {
+		if w, ok := expr.(*syntax.Word); ok {
+			c.letText(c.text(w))
+		} else {
+			c.arithmetic(expr)
+		}
+	}
+}
+
+// letText evaluates a quoted argument of let, which may start with an assignment.
+func (c *command) letText(v value.Value) {
+	target, rest, assigns := v.Cut("=")
+	name := strings.Trim(target.Text, " +-*/%")
+	if !syntax.ValidName(name) || strings.HasPrefix(rest.Text, "=") || !assigns && name == strings.TrimSpace(v.Text) {
+		c.evaluate(v, c.at)
+		return
+	}
+	c.evaluate(target, c.at)
+	c.evaluate(rest, c.at)
+	c.set(name, value.Unknown("$"+name, value.Number), c.at)
+}

@@ -76,3 +76,18 @@ func digits(s string, base, limit int) (n int32, used int) {
 	}
 	return n, used
 }
+
+// unescape removes each backslash that stands before one of special.
+func unescape(text, special string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	var b strings.Builder
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && strings.IndexByte(special, text[i+1]) >= 0 {
+			i++
+		}
+		b.WriteByte(text[i])
+	}
+	return b.String()
+}

@@ -98,6 +98,27 @@ func TestABadRequestIsAnErrorThatNamesTheCauseAndDenies(t *testing.T) {
 	}
 }
 
+func TestARequestExactlyAtALimitIsJudged(t *testing.T) {
+	s := newSite(t)
+	variables := map[string]string{}
+	for i := range 256 {
+		variables[fmt.Sprint("V", i)] = "1"
+	}
+	for name, c := range map[string]struct {
+		request Request
+		want    policy.Verdict
+	}{
+		"text":       {Request{Command: "echo " + strings.Repeat("x", 1<<20-len("echo "))}, policy.Allow},
+		"stdin":      {Request{Command: "cat", Stdin: strings.Repeat("x", 16<<20)}, policy.Allow},
+		"env":        {Request{Command: "ls", Env: variables}, policy.Allow},
+		"secretRefs": {Request{Command: "ls", SecretRefs: strings.Fields("A B C D E F G H")}, policy.Ask},
+	} {
+		if got, err := s.guard(Options{}).Check(t.Context(), c.request, CheckOptions{}); err != nil || got.Verdict != c.want {
+			t.Errorf("%s: got %s, %v; want %s", name, got.Verdict, err, c.want)
+		}
+	}
+}
+
 func TestCwdIsResolvedAgainstTheWorkspaceThroughLinks(t *testing.T) {
 	s := newSite(t)
 	if err := os.Symlink(s.root+"/home", s.root+"/home/project/out"); err != nil {

@@ -31,23 +31,20 @@ func DecodeRequest(data []byte) (Request, error) {
 	if !utf8.Valid(data) || hasLoneSurrogate(data) {
 		return Request{}, errors.New("the request has invalid UTF-8")
 	}
+	if err := checkFields(data); err != nil {
+		return Request{}, err
+	}
 	var request Request
 	if err := json.Unmarshal(data, &request); err != nil {
 		return Request{}, describeJSONError(err)
-	}
-	if err := checkFieldNames(data); err != nil {
-		return Request{}, err
 	}
 	return request, nil
 }
 
 func describeJSONError(err error) error {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	switch {
-	case !ok:
+	if !ok {
 		return fmt.Errorf("the request is not valid JSON: %w", err)
-	case wrong.Field == "":
-		return fmt.Errorf("the request is a JSON %s; it must be an object", wrong.Value)
 	}
 	wanted := map[reflect.Kind]string{
 		reflect.String: "a string", reflect.Int64: "a whole number", reflect.Bool: "true or false",
@@ -64,10 +61,21 @@ var requestFields = sync.OnceValue(func() (names []string) {
 	return names
 })
 
-// checkFieldNames takes JSON that is known to be valid.
-func checkFieldNames(data []byte) error {
+// entryLimits has the fields that hold a list or a map.
+var entryLimits = map[string]int{"argv": maxCommandBytes, "env": maxEnvEntries, "secretRefs": maxSecretRefs, "watch": maxWatches}
+
+// uncountedEntries is room for inherited variables and repeated names, which
+// are dropped before the exact limits apply.
+const uncountedEntries = 100_000
+
+// checkFields comes before decoding, so that millions of entries are refused
+// before they take time and memory. It leaves most wrong types to the decoder.
+func checkFields(data []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+	decoder.UseNumber()
+	if opening, err := decoder.Token(); err != nil {
+		return describeJSONError(err)
+	} else if opening != json.Delim('{') {
 		return errors.New("the request must be a JSON object")
 	}
 	var seen []string
@@ -76,42 +84,60 @@ func checkFieldNames(data []byte) error {
 		name, _ := token.(string)
 		switch {
 		case err != nil:
-			return err
+			return describeJSONError(err)
 		case !slices.Contains(requestFields(), name):
 			return fmt.Errorf("unknown field %.100q in the request; the nearest known field is %q", name, nearest.Name(name, requestFields()))
 		case slices.Contains(seen, name):
 			return fmt.Errorf("the request has the field %q twice", name)
 		}
 		seen = append(seen, name)
-		if err := checkEntries(decoder); err != nil {
-			return fmt.Errorf("the request field %q %w", name, err)
+		var problem string
+		if limit, hasEntries := entryLimits[name]; hasEntries {
+			problem, err = checkEntries(decoder, limit)
+		} else {
+			err = decoder.Decode(new(skipped))
+		}
+		if err != nil {
+			return describeJSONError(err)
+		} else if problem != "" {
+			return fmt.Errorf("the request field %q %s", name, problem)
 		}
 	}
 	return nil
 }
 
-// checkEntries consumes a field's value, which is known not to be nested.
-func checkEntries(decoder *json.Decoder) error {
+// skipped consumes a value without copying it.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+// checkEntries consumes a field's value. The error is for invalid JSON.
+func checkEntries(decoder *json.Decoder, limit int) (problem string, err error) {
 	opening, err := decoder.Token()
 	if _, isList := opening.(json.Delim); err != nil || !isList {
-		return err
+		return "", err
 	}
 	keys := map[json.Token]bool{}
 	for at := 0; decoder.More(); at++ {
-		switch token, err := decoder.Token(); {
+		token, err := decoder.Token()
+		switch _, nested := token.(json.Delim); {
 		case err != nil:
-			return err
+			return "", err
 		case token == nil:
-			return errors.New("has the wrong type: null where a string is needed")
+			return "has the wrong type: null where a string is needed", nil
+		case nested:
+			return "has the wrong type: an array or object where a string is needed", nil
+		case at-len(keys) >= limit+uncountedEntries:
+			return fmt.Sprintf("has more than %d entries, far past the limit of %d", limit+uncountedEntries, limit), nil
 		case opening != json.Delim('{') || at%2 == 1:
 		case keys[token]:
-			return fmt.Errorf("has %.100q twice", token)
+			return fmt.Sprintf("has %.100q twice", token), nil
 		default:
 			keys[token] = true
 		}
 	}
 	_, err = decoder.Token()
-	return err
+	return "", err
 }
 
 // hasLoneSurrogate looks for a \u escape that is half of a UTF-16 pair.

@@ -2,6 +2,7 @@ package guardexec
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -21,7 +22,11 @@ func TestDecodeRequestNamesWhatIsWrong(t *testing.T) {
 		`{"argv": ["ls", null]}`:             `field "argv" has the wrong type: null`,
 		`{"env": {"CI": null}}`:              `field "env" has the wrong type: null`,
 		`{"env": {"A": "A", "A": "2"}}`:      `field "env" has "A" twice`,
-		`["ls"]`:                             "it must be an object",
+		`["ls"]`:                             "must be a JSON object",
+		`{"argv": [["ls"]]}`:                 `field "argv" has the wrong type: an array or object`,
+		`{"argv": ["ls"`:                     "not valid JSON",
+		`{"command": "ls",}`:                 "not valid JSON",
+		`{"command": "ls"`:                   "not valid JSON",
 		`null`:                               "must be a JSON object",
 		`{"command": "ls"} {}`:               "not valid JSON",
 		"{\"command\": \"l\xffs\"}":          "invalid UTF-8",
@@ -30,6 +35,23 @@ func TestDecodeRequestNamesWhatIsWrong(t *testing.T) {
 	} {
 		if _, err := DecodeRequest([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s:\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func TestEndlessEntriesAreRefusedBeforeTheRestIsRead(t *testing.T) {
+	var variables strings.Builder
+	for i := range maxEnvEntries + uncountedEntries + 1 {
+		fmt.Fprintf(&variables, `"V%d":"",`, i)
+	}
+	names := strings.Repeat(`"A",`, 2*uncountedEntries)
+	for want, unfinished := range map[string]string{
+		"limit of 256": `{"env": {` + variables.String(),
+		"limit of 8":   `{"secretRefs": [` + names,
+		"limit of 64":  `{"watch": [` + names,
+	} {
+		if _, err := DecodeRequest([]byte(unfinished)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

@@ -151,6 +151,19 @@ func TestBadInputIsAnError(t *testing.T) {
 	}
 }
 
+func TestTextUpToALimitIsFollowedWhole(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]int{
+		strings.Repeat("a;", 10_000):                               10_000,
+		strings.Repeat("a && ", 8_999) + "a":                       9_000,
+		strings.Repeat("a $(", 64) + "a" + strings.Repeat(")", 64): 65,
+	} {
+		if facts, err := Text(t.Context(), text, Options{Dir: "/"}); err != nil || len(facts.Commands) != want {
+			t.Errorf("%.20q: got %d commands, %v; want %d", text, len(facts.Commands), err, want)
+		}
+	}
+}
+
 func TestExpansionBombsEndInAnUnknownOrALimit(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, nil)

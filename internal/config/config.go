@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -139,11 +140,26 @@ func loadFiles(dirs Dirs) (*Config, error) {
 func (c *Config) apply(path string, isUser bool) error {
 	data, err := textfile.Read(path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return checkNotMisnamed(path)
 	} else if err != nil {
 		return fmt.Errorf("reading the configuration: %w", err)
 	}
 	return c.applyText(path, data, isUser)
+}
+
+// checkNotMisnamed refuses a file that was surely meant for the missing path,
+// since its author would believe its settings to hold.
+func checkNotMisnamed(path string) error {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // what cannot be listed hides no such file
+	for _, entry := range entries {
+		switch name := entry.Name(); strings.ToLower(name) {
+		case "config.toml", "config.toml.txt", "config.yaml", "config.yml", "config.json":
+			if name != filepath.Base(path) {
+				return fmt.Errorf("%s would never be read: the configuration is TOML, in %s", filepath.Join(filepath.Dir(path), name), path)
+			}
+		}
+	}
+	return nil
 }
 
 func (c *Config) applyText(path string, data []byte, isUser bool) error {

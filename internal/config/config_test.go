@@ -47,6 +47,22 @@ func TestNothingNeedsToExist(t *testing.T) {
 	}
 }
 
+func TestAMisnamedFileIsRefusedNotIgnored(t *testing.T) {
+	for name, refused := range map[string]bool{"Config.toml": true, "config.toml.txt": true, "config.yaml": true, "config.toml.bak": false} {
+		dirs := Dirs{System: t.TempDir(), User: t.TempDir(), State: t.TempDir()}
+		if err := os.WriteFile(filepath.Join(dirs.User, name), []byte("profile = 'strict'"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		config, err := Load(dirs)
+		if err == nil && config.Profile == "strict" {
+			continue // this file system ignores letter case
+		}
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), name+" would never be read") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
 func TestTheUserOverridesTheSystemKeyByKey(t *testing.T) {
 	config := mustLoadTexts(t,
 		"profile = 'strict'\nask = 'off'\nenv.strip = ['A']\nenv.path_prepend = ['bin']",

@@ -55,7 +55,7 @@ func readDir(dir string) ([]*file, error) {
 	var files []*file
 	for _, entry := range entries {
 		// Editors keep lock files with a leading dot beside what they edit.
-		if !strings.HasSuffix(entry.Name(), ".toml") || strings.HasPrefix(entry.Name(), ".") {
+		if !strings.EqualFold(filepath.Ext(entry.Name()), ".toml") || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
 		name := filepath.Join(dir, entry.Name())

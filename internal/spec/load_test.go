@@ -42,6 +42,19 @@ func TestVersion1SpecsLoad(t *testing.T) {
 	}
 }
 
+func TestASpecFileEndsInTomlInAnyLetterCase(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "Own.TOML"), []byte("[shipit]\neffects = 'publishes'"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	set, err := Load(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkExamples(t, set, exampleHost(), "shipit => publishes")
+}
+
 func TestOwnSpecsExtendBuiltinOnesWithoutChangingThem(t *testing.T) {
 	t.Parallel()
 	set, err := loadText(t, "\xef\xbb\xbf[git]\r\ncommands.read-only = 'town'\r\n\r\n[\"npm install\"] # ours\r\nwhen = [{ if = '--force', add = 'discards-work' }]\r\n[g]\r\nlike = 'git'")

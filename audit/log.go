@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/guardexec/guardexec/internal/statefile"
@@ -52,9 +51,6 @@ func Open(dir string, options Options) *Log {
 	return &Log{dir: dir, options: options, now: time.Now, turn: make(chan struct{}, 1)}
 }
 
-// Dir returns the log's directory.
-func (l *Log) Dir() string { return l.dir }
-
 // Path returns the file that is being appended to. It may not exist yet.
 func (l *Log) Path() string {
 	files, _ := listFiles(l.dir) // Append reports a directory that cannot be read.
@@ -90,7 +86,7 @@ func (l *Log) append(ctx context.Context, records []Record) error {
 	}
 	defer w.close()
 	if w.rotationDue() {
-		if err := w.rotate(); err != nil && !diskIsFull(err) {
+		if err := w.rotate(); err != nil && !statefile.DiskIsFull(err) {
 			return err
 		}
 	}
@@ -100,10 +96,6 @@ func (l *Log) append(ctx context.Context, records []Record) error {
 		}
 	}
 	return w.write(bodies...)
-}
-
-func diskIsFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 func (l *Log) encodeAll(records []Record, lean bool) ([][]byte, error) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/guardexec/guardexec/internal/statefile"
 	"golang.org/x/sys/unix"
 )
 
@@ -20,5 +21,5 @@ func keepReserve(file *os.File, info fs.FileInfo) bool {
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Blocks*blockSize-info.Size() >= reserveSize*3/4 {
 		return true
 	}
-	return !diskIsFull(unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, info.Size(), reserveSize))
+	return !statefile.DiskIsFull(unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, info.Size(), reserveSize))
 }

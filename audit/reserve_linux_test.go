@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/guardexec/guardexec/internal/statefile"
 )
 
 // The disk is a small tmpfs in a namespace of the test's own.
@@ -23,7 +25,7 @@ func TestTheReserveOutlastsAFullDisk(t *testing.T) {
 	log := Open(filepath.Join(disk, "audit"), Options{FileSize: 256 << 10})
 	add(t, log, allowed("before"))
 	filler := filepath.Join(disk, "filler")
-	if err := os.WriteFile(filler, make([]byte, 2<<20), 0o600); !diskIsFull(err) {
+	if err := os.WriteFile(filler, make([]byte, 2<<20), 0o600); !statefile.DiskIsFull(err) {
 		t.Fatalf("the disk is not full: %v", err)
 	}
 
@@ -33,7 +35,7 @@ func TestTheReserveOutlastsAFullDisk(t *testing.T) {
 	for ; err == nil; err = log.Append(t.Context(), record) {
 		written++
 	}
-	if !diskIsFull(err) || written < 300 {
+	if !statefile.DiskIsFull(err) || written < 300 {
 		t.Fatalf("after %d records: %v", written, err)
 	}
 

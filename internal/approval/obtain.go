@@ -3,6 +3,7 @@ package approval
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/guardexec/guardexec/internal/grant"
 	"github.com/guardexec/guardexec/internal/identity"
 	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/statefile"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -72,14 +74,25 @@ type Outcome struct {
 // Obtain gets leave to run a command whose verdict is ask: from grants, from an
 // approval that awaits it, or by asking and waiting.
 func (d Desk) Obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
+	outcome, err := d.obtain(ctx, judged, options)
+	if statefile.DiskIsFull(err) {
+		err = fmt.Errorf("an approval needs room on the disk; first delete named files or build output, which needs none: %w", err)
+	}
+	return outcome, err
+}
+
+func (d Desk) obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
+	leftToCaller := options.CallerAsks && anyoneMayApprove(judged.Decision.Findings)
 	c, err := newClaim(ctx, judged)
-	if err != nil {
+	if leftToCaller && statefile.DiskIsFull(err) {
+		// There was no room for this home's first key, so it has no grant or ticket to look for.
+		return Outcome{Kind: LeftToCaller}, nil
+	} else if err != nil {
 		return Outcome{}, err
 	}
 	if outcome, ok := d.granted(c); ok {
 		return outcome, nil
 	}
-	leftToCaller := options.CallerAsks && c.anyoneMayApprove()
 	if err := checkShowable(c.Input.Request.Command); err != nil && !leftToCaller {
 		return Outcome{}, err
 	}
@@ -103,8 +116,8 @@ func (d Desk) granted(c *claim) (Outcome, bool) {
 	return Outcome{Kind: Granted, Grants: grants}, len(grants) > 0
 }
 
-func (c *claim) anyoneMayApprove() bool {
-	return !slices.ContainsFunc(c.requirements, func(r broker.Requirement) bool { return r.Quorum > 1 || len(r.Approvers) > 0 })
+func anyoneMayApprove(findings []policy.Finding) bool {
+	return !slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Quorum > 1 || len(f.Approvers) > 0 })
 }
 
 // conclude turns a closed ticket into an outcome. For an approval this is the

@@ -77,7 +77,7 @@ func (f folder) save(job Job) error {
 	}
 	data = append(data, '\n')
 	err = statefile.Replace(f.path("job.json"), data, 0o600)
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if statefile.DiskIsFull(err) {
 		return overwrite(f.path("job.json"), data)
 	}
 	return err

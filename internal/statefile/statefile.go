@@ -95,3 +95,8 @@ func lockWithin(ctx context.Context, file *os.File, wait time.Duration) error {
 		}
 	}
 }
+
+// DiskIsFull reports whether err comes of a full disk or a spent quota.
+func DiskIsFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}

@@ -42,7 +42,8 @@ func TestTheWalkThroughForATeamWorksAsWritten(t *testing.T) {
 			}
 		}
 	}
-	if strings.Count(output, "\ndeployed\n") != 1 || strings.Contains(output, "an-example-token") || !strings.Contains(output, "secret.accessed") {
+	if strings.Count(output, "\ndeployed\n") != 1 || strings.Contains(output, "an-example-token") ||
+		!strings.Contains(output, "secret.accessed") || strings.Contains(output, "UNVERIFIED") {
 		t.Fatalf("the walk-through printed:\n%s", output)
 	}
 }

@@ -99,7 +99,12 @@ func (p *pages) meet(member Member) {
 
 func (c *Client) note(ctx context.Context, entry note) {
 	entry.Node, entry.Member, entry.Session, entry.Time = c.Member.Name, c.Member.ID, c.caller.Session, time.Now().UTC()
-	c.caller.book().update(ctx, func(known *pages) { known.Notes = append(known.Notes, entry) })
+	c.caller.book().update(ctx, func(known *pages) { known.add(entry) })
+}
+
+// add replaces a note that says the same, so that the retries of one request cannot crowd out the rest.
+func (p *pages) add(entry note) {
+	p.Notes = append(slices.DeleteFunc(p.Notes, func(n note) bool { n.Time = entry.Time; return n == entry }), entry)
 }
 
 // NoteJob remembers that this member has a job.

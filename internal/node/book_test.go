@@ -3,8 +3,10 @@ package node
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestABookOfTheFirstFormatOpens(t *testing.T) {
@@ -23,5 +25,18 @@ func TestADamagedBookStartsAfreshAndANewerOneIsLeftAlone(t *testing.T) {
 		if isNewer && (err == nil || !strings.Contains(err.Error(), "version 2")) || !isNewer && len(known.Contacts) != 1 {
 			t.Errorf("%s: got %+v, %v", content, known, err)
 		}
+	}
+}
+
+func TestRetriesOfOneRequestLeaveOneNote(t *testing.T) {
+	job, asked := note{Node: "build", Job: "0a1b2c3d"}, note{Node: "build", Approval: "4e5f6a7b", Subject: "same"}
+	var known pages
+	known.add(job)
+	for second := range int64(3) {
+		asked.Time = time.Unix(second, 0)
+		known.add(asked)
+	}
+	if !slices.Equal(known.Notes, []note{job, asked}) {
+		t.Fatalf("the notes are %v", known.Notes)
 	}
 }

@@ -2,6 +2,7 @@ package guardexec
 
 import (
 	"errors"
+	"os"
 	"path"
 
 	"github.com/guardexec/guardexec/internal/config"
@@ -69,6 +70,19 @@ func (p *plan) describeNode(request *policy.Request) {
 	if path.IsAbs(p.request.Cwd) {
 		request.Cwd.Zone = parse.ZoneRemote
 	}
+}
+
+// hasInput reports whether a run has input to stream: a pipe, a file, a terminal or any device but the null one.
+func hasInput(request Request, options RunOptions) bool {
+	if request.Stdin != "" || request.Background {
+		return false
+	}
+	if file, ok := options.Stdin.(*os.File); ok {
+		info, err := file.Stat()
+		null, _ := os.Stat(os.DevNull) // without one, no file is the same
+		return err == nil && !os.SameFile(info, null)
+	}
+	return options.Stdin != nil
 }
 
 // atKeyboard reports whether a run would read what a person types.

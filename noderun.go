@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"sync"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/capture"
@@ -30,14 +32,11 @@ type nodeRun struct {
 // runOnNode hands an authorized plan to its node, once.
 func (g *Guard) runOnNode(ctx context.Context, p *plan, out *output, authorized Result) Result {
 	run := &nodeRun{plan: p, emit: out.emit, subject: p.nodeSubject()}
-	caller := node.Caller{Config: p.config, Agent: p.request.Agent, Session: p.request.Session}
-	var order *node.Order
-	var err error
-	if run.client, err = caller.DialFor(ctx, p.request.Node, run.subject); err == nil {
+	order, err := run.begin(ctx, out.options.Signals)
+	if run.client != nil {
 		defer run.client.Close()
-		order, err = run.client.Begin()
 	}
-	if err = cmp.Or(err, context.Cause(ctx), pendingSignal(out.options)); err != nil {
+	if err != nil {
 		result, _ := g.neverStarted(ctx, p, fmt.Errorf("nothing ran: %w", err))
 		return result
 	}
@@ -63,13 +62,27 @@ func (g *Guard) runOnNode(ctx context.Context, p *plan, out *output, authorized 
 	return result
 }
 
-func pendingSignal(options RunOptions) error {
-	select {
-	case received := <-options.Signals:
-		return errors.New("stopped by the signal " + received.String())
-	default:
-		return nil
+// begin reaches a member and is admitted by it, unless a signal comes first.
+func (r *nodeRun) begin(ctx context.Context, signals <-chan os.Signal) (order *node.Order, err error) {
+	dialling, cancel := context.WithCancel(ctx)
+	var listener sync.WaitGroup
+	var signalled error
+	listener.Go(func() {
+		select {
+		case received := <-signals:
+			signalled = errors.New("stopped by the signal " + received.String())
+			cancel()
+		case <-dialling.Done():
+		}
+	})
+	request := r.plan.request
+	caller := node.Caller{Config: r.plan.config, Agent: request.Agent, Session: request.Session}
+	if r.client, err = caller.DialFor(dialling, request.Node, r.subject); err == nil {
+		order, err = r.client.Begin()
 	}
+	cancel()
+	listener.Wait()
+	return order, cmp.Or(signalled, err, context.Cause(ctx))
 }
 
 // nodeSubject hashes the parts of a request that an approval is bound to.
@@ -103,7 +116,7 @@ func (r *nodeRun) send(ctx context.Context, order *node.Order, out *output, outc
 	streams := node.Streams{Stdin: options.Stdin, Signals: options.Signals, Event: func(event json.RawMessage) { r.pass(ctx, event) }}
 	streams.Stdout, streams.Stderr = watched.Writers()
 	answer, err := order.Run(ctx, node.Run{
-		Request: encoded, Stdin: []byte(r.plan.request.Stdin), Piped: r.plan.stdinIsPipe || r.plan.atKeyboard,
+		Request: encoded, Stdin: []byte(r.plan.request.Stdin), Piped: hasInput(r.plan.request, options),
 		Merged: streams.Stdout == streams.Stderr, Captured: out.captured != nil, Bounded: options.Bounded,
 	}, streams)
 	if err == nil {
@@ -145,7 +158,7 @@ func (r *nodeRun) result(answer json.RawMessage, err error) Result {
 	if err != nil {
 		result = newResult("", StatusFailed)
 		result.Failure = string(runner.Aborted)
-		result.Reason = err.Error() + ". The command may have run, wholly or in part, and was not sent again; the node's audit log says how far it got."
+		result.Reason = err.Error() + ". The command may have run, wholly or in part, and was not sent again; the node's audit log says whether it started."
 		return result
 	}
 	result.Reason = r.attribute(result.Reason)

@@ -29,6 +29,9 @@ const (
 // errNotThere reports that no member answered a dial.
 var errNotThere = errors.New("it is not connected to NATS; `guardexec nodes` lists those that are")
 
+// unfitError reports a member that answered a dial and cannot be given the order.
+type unfitError struct{ error }
+
 // Caller is this machine, as one that gives orders to nodes.
 type Caller struct {
 	Config         *config.Config
@@ -91,7 +94,7 @@ func (c *Client) open(ctx context.Context, name, member string) error {
 		return err
 	}
 	if err := hello.usable(c.caller.Config, name); err != nil {
-		return err
+		return unfitError{err}
 	}
 	c.Member, c.Standing = hello.Member, standingOf(c.caller.Config, hello.Member)
 	c.link.start(hello.Link)

@@ -62,6 +62,41 @@ func TestACommandEndsWithItsCaller(t *testing.T) {
 	m.node.expect("guardexec audit show --json", 0, `"failure":"aborted"`)
 }
 
+func TestInputThatIsCutShortNeverLooksWhole(t *testing.T) {
+	m := newTeam(t)
+	m.node.configure("[run]\ngrace = \"500ms\"\n")
+	run := m.caller.start(`exec $run -c 'trap "" TERM; cat; echo ran >> runs'`)
+	_, err := io.WriteString(run.stdin, "part\n")
+	check(t, err)
+	run.Await(t, "part")
+	check(t, run.signal(syscall.SIGKILL))
+	eventually(t, "the command ended", func() bool {
+		records, _ := m.node.shell("guardexec audit show --json").Output()
+		return strings.Contains(string(records), `"exec.finished"`)
+	})
+	m.expectRuns(0)
+}
+
+func TestASignalEndsTheWaitForANodeThatDoesNotAnswer(t *testing.T) {
+	m := newTeam(t)
+	silent := m.connect(m.node, service.Node)
+	dials, err := silent.SubscribeSync(dialSubject("silent", ""))
+	check(t, errors.Join(err, silent.Flush()))
+	run := m.caller.start("exec guardexec run --target node --node silent -- true")
+	_, err = dials.NextMsg(patience)
+	check(t, err)
+	check(t, run.signal(syscall.SIGTERM))
+	m.caller.finish(run, 125, "nothing ran: stopped by the signal terminated")
+}
+
+func TestAMemberThatIsNotListedDoesNotSpoilItsPool(t *testing.T) {
+	m := newTeam(t)
+	m.join("unlisted", service.Node).serve()
+	m.caller.expect(`for i in 1 2 3 4 5 6 7 8; do $run -c 'echo ran >> runs'; done`, 0, "^$")
+	m.expectRuns(8)
+	m.join("admin", service.Broker).expect("guardexec nodes | grep -c online", 0, "^2\n$")
+}
+
 func TestARunOutlastsAReconnectionAndCanBeCancelled(t *testing.T) {
 	m := newTeam(t)
 	client, err := Caller{Config: m.caller.config()}.Dial(t.Context(), "build", "")

@@ -55,12 +55,18 @@ func (c Caller) Survey(ctx context.Context) ([]Listing, error) {
 	return listings, nil
 }
 
-func (c Caller) callRoll(ctx context.Context, expected []Contact) (answered []Member, err error) {
-	role := service.Requester
-	if !role.Configured(c.Config.NATS) {
-		role = service.Approver
+// surveyor returns a role that this machine has a login for. Every role may survey.
+func (c Caller) surveyor() service.Role {
+	for _, role := range service.Roles() {
+		if role.Configured(c.Config.NATS) {
+			return role
+		}
 	}
-	conn, err := c.connect(ctx, role)
+	return service.Requester
+}
+
+func (c Caller) callRoll(ctx context.Context, expected []Contact) (answered []Member, err error) {
+	conn, err := c.connect(ctx, c.surveyor())
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +124,22 @@ func (c Caller) DialFor(ctx context.Context, name, subject string) (*Client, err
 			return client, nil
 		}
 	}
-	return c.Dial(ctx, name, "")
+	return c.dialAny(ctx, name)
+}
+
+// dialAny lets NATS choose the member. If that one is unfit, the rest of the pool is tried.
+func (c Caller) dialAny(ctx context.Context, name string) (*Client, error) {
+	client, err := c.Dial(ctx, name, "")
+	if _, unfit := errors.AsType[unfitError](err); !unfit {
+		return client, err
+	}
+	others, _ := c.members(ctx, name) // with none, the first error says more
+	for _, other := range others {
+		if client, err := c.Dial(ctx, name, other.Member); err == nil {
+			return client, nil
+		}
+	}
+	return nil, err
 }
 
 // Withdraw cancels a request for approval that a node made for this machine, and

@@ -55,6 +55,9 @@ const (
 	requestShut = "shut"
 )
 
+// requestAlive is the node's one request. Any reply shows that the caller is still there.
+const requestAlive = "alive"
+
 // The operations.
 const (
 	opRun      = "run"

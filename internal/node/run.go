@@ -79,10 +79,7 @@ func (r *relay) take(kind byte, content []byte) {
 		r.streams.Event(content)
 	case kind == frameReading && !r.feeding && r.streams.Stdin != nil:
 		r.feeding = true
-		go func() {
-			_, _ = io.Copy(r.order.channel, r.streams.Stdin) // a command need not read its input
-			_ = r.order.channel.CloseWrite()
-		}()
+		go feed(r.order.channel, r.streams.Stdin, &r.over)
 	}
 }
 

@@ -28,6 +28,7 @@ func TestARunOnANodeBehavesAsALocalOne(t *testing.T) {
 	expect(`$run --json -c 'echo out; echo err >&2'`, 0, `"status":"completed".*"stdout":"out\\n","stderr":"err\\n"`)
 	expect(`$run --events -- echo hi`, 0, `^{"type":"decision".*\n{"type":"started".*\n{"type":"output".*\n{"type":"result".*\n$`)
 	expect(`head -c 9000000 /dev/urandom > sent; $run -- cat < sent | cmp - sent`, 0, "^$")
+	expect(`$run -- head -c 10 < /dev/zero | wc -c`, 0, `^\s*10\n$`)
 	expect(`set -o pipefail; $run -- yes | head -1`, 128+int(syscall.SIGPIPE), "^y\n")
 	expect(`$run --timeout 100ms -- sleep 600`, 124, "on node build: the command was ended at its timeout")
 	expect(`$run --pty --json -c 'test -t 0 && echo terminal'`, 0, `"stdout":"terminal`)
@@ -49,6 +50,21 @@ func TestARunOnANodeBehavesAsALocalOne(t *testing.T) {
 
 	id := expect(`guardexec audit show --json | tail -1`, 0, `"event":"exec.finished".*"node":"build".*"nodeRequestId":"(\w+)"`)
 	m.node.expect(`guardexec audit show --json | tail -1`, 0, `"requestId":"`+id+`".*"agent":"laptop"`)
+}
+
+func TestARunInTheBackgroundLeavesTheTerminalToTheForeground(t *testing.T) {
+	m := newTeam(t)
+	keyboard, terminal, err := pty.Open()
+	check(t, err)
+	defer keyboard.Close()
+	defer terminal.Close()
+	_, err = keyboard.WriteString("first\nsecond\n")
+	check(t, err)
+	// A shell's wait returns 128+SIGTTIN for a job that was stopped.
+	shell := m.caller.shell(`set -m; $run -- sleep 0.5 & wait $!; read -r line; echo "shell $line"; $run -c 'read -r line; echo "node $line"'`)
+	shell.Stdin, shell.SysProcAttr.Setsid, shell.SysProcAttr.Setctty = terminal, true, true
+	shell.Args[2] = "exec 2>&0; " + shell.Args[2] // bash controls jobs through its stderr
+	m.caller.finish(running{Process: testbin.Start(t, shell)}, 0, "^shell first\nnode second\n$")
 }
 
 func TestASlowReaderHoldsTheCommandBack(t *testing.T) {

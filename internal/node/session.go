@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -123,7 +122,12 @@ func (s *server) take(ctx context.Context, offered ssh.NewChannel, from asker, d
 	case err != nil:
 		s.pipeline.Refuse(ctx, fmt.Errorf("an order from %s cannot be read: %w", from.requester, err))
 	case given.Op == opRun:
-		reply.Result, err = s.pipeline.Run(ctx, from.fullAgent(), from.fullSession(), given.Run, steering.streams(out, given.Run))
+		streams, over := steering.streams(out, given.Run), make(chan struct{})
+		defer close(over)
+		if given.Run.Piped {
+			streams.Stdin = &inlet{out: out, channel: channel, over: over}
+		}
+		reply.Result, err = s.pipeline.Run(ctx, from.fullAgent(), from.fullSession(), given.Run, streams)
 	default:
 		reply, err = from.do(ctx, given)
 	}
@@ -183,9 +187,6 @@ func (s *steering) streams(out *frames, run Run) Streams {
 	if run.Merged {
 		streams.Stderr = streams.Stdout
 	}
-	if run.Piped {
-		streams.Stdin = &inlet{out: out}
-	}
 	return streams
 }
 
@@ -201,16 +202,4 @@ func (o *outlet) Write(data []byte) (int, error) {
 		return 0, syscall.EPIPE
 	}
 	return len(data), nil
-}
-
-// inlet is a command's input. The caller's is left alone until it is first read,
-// so a request that does not run consumes none.
-type inlet struct {
-	out   *frames
-	first sync.Once
-}
-
-func (i *inlet) Read(buffer []byte) (int, error) {
-	i.first.Do(func() { _ = i.out.send(frameReading, nil) }) // the read then fails too
-	return i.out.channel.Read(buffer)
 }

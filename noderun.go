@@ -58,7 +58,7 @@ func (g *Guard) runOnNode(ctx context.Context, p *plan, out *output, authorized 
 	if result.Decision == nil || result.Decision.Verdict == policy.Allow {
 		result.Decision = &p.decision
 	}
-	result.warn(append(authorized.Warnings, run.client.Warning())...)
+	result.warn(append(authorized.Warnings, run.client.Warning(), order.Warning())...)
 	return result
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -164,6 +165,8 @@ type Order struct {
 	client  *Client
 	channel ssh.Channel
 	frames  frames
+	// outputErr is the first failure to write a run's output.
+	outputErr atomic.Pointer[error]
 }
 
 // Begin has the member admit this requester for one order. Nothing has run if it fails.

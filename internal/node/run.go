@@ -90,6 +90,18 @@ func (r *relay) write(to *io.Writer, kind byte, content []byte) {
 	}
 	if _, err := (*to).Write(content); err != nil {
 		*to = nil
+		if !errors.Is(err, syscall.EPIPE) {
+			r.order.outputErr.CompareAndSwap(nil, &err)
+		}
 		r.order.steer(requestShut, string(kind))
 	}
+}
+
+// Warning says that output could not be written on this side, unless its reader
+// had simply gone. The command may have ended before it could be told.
+func (o *Order) Warning() string {
+	if err := o.outputErr.Load(); err != nil {
+		return "some output was lost: " + (*err).Error()
+	}
+	return ""
 }

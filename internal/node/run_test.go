@@ -29,7 +29,8 @@ func TestARunOnANodeBehavesAsALocalOne(t *testing.T) {
 	expect(`$run --events -- echo hi`, 0, `^{"type":"decision".*\n{"type":"started".*\n{"type":"output".*\n{"type":"result".*\n$`)
 	expect(`head -c 9000000 /dev/urandom > sent; $run -- cat < sent | cmp - sent`, 0, "^$")
 	expect(`$run -- head -c 10 < /dev/zero | wc -c`, 0, `^\s*10\n$`)
-	expect(`set -o pipefail; $run -- yes | head -1`, 128+int(syscall.SIGPIPE), "^y\n")
+	expect(`set -o pipefail; $run -- yes | head -1`, 128+int(syscall.SIGPIPE), "^y\n$")
+	expect(`$run -- echo unwritable 1</dev/null`, 0, "some output was lost: .*bad file descriptor")
 	expect(`$run --timeout 100ms -- sleep 600`, 124, "on node build: the command was ended at its timeout")
 	expect(`$run --pty --json -c 'test -t 0 && echo terminal'`, 0, `"stdout":"terminal`)
 

@@ -16,11 +16,11 @@ share: build
 	bin/guardexec completion bash >bin/share/bash-completion/completions/guardexec
 	bin/guardexec completion zsh >bin/share/zsh/site-functions/_guardexec
 	bin/guardexec completion fish >bin/share/fish/vendor_completions.d/guardexec.fish
+	chmod -R a+rX bin/share
 
+# With SUDO=sudo only the copying is done as root, whose PATH seldom has Go.
 install: share
-	mkdir -p '$(DESTDIR)$(PREFIX)/bin' '$(DESTDIR)$(PREFIX)/share'
-	install -m 755 bin/guardexec '$(DESTDIR)$(PREFIX)/bin/guardexec'
-	cp -R bin/share/. '$(DESTDIR)$(PREFIX)/share'
+	$(SUDO) sh -ec 'umask 022; mkdir -p "$$0/bin" "$$0/share"; install -m 755 bin/guardexec "$$0/bin"; cp -R bin/share/. "$$0/share"' '$(DESTDIR)$(PREFIX)'
 
 dist: share
 	GO='$(GO)' scripts/dist.sh '$(VERSION)' '$(LDFLAGS)'

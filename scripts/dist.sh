@@ -16,7 +16,24 @@ lay_out() {
 	mkdir -p "$1/bin" "$1/share/doc/guardexec"
 	cp "$2" "$1/bin/guardexec"
 	cp -R bin/share/. "$1/share"
-	cp -R README.md LICENSE SECURITY.md docs schemas contrib "$1/share/doc/guardexec"
+	# The manual links to the examples and the rules.
+	tar -c --exclude='*.go' --exclude=node_modules --exclude=dist --exclude=.gitignore \
+		./*.md LICENSE docs schemas contrib examples policy/rego testdata/policies | tar -x -C "$1/share/doc/guardexec"
+	cp "$2.notices" "$1/share/doc/guardexec/THIRD-PARTY-NOTICES"
+	chmod -R u+w,go=rX "$1"
+}
+
+# notices prints the licences of the modules in the binary, which most of them require.
+notices() {
+	local module dir file
+	"${GO:-go}" list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{else}}Go {{.Root}}{{end}}' ./cmd/guardexec | sort -u |
+		while read -r module dir; do
+			find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) | sort |
+				while read -r file; do
+					printf '\n==== %s: %s\n\n' "$module" "${file##*/}"
+					cat "$file"
+				done
+		done
 }
 
 # debian_package ARCH BINARY
@@ -47,6 +64,7 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64};
 	os=${platform%/*} arch=${platform#*/}
 	name=guardexec_${version#v}_${os}_$arch
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch "${GO:-go}" build -trimpath -ldflags "$ldflags" -o "$stage/$name.bin" ./cmd/guardexec
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch notices >"$stage/$name.bin.notices"
 	lay_out "$stage/$name" "$stage/$name.bin"
 	tar -C "$stage" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
 	[ "$os" != linux ] || debian_package "$arch" "$stage/$name.bin"

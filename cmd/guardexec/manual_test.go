@@ -19,20 +19,28 @@ func TestEveryCommandHasAManPage(t *testing.T) {
 	dir := cmp.Or(*manDir, t.TempDir())
 	root := rootCommand(&app{})
 	root.DisableAutoGenTag = true
+	eachCommand(root, func(cmd *cobra.Command) {
+		cmd.Use = strings.ReplaceAll(cmd.Use, "] (", `] \(`) // Markdown would take it for a link
+	})
 	if err := doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "guardexec", Manual: "guardexec manual"}, dir); err != nil {
 		t.Fatal(err)
 	}
-	var check func(*cobra.Command)
-	check = func(cmd *cobra.Command) {
-		name := strings.ReplaceAll(cmd.CommandPath(), " ", "-") + ".1"
-		if _, err := os.Stat(filepath.Join(dir, name)); err != nil || cmd.Short == "" {
+	eachCommand(root, func(cmd *cobra.Command) {
+		page, err := os.ReadFile(filepath.Join(dir, strings.ReplaceAll(cmd.CommandPath(), " ", "-")+".1"))
+		if err != nil || cmd.Short == "" {
 			t.Errorf("%s: %v, summary %q", cmd.CommandPath(), err, cmd.Short)
 		}
-		for _, sub := range cmd.Commands() {
-			if sub.IsAvailableCommand() {
-				check(sub)
-			}
+		if synopsis := strings.ReplaceAll(cmd.UseLine(), `\`, ""); !strings.Contains(string(page), synopsis) {
+			t.Errorf("the page lacks its synopsis, %s", synopsis)
+		}
+	})
+}
+
+func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			eachCommand(sub, visit)
 		}
 	}
-	check(root)
 }

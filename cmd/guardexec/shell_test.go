@@ -14,9 +14,8 @@ import (
 func TestAsAForceCommandItGuardsWhatAnSSHClientSends(t *testing.T) {
 	t.Parallel()
 	const sshd = "/usr/sbin/sshd"
-	if _, err := os.Stat(sshd); err != nil && os.Getenv("CI") == "" {
-		t.Skip("needs sshd")
-	}
+	testbin.Need(t, sshd, "ssh", "ssh-keygen")
+	testbin.NeedAccount(t)
 	user := testbin.NewUser(t)
 	key := user.Home + "/key"
 	if output, err := exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).CombinedOutput(); err != nil {

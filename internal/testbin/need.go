@@ -3,6 +3,8 @@ package testbin
 import (
 	"os"
 	"os/exec"
+	"os/user"
+	"strconv"
 	"testing"
 )
 
@@ -16,4 +18,14 @@ func Need(t testing.TB, programs ...string) {
 			t.Skip(err)
 		}
 	}
+}
+
+// NeedAccount skips a test that logs in, where this user id has no account.
+func NeedAccount(t testing.TB) *user.User {
+	t.Helper()
+	account, err := user.LookupId(strconv.Itoa(os.Getuid()))
+	if err != nil {
+		t.Skip(err)
+	}
+	return account
 }

@@ -186,7 +186,7 @@ func TestWhatBashMayReadDifferentlyIsUnknown(t *testing.T) {
 		`read 'a[$(b)]'`, `printf -v 'a[$(b)]' x`, `printf "$(a)" x`, `unset 'a[$(b)]'`, `wait -p 'a[$(b)]'`,
 		`declare -a 'a=($(b))'`, `a=(1); declare a="$(b)"`, `declare -n r=x`, `export $(a)`, `echo ${x@P}`, `x='a[$(b)]'; echo ${!x}`,
 		`PS4='$(b)'`, "alias l=b", "hash -p /bin/b ls", "BASH_CMDS[ls]=b", "enable -f x y", "trap b DEBUG", "set -k", "shopt -s lastpipe",
-		"mapfile -C b", "compgen -W '$(b)'", "jobs -x b", "coproc b", "sh -c '((b))'", `sh -c 'echo &>f b'`, "if (", "bash -c 'if ('",
+		"mapfile -C b", "compgen -W '$(b)'", "jobs -x b", "coproc b", "sh -c '((b))'", "zsh -c 'a *(e:b:)'", `sh -c 'echo &>f b'`, "if (", "bash -c 'if ('",
 		"echo a > s; sh s & echo b > s", "echo 'echo b >> s' > s; sh s", "export -z x=1", "read -z x",
 		"x=$(cat <<E\nE\na; b)",
 	} {

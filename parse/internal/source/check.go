@@ -210,6 +210,8 @@ func (c *checker) checkPortable(n syntax.Node) {
 		differs = n.Dollar && strings.Contains(n.Value, `\'`)
 	case *syntax.ArithmCmd:
 		differs = true
+	case *syntax.ExtGlob: // to zsh a glob qualifier, which can run code
+		differs = true
 	case *syntax.ArithmExp:
 		differs = n.Bracket
 	case *syntax.TestClause:
@@ -221,7 +223,7 @@ func (c *checker) checkPortable(n syntax.Node) {
 		})
 	}
 	if differs {
-		c.reportNode(n, "sh may read this bash syntax as other commands; run it with bash")
+		c.reportNode(n, "this shell may read this bash syntax as other commands; run it with bash")
 	}
 }
 

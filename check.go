@@ -49,6 +49,9 @@ func (g *Guard) check(ctx context.Context, p *plan) (err error) {
 	if err := g.prepare(p); err != nil {
 		return err
 	}
+	if p.prepared != nil {
+		p.prepared()
+	}
 	if err := p.checkSite(ctx); err != nil {
 		return err
 	}

@@ -90,6 +90,9 @@ func New(options Options) (*Guard, error) {
 	}
 	own := operator{Dirs: dirs, Workspace: options.Workspace, Dir: dir, Agent: options.Agent, Session: options.Session}
 	g := &Guard{operator: own, dir: dir, env: env}
+	if options.ShortLived {
+		go prime()
+	}
 	marks := runner.Marks()
 	// A service started from inside a guarded command would inherit its confinement.
 	g.keepWarm = options.ShortLived && len(marks) == 0

@@ -23,6 +23,8 @@ type plan struct {
 	request Request
 	// enforced is set when guardexec itself runs the command.
 	enforced bool
+	// prepared, if set, is called before the request is parsed.
+	prepared func()
 
 	// Set by prepare.
 	config    *config.Config

@@ -43,7 +43,9 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 	p.stdinIsPipe = request.Stdin == "" && !request.Background && carriesData(options.Stdin)
 	p.atKeyboard = atKeyboard(request, options)
 	p.unseen = runsUnseen(request, options)
-	result, err := g.authorizeUnlessSignalled(ctx, p, options.Signals, events.emit)
+	emit, dismiss := g.anticipate(p, options, events.emit)
+	defer dismiss()
+	result, err := g.authorizeUnlessSignalled(ctx, p, options.Signals, emit)
 	if result.Status != StatusAuthorized {
 		return result, err
 	}

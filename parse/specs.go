@@ -17,7 +17,7 @@ func LoadSpecs(dirs ...string) (*Specs, error) {
 	return &Specs{set: set}, nil
 }
 
-// Digest identifies the content of the specs.
+// Digest identifies the content of the user's own specs.
 func (s *Specs) Digest() string { return s.specs().Digest() }
 
 // Helper reports whether child is one of the programs that parent starts to

@@ -41,7 +41,7 @@ type child struct {
 func startChild(c *Command, path string, streams *streams) (*child, error) {
 	spec := helper.Spec{
 		Path: path, Dir: c.Dir, Argv: c.Argv, Env: c.Env, Gate: helper.NoGate, Grace: cmp.Or(c.Grace, defaultGrace),
-		ShareGroup:    c.Foreground && c.Terminal == nil && hasControllingTerminal(),
+		ShareGroup:    c.Foreground && c.Terminal == nil && helper.HasControllingTerminal(),
 		Terminal:      c.Terminal != nil,
 		KeepInherited: c.Foreground,
 	}
@@ -73,14 +73,6 @@ func startChild(c *Command, path string, streams *streams) (*child, error) {
 		ch.order(*c.Terminal.borrowed)
 	}
 	return ch, nil
-}
-
-func hasControllingTerminal() bool {
-	fd, err := syscall.Open("/dev/tty", syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
-	if err == nil {
-		syscall.Close(fd)
-	}
-	return err == nil
 }
 
 func (ch *child) receiveReports() {

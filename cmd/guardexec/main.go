@@ -48,7 +48,7 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 		return a.shell(ctx, args)
 	}
 	a.chooseErrorFormat(args)
-	root := rootCommand(a)
+	root := rootFor(a, args)
 	root.SetArgs(args)
 	return root.ExecuteContext(ctx)
 }

@@ -10,7 +10,19 @@ import (
 	"github.com/guardexec/guardexec/internal/buildinfo"
 )
 
-func rootCommand(a *app) *cobra.Command {
+// rootFor leaves out the other commands for those that precede every command of an agent's.
+func rootFor(a *app, args []string) *cobra.Command {
+	frequent := map[string]func(*app) []*cobra.Command{"check": checkCommands, "hook": hookCommands, "run": runCommands}
+	if len(args) == 0 || frequent[args[0]] == nil {
+		return rootCommand(a)
+	}
+	root := bareRoot(a)
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(frequent[args[0]](a)...)
+	return root
+}
+
+func bareRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "guardexec",
 		Short: "Judge shell commands by policy, get approval, run them and keep a record",
@@ -27,6 +39,11 @@ func rootCommand(a *app) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nsee %s --help", err, cmd.CommandPath())
 	})
+	return root
+}
+
+func rootCommand(a *app) *cobra.Command {
+	root := bareRoot(a)
 	addGroup(root, "Running commands",
 		checkCommands(a),
 		runCommands(a),

@@ -34,6 +34,13 @@ func IsCall(argv []string) bool { return len(argv) == 2 && argv[0] == name }
 // Start starts a helper, which waits for a Spec on the returned connection. It
 // leads a new session: at once, or with shareGroup when the command has started.
 func Start(mark string, shareGroup bool) (*os.Process, *Conn, error) {
+	if s := take(func(s *spare) bool { return s.mark == mark && !shareGroup }); s != nil {
+		return s.process, s.conn, nil
+	}
+	return start(mark, shareGroup)
+}
+
+func start(mark string, shareGroup bool) (*os.Process, *Conn, error) {
 	process, link, err := StartSelf([]string{name, mark}, os.ProcAttr{Sys: &syscall.SysProcAttr{Setsid: !shareGroup}})
 	return process, &Conn{link}, err
 }

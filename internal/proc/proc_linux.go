@@ -45,7 +45,7 @@ const (
 
 // Find returns the process with the given PID.
 func Find(pid int) (Process, error) {
-	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	data, err := read(pid, "stat")
 	if err != nil {
 		return Process{}, err
 	}
@@ -91,8 +91,30 @@ func splitStat(data []byte) (name string, fields []string) {
 
 // Args returns the arguments of a process.
 func Args(pid int) ([]string, error) {
-	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	data, err := read(pid, "cmdline")
 	return SplitNUL(data), err
+}
+
+// read returns a file of a process, in less than half the system calls of os.ReadFile.
+func read(pid int, name string) ([]byte, error) {
+	path := "/proc/" + strconv.Itoa(pid) + "/" + name
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	defer syscall.Close(fd)
+	var data []byte
+	for block := make([]byte, 512); ; {
+		switch n, err := syscall.Read(fd, block); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return nil, &os.PathError{Op: "read", Path: path, Err: err}
+		case n == 0:
+			return data, nil
+		default:
+			data = append(data, block[:n]...)
+		}
+	}
 }
 
 const descriptorDir = "/proc/self/fd"

@@ -161,7 +161,7 @@ func checkExample(t *testing.T, set *Set, host Host, example string) {
 
 func TestEveryBuiltinSpecIsValidAndMeetsItsExamples(t *testing.T) {
 	t.Parallel()
-	for _, embedded := range builtinCatalog().files {
+	for _, embedded := range builtinFiles() {
 		t.Run(embedded.stem(), func(t *testing.T) {
 			t.Parallel()
 			f := &file{name: embedded.name, text: embedded.text}

@@ -8,7 +8,7 @@ import (
 
 // FuzzRead covers the option scanner and every reader, find's among them.
 func FuzzRead(f *testing.F) {
-	for _, file := range builtinCatalog().files {
+	for _, file := range builtinFiles() {
 		for line := range strings.Lines(file.text) {
 			if command, _, isExample := strings.Cut(strings.TrimPrefix(line, `examples = "`), " => "); isExample {
 				f.Add(command)

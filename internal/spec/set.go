@@ -2,16 +2,11 @@ package spec
 
 import (
 	"crypto/sha256"
-	"embed"
 	"fmt"
-	"io/fs"
+	"iter"
 	"slices"
 	"strings"
-	"sync"
 )
-
-//go:embed programs/*.toml
-var programs embed.FS
 
 // Set is a collection of program specs. It is safe for concurrent use, and its
 // zero value holds the built-in specs.
@@ -22,18 +17,34 @@ type Set struct {
 // Builtin returns the specs that are part of the binary.
 func Builtin() *Set { return &Set{} }
 
-// Digest identifies the content of every spec in the set.
+// Digest identifies the content of the specs that were added to the built-in ones.
 func (s *Set) Digest() string {
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(slices.Concat(builtinCatalog().digest(), s.own.digest())))
+	hash := sha256.New()
+	for _, f := range s.own.files {
+		fmt.Fprintf(hash, "%s %d\n%s", f.stem(), len(f.text), f.text)
+	}
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
 }
 
 // candidates returns the sections whose first word may match a program.
 func (s *Set) candidates(program string) []candidate {
-	builtin := builtinCatalog()
-	sections := slices.Concat(builtin.patterns, builtin.named[program], s.own.patterns, s.own.named[program])
-	found := make([]candidate, len(sections))
-	for i, sec := range sections {
-		found[i] = candidate{section: sec, rest: sec.header}
+	found := s.gather(program, program)
+	// A wildcard also applies to the name that an alias stands for.
+	if name := canonicalWord(found, program); name != program {
+		return s.gather(program, name)
+	}
+	return found
+}
+
+func (s *Set) gather(program, canonical string) (found []candidate) {
+	var patterns, named []*section
+	for _, f := range families() {
+		if f.describes(program) || canonical != program && f.describes(canonical) {
+			patterns, named = append(patterns, f.catalog().patterns...), append(named, f.catalog().named[program]...)
+		}
+	}
+	for _, sec := range slices.Concat(patterns, named, s.own.patterns, s.own.named[program]) {
+		found = append(found, candidate{section: sec, rest: sec.header})
 	}
 	return found
 }
@@ -49,19 +60,6 @@ type catalog struct {
 	files    []*file
 	named    map[string][]*section
 	patterns []*section // those whose program has a wildcard
-	hashed   sync.Once
-	sum      []byte
-}
-
-func (c *catalog) digest() []byte {
-	c.hashed.Do(func() {
-		hash := sha256.New()
-		for _, f := range c.files {
-			fmt.Fprintf(hash, "%s %d\n%s", f.stem(), len(f.text), f.text)
-		}
-		c.sum = hash.Sum(nil)
-	})
-	return c.sum
 }
 
 func (c *catalog) add(sec *section) {
@@ -71,31 +69,14 @@ func (c *catalog) add(sec *section) {
 		return
 	}
 	if c.named == nil {
-		c.named = make(map[string][]*section, 1024)
+		c.named = map[string][]*section{}
 	}
-	for name := range strings.FieldsFuncSeq(first, func(r rune) bool { return r == ',' || r == '|' }) {
+	for name := range programsIn(first) {
 		c.named[name] = append(c.named[name], sec)
 	}
 }
 
-var embedded struct {
-	once sync.Once
-	catalog
-}
-
-// builtinCatalog finds the headers in the embedded files. It decodes nothing,
-// since a command needs only a few of the sections.
-func builtinCatalog() *catalog {
-	embedded.once.Do(func() {
-		entries, _ := fs.ReadDir(programs, "programs")
-		for _, entry := range entries {
-			text, _ := programs.ReadFile("programs/" + entry.Name())
-			f := &file{name: entry.Name(), text: string(text)}
-			embedded.files = append(embedded.files, f)
-			for _, sec := range f.split() {
-				embedded.add(sec)
-			}
-		}
-	})
-	return &embedded.catalog
+// programsIn yields the alternatives in the first word of a header.
+func programsIn(word string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(word, func(r rune) bool { return r == ',' || r == '|' })
 }

@@ -17,6 +17,7 @@ const relaxed = 400
 var keepRelaxed atomic.Bool
 
 func init() {
+	runtime.MemProfileRate = 0 // nats-server links the profiler, which then samples every process
 	if os.Getenv("GOGC") != "" {
 		return
 	}

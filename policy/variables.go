@@ -30,7 +30,7 @@ func SecretNameAllowed(name string) bool {
 func matchesAny(patterns []string, name string) bool {
 	name = strings.ReplaceAll(strings.ToUpper(name), "/", "_") // a * must match any character
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if !strings.Contains(pattern, "*") {
+		if prefix, _, wild := strings.Cut(pattern, "*"); !wild || !strings.HasPrefix(name, prefix) {
 			return pattern == name
 		}
 		matched, _ := path.Match(pattern, name)

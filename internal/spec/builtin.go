@@ -5,6 +5,7 @@ import (
 	"embed"
 	"io/fs"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -19,8 +20,24 @@ type family struct {
 	catalog          func() *catalog
 }
 
-func (f family) describes(program string) bool {
-	return matchWord(f.names, program) > 0 || matchWord(f.wildcards, program) > 0
+// looked holds the answers of catalogsFor about programs that a spec names in full.
+var looked sync.Map
+
+// catalogsFor returns the catalogs of the families that describe a program.
+func catalogsFor(program string) (found []*catalog) {
+	if known, ok := looked.Load(program); ok {
+		return known.([]*catalog)
+	}
+	named := false
+	for _, f := range families() {
+		if here := matchWord(f.names, program) > 0; here || matchWord(f.wildcards, program) > 0 {
+			found, named = append(found, f.catalog()), named || here
+		}
+	}
+	if found = slices.Clip(found); named {
+		looked.Store(strings.Clone(program), found)
+	}
+	return found
 }
 
 // families goes through the embedded files with one buffer, since most of a

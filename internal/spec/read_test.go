@@ -3,7 +3,6 @@ package spec
 import (
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -112,17 +111,5 @@ func BenchmarkRead(b *testing.B) {
 	call := callOf(b, "git -C src log --oneline -3", exampleHost())
 	for b.Loop() {
 		Builtin().Read(call)
-	}
-}
-
-// BenchmarkFirstRead is what specs add to a cold check.
-func BenchmarkFirstRead(b *testing.B) {
-	calls := []Call{callOf(b, "git log --oneline", exampleHost()), callOf(b, "head -3", nil)}
-	for b.Loop() {
-		embedded.once, embedded.catalog = sync.Once{}, catalog{}
-		set := Builtin()
-		for _, call := range calls {
-			set.Read(call)
-		}
 	}
 }

@@ -28,20 +28,24 @@ func (s *Set) Digest() string {
 
 // candidates returns the sections whose first word may match a program.
 func (s *Set) candidates(program string) []candidate {
-	found := s.gather(program, program)
+	builtin := catalogsFor(program)
+	found := s.gather(program, builtin)
 	// A wildcard also applies to the name that an alias stands for.
 	if name := canonicalWord(found, program); name != program {
-		return s.gather(program, name)
+		for _, c := range catalogsFor(name) {
+			if !slices.Contains(builtin, c) {
+				builtin = append(builtin, c)
+			}
+		}
+		return s.gather(program, builtin)
 	}
 	return found
 }
 
-func (s *Set) gather(program, canonical string) (found []candidate) {
+func (s *Set) gather(program string, builtin []*catalog) (found []candidate) {
 	var patterns, named []*section
-	for _, f := range families() {
-		if f.describes(program) || canonical != program && f.describes(canonical) {
-			patterns, named = append(patterns, f.catalog().patterns...), append(named, f.catalog().named[program]...)
-		}
+	for _, c := range builtin {
+		patterns, named = append(patterns, c.patterns...), append(named, c.named[program]...)
 	}
 	for _, sec := range slices.Concat(patterns, named, s.own.patterns, s.own.named[program]) {
 		found = append(found, candidate{section: sec, rest: sec.header})

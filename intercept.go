@@ -142,13 +142,13 @@ func (c *caughtExec) judge(ctx context.Context, p *plan) error {
 }
 
 func (c *caughtExec) judgeOn(ctx context.Context, p *plan, b bench, remember bool) (policy.Input, Decision, error) {
-	b.options.Dir, b.options.Root = p.dir, c.root
+	b.options.Root = c.root
 	found, err := c.coverage.Examine(ctx, c.exec, b.options)
 	if err != nil {
 		return policy.Input{}, Decision{}, err
 	}
 	c.timeless = c.timeless && found.Timeless
-	input := policy.Input{Request: p.describe(b.view, b.options), Facts: found.Facts, Waived: b.waived}
+	input := policy.Input{Request: p.describe(b.view, found.Facts.Dir), Facts: found.Facts, Waived: b.waived}
 	// The values are real now, so nothing is left to a later gate.
 	input.Request.Enforced = p.enforcement(b.view)
 	input.Request.Enforced.Gate, input.Request.Intercepted, input.Request.Parents = false, true, c.exec.ParentNames()

@@ -40,8 +40,7 @@ func (g *Guard) judgeUnder(ctx context.Context, p *plan, v view) (policy.Input, 
 	if err != nil {
 		return policy.Input{}, Decision{}, err
 	}
-	input := policy.Input{Request: p.describe(v, options), Waived: v.waived()}
-	p.describeNode(&input.Request)
+	input := policy.Input{Waived: v.waived()}
 	if len(p.request.Argv) > 0 {
 		input.Facts, err = parse.Argv(ctx, p.request.Argv, options)
 	} else {
@@ -50,6 +49,8 @@ func (g *Guard) judgeUnder(ctx context.Context, p *plan, v view) (policy.Input, 
 	if err != nil {
 		return policy.Input{}, Decision{}, err
 	}
+	input.Request = p.describe(v, input.Facts.Dir)
+	p.describeNode(&input.Request)
 	rules, err := g.policies.load(v)
 	if err != nil {
 		return policy.Input{}, Decision{}, err
@@ -92,10 +93,10 @@ func (v view) guardFiles() []string {
 }
 
 // describe is the request as Rego sees it.
-func (p *plan) describe(v view, options parse.Options) policy.Request {
+func (p *plan) describe(v view, dir parse.Path) policy.Request {
 	return policy.Request{
 		Command:        p.request.text(),
-		Cwd:            parse.Locate(options.Dir, options),
+		Cwd:            dir,
 		Workspace:      v.workspace.Root,
 		Home:           v.config.Dirs.Home,
 		Env:            p.request.Env,

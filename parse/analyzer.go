@@ -33,6 +33,8 @@ type analyzer struct {
 	specs   *spec.Set
 	disk    *disk.View
 	zones   *zoneMap
+	// dir is opts.Dir, located.
+	dir Path
 
 	// commands is in the order of starting; a repeat leaves a nil behind.
 	commands []*Command
@@ -176,7 +178,7 @@ func (a *analyzer) number(n syntax.Node) int {
 func (a *analyzer) facts() Facts {
 	commands := slices.DeleteFunc(a.commands, func(c *Command) bool { return c == nil })
 	slices.SortStableFunc(commands, func(x, y *Command) int { return cmp.Compare(x.Span.Start, y.Span.Start) })
-	facts := Facts{Commands: make([]Command, len(commands)), Unknowns: orEmpty(a.unknowns), Files: orEmpty(a.bound)}
+	facts := Facts{Commands: make([]Command, len(commands)), Unknowns: orEmpty(a.unknowns), Files: orEmpty(a.bound), Dir: a.dir}
 	for i, c := range commands {
 		facts.Commands[i] = *c
 	}

@@ -13,6 +13,8 @@ type Facts struct {
 	Unknowns []Unknown `json:"unknowns"`
 	// Files lists the content that an approval is bound to.
 	Files []File `json:"files"`
+	// Dir is where the request starts, as [Locate] gives it.
+	Dir Path `json:"-"`
 }
 
 // Command is one program, built-in, bare redirect or bare assignment.

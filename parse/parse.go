@@ -58,10 +58,14 @@ func Argv(ctx context.Context, argv []string, opts Options) (Facts, error) {
 
 // Locate resolves a path against opts.Dir, following links, and finds its zone.
 func Locate(path string, opts Options) Path {
+	return newAnalyzer(context.Background(), "", opts).locateAtStart(path)
+}
+
+func (a *analyzer) locateAtStart(path string) Path {
 	if strings.Contains(path, value.Mark) {
 		return Path{Text: path, Zone: ZoneUnknown, Contains: []Zone{}}
 	}
-	f, st := newAnalyzer(context.Background(), "", opts).start()
+	f, st := a.start()
 	r := run{frame: f, state: st}
 	return r.locate(value.Of(path), true)
 }
@@ -91,6 +95,7 @@ func analyze(ctx context.Context, text string, opts Options, walk func(*frame, s
 			facts, err = a.facts(), nil
 		}
 	}()
+	a.dir = a.locateAtStart(opts.Dir)
 	walk(a.start())
 	if a.err != nil {
 		return Facts{}, a.err

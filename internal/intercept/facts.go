@@ -33,11 +33,15 @@ func (c *Coverage) Examine(ctx context.Context, e *Exec, options parse.Options) 
 		if err != nil {
 			return Case{}, err
 		}
+		found.Facts.Dir = facts.Dir
 		found.Timeless = found.Timeless && !slices.ContainsFunc(facts.Commands, dependsOnFiles)
 		if i == 0 && len(facts.Commands) > 0 && len(facts.Unknowns) == 0 && c.holds(e, facts.Commands[0]) {
 			break
 		}
 		c.add(&found, e, facts)
+	}
+	if found.Facts.Dir.Text == "" {
+		found.Facts.Dir = parse.Locate(e.Dir, options)
 	}
 	return found, nil
 }

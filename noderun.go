@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/guardexec/guardexec/audit"
@@ -45,7 +46,8 @@ func (g *Guard) runOnNode(ctx context.Context, p *plan, out *output, authorized 
 		return result
 	}
 	outcome := run.record(audit.ExecFinished)
-	result := run.result(run.send(ctx, order, out, &outcome))
+	answer, err := run.send(ctx, order, out, &outcome)
+	result := run.result(answer, err, authorized.Warnings)
 	if result.Status == StatusRunning {
 		run.client.NoteJob(ctx, result.JobID)
 	}
@@ -147,7 +149,8 @@ func (r *nodeRun) attribute(words string) string {
 }
 
 // result reads the node's answer, or stands in for one that never came.
-func (r *nodeRun) result(answer json.RawMessage, err error) Result {
+// It leaves out a warning that is among the caller's own.
+func (r *nodeRun) result(answer json.RawMessage, err error, own []string) Result {
 	result := newResult("", StatusFailed)
 	if err != nil && !errors.Is(err, node.ErrLost) {
 		return ErrorResult(err)
@@ -162,6 +165,7 @@ func (r *nodeRun) result(answer json.RawMessage, err error) Result {
 		return result
 	}
 	result.Reason = r.attribute(result.Reason)
+	result.Warnings = slices.DeleteFunc(result.Warnings, func(warning string) bool { return slices.Contains(own, warning) })
 	for i, warning := range result.Warnings {
 		result.Warnings[i] = r.attribute(warning)
 	}

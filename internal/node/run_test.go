@@ -31,6 +31,7 @@ func TestARunOnANodeBehavesAsALocalOne(t *testing.T) {
 	expect(`$run -- head -c 10 < /dev/zero | wc -c`, 0, `^\s*10\n$`)
 	expect(`set -o pipefail; $run -- yes | head -1`, 128+int(syscall.SIGPIPE), "^y\n$")
 	expect(`$run -- echo unwritable 1</dev/null`, 0, "some output was lost: .*bad file descriptor")
+	expect(`$run -c 'true &' 2>&1 | grep -c request.ampersand`, 0, "^1\n$")
 	expect(`$run --timeout 100ms -- sleep 600`, 124, "on node build: the command was ended at its timeout")
 	expect(`$run --pty --json -c 'test -t 0 && echo terminal'`, 0, `"stdout":"terminal`)
 

@@ -57,26 +57,30 @@ class Home:
 
 
 def go_benchmarks() -> dict[str, float]:
-    """Show the Go benchmarks through benchstat, and return each one's median seconds."""
+    """Show the Go benchmarks through benchstat, and return each one's median: seconds, or for the gate a ratio."""
     output = subprocess.run(
-        ["go", "test", "-p", "1", "-run", "^$", "-bench", "^Benchmark(Append|Verify|Queue|VoteTo)", "-benchtime", "200ms", "-count", "6",
-         "./audit", "./internal/queue", "./internal/approval"],
+        ["go", "test", "-p", "1", "-run", "^$", "-bench", "^Benchmark(Append|Verify|Queue|VoteTo|Gate)", "-benchtime", "300ms",
+         "-count", "6", "./audit", "./internal/queue", "./internal/approval", "./cmd/guardexec"],
         cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, stdout=subprocess.PIPE, text=True, check=True).stdout
     subprocess.run(["go", "run", BENCHSTAT, "-"], input=output, text=True, check=True)
     samples: dict[str, list[float]] = {}
-    for name, nanoseconds in re.findall(r"^Benchmark(\S+)-\d+\s+\d+\s+([\d.]+) ns/op", output, re.M):
-        samples.setdefault(name, []).append(float(nanoseconds) / 1e9)
+    for name, nanoseconds, ratio in re.findall(r"^Benchmark(\S+)-\d+\s+\d+\s+([\d.]+) ns/op(?:\s+([\d.]+) gated/ungated)?", output, re.M):
+        samples.setdefault(name, []).append(float(ratio) if ratio else float(nanoseconds) / 1e9)
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
+def judged(ratio: float, base: str, target: float) -> str:
+    return f" {ratio:6.2f}x {base:<18} at most {target:<5} {'met' if ratio <= target else 'MISSED'}"
+
+
 def report(what: str, seconds: float, base: str, base_seconds: float, target: float) -> None:
-    ratio = seconds / base_seconds
-    print(f"{what:<44}{seconds * 1e3:9.3f} ms {ratio:6.2f}x {base:<18} at most {target:<5} {'met' if ratio <= target else 'MISSED'}", flush=True)
+    print(f"{what:<44}{seconds * 1e3:9.3f} ms{judged(seconds / base_seconds, base, target)}", flush=True)
 
 
 def measure_processes(home: Home, corpus: list[str]) -> float:
     bash, sudo = home.median("bash -c true"), home.median("sudo -n bash -c true")
-    print(f"bash -c true {bash * 1e3:.2f} ms, sudo bash -c true {sudo * 1e3:.2f} ms")
+    start = home.median(f"{home.binary} version")
+    print(f"bash -c true {bash * 1e3:.2f} ms, sudo bash -c true {sudo * 1e3:.2f} ms, guardexec version {start * 1e3:.2f} ms")
     report("check, with no service", home.median(f"{home.binary} check -c '{COMMAND}'"), "bash -c true", bash, 30)
 
     plain = home.decision(corpus)
@@ -111,10 +115,12 @@ def main() -> None:
     if os.environ.get("PROCESSES_ONLY"):
         return
     go = go_benchmarks()
-    report("from a vote to the leave to start", go["VoteToAuthorized"], "bash -c true", bash, 10)
+    report("from a vote to the start of the command", go["VoteToStart"], "bash -c true", bash, 10)
     report("verifying a log ten times as large", go["Verify/records=50000"], "the smaller", go["Verify/records=5000"], 12)
     report("listing a queue ten times as large", go["Queue/list-5000"], "the smaller", go["Queue/list-500"], 12)
     report("appending to a log of a million", go["Append/records=1000000"], "an empty log", go["Append/records=0"], 1.5)
+    for kind in ("same", "distinct"):
+        print(f"{f'500 execs, {kind} arguments':<56}{judged(go[f'Gate/{kind}'], 'ungated', 1.3)}")
 
 
 if __name__ == "__main__":

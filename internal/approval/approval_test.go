@@ -280,16 +280,3 @@ func TestAStoredTicketOpensUnlessItIsFromTheFuture(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkVoteToAuthorized(b *testing.B) {
-	m := newMachine(b, listing("alice"))
-	client := m.client()
-	for b.Loop() {
-		b.StopTimer()
-		id, finish := m.start(command("git push"), guardexec.AuthorizeOptions{})
-		vote := must(client.Get(b.Context(), id)).Allow()
-		b.StartTimer()
-		must(client.Vote(b.Context(), id, vote.Sign(keyOf("alice"))))
-		m.expect(finish(), guardexec.StatusAuthorized, "approved")
-	}
-}

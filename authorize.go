@@ -73,6 +73,9 @@ func (g *Guard) decide(ctx context.Context, p *plan, options AuthorizeOptions) (
 	case policy.Allow:
 		return p.result(StatusAuthorized), nil
 	case policy.Ask:
+		if err := p.checkNodeIsThere(ctx); err != nil {
+			return Result{}, err
+		}
 		return g.approve(ctx, p, options)
 	}
 	result = p.result(StatusDenied)

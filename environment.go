@@ -14,17 +14,38 @@ import (
 
 const fallbackPath = "/usr/local/bin:/usr/bin:/bin"
 
-// explicitEnv returns the entries of a request's env that change something.
-func explicitEnv(request Request, inherited environ.List) map[string]string {
-	explicit := map[string]string{}
+// explicitEnv returns the entries of a request's env that change something, and
+// the names of those that only repeat an inherited value.
+func explicitEnv(request Request, inherited environ.List) (explicit map[string]string, forwarded []string) {
+	explicit = map[string]string{}
 	for name, value := range request.Env {
 		before, wasSet := inherited.Lookup(name)
 		_, isSecret := slices.BinarySearch(request.SecretRefs, name)
-		if !isSecret && (!wasSet || before != value) {
+		switch {
+		case isSecret:
+		case wasSet && before == value:
+			forwarded = append(forwarded, name)
+		default:
 			explicit[name] = value
 		}
 	}
-	return explicit
+	return explicit, forwarded
+}
+
+// warnOfUnsent names the request's entries that a remote command will not get.
+func (p *plan) warnOfUnsent() {
+	const shown = 8
+	unsent := slices.DeleteFunc(withoutRepeats(p.forwarded), func(name string) bool {
+		_, sent := p.env.Lookup(name)
+		return sent
+	})
+	if len(unsent) > shown {
+		unsent = append(unsent[:shown], "and more")
+	}
+	if len(unsent) > 0 {
+		p.warnings = append(p.warnings, "not sent, since an env entry equal to this machine's own value counts as inherited: "+
+			strings.Join(unsent, ", ")+". Set a variable in the command's text instead.")
+	}
 }
 
 // buildEnv sets the environment that the command is judged with and runs in.

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"os/user"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/environ"
 	"github.com/guardexec/guardexec/internal/secretconf"
 	"github.com/guardexec/guardexec/internal/shellquote"
 	"github.com/guardexec/guardexec/parse"
@@ -153,10 +152,7 @@ func tighten(decision, other Decision, sameCommands bool) Decision {
 type whereabouts struct{ user, host, binary string }
 
 var machine = sync.OnceValue(func() whereabouts {
-	who := whereabouts{user: strconv.Itoa(os.Getuid())}
-	if account, err := user.Current(); err == nil {
-		who.user = account.Username
-	}
+	who := whereabouts{user: environ.Account()}
 	who.host, _ = os.Hostname()
 	who.binary, _ = os.Executable()
 	return who

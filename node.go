@@ -49,6 +49,7 @@ func (p *plan) prepareForNode() error {
 	for name, value := range p.request.Env {
 		p.env = p.env.With(name, value)
 	}
+	p.warnOfUnsent()
 	return config.CheckNodeName(p.request.Node)
 }
 

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/capture"
@@ -66,25 +65,30 @@ func (g *Guard) runOnNode(ctx context.Context, p *plan, out *output, authorized 
 
 // begin reaches a member and is admitted by it, unless a signal comes first.
 func (r *nodeRun) begin(ctx context.Context, signals <-chan os.Signal) (order *node.Order, err error) {
-	dialling, cancel := context.WithCancel(ctx)
-	var listener sync.WaitGroup
-	var signalled error
-	listener.Go(func() {
-		select {
-		case received := <-signals:
-			signalled = errors.New("stopped by the signal " + received.String())
-			cancel()
-		case <-dialling.Done():
+	signalled := unlessSignalled(ctx, signals, func(ctx context.Context) {
+		if r.client, err = r.plan.dialNode(ctx); err == nil {
+			order, err = r.client.Begin()
 		}
 	})
-	request := r.plan.request
-	caller := node.Caller{Config: r.plan.config, Agent: request.Agent, Session: request.Session}
-	if r.client, err = caller.DialFor(dialling, request.Node, r.subject); err == nil {
-		order, err = r.client.Begin()
-	}
-	cancel()
-	listener.Wait()
 	return order, cmp.Or(signalled, err, context.Cause(ctx))
+}
+
+func (p *plan) dialNode(ctx context.Context) (*node.Client, error) {
+	caller := node.Caller{Config: p.config, Agent: p.request.Agent, Session: p.request.Session}
+	return caller.DialFor(ctx, p.request.Node, p.nodeSubject())
+}
+
+// checkNodeIsThere spares a person the approval of a run that no node would take.
+func (p *plan) checkNodeIsThere(ctx context.Context) error {
+	if !p.enforced || !p.onNode() {
+		return nil
+	}
+	client, err := p.dialNode(ctx)
+	if err != nil {
+		return fmt.Errorf("nothing ran, and nobody was asked: %w", err)
+	}
+	client.Close()
+	return nil
 }
 
 // nodeSubject hashes the parts of a request that an approval is bound to.

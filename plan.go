@@ -21,6 +21,8 @@ type plan struct {
 	id string
 	// request has the operator's agent and session, and only explicit env entries.
 	request Request
+	// forwarded names the entries that were left out of it for being inherited.
+	forwarded []string
 	// enforced is set when guardexec itself runs the command.
 	enforced bool
 	// prepared, if set, is called before the request is parsed.
@@ -67,8 +69,9 @@ func (g *Guard) newPlan(request Request, enforced bool) *plan {
 	request.Agent = cmp.Or(g.operator.Agent, request.Agent)
 	request.Session = cmp.Or(g.operator.Session, request.Session)
 	request.SecretRefs = withoutRepeats(request.SecretRefs)
-	request.Env = explicitEnv(request, g.env)
-	return &plan{id: newRequestID(), request: request, enforced: enforced}
+	p := &plan{id: newRequestID(), request: request, enforced: enforced}
+	p.request.Env, p.forwarded = explicitEnv(request, g.env)
+	return p
 }
 
 func newRequestID() string {

@@ -72,10 +72,20 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 	return result, nil
 }
 
-func (g *Guard) authorizeUnlessSignalled(ctx context.Context, p *plan, signals <-chan os.Signal, emit func(Event)) (Result, error) {
+func (g *Guard) authorizeUnlessSignalled(ctx context.Context, p *plan, signals <-chan os.Signal, emit func(Event)) (result Result, err error) {
+	signalled := unlessSignalled(ctx, signals, func(ctx context.Context) {
+		result, err = g.authorize(ctx, p, AuthorizeOptions{OnEvent: emit})
+	})
+	if signalled != nil && result.Status == StatusAuthorized {
+		return g.neverStarted(ctx, p, signalled)
+	}
+	return result, err
+}
+
+// unlessSignalled cancels work if a signal comes, and then returns an error that names it.
+func unlessSignalled(ctx context.Context, signals <-chan os.Signal, work func(context.Context)) (signalled error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var listener sync.WaitGroup
-	var signalled error
 	listener.Go(func() {
 		select {
 		case received := <-signals:
@@ -84,13 +94,10 @@ func (g *Guard) authorizeUnlessSignalled(ctx context.Context, p *plan, signals <
 		case <-ctx.Done():
 		}
 	})
-	result, err := g.authorize(ctx, p, AuthorizeOptions{OnEvent: emit})
+	work(ctx)
 	cancel(nil)
 	listener.Wait()
-	if signalled != nil && result.Status == StatusAuthorized {
-		return g.neverStarted(ctx, p, signalled)
-	}
-	return result, err
+	return signalled
 }
 
 // neverStarted records that an authorized request came to nothing.

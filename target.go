@@ -97,6 +97,7 @@ func (g *Guard) chooseLauncher(p *plan) error {
 		return !explicit && !matchesAny(name, settings.PassEnv)
 	})
 	p.env = p.env.With("GUARDEXEC", "1")
+	p.warnOfUnsent()
 	return nil
 }
 

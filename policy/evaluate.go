@@ -76,6 +76,11 @@ func (p *Policy) addShadow(ctx context.Context, input Input, decision *Decision)
 func (p *Policy) evaluate(ctx context.Context, input Input, layers []compiledLayer) (Decision, error) {
 	ctx, stop := withDeadline(ctx, "evaluating the policy", baseDeadline+deadlinePerCommand*time.Duration(len(input.Facts.Commands)))
 	defer stop()
+	if len(layers) > 0 {
+		var release func()
+		ctx, release = withMemoryLimit(ctx, maxHeapGrowth)
+		defer release()
+	}
 	e := evaluation{ctx: ctx, cancel: topdown.NewCancel(), builtin: p.builtin, layers: layers, input: input}
 	defer context.AfterFunc(ctx, e.cancel.Cancel)()
 

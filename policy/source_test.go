@@ -37,6 +37,7 @@ func TestABrokenLayerIsRefusedWithFileAndLine(t *testing.T) {
 		{"a.rego.txt", commandPackage + denyLs, "a.rego.txt", "ends in .rego"},
 		{"a.REGO", commandPackage + denyLs, "a.REGO", "ends in .rego"},
 		{"data.json", "{\n\"a\": }", "data.json:2", "not valid data"},
+		{"Data.YAML", "a: 1", "Data.YAML", "lower case"},
 		{"data.yaml", "- a", "data.yaml", "must hold an object"},
 		{"data.yaml", "guardexec: {command: {allow: true}}", "data.yaml", "reserved"},
 	} {
@@ -47,7 +48,7 @@ func TestABrokenLayerIsRefusedWithFileAndLine(t *testing.T) {
 
 func TestRulesBesideThePolicyDirectoryAreRefused(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{".guardexec/a.rego", ".guardexec/policies/a.rego"} {
+	for _, name := range []string{".guardexec/a.rego", ".guardexec/policies/a.rego", ".guardexec/Policy/a.rego"} {
 		dir := filepath.Join(writeLayer(t, name, commandPackage+denyLs), ".guardexec", "policy")
 		_, err := load(t, Layer{Name: "project", Dir: dir})
 		wantError(t, err, name, "move it into "+dir)

@@ -67,7 +67,7 @@ func psCommand(a *app) *cobra.Command {
 			return a.printJSON(list)
 		}
 		if len(list) == 0 {
-			a.say("this session has no jobs; --session names another, and --all lists every one")
+			a.say("this session has no jobs within reach; --session names another, --node asks a node, and --all lists every one here")
 			return nil
 		}
 		out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)

@@ -43,7 +43,7 @@ func summary(r *audit.Record) string {
 		notes = append(notes, r.Status)
 	}
 	notes = append(notes, approval(r), outcome(r), labelled("secret", r.Secrets...), labelled("grant", r.Grants...),
-		labelled("job", r.JobID), r.Scope, r.Reason, labelled("agent", r.Agent))
+		labelled("node", r.Node), labelled("job", r.JobID), r.Scope, r.Reason, labelled("agent", r.Agent))
 	if r.Event == audit.PolicyChanged {
 		notes = append(notes, r.Policy)
 	}

@@ -68,6 +68,7 @@ func TestCommandsRunInAPodmanContainer(t *testing.T) {
 
 func TestCommandsRunOnAnSSHHost(t *testing.T) {
 	testbin.Need(t, "/usr/sbin/sshd", "ssh", "ssh-keygen")
+	testbin.NeedAccount(t)
 	if _, err := os.Stat("/run/sshd"); os.Getuid() == 0 && err != nil {
 		must(t, "mkdir", "-p", "/run/sshd") // as root, sshd does not start without it
 	}

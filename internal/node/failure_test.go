@@ -18,6 +18,7 @@ func TestANodeThatIsNotThereIsAnErrorAndNothingRunsLocally(t *testing.T) {
 	m := newTeam(t)
 	const command = ` -c 'echo ran >> runs'`
 	m.caller.expect("guardexec run --target node --node other"+command, 125, "node other cannot be reached: it is not connected")
+	m.caller.expect("guardexec run --target node --node other -c 'git push'", 125, "nobody was asked: node other cannot be reached")
 	m.caller.expect("guardexec run --target node"+command, 125, "add --node NAME")
 	m.caller.expect("guardexec run --target node --node '*'"+command, 125, "not a node's name")
 	alone := m.add("alone")

@@ -200,3 +200,9 @@ ask contains {"rule": "two", "reason": "needs two", "quorum": 2} if input.comman
 	m.caller.expect("guardexec cancel "+waiting.Await(t, pending), 0, "is cancelled")
 	m.caller.finish(waiting, 77, "was cancelled")
 }
+
+func TestAnEnvEntryThatIsNotSentIsNamed(t *testing.T) {
+	m := newTeam(t)
+	m.caller.expect(`V=1 $run --env V=1 --env W=2 -c 'echo "[$V$W]"'; guardexec audit show`, 0,
+		`(?s)\[2\].*counts as inherited: V\..*exec.started +node build`)
+}

@@ -189,6 +189,8 @@ func (r *reader) visit(name string, entry fs.DirEntry, depth int) error {
 			return fmt.Errorf("%s is past the limit of %d bytes", r.files.Dir, MaxBytes)
 		}
 		r.files.List = append(r.files.List, File{name, read.text, read.sum})
+	case IsData(strings.ToLower(name)):
+		return Problems{{File: full, Message: "would never be read: the name of a data file is in lower case"}}
 	case looksLikeRego(name):
 		return Problems{{File: full, Message: "would never be evaluated: the name of a policy file ends in .rego"}}
 	}
@@ -219,19 +221,37 @@ func looksLikeRego(name string) bool {
 }
 
 // checkNeighbours refuses rules that were saved next to a standard policy
-// directory, or in its plural, instead of inside it.
+// directory, or in another spelling of it, instead of inside it.
 func checkNeighbours(dir string) error {
 	parent := filepath.Dir(dir)
 	if filepath.Base(dir) != "policy" || strings.TrimPrefix(filepath.Base(parent), ".") != "guardexec" {
 		return nil
 	}
-	for _, near := range []string{parent, filepath.Join(parent, "policies")} {
-		entries, _ := list(near, MaxEntries) // most machines have neither
+	places := []string{parent}
+	for i := 0; i < len(places); i++ {
+		near := places[i]
+		entries, _ := list(near, MaxEntries) // most machines have none
 		for _, entry := range entries {
+			if near == parent && misspellsPolicy(parent, entry.Name()) {
+				places = append(places, filepath.Join(parent, entry.Name()))
+			}
 			if name := entry.Name(); looksLikeRego(name) && !strings.HasPrefix(name, ".") {
 				return Problems{{File: filepath.Join(near, name), Message: "would never be evaluated here: move it into " + dir}}
 			}
 		}
 	}
 	return nil
+}
+
+func misspellsPolicy(parent, name string) bool {
+	if strings.EqualFold(name, "policies") {
+		return true
+	}
+	if name == "policy" || !strings.EqualFold(name, "policy") {
+		return false
+	}
+	// A file system that ignores letter case finds it all the same.
+	given, _ := os.Stat(filepath.Join(parent, name))
+	proper, _ := os.Stat(filepath.Join(parent, "policy"))
+	return !os.SameFile(given, proper)
 }

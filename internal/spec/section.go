@@ -41,7 +41,7 @@ type section struct {
 	err    error
 }
 
-func (f *file) stem() string { return strings.TrimSuffix(filepath.Base(f.name), ".toml") }
+func (f *file) stem() string { return strings.TrimSuffix(filepath.Base(f.name), filepath.Ext(f.name)) }
 
 // split cuts the file at each line that starts with a bracket.
 func (f *file) split() []*section {

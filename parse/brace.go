@@ -32,8 +32,8 @@ func (r *run) braces(w *syntax.Word) [][]syntax.WordPart {
 	if !syntax.SplitBraces(&split) {
 		return [][]syntax.WordPart{w.Parts}
 	}
-	if countWords(split.Parts) > maxExpansion {
-		r.exceed("the number of words in a brace expansion", maxExpansion)
+	if r.braceWords += countWords(split.Parts); r.braceWords > maxExpansion {
+		r.exceed("the number of words in a command's brace expansions", maxExpansion)
 	}
 	words, ok := r.expandBraces(split.Parts)
 	if !ok {

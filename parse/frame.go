@@ -161,6 +161,8 @@ type run struct {
 	vague bool
 	// unsetAs is the one decision for all unset variables: 0 if not yet made.
 	unsetAs int
+	// braceWords counts the words that bash would make by brace expansion.
+	braceWords float64
 	// assigned lists the variables that were set along the way.
 	assigned []Variable
 	// inArray is set while an array's elements are expanded.

@@ -133,6 +133,7 @@ func TestBadInputIsAnError(t *testing.T) {
 		strings.Repeat("a;", maxCommands+1):                         "number of commands",
 		strings.Repeat("( ", 65) + "a" + strings.Repeat(" )", 65):   "nesting",
 		"a " + strings.Repeat("{a,b}", 40):                          "brace expansion",
+		"a" + strings.Repeat(" {1..9999}", 2000):                    "brace expansion",
 		"a {1..5000}{1..5000}":                                      "brace expansion",
 		strings.Repeat("$(", 20000):                                 "nesting",
 		strings.Repeat("nice ", 65) + "a":                           "nesting",

@@ -22,7 +22,7 @@ const (
 // the strings of one exec mostly lie side by side.
 type memory struct {
 	pid    int
-	chunks [4]chunk
+	chunks [16]chunk
 	oldest int
 }
 

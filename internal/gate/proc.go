@@ -7,17 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	maxLinks   = 40 // as in the kernel
-	maxParents = 256
-)
+const maxLinks = 40 // as in the kernel
 
 // view is the file system as another process sees it, which may be from
 // another mount namespace or under another root.
@@ -123,41 +119,9 @@ func hopeless(err error) error {
 	return err
 }
 
-// Parents returns the programs that led to the exec, nearest first: the one
-// that the process runs now, then those of its ancestors within the run. A fork
-// that has not replaced its program counts once.
-func (e *Exec) Parents() []Process {
-	var chain []Process
-	supervisor, keeping := os.Getpid(), IsKeeper()
-	for pid, depth := e.PID, 0; pid > 1 && pid != supervisor && depth < maxParents; depth++ {
-		parent := parentOf(pid)
-		if parent == supervisor && !keeping {
-			break // the helper
-		}
-		// What cannot be read stays empty, and matches no program.
-		file, _ := os.Readlink(procPath(pid, "exe"))
-		argv := strings.Split(strings.TrimSuffix(readProc(pid, "cmdline"), "\x00"), "\x00")
-		if last := len(chain) - 1; last >= 0 && chain[last].File == file && slices.Equal(chain[last].Argv, argv) {
-			chain[last].PIDs = append(chain[last].PIDs, pid)
-		} else {
-			chain = append(chain, Process{File: file, Argv: argv, PIDs: []int{pid}})
-		}
-		pid = parent
-	}
-	return chain
-}
-
-func parentOf(pid int) int {
-	stat := readProc(pid, "stat")
-	// The state and the parent follow the name, which may hold anything.
-	_, rest, _ := strings.Cut(stat[strings.LastIndexByte(stat, ')')+1:], " ")
-	_, rest, _ = strings.Cut(rest, " ")
-	return leadingNumber(rest)
-}
-
 // processOf returns the process that a thread belongs to, or zero.
 func processOf(thread int) int {
-	_, rest, _ := strings.Cut(readProc(thread, "status"), "\nTgid:\t")
+	_, rest, _ := strings.Cut(readProc(thread, "status", make([]byte, 512)), "\nTgid:\t")
 	return leadingNumber(rest)
 }
 
@@ -168,13 +132,12 @@ func leadingNumber(text string) int {
 
 // readProc returns the start of a file in /proc/PID, in a third of the system
 // calls that os.ReadFile makes.
-func readProc(pid int, name string) string {
+func readProc(pid int, name string, buffer []byte) string {
 	fd, err := unix.Open(procPath(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return ""
 	}
 	defer unix.Close(fd)
-	var buffer [8192]byte
-	size, _ := unix.Read(fd, buffer[:])
+	size, _ := unix.Read(fd, buffer)
 	return string(buffer[:max(0, size)])
 }

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,6 +22,7 @@ type server struct {
 	wake     int
 	stopping chan struct{}
 	working  sync.WaitGroup
+	lastFork atomic.Pointer[fork]
 }
 
 func newServer(ctx context.Context, judge Judge, own int) (*server, error) {
@@ -45,13 +46,11 @@ func (s *server) stop() {
 	_ = unix.Close(s.wake)
 }
 
-// patience is how long one exec may hold up those behind it.
-const patience = 2 * time.Millisecond
-
 // serve answers on the thread that the kernel woke, since passing each exec to
 // another thread costs more than judging it. When one takes long, a new
 // goroutine takes over the queue, and this one ends with that exec.
 func (s *server) serve() {
+	relief := &relief{replace: func() { s.working.Go(s.serve) }}
 	for {
 		n, ok := s.listener.next(s.wake)
 		if !ok {
@@ -62,16 +61,11 @@ func (s *server) serve() {
 			s.listener.reply(n.id, 0)
 			continue
 		}
-		s.working.Add(1)
-		relief := time.AfterFunc(patience, func() {
-			defer s.working.Done()
-			s.serve()
-		})
+		relief.begin()
 		s.listener.reply(n.id, s.decide(n))
-		if !relief.Stop() {
+		if relieved := relief.end(); relieved {
 			return
 		}
-		s.working.Done()
 	}
 }
 

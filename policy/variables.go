@@ -30,8 +30,8 @@ func SecretNameAllowed(name string) bool {
 func matchesAny(patterns []string, name string) bool {
 	name = strings.ReplaceAll(strings.ToUpper(name), "/", "_") // a * must match any character
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if prefix, _, wild := strings.Cut(pattern, "*"); !wild || !strings.HasPrefix(name, prefix) {
-			return pattern == name
+		if pattern[0] != '*' && !strings.HasPrefix(name, pattern[:1]) {
+			return false
 		}
 		matched, _ := path.Match(pattern, name)
 		return matched

@@ -14,10 +14,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BENCHSTAT = "golang.org/x/perf/cmd/benchstat@v0.0.0-20260908200009-22c9c6c9d4da"
+ROUNDS = 7
 COMMAND = "git status && ls -la | head -20"
 
 
@@ -35,13 +38,13 @@ class Home:
     def run(self, *args: str) -> None:
         subprocess.run([self.binary, *args], cwd=self.project, env=self.env, capture_output=True, check=False)
 
-    def median(self, command: str, stdin: str = "") -> float:
+    def process(self, command: str, stdin: str = "") -> float:
         """Return the median seconds of a whole process."""
         report, given = self.project.parent / "report.json", self.project.parent / "stdin"
         given.write_text(stdin)
         # hyperfine 1.15 cannot give input without a shell, whose own time it then subtracts.
         shell = [f"{command} <{given}"] if stdin else ["-N", command]
-        subprocess.run(["hyperfine", "--style", "none", "--warmup", "30", "--runs", "200", "--export-json", report, *shell],
+        subprocess.run(["hyperfine", "--style", "none", "--warmup", "12", "--runs", "30", "--export-json", report, *shell],
                        cwd=self.project, env=self.env, check=True, stderr=subprocess.DEVNULL)
         return json.loads(report.read_text())["results"][0]["median"]
 
@@ -53,7 +56,7 @@ class Home:
             subprocess.run([self.binary, "check", "--batch"], input=lines, text=True, cwd=self.project, env=self.env,
                            stdout=subprocess.DEVNULL, check=True)
             return time.perf_counter() - began
-        return statistics.median(batch(commands) - batch([]) for _ in range(3)) / len(commands)
+        return (batch(commands) - batch([])) / len(commands)
 
 
 def go_benchmarks() -> dict[str, float]:
@@ -69,35 +72,49 @@ def go_benchmarks() -> dict[str, float]:
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
-def judged(ratio: float, base: str, target: float) -> str:
-    return f" {ratio:6.2f}x {base:<18} at most {target:<5} {'met' if ratio <= target else 'MISSED'}"
+def judged(ratio: float, base: str, target: float | None) -> str:
+    verdict = "" if target is None else f"at most {target:<5} {'met' if ratio <= target else 'MISSED'}"
+    return f" {ratio:6.2f}x {base:<22}{verdict}"
 
 
-def report(what: str, seconds: float, base: str, base_seconds: float, target: float) -> None:
+def report(what: str, seconds: float, base: str, base_seconds: float, target: float | None) -> None:
     print(f"{what:<44}{seconds * 1e3:9.3f} ms{judged(seconds / base_seconds, base, target)}", flush=True)
 
 
+def compare(what: str, measure: Callable[[], float], base: str, measure_base: Callable[[], float], target: float | None) -> float:
+    """Measure both sides by turns, since a machine's speed drifts. Return the base's median seconds."""
+    rounds = [(measure(), measure_base()) for _ in range(ROUNDS)]
+    seconds, base_seconds = map(statistics.median, zip(*rounds))
+    report(what, seconds, base, base_seconds, target)
+    return base_seconds
+
+
 def measure_processes(home: Home, corpus: list[str]) -> float:
-    bash, sudo = home.median("bash -c true"), home.median("sudo -n bash -c true")
-    start = home.median(f"{home.binary} version")
-    print(f"bash -c true {bash * 1e3:.2f} ms, sudo bash -c true {sudo * 1e3:.2f} ms, guardexec version {start * 1e3:.2f} ms")
-    report("check, with no service", home.median(f"{home.binary} check -c '{COMMAND}'"), "bash -c true", bash, 30)
+    def guardexec(arguments: str, stdin: str = "") -> Callable[[], float]:
+        return lambda: home.process(f"{home.binary} {arguments}", stdin)
 
-    plain = home.decision(corpus)
-    report(f"a decision in a batch of {len(corpus)}", plain, "bash -c true", bash, 0.25)
-    short, long = (home.decision(["; ".join([COMMAND] * count)] * 10) for count in (30, 300))
-    report("a command ten times as long", long, "the shorter", short, 12)
-    rule = 'ask contains {{"rule": "team.{0}", "reason": "no"}} if {{ input.command.program == "tool{0}"; "prod" in input.command.args }}\n'
-    rules = home.policy / "team.rego"
-    rules.write_text("package guardexec.command\n" + "".join(map(rule.format, range(1500))))
-    time.sleep(3)  # a file that has only just changed is read again for every request
-    report("a decision with 1,500 more rules", home.decision(corpus), "without them", plain, 1.5)
-    rules.unlink()
+    def chain(count: int) -> Callable[[], float]:
+        return lambda: home.decision(["; ".join([COMMAND] * count)] * 10)
 
+    def with_rules() -> float:
+        rule = 'ask contains {{"rule": "team.{0}", "reason": "no"}} if {{ input.command.program == "tool{0}"; "prod" in input.command.args }}\n'
+        rules = home.policy / "team.rego"
+        rules.write_text("package guardexec.command\n" + "".join(map(rule.format, range(1500))))
+        time.sleep(3)  # a file that has only just changed is read again for every request
+        seconds = home.decision(corpus)
+        rules.unlink()
+        return seconds
+
+    bash, sudo = ((name, partial(home.process, name)) for name in ("bash -c true", "sudo -n bash -c true"))
+    plain = partial(home.decision, corpus)
     payload = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": str(home.project), "tool_input": {"command": COMMAND}}
-    report("hook, in steady use", home.median(f"{home.binary} hook claude-code", json.dumps(payload)), "bash -c true", bash, 6)
-    report("run -c true, in steady use", home.median(f"{home.binary} run -c true"), "sudo bash -c true", sudo, 2)
-    return bash
+    compare("version, which only starts", guardexec("version"), *bash, None)
+    compare("check, with no service", guardexec(f"check -c '{COMMAND}'"), *bash, 30)
+    compare(f"a decision in a batch of {len(corpus)}", plain, *bash, 0.25)
+    compare("a decision with 1,500 more rules", with_rules, "without them", plain, 1.5)
+    compare("a command ten times as long", chain(300), "the shorter", chain(30), 12)
+    compare("run -c true, in steady use", guardexec("run -c true"), *sudo, 2)
+    return compare("hook, in steady use", guardexec("hook claude-code", json.dumps(payload)), *bash, 6)
 
 
 def main() -> None:
@@ -112,8 +129,6 @@ def main() -> None:
             bash = measure_processes(home, corpus * max(1, 2000 // len(corpus)))
         finally:
             home.run("stop")
-    if os.environ.get("PROCESSES_ONLY"):
-        return
     go = go_benchmarks()
     report("from a vote to the start of the command", go["VoteToStart"], "bash -c true", bash, 10)
     report("verifying a log ten times as large", go["Verify/records=50000"], "the smaller", go["Verify/records=5000"], 12)

@@ -99,14 +99,6 @@ ask contains {"rule": "build.outside", "reason": sprintf("runs code or changes f
 	command.remote != ""
 	not command.dir.zone in {"workspace", "temp"}
 	acts_remotely
-	not at_home_on_node
-}
-
-# A node has a workspace of its own, and judges the command again.
-at_home_on_node if {
-	request.target == "node"
-	command.remote == request.node
-	command.dir.zone in {"workspace", "temp"}
 }
 
 acts_remotely if acts_on_directory

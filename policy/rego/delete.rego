@@ -89,7 +89,10 @@ empties_files if {
 	source.path in {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}
 }
 
-empties_files if [command.program, command.stdin] == ["tee", "closed"]
+empties_files if {
+	command.program == "tee"
+	command.stdin == "closed"
+}
 
 empties_files if {
 	command.program == "sed"

@@ -36,21 +36,21 @@ doubts contains command.code.file.text if {
 
 doubts contains unknown.text if {
 	command.known
-	not values_are_accepted
 	some unknown in command.unknowns
 	unknown.kind in {"argument", "flag"}
+	not values_are_accepted
 }
 
 doubts contains path.text if {
-	not values_are_accepted
 	some path in changed
 	path.zone == "unknown"
+	not values_are_accepted
 }
 
 doubts contains path.text if {
-	not values_are_accepted
 	some path in command.reads
 	path.zone == "unknown"
+	not values_are_accepted
 	could_be_credential(path)
 }
 

@@ -64,34 +64,58 @@ func Lock(ctx context.Context, path string, wait time.Duration) (unlock func(), 
 	if err != nil {
 		return nil, err
 	}
-	if err := lockWithin(ctx, file, wait); err != nil {
-		return nil, errors.Join(fmt.Errorf("locking %s: %w", path, err), file.Close())
-	}
-	return func() {
+	unlock = func() {
 		// A child between fork and exec shares the descriptor, so closing alone may not unlock.
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+		_ = flock(file, syscall.LOCK_UN)
 		_ = file.Close()
-	}, nil
+	}
+	if err = flock(file, syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		err = queue(ctx, file, wait, unlock)
+	} else if err != nil {
+		unlock()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("locking %s: %w", path, err)
+	}
+	return unlock, nil
 }
 
 // ErrLocked reports that another process held a lock for the whole wait.
 var ErrLocked = errors.New("another process holds the lock")
 
-// lockWithin polls, because a blocking flock cannot be given a deadline.
-func lockWithin(ctx context.Context, file *os.File, wait time.Duration) error {
-	deadline := time.Now().Add(wait)
-	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 4*time.Millisecond) {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if !errors.Is(err, syscall.EWOULDBLOCK) && !errors.Is(err, syscall.EINTR) {
-			return err
-		}
-		if !time.Now().Before(deadline) {
-			return ErrLocked
-		}
+// queue waits in the kernel, since among many who poll one can starve. That wait
+// cannot be cut short, so after a failure it goes on alone, and ends in release.
+func queue(ctx context.Context, file *os.File, wait time.Duration, release func()) error {
+	if wait <= 0 {
+		release()
+		return ErrLocked
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, ErrLocked)
+	defer cancel()
+	locked := make(chan error)
+	go func() {
+		err := flock(file, syscall.LOCK_EX)
 		select {
+		case locked <- err:
+			if err == nil {
+				return
+			}
 		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		}
+		release()
+	}()
+	select {
+	case err := <-locked:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func flock(file *os.File, how int) error {
+	for {
+		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) {
+			return err
 		}
 	}
 }

@@ -50,7 +50,7 @@ func TestLockGivesUpAndIsFreeAfterUnlock(t *testing.T) {
 		t.Fatalf("second lock: %v", err)
 	}
 	unlock()
-	if unlock, err = Lock(t.Context(), path, 0); err != nil {
+	if unlock, err = Lock(t.Context(), path, time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	unlock()

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -24,13 +26,24 @@ func adoptOrphans(t *testing.T) {
 	}
 }
 
-// descendants returns the living ones whose arguments pass a test.
-func descendants(match func(args []string) bool) []proc.Process {
+type descendant struct {
+	proc.Process
+	args []string
+}
+
+// descendants returns the living ones. It reaps the orphans that have ended,
+// which unlike the test's own children are in other sessions.
+func descendants() (living []descendant) {
 	table, _ := proc.List()
-	return slices.DeleteFunc(proc.Descendants(table, os.Getpid()), func(p proc.Process) bool {
-		args, _ := proc.Args(p.PID)
-		return p.Zombie || len(args) == 0 || !match(args)
-	})
+	session, _ := unix.Getsid(0)
+	for _, p := range proc.Descendants(table, os.Getpid()) {
+		if p.Zombie && p.Parent == os.Getpid() && p.Session != session {
+			_, _ = unix.Wait4(p.PID, nil, unix.WNOHANG, nil)
+		} else if args, _ := proc.Args(p.PID); !p.Zombie && len(args) > 0 {
+			living = append(living, descendant{p, args})
+		}
+	}
+	return living
 }
 
 // smallDisk puts the state on a file system of its own, where that is permitted.
@@ -52,46 +65,40 @@ func (s *soak) smallDisk(requests int) (dir string) {
 	return dir
 }
 
-type faults struct{ ServicesKilled, JobsKilled, HelpersKilled, DisksFilled int }
+// faults come after so many requests, not seconds, so a slow machine gets as many.
+type faults struct {
+	disk  string
+	every int
 
-func (s *soak) startFaults(disk string) (stop func() faults) {
-	pause := 150 * time.Millisecond
-	if *full {
-		pause = 2 * time.Second
+	filling                       sync.Mutex
+	services, jobs, helpers, full atomic.Int64
+}
+
+func (f *faults) String() string {
+	return fmt.Sprintf("%d services, %d jobs, %d helpers; the disk was filled %d times", f.services.Load(), f.jobs.Load(), f.helpers.Load(), f.full.Load())
+}
+
+func (f *faults) strike(request int, random *rand.Rand) {
+	if request%f.every != 0 {
+		return
 	}
-	stopped, done := make(chan struct{}), make(chan faults)
-	go func() {
-		var count faults
-		random := rand.New(rand.NewPCG(*seed, 0))
-		killOne := func(match func(args []string) bool) int {
-			found := descendants(match)
-			if len(found) == 0 {
-				return 0
-			}
+	round, living := request/f.every, descendants()
+	killOne := func(count *atomic.Int64, match func(args []string) bool) {
+		if found := slices.DeleteFunc(slices.Clone(living), func(d descendant) bool { return !match(d.args) }); len(found) > 0 {
 			found[random.IntN(len(found))].Signal(syscall.SIGKILL)
-			return 1
+			count.Add(1)
 		}
-		for round := 0; ; round++ {
-			select {
-			case <-stopped:
-				done <- count
-				return
-			case <-time.After(pause/2 + time.Duration(random.Int64N(int64(pause)))):
-			}
-			count.JobsKilled += killOne(func(args []string) bool { return args[0] == "guardexec-job" })
-			count.HelpersKilled += killOne(func(args []string) bool { return args[0] == "guardexec-helper" })
-			if round%6 == 1 {
-				count.ServicesKilled += killOne(func(args []string) bool { return slices.Equal(args[1:], []string{"serve"}) })
-			}
-			if round%12 == 4 && disk != "" {
-				fillFor(disk, pause)
-				count.DisksFilled++
-			}
-		}
-	}()
-	return func() faults {
-		close(stopped)
-		return <-done
+	}
+	killOne(&f.jobs, func(args []string) bool { return args[0] == "guardexec-job" })
+	killOne(&f.helpers, func(args []string) bool { return args[0] == "guardexec-helper" })
+	if round%6 == 1 {
+		killOne(&f.services, func(args []string) bool { return slices.Equal(args[1:], []string{"serve"}) })
+	}
+	if round%24 == 10 && f.disk != "" {
+		f.filling.Lock()
+		defer f.filling.Unlock()
+		fillFor(f.disk, time.Duration(f.every)*25*time.Millisecond)
+		f.full.Add(1)
 	}
 }
 
@@ -109,13 +116,11 @@ func fillFor(disk string, length time.Duration) {
 }
 
 func (s *soak) checkNoProcessIsLeft() {
-	all := func([]string) bool { return true }
-	for deadline := time.Now().Add(time.Minute); len(descendants(all)) > 0 && time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); len(descendants()) > 0 && time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		s.user.StopService()
 	}
-	for _, left := range descendants(all) {
-		args, _ := proc.Args(left.PID)
-		s.t.Errorf("a process is left: %q", args)
+	for _, left := range descendants() {
+		s.t.Errorf("a process is left: %q", left.args)
 		left.Signal(syscall.SIGKILL)
 	}
 }

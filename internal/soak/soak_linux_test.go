@@ -27,6 +27,9 @@ type soak struct {
 	t    *testing.T
 	user *testbin.User
 
+	// killed counts the requesters that were ended part of the way through.
+	killed atomic.Int64
+
 	mutex sync.Mutex
 	// permitted holds the markers that policy allows, or that a vote was sent for.
 	permitted map[string]bool
@@ -35,25 +38,26 @@ type soak struct {
 }
 
 func TestNothingRunsUnpermittedOrTwiceWhateverIsKilled(t *testing.T) {
-	callers, requests, pending := 8, 100, 30
+	callers, requests, pending, faultEvery := 8, 100, 30, 3
 	if *full {
-		callers, requests, pending = 64, 10_000, 5_000
+		callers, requests, pending, faultEvery = 64, 10_000, 5_000, 40
 	}
 	adoptOrphans(t)
 	s := &soak{t: t, user: testbin.NewUser(t), permitted: map[string]bool{}}
 	s.user.Write(t, "bin/deploy", "#!/bin/sh\necho \"$1\" >>ran\n")
 	s.user.Write(t, ".config/guardexec/config.toml", "[approvals]\nexpiry = '2h'\n")
-	disk := s.smallDisk(requests)
+	faults := &faults{disk: s.smallDisk(requests), every: faultEvery}
 
 	s.drive(callers, pending, s.leavePending)
-	stopFaults := s.startFaults(disk)
-	s.drive(callers, requests-pending, s.anyRequest)
-	faults := stopFaults()
+	s.drive(callers, requests-pending, func(number int, random *rand.Rand) {
+		faults.strike(number, random)
+		s.anyRequest(number, random)
+	})
 
-	s.checkPendingSurvived(pending)
+	s.checkPendingSurvived()
 	s.checkNoProcessIsLeft()
 	ran := s.checkWhatRan()
-	t.Logf("%d requests, %d left pending, %d commands ran; faults: %+v", requests, len(s.stored), ran, faults)
+	t.Logf("%d requests, %d left pending, %d commands ran; killed: %d requesters, %v", requests, len(s.stored), ran, s.killed.Load(), faults)
 }
 
 func (s *soak) drive(callers, requests int, request func(number int, random *rand.Rand)) {
@@ -69,15 +73,20 @@ func (s *soak) drive(callers, requests int, request func(number int, random *ran
 	group.Wait()
 }
 
-// call runs guardexec and returns the id of the approval in its result, if any.
+type outcome struct {
+	Approval struct{ ID string }
+	Reason   string
+}
+
+// call runs guardexec and returns its result, if it printed one.
 // With a random source, it sometimes kills the process part of the way through.
-func (s *soak) call(random *rand.Rand, args ...string) (approvalID string) {
+func (s *soak) call(random *rand.Rand, args ...string) (result outcome) {
 	cmd := s.user.Command(args...)
 	var stdout strings.Builder
 	cmd.Stdout, cmd.WaitDelay = &stdout, time.Second
 	if err := cmd.Start(); err != nil {
 		s.t.Error(err)
-		return ""
+		return result
 	}
 	life := 5 * time.Minute
 	if random != nil && random.IntN(8) == 0 {
@@ -87,10 +96,11 @@ func (s *soak) call(random *rand.Rand, args ...string) (approvalID string) {
 	_ = cmd.Wait() // any status is possible; what ran is checked afterwards
 	if killer.Stop(); time.Since(began) >= 5*time.Minute {
 		s.t.Errorf("guardexec %q hung", args)
+	} else if !cmd.ProcessState.Exited() {
+		s.killed.Add(1)
 	}
-	var result struct{ Approval struct{ ID string } }
 	_ = json.Unmarshal([]byte(stdout.String()), &result)
-	return result.Approval.ID
+	return result
 }
 
 func run(agent int, command string, flags ...string) []string {
@@ -99,11 +109,14 @@ func run(agent int, command string, flags ...string) []string {
 
 func (s *soak) leavePending(number int, _ *rand.Rand) {
 	const perAgent = 100
-	if id := s.call(nil, run(-1-number/perAgent, fmt.Sprintf("deploy unanswered-%d", number))...); id != "" {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		s.stored = append(s.stored, id)
+	result := s.call(nil, run(-1-number/perAgent, fmt.Sprintf("deploy unanswered-%d", number))...)
+	if result.Approval.ID == "" {
+		s.t.Errorf("request %d was not stored, before any fault: %s", number, result.Reason)
+		return
 	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.stored = append(s.stored, result.Approval.ID)
 }
 
 func (s *soak) permit(marker string) {
@@ -125,12 +138,12 @@ func (s *soak) anyRequest(number int, random *rand.Rand) {
 	case choice < 15:
 		s.call(random, run(number, mark, "--env", "BASH_ENV=/dev/null")...)
 	case choice < 16:
-		if id := s.call(random, deploy...); id != "" {
+		if id := s.call(random, deploy...).Approval.ID; id != "" {
 			s.call(nil, "deny", id)
 			s.call(random, deploy...)
 		}
 	default:
-		if id := s.call(random, deploy...); id != "" {
+		if id := s.call(random, deploy...).Approval.ID; id != "" {
 			s.permit(marker)
 			s.call(nil, "approve", id)
 			var rivals sync.WaitGroup
@@ -141,7 +154,7 @@ func (s *soak) anyRequest(number int, random *rand.Rand) {
 	}
 }
 
-func (s *soak) checkPendingSurvived(wanted int) {
+func (s *soak) checkPendingSurvived() {
 	var listed []struct{ ID string }
 	output, err := s.user.Command("approvals", "--json").Output()
 	if err != nil || json.Unmarshal(output, &listed) != nil {
@@ -155,9 +168,6 @@ func (s *soak) checkPendingSurvived(wanted int) {
 		if !pending[id] {
 			s.t.Errorf("request %s was lost", id)
 		}
-	}
-	if len(s.stored) != wanted {
-		s.t.Errorf("%d of %d requests were stored before any fault", len(s.stored), wanted)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -83,6 +84,10 @@ func Lock(ctx context.Context, path string, wait time.Duration) (unlock func(), 
 // ErrLocked reports that another process held a lock for the whole wait.
 var ErrLocked = errors.New("another process holds the lock")
 
+// abandoned maps a lock's path to a channel that is closed when the last wait
+// for it that was given up has left the kernel.
+var abandoned sync.Map
+
 // queue waits in the kernel, since among many who poll one can starve. That wait
 // cannot be cut short, so after a failure it goes on alone, and ends in release.
 func queue(ctx context.Context, file *os.File, wait time.Duration, release func()) error {
@@ -92,8 +97,18 @@ func queue(ctx context.Context, file *os.File, wait time.Duration, release func(
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, ErrLocked)
 	defer cancel()
-	locked := make(chan error)
+	// Each such wait holds a thread, so a stuck holder must not make them pile up.
+	if ahead, ok := abandoned.Load(file.Name()); ok {
+		select {
+		case <-ahead.(chan struct{}):
+		case <-ctx.Done():
+			release()
+			return context.Cause(ctx)
+		}
+	}
+	locked, left := make(chan error), make(chan struct{})
 	go func() {
+		defer close(left)
 		err := flock(file, syscall.LOCK_EX)
 		select {
 		case locked <- err:
@@ -108,6 +123,11 @@ func queue(ctx context.Context, file *os.File, wait time.Duration, release func(
 	case err := <-locked:
 		return err
 	case <-ctx.Done():
+		abandoned.Store(file.Name(), left)
+		go func() {
+			<-left
+			abandoned.CompareAndDelete(file.Name(), left)
+		}()
 		return context.Cause(ctx)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -54,4 +55,28 @@ func TestLockGivesUpAndIsFreeAfterUnlock(t *testing.T) {
 		t.Fatal(err)
 	}
 	unlock()
+}
+
+func TestThoseWhoGiveUpOnALockDoNotPileUp(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lock")
+	unlock, err := Lock(t.Context(), path, time.Second)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const attempts = 40
+	before := runtime.NumGoroutine()
+	for range attempts {
+		if _, err := Lock(t.Context(), path, time.Millisecond); !errors.Is(err, ErrLocked) {
+			t.Fatal(err)
+		}
+	}
+	if left := runtime.NumGoroutine() - before; left > attempts/2 {
+		t.Errorf("%d are still waiting, each with a thread and a descriptor", left)
+	}
+	time.AfterFunc(10*time.Millisecond, unlock)
+	again, err := Lock(t.Context(), path, time.Minute)
+	if err != nil {
+		t.Fatal(err)
+	}
+	again()
 }

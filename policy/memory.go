@@ -3,7 +3,9 @@ package policy
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,13 +15,24 @@ const (
 	heapInterval = 20 * time.Millisecond
 )
 
+// swollen is set while the last collection may have counted an evaluation's
+// memory. Measured from there, each evaluation could take more than the last.
+var swollen atomic.Bool
+
 // withMemoryLimit ends the context once the heap has grown by limit. Go cannot
 // tell whose memory it is, so other work of the process counts too.
 func withMemoryLimit(ctx context.Context, limit uint64) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	watch := time.AfterFunc(heapInterval, func() {
+		if swollen.Swap(false) {
+			runtime.GC()
+		}
 		for before := liveHeap(); ctx.Err() == nil; time.Sleep(heapInterval) {
-			if liveHeap() > before+limit {
+			now := liveHeap()
+			if now > before+limit/4 {
+				swollen.Store(true)
+			}
+			if now > before+limit {
 				cancel(fmt.Errorf("evaluating the policy is past the limit of %d MiB of memory", limit>>20))
 			}
 		}

@@ -65,6 +65,9 @@ func Read(layers []Layer) (*Source, error) {
 		digest := files.Digest()
 		layer.Trusted = layer.Trusted || digest != "" && layer.TrustedDigest == digest
 		fmt.Fprintf(hash, "%q %s %t %t\n", layer.Name, digest, layer.Trusted, layer.Shadow)
+		if err != nil { // decisions quote it, and are made on whichever Source has this digest
+			fmt.Fprintf(hash, "%q\n", err)
+		}
 		source.layers = append(source.layers, sourceLayer{layer, files, err})
 	}
 	source.digest = fmt.Sprintf("sha256:%x", hash.Sum(nil))

@@ -123,6 +123,22 @@ func TestTheServiceNeverAnswersForAnotherPolicyOrForAlteredFacts(t *testing.T) {
 	}
 }
 
+func TestTheServiceSaysWhatIsWrongWithAShadowLayerNow(t *testing.T) {
+	dirs, layer := startEvaluator(t), policy.Layer{Name: "shadow", Dir: t.TempDir(), Shadow: true}
+	for _, name := range []string{"first.rego.txt", "second.rego.txt"} {
+		path := filepath.Join(layer.Dir, name)
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := encoded(t, askPatiently(t, load(t, dirs, layer), inputFor(t, "date"))); !strings.Contains(got, name) {
+			t.Errorf("%s is not named in %s", name, got)
+		}
+		if err := os.Remove(path); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestSteadyUseStartsTheServiceWhichAnswersOnlyItsOwnBuild(t *testing.T) {
 	user := testbin.NewUser(t)
 	for i := range 10 {

@@ -211,6 +211,7 @@ func FuzzText(f *testing.F) {
 	}
 	f.Add(`exec 3<>/dev/tcp/h/1 {x}>f; trap 'a $1' INT; . ./s.sh ~+ {a..c}; declare -A m=([k]=v); getopts a: o; mapfile -t l <&3`)
 	f.Add(`ssh h "find . -exec sh -c 'a {}' \;" | xargs -I{} ln -s {} l; pushd +1; printf -v x '%b%5d' '\0101'; read -ra p; let i++`)
+	f.Add(`a $(printf "%$((n))s" b)`)
 	f.Fuzz(func(t *testing.T, text string) {
 		facts, err := Text(t.Context(), text, m.opts)
 		if _, pastLimit := errors.AsType[*LimitError](err); pastLimit || !utf8.ValidString(text) || strings.Contains(text, "\x00") {

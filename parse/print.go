@@ -100,7 +100,7 @@ func (c *command) printf(args []value.Value) value.Value {
 				break
 			}
 			n := len(after.Text) - len(strings.TrimLeft(after.Text, printfModifiers))
-			if n == len(after.Text) || after.Text[n] == '(' || strings.Contains(after.Text[:n], "*") {
+			if n == len(after.Text) || strings.ContainsAny(after.Text[:n+1], "(*"+value.Mark) {
 				return unknown
 			}
 			arg := value.Value{}

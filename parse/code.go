@@ -281,6 +281,9 @@ func (c *command) startShell(r *run, s *script, code value.Value, args []value.V
 		rest := args[1:]
 		if args[0].Many {
 			more := value.Cover("$@", args[0])
+			if args[0].Has(value.Wild) {
+				more = more.Blur("$@") // the words after the first lack its start
+			}
 			more.Many = true
 			rest = append([]value.Value{more}, rest...)
 		}

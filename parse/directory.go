@@ -85,6 +85,12 @@ func (r *run) destination(target value.Value, physical bool) (value.Value, bool)
 		return dir, false
 	}
 	certain := r.isDirectory(literal)
+	for i, name := range strings.Split(dir.Text, "/") {
+		if name == ".." && certain {
+			through, _ := r.resolve("/"+strings.Join(strings.SplitN(dir.Text, "/", i+1)[:i], "/"), true)
+			certain = r.isDirectory(through) && r.spend(i)
+		}
+	}
 	if physical {
 		return value.Of(literal), certain
 	}
@@ -93,12 +99,6 @@ func (r *run) destination(target value.Value, physical bool) (value.Value, bool)
 	tidied := path.Clean(dir.Text)
 	if tidied == dir.Text {
 		return dir, certain
-	}
-	for i, name := range strings.Split(dir.Text, "/") {
-		if name == ".." && certain {
-			through, _ := r.resolve("/"+strings.Join(strings.SplitN(dir.Text, "/", i+1)[:i], "/"), true)
-			certain = r.isDirectory(through) && r.spend(i)
-		}
 	}
 	if resolved, _ := r.resolve(tidied, true); resolved != literal && !r.isDirectory(resolved) {
 		return r.oneOf(target.String(), []value.Value{value.Of(tidied), value.Of(literal)}), false

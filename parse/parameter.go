@@ -197,9 +197,14 @@ func (r *run) element(b binding, position value.Value, source string) []value.Va
 	if len(b.values) == 0 {
 		return nil
 	}
-	v := value.Cover(source, b.values...)
+	candidates := b.values
+	if !known || i != 0 || b.has(unordered) {
+		// No element need have this subscript.
+		candidates = append(slices.Clip(candidates), value.Unknown(source, value.Empty))
+	}
+	v := value.Cover(source, candidates...)
 	if len(b.values) <= maxAlternatives {
-		v = r.oneOf(source, b.values)
+		v = r.oneOf(source, candidates)
 	}
 	v.Many = false
 	return []value.Value{v}

@@ -4,6 +4,9 @@ package gate
 
 import (
 	"errors"
+	"runtime"
+	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -51,8 +54,10 @@ func (l listener) next(wake int) (notification, bool) {
 	for {
 		fds := [2]unix.PollFd{{Fd: int32(l), Events: unix.POLLIN}, {Fd: int32(wake), Events: unix.POLLIN}}
 		// A signal makes the kernel report POLLERR on the listener.
-		if _, err := unix.Poll(fds[:], -1); errors.Is(err, unix.EINTR) {
-			continue
+		if !readySoon(&fds) {
+			if _, err := unix.Poll(fds[:], -1); errors.Is(err, unix.EINTR) {
+				continue
+			}
 		}
 		if fds[1].Revents != 0 || fds[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
 			return notification{}, false
@@ -63,6 +68,21 @@ func (l listener) next(wake int) (notification, bool) {
 			return n, true
 		}
 	}
+}
+
+// pollingAside is held by the one goroutine that may keep its processor while it waits.
+var pollingAside sync.Mutex
+
+// readySoon polls for a moment without telling Go's scheduler, which would put
+// its threads to sleep and wake them again between every two execs of a loop.
+func readySoon(fds *[2]unix.PollFd) bool {
+	if runtime.GOMAXPROCS(0) < 2 || !pollingAside.TryLock() {
+		return false
+	}
+	defer pollingAside.Unlock()
+	moment := unix.NsecToTimespec(int64(3 * time.Millisecond))
+	ready, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(fds)), uintptr(len(fds)), uintptr(unsafe.Pointer(&moment)), 0, 0, 0)
+	return errno == 0 && ready > 0
 }
 
 // abandoned reports whether no process is under the filter any more.

@@ -53,9 +53,11 @@ vet:
 lint:
 	CGO_ENABLED=0 golangci-lint run
 
+# Nothing runs this build, so it is not worth optimising.
+UNOPTIMISED = -gcflags='all=-N -l -dwarf=false'
 cross:
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build -o /dev/null ./cmd/guardexec
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build $(UNOPTIMISED) -ldflags=-w -o /dev/null ./cmd/guardexec
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet $(UNOPTIMISED) ./...
 
 clean:
 	rm -rf bin dist

@@ -16,6 +16,7 @@ import (
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/sshkey"
 	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/wire"
 )
 
 // These tests go through Guard.Authorize, which never runs a command.
@@ -71,7 +72,20 @@ func newMachine(t testing.TB, settings string) *machine {
 		_, err := service.Running(m.config())
 		return err == nil
 	})
+	if !m.config().NATS.External() {
+		m.awaitBroker()
+	}
 	return m
+}
+
+func (m *machine) awaitBroker() {
+	m.Helper()
+	conn := must(service.Connect(m.Context(), m.config(), service.Approver))
+	defer conn.Close()
+	eventually(m, "the broker answered", func() bool {
+		_, err := broker.NewClient(conn).Get(m.Context(), "00000000")
+		return wire.Refused(err, wire.NotFound)
+	})
 }
 
 func eventually(t testing.TB, what string, done func() bool) {
@@ -160,5 +174,5 @@ func (m *machine) expect(result guardexec.Result, status guardexec.Status, state
 // pending asks, and returns the id of the request.
 func (m *machine) pending(request guardexec.Request) string {
 	m.Helper()
-	return m.expect(m.try(request), guardexec.StatusPending, "pending").Approval.ID
+	return m.expect(m.try(request), guardexec.StatusPending, "pending", "is still pending").Approval.ID
 }

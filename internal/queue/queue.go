@@ -66,14 +66,17 @@ func Open(ctx context.Context, conn *nats.Conn, options Options) (*Queue, error)
 }
 
 // handler answers one message. id is the last word of its subject.
-type handler func(ctx context.Context, id string, message *nats.Msg) (any, error)
+type handler func(q *Queue, ctx context.Context, id string, message *nats.Msg) (any, error)
+
+var handlers = map[string]handler{
+	wire.Submit + "*": (*Queue).submit, wire.Vote + "*": (*Queue).vote, wire.Cancel + "*": (*Queue).cancel,
+	wire.Get + "*": (*Queue).get, wire.List: (*Queue).list,
+}
 
 // Serve answers until ctx ends.
 func (q *Queue) Serve(ctx context.Context) error {
 	slots := make(chan struct{}, maxHandlers)
-	for subject, handle := range map[string]handler{
-		wire.Submit + "*": q.submit, wire.Vote + "*": q.vote, wire.Cancel + "*": q.cancel, wire.Get + "*": q.get, wire.List: q.list,
-	} {
+	for subject, handle := range handlers {
 		subscription, err := q.conn.QueueSubscribe(subject, queueGroup, func(message *nats.Msg) {
 			slots <- struct{}{}
 			go func() {
@@ -89,9 +92,11 @@ func (q *Queue) Serve(ctx context.Context) error {
 	return q.sweepUntilDone(ctx)
 }
 
+// mayAnswer keeps a sender, who picks the reply subject, from borrowing the broker's rights.
+func mayAnswer(message *nats.Msg) bool { return strings.HasPrefix(message.Reply, "_INBOX.") }
+
 func (q *Queue) answer(ctx context.Context, message *nats.Msg, handle handler) {
-	// The sender picks the reply subject, and could otherwise borrow the broker's rights.
-	if !strings.HasPrefix(message.Reply, "_INBOX.") {
+	if !mayAnswer(message) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeDeadline)
@@ -120,7 +125,7 @@ func (q *Queue) guarded(ctx context.Context, message *nats.Msg, handle handler) 
 	if message.Subject != wire.List && !wire.IsIDPrefix(id) {
 		return nil, wire.Refuse(wire.Invalid, "%.40q is not the id of a request", id)
 	}
-	return handle(ctx, id, message)
+	return handle(q, ctx, id, message)
 }
 
 // publish only logs a failure: callers ask again, and UIs list again.

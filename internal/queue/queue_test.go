@@ -209,6 +209,27 @@ func TestARetriedVoteIsAcceptedAndAnnouncedAgain(t *testing.T) {
 	}
 }
 
+func TestACallerOutwaitsABrokerThatIsSlowToOpenItsStore(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, 0)
+	opened := must(askForPatience(b.conn))
+	entry := b.request(nil)
+	b.refused(wire.Unavailable)(wire.Try[broker.Status](t.Context(), b.conn, submission(entry)))
+	outcome := make(chan error, 1)
+	go func() {
+		_, err := b.call(submission(entry))
+		outcome <- err
+	}()
+	// Silence would have ended the call by now.
+	time.Sleep(5 * time.Second)
+	opened()
+	b.addBroker()
+	if err := <-outcome; err != nil {
+		t.Fatal(err)
+	}
+	must(b.client.Get(t.Context(), entry.Request.ID))
+}
+
 func TestTheBrokerRepliesOnlyToAnInbox(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, 1)

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -31,6 +32,13 @@ func run(ctx context.Context, host *service.Host) error {
 	if cfg.NATS.External() && host.OnDemand {
 		standBy(ctx, conn)
 	}
+	opened := func() {}
+	// On a shared NATS, a broker that is not ready leaves the calls to those that are.
+	if !cfg.NATS.External() {
+		if opened, err = askForPatience(conn); err != nil {
+			return err
+		}
+	}
 	queue, err := Open(ctx, conn, Options{
 		Replicas: cfg.NATS.Replicas,
 		Log:      host.Log,
@@ -42,6 +50,7 @@ func run(ctx context.Context, host *service.Host) error {
 			return identity.Roster(current), current.Approvals.RevokedKeys, nil
 		},
 	})
+	opened()
 	if err != nil {
 		return err
 	}
@@ -65,6 +74,34 @@ func standBy(ctx context.Context, conn *nats.Conn) {
 		case <-time.After(2 * time.Second):
 		}
 	}
+}
+
+// askForPatience answers every call with "unavailable" until stop is called.
+// Opening the store can take long on a busy disk, and callers soon give up on silence.
+func askForPatience(conn *nats.Conn) (stop func(), err error) {
+	excuse, err := json.Marshal(wire.Reply[any]{
+		Version: wire.Version, Error: &wire.Refusal{Code: wire.Unavailable, Message: "the broker is still opening its store"},
+	})
+	if err != nil {
+		return nil, err
+	}
+	var subscriptions []*nats.Subscription
+	for subject := range handlers {
+		subscription, err := conn.QueueSubscribe(subject, queueGroup, func(message *nats.Msg) {
+			if mayAnswer(message) {
+				_ = message.Respond(excuse) // the caller asks again
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		subscriptions = append(subscriptions, subscription)
+	}
+	return func() {
+		for _, subscription := range subscriptions {
+			_ = subscription.Drain() // it fails only once the connection is closed
+		}
+	}, nil
 }
 
 func (q *Queue) metrics() []service.Metric {

@@ -212,7 +212,13 @@ func TestACommandTooLongToShowIsRefused(t *testing.T) {
 	for i := range 200 {
 		env[fmt.Sprint("V", i)] = strings.Repeat("<", 2000)
 	}
-	id := m.pending(guardexec.Request{Command: text, Env: env, Stdin: strings.Repeat("<", 1<<20)})
+	// Under the race detector on a busy machine, a message this large can outlast a caller's patience.
+	var result guardexec.Result
+	eventually(t, "the broker took the request", func() bool {
+		result = m.try(guardexec.Request{Command: text, Env: env, Stdin: strings.Repeat("<", 1<<20)})
+		return !strings.Contains(result.Reason, broker.ErrNoBroker.Error())
+	})
+	id := m.expect(result, guardexec.StatusPending, "pending", "is still pending").Approval.ID
 	if request := m.entry(id).Request; request.Command != text || request.Stdin.Size != 1<<20 || len(request.Env) != len(env) {
 		t.Error("the request is not whole")
 	}

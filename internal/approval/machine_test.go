@@ -3,6 +3,7 @@ package approval_test
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -146,7 +147,16 @@ func (m *machine) start(request guardexec.Request, options guardexec.AuthorizeOp
 	return <-ids, func() guardexec.Result { return <-results }
 }
 
-func (m *machine) entry(id string) broker.Entry { return must(m.client().Get(m.Context(), id)) }
+func (m *machine) entry(id string) (entry broker.Entry) {
+	m.Helper()
+	var err error
+	client := m.client()
+	eventually(m, "the broker answered", func() bool {
+		entry, err = client.Get(m.Context(), id)
+		return !errors.Is(err, broker.ErrNoBroker)
+	})
+	return must(entry, err)
+}
 
 func (m *machine) approve(id, person string) {
 	entry := m.entry(id)

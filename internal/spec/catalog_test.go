@@ -31,7 +31,9 @@ func TestEverySectionIsFoundByEachOfItsPrograms(t *testing.T) {
 	t.Parallel()
 	instance := strings.NewReplacer("*", "x", "#", "3.1")
 	for _, f := range builtinFiles() {
-		for _, sec := range f.split() {
+		// Splitting writes to the file, which other tests share.
+		own := &file{name: f.name, text: f.text}
+		for _, sec := range own.split() {
 			first, _, _ := strings.Cut(sec.header, " ")
 			for name := range programsIn(first) {
 				isIt := func(c candidate) bool { return c.section.file == f && c.section.offset == sec.offset }

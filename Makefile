@@ -36,8 +36,9 @@ demo: build
 	scripts/demo.sh bin/guardexec
 
 # The race detector needs cgo. The transcripts run a binary built without it, as it is shipped. Vetting is left to `make vet`.
+RAPID_SEED ?= 1
 test:
-	CGO_ENABLED=1 $(GO) test -race -vet=off -timeout 12m ./...
+	CGO_ENABLED=1 RAPID_SEED=$(RAPID_SEED) $(GO) test -count=1 -race -vet=off -timeout 12m ./...
 
 # The real coding agents, against a scripted model. They take about 1.2 GB in HOSTS_DIR.
 HOSTS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/guardexec-test-hosts

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/guardexec/guardexec/internal/helper"
 	"github.com/guardexec/guardexec/runner"
 )
 
@@ -116,6 +117,30 @@ func TestAJudgeThatPanicsRefuses(t *testing.T) {
 }
 
 // An x32 or old-numbered call needs a kernel built for it, so the filter is run here instead.
+func TestAHelperGivesUpWhenItsSupervisorDiesBeforeTheFirstExec(t *testing.T) {
+	t.Parallel()
+	if err := Available(); err != nil {
+		t.Skip(err)
+	}
+	link, helperEnd, err := helper.SocketPair()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer helperEnd.Close()
+	if _, err := link.Write(execFilter()); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = unix.Close(int(receiveListener(link)))
+		link.Close()
+	}()
+	var output strings.Builder
+	result := runner.Run(t.Context(), runner.Command{Argv: []string{"/bin/echo", "ran"}, Stdout: &output, Gate: helperEnd})
+	if result.Err == nil || !strings.Contains(result.Err.Error(), "waiting for the exec gate") || output.Len() > 0 {
+		t.Errorf("got the error %v and the output %q", result.Err, output.String())
+	}
+}
+
 func TestTheFilterStopsEachEntryPointAndNothingElse(t *testing.T) {
 	for _, a := range abis() {
 		for number, want := range map[uint32]uint32{a.execve: unix.SECCOMP_RET_USER_NOTIF, a.execveat: unix.SECCOMP_RET_USER_NOTIF, a.ioctl: unix.SECCOMP_RET_ALLOW} {

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strconv"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -19,17 +20,37 @@ var gate []int
 
 // forkExecGated is syscall.ForkExec under the exec gate. The supervisor, at the
 // other end of socket, sends the filter and gets its listener.
-func forkExecGated(socket int, path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
-	forked := make(chan struct{})
+func forkExecGated(socket int, path string, argv []string, attr *syscall.ProcAttr) (int, error) {
+	// The forking thread keeps its processor until the exec is answered.
+	if runtime.GOMAXPROCS(0) < 2 {
+		runtime.GOMAXPROCS(2)
+	}
+	var pid int
+	forked := make(chan error, 1)
 	OnSpareThread(func() {
-		if err = os.NewSyscallError("installing the exec gate", enterGate(socket)); err == nil {
+		err := os.NewSyscallError("installing the exec gate", enterGate(socket))
+		if err == nil {
 			pid, err = syscall.ForkExec(path, argv, attr)
 		}
-		close(forked)
+		forked <- err
 		select {} // the command is killed when the thread that forked it ends
 	})
-	<-forked
-	return pid, err
+	// The helper holds the listener too, so an exec would wait for a dead supervisor forever.
+	for {
+		select {
+		case err := <-forked:
+			return pid, err
+		case <-time.After(time.Second):
+			if hungUp(socket) {
+				return 0, os.NewSyscallError("waiting for the exec gate", syscall.EPIPE)
+			}
+		}
+	}
+}
+
+func hungUp(socket int) bool {
+	n, _, err := syscall.Recvfrom(socket, make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+	return n == 0 && err == nil
 }
 
 func enterGate(socket int) error {

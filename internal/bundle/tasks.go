@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -13,6 +12,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/history"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/wire"
 )
 
 const (
@@ -104,8 +104,7 @@ func serve(ctx context.Context, host *service.Host) error {
 }
 
 func answer(ctx context.Context, message *nats.Msg, handle func(context.Context, []byte) ([]byte, error)) {
-	// The sender picks the reply subject, and could aim it at JetStream.
-	if !strings.HasPrefix(message.Reply, "_INBOX.") {
+	if !wire.MayAnswer(message) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishDeadline)

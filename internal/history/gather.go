@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -62,8 +61,7 @@ func gather(ctx context.Context, host *service.Host) error {
 // answer serves a subject until the connection is closed.
 func answer[Q, A any](ctx context.Context, conn *nats.Conn, subject string, handle func(context.Context, Q) (A, error)) error {
 	_, err := conn.QueueSubscribe(subject, "guardexec-history", func(request *nats.Msg) {
-		// The sender picks the reply subject, and could otherwise borrow the broker's rights.
-		if !strings.HasPrefix(request.Reply, "_INBOX.") {
+		if !wire.MayAnswer(request) {
 			return
 		}
 		ctx, cancel := context.WithTimeout(ctx, 2*scanTime)

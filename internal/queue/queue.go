@@ -92,11 +92,8 @@ func (q *Queue) Serve(ctx context.Context) error {
 	return q.sweepUntilDone(ctx)
 }
 
-// mayAnswer keeps a sender, who picks the reply subject, from borrowing the broker's rights.
-func mayAnswer(message *nats.Msg) bool { return strings.HasPrefix(message.Reply, "_INBOX.") }
-
 func (q *Queue) answer(ctx context.Context, message *nats.Msg, handle handler) {
-	if !mayAnswer(message) {
+	if !wire.MayAnswer(message) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeDeadline)

@@ -88,7 +88,7 @@ func askForPatience(conn *nats.Conn) (stop func(), err error) {
 	var subscriptions []*nats.Subscription
 	for subject := range handlers {
 		subscription, err := conn.QueueSubscribe(subject, queueGroup, func(message *nats.Msg) {
-			if mayAnswer(message) {
+			if wire.MayAnswer(message) {
 				_ = message.Respond(excuse) // the caller asks again
 			}
 		})

@@ -89,6 +89,10 @@ type Reply[T any] struct {
 	Result  T        `json:"result,omitzero"`
 }
 
+// MayAnswer reports whether a message asks for its reply in an inbox. The sender
+// picks that subject, and could otherwise borrow the rights of whoever answers.
+func MayAnswer(message *nats.Msg) bool { return strings.HasPrefix(message.Reply, "_INBOX.") }
+
 // ListQuery asks for a page of the queue.
 type ListQuery struct {
 	After string `json:"after,omitempty"`

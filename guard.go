@@ -42,6 +42,9 @@ type Options struct {
 	Env []string
 	// SystemDir holds the system layer. The default is /etc/guardexec.
 	SystemDir string
+	// ConfigDir holds the user layer and StateDir the state, in place of the
+	// directories that Env locates. Commands inherit neither.
+	ConfigDir, StateDir string
 	// ShortLived says that the process handles one request and exits. When many
 	// such come in a row, the service is started to keep the policy compiled.
 	ShortLived bool
@@ -84,7 +87,7 @@ func New(options Options) (*Guard, error) {
 	if dir, err = workspace.RealDir("current directory", "/", dir); err != nil {
 		return nil, err
 	}
-	dirs, err := config.FindDirs(env, options.SystemDir)
+	dirs, err := config.FindDirs(env, config.Dirs{System: options.SystemDir, User: options.ConfigDir, State: options.StateDir})
 	if err != nil {
 		return nil, err
 	}

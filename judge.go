@@ -79,8 +79,7 @@ func (g *Guard) parseOptions(p *plan, v view) (parse.Options, error) {
 
 // guardFiles lists what a command must not tamper with.
 func (v view) guardFiles() []string {
-	dirs := v.config.Dirs
-	files := append([]string{dirs.System, dirs.User, dirs.State}, secretconf.Files(v.config)...)
+	files := append(v.config.Dirs.Own(), secretconf.Files(v.config)...)
 	files = append(files, v.keyFiles()...)
 	if v.project != "" {
 		files = append(files, config.ProjectDir(v.project))

@@ -19,7 +19,7 @@ type app struct {
 	env                   environ.List
 	// report shows the error that ends the program, in the form its caller reads.
 	report func(error)
-	// operator holds --workspace, --agent and --session.
+	// operator holds the flags that no request can override.
 	operator guardexec.Options
 	opened   *guardexec.Guard
 	// interrupted is set when SIGINT has killed the command of a plain run.
@@ -43,9 +43,14 @@ func (a *app) guard() (_ *guardexec.Guard, err error) {
 	return a.opened, err
 }
 
+// dirs locates guardexec's files, without reading any.
+func (a *app) dirs() (config.Dirs, error) {
+	return config.FindDirs(a.env, config.Dirs{User: a.operator.ConfigDir, State: a.operator.StateDir})
+}
+
 // config loads the configuration, for commands that judge nothing.
 func (a *app) config() (*config.Config, error) {
-	dirs, err := config.FindDirs(a.env, "")
+	dirs, err := a.dirs()
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 func TestTheServiceOpensAVersionOneJetStreamStore(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
-	dirs, err := config.FindDirs(user.Env, t.TempDir())
+	dirs, err := config.FindDirs(user.Env, config.Dirs{System: t.TempDir()})
 	if err != nil || os.MkdirAll(dirs.State, 0o700) != nil {
 		t.Fatalf("making the state directory: %v", err)
 	}

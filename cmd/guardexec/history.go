@@ -77,7 +77,7 @@ func (h *historyFlags) auditConfig() (*config.Config, error) {
 	if err == nil || h.fleet {
 		return settings, err
 	}
-	dirs, dirsErr := config.FindDirs(h.app.env, "")
+	dirs, dirsErr := h.app.dirs()
 	if dirsErr != nil {
 		return nil, dirsErr
 	}

@@ -65,7 +65,7 @@ func (f *siteFlags) site(name string, machine hosts.Machine) (site install.Site,
 
 // machine reads no configuration, so that a broken one cannot keep a hook in place.
 func (a *app) machine() (hosts.Machine, config.Dirs, error) {
-	dirs, dirsErr := config.FindDirs(a.env, "")
+	dirs, dirsErr := a.dirs()
 	dir, err := os.Getwd()
 	if err := errors.Join(dirsErr, err); err != nil {
 		return hosts.Machine{}, dirs, err

@@ -44,6 +44,9 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
+	if args, err = a.takeDirFlags(args); err != nil {
+		return err
+	}
 	if a.isShellCall(args) {
 		return a.shell(ctx, args)
 	}

@@ -62,7 +62,7 @@ func stopCommand(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// A broken configuration must not keep the service from being stopped.
-			dirs, err := config.FindDirs(a.env, "")
+			dirs, err := a.dirs()
 			if err != nil {
 				return err
 			}

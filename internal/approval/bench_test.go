@@ -15,7 +15,7 @@ func BenchmarkVoteToStart(b *testing.B) {
 	user := testbin.NewUser(b)
 	user.Write(b, configFile, listing("alice"))
 	user.Write(b, "bin/deploy", "#!/bin/sh\n")
-	m := &machine{TB: b, dirs: must(config.FindDirs(user.Env, ""))}
+	m := &machine{TB: b, dirs: must(config.FindDirs(user.Env, config.Dirs{}))}
 	user.Must(b, "approvals") // the service must be the binary's, not this test's
 	client := m.client()
 	for b.Loop() {

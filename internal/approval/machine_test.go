@@ -60,7 +60,7 @@ func newMachine(t testing.TB, settings string) *machine {
 	m.write("project/.git/HEAD", "ref: refs/heads/topic\n")
 	m.write(configFile, settings)
 	env := []string{"HOME=" + m.home, "PATH=" + m.home + "/bin:/usr/bin:/bin"}
-	m.dirs = must(config.FindDirs(env, m.home+"/etc"))
+	m.dirs = must(config.FindDirs(env, config.Dirs{System: m.home + "/etc"}))
 	m.guard = must(guardexec.New(guardexec.Options{Dir: m.home + "/project", Env: env, SystemDir: m.dirs.System}))
 	done := make(chan error, 1)
 	go func() { done <- m.guard.Serve(t.Context(), guardexec.ServeOptions{}) }()

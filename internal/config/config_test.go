@@ -17,7 +17,7 @@ import (
 func loadTexts(t *testing.T, system, user string) (*Config, error) {
 	t.Helper()
 	root := t.TempDir()
-	dirs, err := FindDirs(environ.List{"HOME=" + filepath.Join(root, "home")}, filepath.Join(root, "etc"))
+	dirs, err := FindDirs(environ.List{"HOME=" + filepath.Join(root, "home")}, Dirs{System: filepath.Join(root, "etc")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func TestAFaultNamesItsLine(t *testing.T) {
 }
 
 func TestOnlyAbsoluteXDGDirectoriesCount(t *testing.T) {
-	dirs, err := FindDirs(environ.List{"HOME=/h", "XDG_CONFIG_HOME=relative", "XDG_STATE_HOME=/s"}, "")
+	dirs, err := FindDirs(environ.List{"HOME=/h", "XDG_CONFIG_HOME=relative", "XDG_STATE_HOME=/s"}, Dirs{})
 	if want := (Dirs{Home: "/h", System: "/etc/guardexec", User: "/h/.config/guardexec", State: "/s/guardexec"}); err != nil || dirs != want {
 		t.Errorf("got %+v, %v", dirs, err)
 	}

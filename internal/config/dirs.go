@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os/user"
 	"path/filepath"
+	"slices"
 
 	"github.com/guardexec/guardexec/internal/environ"
 )
@@ -17,9 +18,18 @@ type Dirs struct {
 	State  string `json:"state"`
 }
 
-// FindDirs applies the XDG conventions to an environment. The system directory
-// is /etc/guardexec unless system names another; no variable can move it.
-func FindDirs(env environ.List, system string) (Dirs, error) {
+// FindDirs fills in the directories that the operator has not chosen, by the XDG
+// conventions. The system directory is /etc/guardexec; no variable can move it.
+func FindDirs(env environ.List, chosen Dirs) (Dirs, error) {
+	for _, dir := range []*string{&chosen.System, &chosen.User, &chosen.State} {
+		if *dir == "" {
+			continue
+		}
+		var err error
+		if *dir, err = filepath.Abs(*dir); err != nil {
+			return Dirs{}, err
+		}
+	}
 	home := env.Get("HOME")
 	if !filepath.IsAbs(home) {
 		account, err := user.Current()
@@ -36,10 +46,22 @@ func FindDirs(env environ.List, system string) (Dirs, error) {
 	}
 	return Dirs{
 		Home:   filepath.Clean(home),
-		System: cmp.Or(system, "/etc/guardexec"),
-		User:   base("XDG_CONFIG_HOME", ".config"),
-		State:  base("XDG_STATE_HOME", ".local/state"),
+		System: cmp.Or(chosen.System, "/etc/guardexec"),
+		User:   cmp.Or(chosen.User, base("XDG_CONFIG_HOME", ".config")),
+		State:  cmp.Or(chosen.State, base("XDG_STATE_HOME", ".local/state")),
 	}, nil
+}
+
+// Own lists the directories, and those that the home has by default: an operator
+// who chooses others must not open the person's own guardexec to commands.
+func (d Dirs) Own() []string {
+	own := []string{d.System, d.User, d.State}
+	for _, usual := range []string{".config/guardexec", ".local/state/guardexec"} {
+		if dir := filepath.Join(d.Home, usual); !slices.Contains(own, dir) {
+			own = append(own, dir)
+		}
+	}
+	return own
 }
 
 // SystemFile is the path of the system configuration.

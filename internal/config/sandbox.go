@@ -75,7 +75,7 @@ func validateLauncher(key string, argv []string) error {
 // PrivateFiles lists guardexec's own directories, and the keys that the
 // configuration names elsewhere.
 func (c *Config) PrivateFiles() []string {
-	files := []string{c.Dirs.System, c.Dirs.User, c.Dirs.State, string(c.Approvals.Key), string(c.NATS.Key)}
+	files := append(c.Dirs.Own(), string(c.Approvals.Key), string(c.NATS.Key))
 	for _, login := range []Login{c.NATS.Shared(), c.NATS.Requester, c.NATS.Approver, c.NATS.Broker, c.NATS.Node} {
 		files = append(files, string(login.Creds), string(login.NKey))
 	}

@@ -136,7 +136,7 @@ func (a agent) run(args ...string) {
 
 func (a agent) records() (records []audit.Record) {
 	a.Helper()
-	dirs, err := config.FindDirs(a.Env, "")
+	dirs, err := config.FindDirs(a.Env, config.Dirs{})
 	a.must(err)
 	for entry, err := range (audit.Filter{}).Select(audit.Read(dirs.AuditDir())) {
 		a.must(err)

@@ -98,7 +98,7 @@ func (h *hook) open() (err error) {
 			return fmt.Errorf("finding the project: %w", err)
 		}
 	}
-	if h.dirs, err = config.FindDirs(h.Operator.Env, h.Operator.SystemDir); err != nil {
+	if h.dirs, err = config.FindDirs(h.Operator.Env, config.Dirs{System: h.Operator.SystemDir, User: h.Operator.ConfigDir, State: h.Operator.StateDir}); err != nil {
 		return err
 	}
 	h.Operator.Dir = h.project

@@ -15,7 +15,7 @@ import (
 
 func newSettings(t *testing.T) *config.Config {
 	t.Helper()
-	dirs, err := config.FindDirs(environ.List{"HOME=" + t.TempDir()}, t.TempDir())
+	dirs, err := config.FindDirs(environ.List{"HOME=" + t.TempDir()}, config.Dirs{System: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -109,7 +109,7 @@ func (a *account) read(path string) string {
 func (a *account) configure(more string) { a.write(configFile, a.read(configFile)+more) }
 
 func (a *account) config() *config.Config {
-	dirs, err := config.FindDirs(a.Env, "")
+	dirs, err := config.FindDirs(a.Env, config.Dirs{})
 	check(a.T, err)
 	cfg, err := config.Load(dirs)
 	check(a.T, err)

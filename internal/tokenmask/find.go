@@ -4,10 +4,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/guardexec/guardexec/internal/tokenshape"
 )
 
 // glance is how much of a value is read to judge it, which keeps the work linear.
 const glance = 64
+
+// shortestKeyLine is the least size of a whole line of a private key.
+const shortestKeyLine = 40
 
 // finder looks at each name in a text for a sign that a token is there or
 // follows. It uses no regular expression, since compiling one would cost more
@@ -46,7 +51,7 @@ func find(text string, isCommand bool) []span {
 
 func (f *finder) inspect(start, end int) {
 	switch name, rest := f.text[start:end], f.text[end:]; {
-	case hasKeyShape(name):
+	case tokenshape.Starts(name):
 		// A line of a heredoc looks like a command, and is where keys are often put.
 		inHeredoc := f.heredoc >= 0 && f.heredoc < start && f.text[start-1] == '\n'
 		if inHeredoc || !f.mayRun(start) {
@@ -55,7 +60,12 @@ func (f *finder) inspect(start, end int) {
 	case strings.HasPrefix(rest, "://"):
 		f.inURL(end + len("://"))
 	case name == "KEY-----" && strings.HasSuffix(f.text[:start], "PRIVATE "):
-		f.inPrivateKey(end)
+		for _, line := range tokenshape.KeyLines(f.text, end) {
+			// A short line without padding could be a command.
+			if text := f.text[line.Start:line.End]; !f.isCommand || len(text) >= shortestKeyLine || strings.HasSuffix(text, "=") {
+				f.spans = append(f.spans, span{line.Start, line.End})
+			}
+		}
 	case ownsFlags(name) && (strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, "\t")):
 		f.owner = name
 	case isSensitive(name), isVague(name) && strings.HasPrefix(rest, "=") && looksRandom(f.run(f.skip(end+1, `"'`), glance)):
@@ -244,28 +254,10 @@ func (f *finder) inURL(at int) {
 	if strings.ContainsAny(user, "#?") || strings.ContainsAny(password, "#?") && strings.Contains(user, ".") {
 		return
 	}
-	if n := inertRun(user); n == len(user) && (hasKeyShape(user) || !hasPassword && n >= shortestToken) {
+	if n := inertRun(user); n == len(user) && (tokenshape.Starts(user) || !hasPassword && n >= shortestToken) {
 		f.spans = append(f.spans, span{at, at + n})
 	}
 	if n := inertRun(password); n > 0 {
 		f.spans = append(f.spans, span{at + len(user) + 1, at + len(user) + 1 + n})
-	}
-}
-
-// inPrivateKey masks the lines of base64 that follow a PEM header. The last may
-// be short, but not so plain that it could be a command.
-func (f *finder) inPrivateKey(at int) {
-	const shortestLine = 40
-	for {
-		at = f.skip(at, " \t\r\n")
-		if strings.HasPrefix(f.text[at:], `\n`) {
-			at += len(`\n`)
-		}
-		line := f.text[at : at+inertRun(f.text[at:])]
-		if strings.ContainsAny(line, "-.") || len(line) < shortestLine && !strings.HasSuffix(line, "=") {
-			return
-		}
-		f.spans = append(f.spans, span{at, at + len(line)})
-		at += len(line)
 	}
 }

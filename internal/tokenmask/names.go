@@ -41,39 +41,6 @@ func looksRandom(value string) bool {
 		strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter)
 }
 
-// shape is a kind of key that its issuer made recognisable.
-type shape struct {
-	prefix  string
-	minSize int
-}
-
-var shapes = []shape{
-	{"ghp_", 24}, {"gho_", 24}, {"ghu_", 24}, {"ghs_", 24}, {"ghr_", 24}, {"github_pat_", 30}, // GitHub
-	{"glpat-", 24}, {"gldt-", 24}, {"glrt-", 24}, {"glptt-", 24}, // GitLab
-	{"xoxb-", 20}, {"xoxp-", 20}, {"xoxa-", 20}, {"xoxr-", 20}, {"xoxs-", 20}, {"xapp-", 20}, // Slack
-	{"sk_live_", 20}, {"sk_test_", 20}, {"rk_live_", 20}, {"whsec_", 24}, // Stripe
-	{"sk-ant-", 24}, {"sk-proj-", 24}, {"sk-svcacct-", 30}, {"sk-admin-", 30}, {"sk-or-v1-", 30}, {"gsk_", 40}, {"hf_", 34}, // model APIs
-	{"AKIA", 20}, {"ASIA", 20}, {"AIza", 35}, {"ya29.", 30}, {"GOCSPX-", 28}, {"dop_v1_", 40}, // clouds
-	{"npm_", 36}, {"pypi-Ag", 40}, {"rubygems_", 40}, {"dckr_pat_", 24}, // registries
-	{"hvs.", 24}, {"AGE-SECRET-KEY-1", 40}, {"tskey-", 24}, {"SG.", 60}, {"shpat_", 32}, {"glsa_", 32},
-}
-
-// hasKeyShape reports whether a whole name looks like an issued key.
-func hasKeyShape(name string) bool {
-	const shortest = 20
-	switch {
-	case len(name) < shortest:
-		return false
-	case strings.HasPrefix(name, "eyJ") && strings.Count(name, ".") >= 2: // a JSON Web Token
-		return true
-	case strings.HasPrefix(name, "sk-") && len(name) >= 23 && strings.Count(name, "-") == 1:
-		return true
-	case strings.HasPrefix(name, "npm_") && strings.Count(name, "_") > 1: // npm_config_…
-		return false
-	}
-	return slices.ContainsFunc(shapes, func(s shape) bool { return len(name) >= s.minSize && strings.HasPrefix(name, s.prefix) })
-}
-
 // passwordFlag is a flag that takes a credential only in some programs.
 type passwordFlag struct {
 	flag string

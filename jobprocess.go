@@ -89,7 +89,6 @@ func (g *Guard) hostJob(ctx context.Context, p *plan, order jobOrder, host *jobs
 		log = live
 	}
 	w := wiring{
-		stdin:  strings.NewReader(p.request.Stdin),
 		stdout: log, stderr: log, // one pipe keeps the order in which the command wrote
 		signals: host.Signals, timeout: p.timeout(false), screen: host.Screen, jobID: host.ID(),
 		emit: func(event Event) {
@@ -104,8 +103,11 @@ func (g *Guard) hostJob(ctx context.Context, p *plan, order jobOrder, host *jobs
 	if !p.request.Background {
 		w.stdout, w.stderr = caller.Tee(log)
 	}
+	// With neither, the input is /dev/null: ripgrep would search an empty pipe in place of the files.
 	if p.job().InputOpen {
-		w.stdin = io.MultiReader(w.stdin, host.Stdin)
+		w.stdin = io.MultiReader(strings.NewReader(p.request.Stdin), host.Stdin)
+	} else if p.request.Stdin != "" {
+		w.stdin = strings.NewReader(p.request.Stdin)
 	}
 	return g.execute(ctx, p, values, w, order.Result)
 }

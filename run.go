@@ -27,6 +27,8 @@ type RunOptions struct {
 	// Bounded applies the operator's default timeout, 120 seconds unless
 	// configured, and the limits on a timeout. It never applies to a job.
 	Bounded bool
+	// UnwatchedWait is as in [AuthorizeOptions].
+	UnwatchedWait time.Duration
 	// OnEvent, if set, is told of each step and of captured output as it comes.
 	// Calls never overlap, and none is made after Run has returned.
 	OnEvent func(Event)
@@ -45,7 +47,7 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 	p.unseen = runsUnseen(request, options)
 	emit, dismiss := g.anticipate(p, options, events.emit)
 	defer dismiss()
-	result, err := g.authorizeUnlessSignalled(ctx, p, options.Signals, emit)
+	result, err := g.authorizeUnlessSignalled(ctx, p, options, emit)
 	if result.Status != StatusAuthorized {
 		return result, err
 	}
@@ -72,9 +74,9 @@ func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (R
 	return result, nil
 }
 
-func (g *Guard) authorizeUnlessSignalled(ctx context.Context, p *plan, signals <-chan os.Signal, emit func(Event)) (result Result, err error) {
-	signalled := unlessSignalled(ctx, signals, func(ctx context.Context) {
-		result, err = g.authorize(ctx, p, AuthorizeOptions{OnEvent: emit})
+func (g *Guard) authorizeUnlessSignalled(ctx context.Context, p *plan, options RunOptions, emit func(Event)) (result Result, err error) {
+	signalled := unlessSignalled(ctx, options.Signals, func(ctx context.Context) {
+		result, err = g.authorize(ctx, p, AuthorizeOptions{OnEvent: emit, UnwatchedWait: options.UnwatchedWait})
 	})
 	if signalled != nil && result.Status == StatusAuthorized {
 		return g.neverStarted(ctx, p, signalled)

@@ -131,9 +131,9 @@ func (c Control) Wait(ctx context.Context, id string) (Job, error) {
 }
 
 // WaitFor is Wait that also returns as soon as the log, from an offset, holds
-// text. The line with the match is empty if there was none.
-func (c Control) WaitFor(ctx context.Context, id string, offset int64, text string) (job Job, line string, err error) {
-	matcher := lineMatcher{texts: []string{text}, found: func(_, matched string) {
+// one of the texts. The line with the match is empty if there was none.
+func (c Control) WaitFor(ctx context.Context, id string, offset int64, texts ...string) (job Job, line string, err error) {
+	matcher := lineMatcher{texts: texts, found: func(_, matched string) {
 		if line == "" {
 			line = matched
 		}

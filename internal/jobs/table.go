@@ -44,6 +44,9 @@ func (t *Table) List(ctx context.Context) ([]Job, error) {
 	return t.matching(ctx, "")
 }
 
+// ErrNoJob is the error for an id that none of a session's jobs has.
+var ErrNoJob = errors.New("this session has no job")
+
 // Get returns the job whose id starts with prefix.
 func (t *Table) Get(ctx context.Context, prefix string) (Job, error) {
 	found, err := t.matching(ctx, strings.ToLower(prefix))
@@ -51,7 +54,7 @@ func (t *Table) Get(ctx context.Context, prefix string) (Job, error) {
 	case err != nil:
 		return Job{}, err
 	case len(found) == 0 || prefix == "":
-		return Job{}, fmt.Errorf("this session has no job %.40q; ps lists its jobs, and --session names another", prefix)
+		return Job{}, fmt.Errorf("%w %.40q; ps lists its jobs, and --session names another", ErrNoJob, prefix)
 	case len(found) > 1:
 		return Job{}, fmt.Errorf("%d jobs start with %q; give more of the id", len(found), prefix)
 	}

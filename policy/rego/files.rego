@@ -1,6 +1,7 @@
 # Writing files.
 package guardexec.command
 
+import data.guardexec.agents
 import data.guardexec.paths
 import input.command
 import input.request
@@ -35,13 +36,26 @@ new_worktree(path) if {
 # METADATA
 # description: >-
 #   Changing a file that another tool executes: anything in `.git`, git configuration, shell start-up files,
-#   and the settings and hooks of agents and editors.
+#   editors' settings, and agents' settings, hooks, skills, commands, subagents, plugins and variables.
 # custom:
 #   hint: Show the change to a person and let them make it, or wait for approval.
 ask contains {"rule": "write.executed", "reason": reason} if {
 	some path in changed
 	paths.executed(path)
+	not empty_agent_folder(path)
 	reason := sprintf("changes %s, which other tools execute or obey", [paths.shown(path)])
+}
+
+empty_agent_folder(path) if {
+	command.program == "mkdir"
+	path.zone in {"workspace", "temp"}
+	agents.loaded(path)
+}
+
+ask contains {"rule": "write.executed", "reason": reason} if {
+	some path in command.writes
+	agents.steered_by(path, request.command)
+	reason := sprintf("sets a variable in %s that changes what agents and their hooks run", [paths.shown(path)])
 }
 
 # Moving or replacing one of these directories changes the files in it.

@@ -1,6 +1,8 @@
 # What a path is, judged by its name. Zones say where it is.
 package guardexec.paths
 
+import data.guardexec.agents
+
 shown(path) := path.path if path.known
 
 else := path.text
@@ -102,9 +104,7 @@ executed_files := concat("|", [
 	`/\.git(/|$)|/\.(gitconfig|config/git/config|hg/hgrc|hgrc)$|/\.(husky|githooks)/`,
 	`/\.(bashrc|bash_(profile|login|logout|aliases)|profile|z(shrc|shenv|profile|login|logout)|kshrc|t?cshrc|envrc)$`,
 	`/\.config/(fish|autostart|systemd)/|/\.ssh/`,
-	`/\.claude/(settings[^/]*|hooks(/.*)?|\*[^/]*)$|/\.(claude|mcp)\.json$|/opencode\.jsonc?$`,
-	`/\.(codex|gemini|cursor|windsurf|kiro|pi)/(config|settings|hooks|mcp|cli|rules/.*\.rules|extensions|\*)`,
-	`/(\.opencode|\.config/opencode)/(plugins?|tools?)(/|$)|/\.github/hooks/|/\.vscode/(tasks|settings|mcp)\.json$`,
+	`/\.vscode/(tasks|settings|mcp)\.json$`,
 ])
 
 # A wildcard in a hidden directory's name could stand for any of them.
@@ -113,7 +113,11 @@ executed(path) if {
 	regex.match(`(^|/)\.[^/]*[*?[][^/]*/`, path.relative)
 }
 
-agent_directory(path) if regex.match(`(?i)/\.(claude|codex|gemini|cursor|opencode|husky)$`, path.path)
+executed(path) if agents.loaded(path)
+
+agent_directory(path) if agents.directory(path)
+
+agent_directory(path) if endswith(lower(path.path), "/.husky")
 
 account(path) if {
 	regex.match(`^(/private)?/etc/((passwd|g?shadow|group|master\.passwd|sudoers|doas\.conf)$|(sudoers|pam)\.d(/|$))`, path.path)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"os"
 	"os/signal"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/mcp"
 )
@@ -23,7 +25,7 @@ func mcpCommands(a *app) []*cobra.Command {
 	}
 	a.addOperatorFlags(cmd)
 	wait, autoBackground := config.Duration(90*time.Second), config.Duration(15*time.Second)
-	cmd.Flags().Var(&wait, "wait", "how long exec waits for an approval, unless the call says")
+	cmd.Flags().Var(&wait, "wait", "how long exec waits for an approver who is watching, unless the call says")
 	cmd.Flags().Var(&autoBackground, "auto-background", "make a command a job after this long, unless the call says; 0 is never")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// A session of its own keeps this agent away from every other's jobs.
@@ -37,7 +39,16 @@ func mcpCommands(a *app) []*cobra.Command {
 		defer stop()
 		// A client that has gone must be a write error, so that outcomes are still recorded.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		return mcp.Serve(ctx, guard, a.stdin, a.stdout, mcp.Options{Wait: time.Duration(wait), AutoBackground: time.Duration(autoBackground)})
+		return mcp.Serve(ctx, guard, a.stdin, a.stdout, mcp.Options{
+			Wait: time.Duration(wait), AutoBackground: time.Duration(autoBackground), Withdraw: a.withdrawQuietly,
+		})
 	}
 	return []*cobra.Command{cmd}
+}
+
+// withdrawQuietly has nobody to tell of a failure: the request has been answered, or it expires.
+func (a *app) withdrawQuietly(ctx context.Context, id string) {
+	if settings, err := a.config(); err == nil {
+		_, _ = approval.Desk{Config: settings}.Cancel(ctx, id)
+	}
 }

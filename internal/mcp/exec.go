@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -13,6 +14,10 @@ import (
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/schema"
 )
+
+// unwatchedWait is how long a call waits for an approval that nobody is
+// watching for. Until it returns, the agent cannot tell the user that one is needed.
+const unwatchedWait = 10 * time.Second
 
 func execTool() *mcp.Tool {
 	return &mcp.Tool{
@@ -66,7 +71,6 @@ func (s *server) decodeRequest(arguments json.RawMessage) (guardexec.Request, er
 		}
 	}
 	request, err := guardexec.DecodeRequest(arguments)
-	request.WaitMs = cmp.Or(request.WaitMs, new(s.Wait.Milliseconds()))
 	request.AutoBackgroundMs = cmp.Or(request.AutoBackgroundMs, new(s.AutoBackground.Milliseconds()))
 	return request, err
 }
@@ -77,9 +81,37 @@ func (s *server) exec(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Call
 		return structured(guardexec.ErrorResult(s.guard.RecordUnreadable(ctx, err)), true)
 	}
 	progress := reportProgress(ctx, call, "checking the command")
-	result, _ := s.guard.Run(ctx, request, guardexec.RunOptions{Bounded: true, OnEvent: progress.follow}) // an error is in the result too
+	var asked string
+	options := guardexec.RunOptions{Bounded: true, OnEvent: func(event guardexec.Event) {
+		if progress.follow(event); event.Type == guardexec.EventPending {
+			asked = event.Approval.ID
+		}
+	}}
+	if request.WaitMs == nil {
+		request.WaitMs, options.UnwatchedWait = new(s.Wait.Milliseconds()), unwatchedWait
+	}
+	result, _ := s.guard.Run(ctx, request, options) // an error is in the result too
 	progress.stop()
+	if result.Approval != nil {
+		asked = result.Approval.ID
+	}
+	switch {
+	case result.Status == guardexec.StatusRunning:
+		s.watches.Store(result.JobID, request.Watch)
+		result.Reason = jobAdvice(result.JobID, len(request.Watch) > 0)
+	case asked != "" && ctx.Err() != nil && s.serving.Err() == nil:
+		s.Withdraw(s.serving, asked)
+	}
 	return structured(result, result.Status != guardexec.StatusCompleted && result.Status != guardexec.StatusRunning)
+}
+
+func jobAdvice(id string, watching bool) string {
+	until := "it ends"
+	if watching {
+		until += " or prints a watched text"
+	}
+	return fmt.Sprintf(`the command runs as job %s. Call the process tool with that jobId: the action "wait" returns when %s, `+
+		`"poll" gives its new output, and "kill" ends it.`, id, until)
 }
 
 func (s *server) check(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/jobs"
 	"github.com/guardexec/guardexec/internal/schema"
 	"github.com/guardexec/guardexec/internal/terminal"
 )
@@ -17,6 +20,8 @@ import (
 const (
 	defaultJobWait = 30 * time.Second
 	maxJobWait     = 10 * time.Minute
+	// headBytes is how much of the start wait keeps of output that is longer than a page.
+	headBytes = jobs.PageSize / 5
 )
 
 type processInput struct {
@@ -39,7 +44,7 @@ type processOutput struct {
 	NextOffset int64   `json:"nextOffset,omitempty" jsonschema:"Where log goes on after this output."`
 	More       bool    `json:"more,omitempty" jsonschema:"Whether more output is ready now."`
 	Dropped    int64   `json:"dropped,omitempty" jsonschema:"How many bytes before this output are no longer kept."`
-	Match      string  `json:"match,omitempty" jsonschema:"The line that wait was waiting for."`
+	Match      string  `json:"match,omitempty" jsonschema:"The first new line that holds the text of wait, or one that exec was told to watch."`
 }
 
 func processTool() *mcp.Tool {
@@ -52,7 +57,7 @@ func processTool() *mcp.Tool {
 
 - list: all jobs and their status.
 - poll: a job's status and its new output, at once. Output is new until poll or wait has returned it.
-- wait: the same, once the job ends, or once new output holds text (such as "listening on" or a prompt). Prefer it to polling or sleeping.
+- wait: the same, once the job ends, or once new output holds text (such as "listening on" or a prompt) or one of exec's watch texts. Long output keeps its start and end. Prefer it to polling or sleeping.
 - log: read any part of the output, by offset or tail.
 - Input needs a job that was started with background. write: send text as it is. submit: send text and Enter. key: press keys, such as ctrl_c. Then wait or poll for the response.
 - kill: end the job and all that it has started. Jobs outlive you, so kill those you no longer need.`,
@@ -70,10 +75,12 @@ func (s *server) process(ctx context.Context, call *mcp.CallToolRequest, in proc
 		return nil, processOutput{Jobs: append([]guardexec.Job{}, jobs...)}, err
 	}
 	if in.JobID == "" {
-		return nil, out, fmt.Errorf("%s needs a jobId; list shows them", in.Action)
+		return nil, out, fmt.Errorf("%s needs a jobId; the action list shows them", in.Action)
 	}
 	job, err := table.Get(ctx, in.JobID)
-	if err != nil {
+	if errors.Is(err, jobs.ErrNoJob) {
+		return nil, out, fmt.Errorf("%w %.40q; the action list shows its jobs", jobs.ErrNoJob, in.JobID)
+	} else if err != nil {
 		return nil, out, err
 	}
 	switch in.JobID = job.ID; in.Action {
@@ -117,8 +124,46 @@ func (s *server) poll(ctx context.Context, table *guardexec.Jobs, id string) (pr
 	out, err := readLog(ctx, table, processInput{JobID: id, Offset: s.unread(id)})
 	if err == nil {
 		s.read.Store(id, out.NextOffset)
+		out.Match = firstLineWith(*out.Output, s.watched(id))
 	}
 	return out, err
+}
+
+func (s *server) watched(id string) []string {
+	stored, _ := s.watches.Load(id)
+	texts, _ := stored.([]string)
+	return slices.Clone(texts)
+}
+
+func firstLineWith(output string, texts []string) string {
+	for line := range strings.Lines(output) {
+		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(line, text) }) {
+			return strings.TrimSuffix(line, "\n")
+		}
+	}
+	return ""
+}
+
+// startAndEnd is poll that leaves out the middle of long output, since a failure comes last.
+func (s *server) startAndEnd(ctx context.Context, table *guardexec.Jobs, id string) (processOutput, error) {
+	from := s.unread(id)
+	first, err := s.poll(ctx, table, id)
+	if err != nil || !first.More {
+		return first, err
+	}
+	end, err := table.TailOffset(ctx, id, 0)
+	if err != nil {
+		return first, err
+	}
+	s.read.Store(id, max(from, end-(jobs.PageSize-headBytes)))
+	last, err := s.poll(ctx, table, id)
+	if err != nil {
+		return first, err
+	}
+	head := (*first.Output)[:min(len(*first.Output), headBytes)]
+	joined := fmt.Sprintf("%s\n[output left out; the action log reads all of it, from offset %d]\n%s", head, from, *last.Output)
+	last.Output, last.Dropped = new(strings.ToValidUTF8(joined, "")), first.Dropped
+	return last, nil
 }
 
 func (s *server) wait(ctx context.Context, table *guardexec.Jobs, in processInput) (_ processOutput, err error) {
@@ -126,16 +171,20 @@ func (s *server) wait(ctx context.Context, table *guardexec.Jobs, in processInpu
 	patience, cancel := context.WithTimeout(ctx, cmp.Or(limit, defaultJobWait))
 	defer cancel()
 	var match string
-	if in.Text == "" {
+	texts := s.watched(in.JobID)
+	if in.Text != "" {
+		texts = append(texts, in.Text)
+	}
+	if len(texts) == 0 {
 		_, err = table.Wait(patience, in.JobID)
 	} else {
-		_, match, err = table.WaitFor(patience, in.JobID, s.unread(in.JobID), in.Text)
+		_, match, err = table.WaitFor(patience, in.JobID, s.unread(in.JobID), texts...)
 	}
 	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return processOutput{}, err
 	}
-	out, err := s.poll(ctx, table, in.JobID)
-	out.Match = match
+	out, err := s.startAndEnd(ctx, table, in.JobID)
+	out.Match = cmp.Or(match, out.Match)
 	return out, err
 }
 

@@ -27,6 +27,8 @@ type Options struct {
 	Wait time.Duration
 	// AutoBackground is how long a command runs before it becomes a job; zero means never.
 	AutoBackground time.Duration
+	// Withdraw ends the approval request of a call that the client has cancelled.
+	Withdraw func(ctx context.Context, id string)
 }
 
 type server struct {
@@ -34,19 +36,25 @@ type server struct {
 	guard *guardexec.Guard
 	// read maps a job's id to the offset up to which its output has been handed out.
 	read sync.Map
+	// watches maps a job's id to the texts that its request watches for.
+	watches sync.Map
+	// serving ends when the server or its client goes away.
+	serving context.Context
 }
 
 // Serve answers one client until it goes away or ctx ends. Commands that are
 // still running then end, and jobs carry on.
 func Serve(ctx context.Context, guard *guardexec.Guard, in io.Reader, out io.Writer, options Options) error {
-	s := &server{Options: options, guard: guard}
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &server{Options: options, guard: guard, serving: serving}
 	sdk := mcp.NewServer(&mcp.Implementation{Name: "guardexec", Version: buildinfo.Version()}, &mcp.ServerOptions{Instructions: instructions})
 	sdk.AddReceivingMiddleware(endingWith(ctx))
 	sdk.AddTool(execTool(), s.exec)
 	sdk.AddTool(checkTool(), s.check)
 	mcp.AddTool(sdk, processTool(), s.process)
 	mcp.AddTool(sdk, secretsTool(), s.secrets)
-	if err := sdk.Run(ctx, newStdio(in, out)); err != nil && ctx.Err() == nil {
+	if err := sdk.Run(ctx, newStdio(in, out, stop)); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the MCP session broke off: %w", err)
 	}
 	return nil

@@ -36,13 +36,17 @@ type stdio struct {
 	writing sync.Mutex
 	out     io.Writer
 
-	// unanswered holds the ids of open calls, and answered signals each removal.
+	// onEnd is called when the client has gone, before its open calls are cancelled.
+	onEnd func()
+
+	// unanswered maps the id of each open call to whether the client still wants
+	// its answer, and answered signals each removal.
 	unanswered sync.Map
 	answered   chan struct{}
 }
 
-func newStdio(in io.Reader, out io.Writer) *stdio {
-	s := &stdio{in: in, out: out, messages: make(chan jsonrpc.Message), answered: make(chan struct{}, 1)}
+func newStdio(in io.Reader, out io.Writer, onEnd func()) *stdio {
+	s := &stdio{in: in, out: out, onEnd: onEnd, messages: make(chan jsonrpc.Message), answered: make(chan struct{}, 1)}
 	s.closed, s.close = context.WithCancel(context.Background())
 	return s
 }
@@ -75,6 +79,7 @@ func (s *stdio) Read(ctx context.Context) (jsonrpc.Message, error) {
 
 func (s *stdio) receive() {
 	defer close(s.messages)
+	defer s.onEnd()
 	lines := bufio.NewScanner(s.in)
 	lines.Buffer(nil, maxMessageBytes)
 	for lines.Scan() {
@@ -82,8 +87,8 @@ func (s *stdio) receive() {
 		if message == nil {
 			continue
 		}
-		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
-			s.unanswered.Store(request.ID, true)
+		if request, ok := message.(*jsonrpc.Request); ok {
+			s.track(request)
 		}
 		select {
 		case s.messages <- message:
@@ -92,6 +97,17 @@ func (s *stdio) receive() {
 	}
 	s.broken = cmp.Or(lines.Err(), io.EOF)
 	s.awaitAnswers()
+}
+
+func (s *stdio) track(request *jsonrpc.Request) {
+	var cancelled mcp.CancelledParams
+	if request.IsCall() {
+		s.unanswered.Store(request.ID, true)
+	} else if request.Method == "notifications/cancelled" && json.Unmarshal(request.Params, &cancelled) == nil {
+		if id, err := jsonrpc.MakeID(cancelled.RequestID); err == nil {
+			s.unanswered.CompareAndSwap(id, true, false)
+		}
+	}
 }
 
 // decode answers a line that is no message, and then returns nil.
@@ -131,18 +147,25 @@ func (s *stdio) owesAnswer() bool {
 }
 
 func (s *stdio) Write(_ context.Context, message jsonrpc.Message) error {
-	line, err := jsonrpc.EncodeMessage(message)
-	if err == nil {
-		err = s.writeLine(line)
-	}
 	if response, ok := message.(*jsonrpc.Response); ok {
-		s.unanswered.Delete(response.ID)
-		select {
-		case s.answered <- struct{}{}:
-		default:
+		defer s.forget(response.ID)
+		if wanted, open := s.unanswered.Load(response.ID); open && !wanted.(bool) {
+			return nil // the protocol has no response to a cancelled call
 		}
 	}
-	return err
+	line, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	return s.writeLine(line)
+}
+
+func (s *stdio) forget(id jsonrpc.ID) {
+	s.unanswered.Delete(id)
+	select {
+	case s.answered <- struct{}{}:
+	default:
+	}
 }
 
 func (s *stdio) writeLine(line []byte) error {

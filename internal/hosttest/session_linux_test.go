@@ -78,13 +78,26 @@ func (s *session) play(script ...step) {
 func (s *session) start() ([]byte, error) {
 	ctx, cancel := context.WithTimeout(s.Context(), 5*time.Minute)
 	defer cancel()
+	return s.command(ctx).CombinedOutput()
+}
+
+func (s *session) command(ctx context.Context) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.argv[0], s.argv[1:]...)
 	cmd.Dir, cmd.WaitDelay = s.user.Project, 5*time.Second
 	cmd.Env = slices.Concat(s.user.Env, []string{"SHELL=/bin/bash", "TMPDIR=" + s.TempDir()})
 	for _, entry := range s.env {
 		cmd.Env = append(cmd.Env, strings.ReplaceAll(entry, modelURL, s.url))
 	}
-	return cmd.CombinedOutput()
+	return cmd
+}
+
+// read returns a file below the home.
+func (s *session) read(path string) string {
+	data, err := os.ReadFile(filepath.Join(s.user.Home, path))
+	if err != nil {
+		s.Error(err)
+	}
+	return string(data)
 }
 
 func (s *session) guardexec(args ...string) string {

@@ -39,6 +39,7 @@ func Task() service.Task {
 			return err
 		}
 		c := &collector{Desk: Desk{Config: host.Config}, conn: conn, log: host.Log, due: map[string]time.Time{}}
+		c.closed.ledger = c.ledger()
 		host.StayWhile(c.waiting.Load)
 		return c.run(ctx)
 	}}
@@ -50,6 +51,7 @@ type collector struct {
 	log  *slog.Logger
 	// due says when each open ticket next needs attention.
 	due     map[string]time.Time
+	closed  forgetter
 	waiting atomic.Bool
 }
 
@@ -87,7 +89,9 @@ func (c *collector) run(ctx context.Context) error {
 // tend looks after the open tickets that are due, or all if answers may have been missed.
 func (c *collector) tend(ctx context.Context, missed bool) {
 	ids, open := c.ledger().ids("open"), map[string]bool{}
-	c.waiting.Store(len(ids) > 0)
+	holdsText, err := c.closed.sweep(ctx)
+	c.report(ctx, err)
+	c.waiting.Store(len(ids) > 0 || holdsText)
 	reachable := true
 	for _, id := range ids {
 		open[id] = true

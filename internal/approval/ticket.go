@@ -28,7 +28,9 @@ type ticket struct {
 	Version int `json:"v"`
 	// Entry's status is this machine's own conclusion, not a broker's word.
 	broker.Entry
-	Series string `json:"series"`
+	// Remains takes the place of the signed request once that is of no more use.
+	Remains *broker.Request `json:"remains,omitempty"`
+	Series  string          `json:"series"`
 	// RequestID is that of the command which first asked, in the audit log.
 	RequestID string `json:"requestId"`
 }
@@ -72,7 +74,9 @@ func (l ledger) load(id string) (*ticket, error) {
 	if loaded.Version > ticketVersion {
 		return nil, fmt.Errorf("the ticket of request %s has version %d, and this build of guardexec reads version %d", id, loaded.Version, ticketVersion)
 	}
-	if err == nil {
+	if loaded.Remains != nil && !loaded.open() {
+		loaded.Request = loaded.Remains
+	} else if err == nil {
 		err = loaded.Open()
 	}
 	if err != nil || loaded.Request.ID != id {
@@ -82,6 +86,9 @@ func (l ledger) load(id string) (*ticket, error) {
 }
 
 func (l ledger) save(saved *ticket) error {
+	if !saved.needsText() {
+		saved = saved.withoutText()
+	}
 	data, err := json.Marshal(saved)
 	if err != nil {
 		return err

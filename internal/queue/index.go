@@ -147,6 +147,13 @@ func (x *index) where(match func(summary) bool) (found []summary) {
 	return found
 }
 
+// size counts the requests, pending or not.
+func (x *index) size() int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.byID)
+}
+
 func (x *index) pending() int {
 	x.mu.Lock()
 	defer x.mu.Unlock()

@@ -38,6 +38,7 @@ func keyOf(name string) ed25519.PrivateKey {
 type bench struct {
 	testing.TB
 	url     string
+	dir     string
 	conn    *nats.Conn
 	client  *broker.Client
 	brokers []*Queue
@@ -45,13 +46,14 @@ type bench struct {
 }
 
 func newBench(t testing.TB, brokers int) *bench {
-	embedded := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, JetStream: true, StoreDir: t.TempDir()}))
+	dir := t.TempDir()
+	embedded := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, JetStream: true, StoreDir: dir}))
 	embedded.Start()
 	t.Cleanup(embedded.Shutdown)
 	if !embedded.ReadyForConnections(time.Minute) {
 		t.Fatal("NATS did not start")
 	}
-	b := &bench{TB: t, url: embedded.ClientURL()}
+	b := &bench{TB: t, url: embedded.ClientURL(), dir: dir}
 	b.conn = b.connect()
 	b.client = broker.NewClient(b.conn)
 	for range brokers {

@@ -20,7 +20,9 @@ const (
 	storeSubject = "guardexec.store.approval."
 )
 
-// store keeps the latest state of each request as the one message on its subject.
+// store keeps the latest state of each request as the last message on its subject.
+// Earlier states stay until the request is erased, since JetStream would leave
+// the bytes of a message that it replaced on the disk.
 //
 // It is a plain stream rather than a key-value bucket, whose reads may come
 // from a stale replica. Here every read goes to the leader.
@@ -38,7 +40,7 @@ type record struct {
 var errConflict = errors.New("another broker changed the request first")
 
 // openStore leaves an existing stream as its operator has set it, except that
-// it adds replicas that are missing.
+// it adds replicas that are missing and keeps earlier states.
 func openStore(ctx context.Context, conn *nats.Conn, replicas int) (*store, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
@@ -48,17 +50,16 @@ func openStore(ctx context.Context, conn *nats.Conn, replicas int) (*store, erro
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name:              streamName,
-			Description:       "guardexec approval requests and their votes",
-			Subjects:          []string{storeSubject + "*"},
-			Storage:           jetstream.FileStorage,
-			Replicas:          replicas,
-			MaxMsgsPerSubject: 1,
-			MaxAge:            config.MaxExpiry + 24*time.Hour,
+			Name:        streamName,
+			Description: "guardexec approval requests and their votes",
+			Subjects:    []string{storeSubject + "*"},
+			Storage:     jetstream.FileStorage,
+			Replicas:    replicas,
+			MaxAge:      config.MaxExpiry + 24*time.Hour,
 		})
-	case err == nil && stream.CachedInfo().Config.Replicas < replicas:
+	case err == nil && stream.CachedInfo().Config.Replicas < replicas, err == nil && stream.CachedInfo().Config.MaxMsgsPerSubject > 0:
 		settings := stream.CachedInfo().Config
-		settings.Replicas = replicas
+		settings.Replicas, settings.MaxMsgsPerSubject = max(settings.Replicas, replicas), -1
 		stream, err = js.UpdateStream(ctx, settings)
 	}
 	if err != nil {
@@ -119,6 +120,24 @@ func (s *store) save(ctx context.Context, changed record) error {
 		return errConflict
 	}
 	return err
+}
+
+// erase overwrites the states of a request up to a sequence number. It starts
+// with the oldest, so that an interruption brings no earlier state back.
+func (s *store) erase(ctx context.Context, id string, last uint64) error {
+	for from := uint64(1); ; {
+		message, err := s.stream.GetMsg(ctx, from, jetstream.WithGetMsgSubject(storeSubject+id))
+		if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && message.Sequence > last {
+			return nil
+		}
+		if err == nil {
+			err = s.stream.SecureDeleteMsg(ctx, message.Sequence)
+		}
+		if err != nil {
+			return err
+		}
+		from = message.Sequence + 1
+	}
 }
 
 // replaced reports whether the stream has been deleted since it was opened,

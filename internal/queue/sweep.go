@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/guardexec/guardexec/internal/wire"
 )
 
@@ -67,7 +65,7 @@ func (q *Queue) sweep(ctx context.Context) error {
 }
 
 func (q *Queue) discard(ctx context.Context, request summary) error {
-	err := q.store.stream.Purge(ctx, jetstream.WithPurgeSubject(storeSubject+request.id), jetstream.WithPurgeSequence(request.seq+1))
+	err := q.store.erase(ctx, request.id, request.seq)
 	if err == nil {
 		q.index.forget(request.id)
 	}

@@ -54,7 +54,8 @@ func run(ctx context.Context, host *service.Host) error {
 	if err != nil {
 		return err
 	}
-	host.StayWhile(func() bool { return queue.index.pending() > 0 })
+	// Nothing but a running broker erases a request on time.
+	host.StayWhile(func() bool { return queue.index.size() > 0 })
 	host.Check(queue.index.refresh)
 	host.Export(queue.metrics()...)
 	return queue.Serve(ctx)

@@ -3,7 +3,7 @@ package grant
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
 
@@ -177,9 +177,7 @@ func uses(command parse.Command, path string) bool {
 
 // overwrites reports whether a command writes a bound file, something in it, or a directory above it.
 func overwrites(command parse.Command, file broker.File) bool {
-	below := func(path, dir string) bool { return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/") }
-	return slices.ContainsFunc(command.Writes, func(written parse.Path) bool {
-		matches, _ := filepath.Match(written.Path, file.Path) // what is no pattern is compared below
-		return matches || below(written.Path, file.Path) || written.Recursive && below(file.Path, written.Path)
-	})
+	info, err := os.Stat(file.Path)
+	mayBeDir := err != nil && file.Role == string(parse.FileInput) || err == nil && info.IsDir()
+	return slices.ContainsFunc(command.Writes, func(written parse.Path) bool { return written.MayReach(file.Path, mayBeDir) })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/history"
 	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/safetext"
 )
 
 func auditCommands(a *app) []*cobra.Command {
@@ -77,7 +78,7 @@ func (a *app) showAudit(ctx context.Context, h *historyFlags, asJSON bool) error
 }
 
 func writeJSONLine(out io.Writer, entry *audit.Entry) error {
-	_, err := fmt.Fprintf(out, "%s\n", entry.Line.Data)
+	_, err := fmt.Fprintf(out, "%s\n", safetext.JSON(entry.Line.Data)) // another machine may have written it
 	return err
 }
 

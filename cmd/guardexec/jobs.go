@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/config"
@@ -104,7 +105,7 @@ func logsCommand(a *app) *cobra.Command {
 	tail := flags.Uint("tail", 0, "start this many `lines` before the end")
 	offset := flags.Uint64("offset", 0, "start at this `byte`")
 	follow := flags.BoolP("follow", "f", false, "go on until the job ends")
-	raw := flags.Bool("raw", false, "keep the escape sequences of a job on a pseudo-terminal")
+	raw := flags.Bool("raw", false, "keep escape sequences and control characters, even on a terminal")
 	asJSON := flags.Bool("json", false, "print one page, cleaned, with the offset of the next; with --follow, a page a line")
 	cmd.MarkFlagsMutuallyExclusive("tail", "offset")
 	return a.withJobs(cmd, func(ctx context.Context, table *guardexec.Jobs, args []string) (err error) {
@@ -133,8 +134,8 @@ func (a *app) printLog(page jobs.Output, asJSON, raw bool) error {
 	if page.Dropped > 0 {
 		a.say("%d earlier bytes are no longer kept; jobs.log_size is the limit", page.Dropped)
 	}
-	if page.Job.Pty && !raw {
-		page.Raw = []byte(page.Text)
+	if !raw && (page.Job.Pty || term.IsTerminal(int(a.stdout.Fd()))) {
+		page.Raw = []byte(safetext.Output(page.Text))
 	}
 	_, err := a.stdout.Write(page.Raw)
 	return err
@@ -173,7 +174,7 @@ With --for, print the first line that holds the text and exit 0. If the job ends
 				return err
 			}
 		} else if line != "" {
-			fmt.Fprintln(a.stdout, line)
+			fmt.Fprintln(a.stdout, safetext.Output(line))
 		}
 		return a.waitStatus(job, *text, line)
 	})

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -97,12 +96,7 @@ func (a *app) printInputs(input policy.Input) error {
 	return nil
 }
 
-func (a *app) printIndented(value any) error {
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
+func (a *app) printIndented(value any) error { return safetext.WriteJSON(a.stdout, value, "  ") }
 
 // printLine writes one line for people on stdout, escaping whatever it quotes.
 func (a *app) printLine(format string, args ...any) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -32,11 +31,7 @@ func (a *app) sayWarning(warning string) {
 // printJSON writes one value on one line of stdout.
 func (a *app) printJSON(value any) error { return writeJSON(a.stdout, value) }
 
-func writeJSON(out io.Writer, value any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
+func writeJSON(out io.Writer, value any) error { return safetext.WriteJSON(out, value, "") }
 
 // colorful reports whether text for this stream may be coloured.
 func (a *app) colorful(stream *os.File) bool {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
 	"github.com/guardexec/guardexec/internal/config"
@@ -85,7 +84,7 @@ func newAnnouncer(settings *config.Config, job Job) *announcer {
 	go func() {
 		defer close(a.done)
 		for event := range a.events {
-			// Every requester hears these, and a node's output is for one alone.
+			// A node's output is for its requester alone, not for all who hold the node's login.
 			if len(identity.RequestersOf(settings, job.Agent)) > 0 {
 				event.Line, event.Output = "", ""
 			}
@@ -129,16 +128,21 @@ func (a *announcer) exit(outcome Outcome, output string) {
 
 // publish connects for each event: an open connection would keep an idle service alive.
 func publish(settings *config.Config, event Event) {
-	data, err := json.Marshal(event)
-	if err != nil {
-		return
-	}
 	conn, err := service.ConnectIfRunning(context.Background(), settings, service.Requester)
 	if err != nil {
 		return
 	}
 	defer conn.Close()
-	if conn.PublishMsg(&nats.Msg{Subject: "guardexec.job." + event.JobID + "." + event.Event, Data: data}) == nil {
-		_ = conn.FlushTimeout(2 * time.Second) // events are best effort; the log has everything
+	send := func(prefix string) {
+		if data, err := json.Marshal(event); err == nil {
+			_ = conn.Publish(prefix+".job."+event.JobID+"."+event.Event, data) // events are best effort; the log has everything
+		}
 	}
+	// On a shared NATS every machine hears the common subjects, and only this login its inbox.
+	if settings.NATS.External() {
+		send(conn.Opts.InboxPrefix)
+		event.Watch, event.Line, event.Output = "", "", ""
+	}
+	send("guardexec")
+	_ = conn.FlushTimeout(2 * time.Second)
 }

@@ -37,7 +37,7 @@ func (r Role) permissions(inboxPrefix string) *server.Permissions {
 		publish.Allow = []string{
 			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.presence",
 			"guardexec.audit.>", "guardexec.job.>", "guardexec.node.>", "guardexec.policy.get.>",
-			"guardexec.history.position", "guardexec.checkpoint.>",
+			"guardexec.history.position", "guardexec.checkpoint.>", inboxPrefix + ".job.>",
 		}
 		subscribe.Allow = []string{
 			"guardexec.approval.progress.*", "guardexec.approval.resolved.*", "guardexec.approval.present.*",

@@ -64,10 +64,14 @@ func (b browser) value(expression string) string {
 // see waits until a visible element that matches the selector holds the text.
 func (b browser) see(selector, text string) {
 	b.t.Helper()
-	found := fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%q))", selector, text)
-	for deadline := time.Now().Add(time.Minute); b.value(found) != "true"; time.Sleep(20 * time.Millisecond) {
+	b.until(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%q))", selector, text))
+}
+
+func (b browser) until(condition string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(time.Minute); b.value(condition) != "true"; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			b.t.Fatalf("no %s with %q in:\n%s", selector, text, b.value("document.body.innerText"))
+			b.t.Fatalf("never true: %s\nin:\n%s", condition, b.value("document.body.innerText"))
 		}
 	}
 }
@@ -77,6 +81,12 @@ func (b browser) answer(id, key string) {
 	b.t.Helper()
 	b.see("#card:has(button.primary:enabled) h1", id)
 	b.do(chromedp.KeyEvent(key))
+}
+
+// confirm presses Ctrl+Enter.
+func (b browser) confirm() {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent("\r", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 }
 
 // look checks that the page fits a desktop and a phone, and saves pictures if asked.
@@ -123,6 +133,7 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 	b.see("#card:has(button.primary:enabled) pre", "deploy web --region eu")
 	b.look("queue")
 	b.answer(firstID, "a")
+	b.confirm()
 	if first.Wait() != 0 {
 		t.Errorf("the approved run: %s", first)
 	}
@@ -130,7 +141,7 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 	b.answer(secondID, "g")
 	b.see("#always-scope", "deploy docs")
 	b.look("always")
-	b.do(chromedp.KeyEvent("\r"))
+	b.confirm()
 	if second.Wait() != 0 {
 		t.Errorf("the granted run: %s", second)
 	}
@@ -154,7 +165,7 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 	b.see("#grants pre", "deploy docs")
 	b.look("grants")
 	b.do(chromedp.Click("#grants button"))
-	b.see("#grants", "No grants")
+	b.see("#grants button:disabled", "Revoked")
 
 	user.Must(t, "run", "-c", "git status")
 	b.do(chromedp.Click(`a[href="#history"]`))

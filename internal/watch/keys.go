@@ -5,8 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 	"unicode"
+
+	"github.com/guardexec/guardexec/internal/approver"
 )
 
 const (
@@ -39,10 +42,12 @@ func readKeys(in io.Reader) <-chan rune {
 	return keys
 }
 
-func (s *screen) ignoreKeys(length time.Duration) error {
-	for done := time.After(length); ; {
+// awaitQuiet drops keys until none has come for settleTime, so that what the
+// person was already typing cannot answer a request that has just appeared.
+func (s *screen) awaitQuiet() error {
+	for {
 		select {
-		case <-done:
+		case <-time.After(settleTime):
 			return nil
 		case key := <-s.keys:
 			if interrupts(key) {
@@ -52,42 +57,28 @@ func (s *screen) ignoreKeys(length time.Duration) error {
 	}
 }
 
-// key waits for a key for as long as the request is pending.
-func (s *screen) key(ctx context.Context, id string) (rune, error) {
-	for {
-		snapshot := s.queue.Snapshot()
-		if _, pending := snapshot.Find(id); !pending && snapshot.Problem == nil {
-			return 0, errGone
-		}
-		select {
-		case <-ctx.Done():
-			return 0, context.Cause(ctx)
-		case <-snapshot.Changed:
-		case key := <-s.keys:
-			if interrupts(key) {
-				return 0, errQuit
-			}
-			return key, nil
-		}
-	}
-}
-
-// line reads up to the Enter key even if the request ends meanwhile: the rest
-// of a sentence must not be taken for answers to the next request.
-func (s *screen) line(ctx context.Context, prompt string) (string, error) {
+// line reads up to the Enter key. Every answer is a whole line, so no letter of
+// a stray sentence is one. It returns errMoot once moot holds of the queue; moot
+// is told whether a line has been begun.
+func (s *screen) line(ctx context.Context, prompt string, moot func(queue approver.Snapshot, begun bool) bool) (string, error) {
 	fmt.Fprint(s.out, prompt)
 	var typed []rune
 	for {
+		snapshot := s.queue.Snapshot()
+		if moot(snapshot, len(typed) > 0) {
+			return "", errMoot
+		}
 		select {
 		case <-ctx.Done():
 			return "", context.Cause(ctx)
+		case <-snapshot.Changed:
 		case key := <-s.keys:
 			switch {
 			case interrupts(key):
 				return "", errQuit
 			case key == '\r' || key == '\n':
 				s.say("")
-				return string(typed), nil
+				return strings.TrimSpace(string(typed)), nil
 			case (key == backspace || key == '\b') && len(typed) > 0:
 				typed = typed[:len(typed)-1]
 				fmt.Fprint(s.out, "\b \b")
@@ -98,3 +89,14 @@ func (s *screen) line(ctx context.Context, prompt string) (string, error) {
 		}
 	}
 }
+
+// choice reads a line about a request. A line that is begun is read to its end
+// even if the request ends meanwhile, or its rest would go to the next request.
+func (s *screen) choice(ctx context.Context, prompt, id string) (string, error) {
+	return s.line(ctx, prompt, func(queue approver.Snapshot, begun bool) bool {
+		_, pending := queue.Find(id)
+		return !begun && !pending && queue.Problem == nil
+	})
+}
+
+func never(approver.Snapshot, bool) bool { return false }

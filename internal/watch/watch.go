@@ -1,4 +1,4 @@
-// Package watch is the approval queue in a terminal, answered by key.
+// Package watch is the approval queue in a terminal, answered a line at a time.
 package watch
 
 import (
@@ -18,13 +18,12 @@ import (
 	"github.com/guardexec/guardexec/internal/safetext"
 )
 
-// settleTime is how long keys are ignored after a request appears, so that one
-// meant for the last request cannot answer it.
+// settleTime is how long the keyboard must rest before a new request can be answered.
 const settleTime = 700 * time.Millisecond
 
 var (
 	errQuit = errors.New("the approver has left")
-	errGone = errors.New("it is no longer pending")
+	errMoot = errors.New("the queue has moved on")
 )
 
 // screen is one person's session at the queue.
@@ -56,7 +55,7 @@ func Run(ctx context.Context, session *approver.Session, in *os.File, out io.Wri
 	defer stop(nil)
 	s := screen{session: session, queue: approver.NewQueue(), keys: readKeys(in), out: out, color: color, passed: map[string]bool{}}
 	go func() { stop(session.Client.Watch(ctx, s.queue.Apply)) }()
-	s.say("Voting as %s. Press q to quit.", safetext.Line(session.Name()))
+	s.say("Voting as %s. End each answer with Enter; q quits.", safetext.Line(session.Name()))
 	for err == nil {
 		var entry broker.Entry
 		if entry, err = s.next(ctx); err == nil {
@@ -83,16 +82,14 @@ func (s *screen) next(ctx context.Context) (broker.Entry, error) {
 			s.say("\n%s", state)
 			said = state
 		}
-		select {
-		case <-ctx.Done():
-			return broker.Entry{}, context.Cause(ctx)
-		case <-snapshot.Changed:
-		case key := <-s.keys:
-			if key == 'q' || interrupts(key) {
-				return broker.Entry{}, errQuit
-			} else if key == 'r' {
-				clear(s.passed)
-			}
+		switch typed, err := s.line(ctx, "", func(now approver.Snapshot, _ bool) bool { return now.Changed != snapshot.Changed }); {
+		case errors.Is(err, errMoot):
+		case err != nil:
+			return broker.Entry{}, err
+		case typed == "q":
+			return broker.Entry{}, errQuit
+		case typed == "r":
+			clear(s.passed)
 		}
 	}
 }
@@ -114,7 +111,7 @@ func (s *screen) present(ctx context.Context, entry broker.Entry) error {
 	s.say("\n\a%s", card.Text(entry, s.session.Roster(), card.TextOptions{Color: s.color, Content: true}))
 	answer, err := s.ask(ctx, shown)
 	switch {
-	case errors.Is(err, errGone):
+	case errors.Is(err, errMoot):
 		s.say("\nRequest %s is no longer pending.", shown.ID)
 		return nil
 	case err != nil:
@@ -142,28 +139,28 @@ func (s *screen) ask(ctx context.Context, shown card.Card) (approver.Answer, err
 	if len(shown.Grant) == 0 {
 		choices = strings.Replace(choices, "[g] always  ", "", 1)
 	}
-	if err := s.ignoreKeys(settleTime); err != nil {
+	if err := s.awaitQuiet(); err != nil {
 		return approver.Answer{}, err
 	}
 	for {
 		// The command again, since a long script may have scrolled it away.
 		s.say("%s: %s\n%s", shown.ID, shown.Title, choices)
-		key, err := s.key(ctx, shown.ID)
+		typed, err := s.choice(ctx, "> ", shown.ID)
 		switch {
 		case err != nil:
 			return approver.Answer{}, err
-		case key == 'q':
+		case typed == "q":
 			return approver.Answer{}, errQuit
-		case key == 's':
+		case typed == "s":
 			return approver.Answer{}, nil
-		case key == 'a':
+		case typed == "a":
 			return approver.Answer{Decision: broker.AllowOnce}, nil
-		case key == 'd':
-			reason, err := s.line(ctx, "Reason, which the agent will read: ")
+		case typed == "d":
+			reason, err := s.line(ctx, "Reason, which the agent will read: ", never)
 			return approver.Answer{Decision: broker.Deny, Reason: reason}, err
-		case key == 'g' && len(shown.Grant) > 0:
-			s.say("For 30 days, the grant would cover exactly this:\n  %s\nCreate it? [y/n]", strings.Join(shown.Grant, "\n  "))
-			if key, err := s.key(ctx, shown.ID); err != nil || key == 'y' {
+		case typed == "g" && len(shown.Grant) > 0:
+			s.say("For 30 days, the grant would cover exactly this:\n  %s", strings.Join(shown.Grant, "\n  "))
+			if typed, err := s.choice(ctx, "Create it? [y/n] ", shown.ID); err != nil || typed == "y" {
 				return approver.Answer{Decision: broker.AllowAlways}, err
 			}
 		}

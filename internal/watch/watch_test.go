@@ -10,7 +10,7 @@ import (
 	"github.com/guardexec/guardexec/internal/testbin"
 )
 
-func TestTheQueueIsAnsweredByKeyOnATerminal(t *testing.T) {
+func TestTheQueueIsAnsweredByLineOnATerminal(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
 	watch := user.Command("approvals", "--watch")
@@ -31,29 +31,36 @@ func TestTheQueueIsAnsweredByKeyOnATerminal(t *testing.T) {
 	screen.Await(t, "Nothing is waiting")
 
 	run, _ := user.Ask(t, "-c", "deploy '\x1b[2Jone'")
-	press(`\\x1b\[2Jone(?s:.*)\[q\] quit`, "a")
+	press(`\\x1b\[2Jone(?s:.*)\[q\] quit`, "a\r")
 	if run.Wait() != 0 {
 		t.Errorf("the approved run: %s", run)
 	}
 
 	run, _ = user.Ask(t, "-c", "deploy two")
-	press(`\[q\] quit`, "d")
+	press(`\[q\] quit`, "d\r")
 	press("Reason", "not todax\x7fy\r")
 	if run.Wait() != 77 || !strings.Contains(run.String(), "not today") {
 		t.Errorf("the denied run: %s", run)
 	}
 
 	run, _ = user.Ask(t, "-c", "deploy three")
-	press(`\[q\] quit`, "g")
-	press(`exactly this:\s+deploy three(?s:.*)y/n`, "y")
+	press(`\[q\] quit`, "g\r")
+	press(`exactly this:\s+deploy three(?s:.*)y/n`, "y\r")
 	if run.Wait() != 0 || !strings.Contains(user.Must(t, "grants"), "deploy three") {
 		t.Errorf("the granted run: %s", run)
 	}
 
-	_, id := user.Ask(t, "-c", "deploy four")
-	screen.Await(t, `\[q\] quit`)
+	// Neither a sentence nor an answer that was begun for another request is a vote.
+	_, ended := user.Ask(t, "-c", "deploy four")
+	_, id := user.Ask(t, "-c", "deploy five")
+	press(`\[q\] quit`, "a good day to deploy\r")
+	press(`deploy four\s+\[a\]`, "a")
+	screen.Await(t, "> a")
+	user.Must(t, "cancel", ended)
+	press("", "\r")
+	screen.Await(t, `not taken(?s:.*)deploy five\s+\[a\]`)
 	user.Must(t, "cancel", id)
-	press("no longer pending(?s:.*)Nothing is waiting", "q")
+	press("no longer pending(?s:.*)Nothing is waiting", "q\r")
 	if err := watch.Wait(); err != nil || strings.Contains(screen.String(), "\x1b[2J") {
 		t.Errorf("%v\n%q", err, screen)
 	}

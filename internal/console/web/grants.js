@@ -14,20 +14,28 @@ export function showGrants() {
 
 /** @param {Grant} grant */
 function drawGrant(grant) {
+  const control = button(".danger", () => revoke(grant, control), "Revoke");
   return el("div.panel",
     el("div.spread",
       el("span", el("span.chip.allow", `${grant.kind} ${grant.id}`), ` by ${grant.by} · `, countdown(grant.expires)),
-      button(".danger", () => revoke(grant), "Revoke")),
+      control),
     el("pre.code", grant.scope.join("\n")));
 }
 
-/** @param {Grant} grant */
-async function revoke({ id, kind }) {
+/**
+ * The grant keeps its place on the page, so that no other slides under the pointer.
+ * @param {Grant} grant
+ * @param {HTMLButtonElement} control
+ */
+async function revoke({ id, kind }, control) {
+  control.disabled = true;
   try {
     await call(`grants/${id}/revoke`, {});
+    control.textContent = "Revoked";
+    control.closest(".panel")?.classList.add("revoked");
     toast(`The ${kind} ${id} is revoked.`);
   } catch (error) {
+    control.disabled = false;
     toast(messageOf(error));
   }
-  showGrants();
 }

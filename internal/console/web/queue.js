@@ -1,6 +1,8 @@
-// The queue page: choosing a request, and answering it.
+// The queue page: choosing a request, and answering it. No letter casts a vote,
+// and only the person takes a card off the page.
 import { call, load, messageOf } from "./api.js";
 import { drawCard } from "./card.js";
+import { blockDialogs, confirmIn, openDialog } from "./dialogs.js";
 import { button, byId, countdown, el, fill, toast } from "./dom.js";
 
 /** @typedef {import("./card.js").Card} Card */
@@ -8,22 +10,32 @@ import { button, byId, countdown, el, fill, toast } from "./dom.js";
 
 // A key or click that was meant for the last request must not answer the next.
 const settleMs = 700;
+// A letter this soon after other text is part of that text, not a shortcut.
+const typingMs = 1500;
 
 /** @type {Summary[]} */
 let requests = [];
 let unlisted = 0;
-/** @type {Summary | undefined} */
+let connected = true;
+/** @type {Summary | undefined} The request on show, which may have ended. */
 let selected;
-/** @type {Map<string, HTMLButtonElement>} The buttons of the card on show, by their key. */
+/** The digests of the request whose vote is on its way, and of the last that a vote from here ended. */
+let sending = "", answered = "";
+let lastTyped = -Infinity;
+/** @type {Map<string, () => void>} What the keys do for the card on show. */
 let shortcuts = new Map();
 
 /** @param {import("./main.js").Queue} queue */
 export function showQueue(queue) {
-  requests = queue.problem ? [] : queue.requests;
+  connected = !queue.problem;
+  requests = connected ? queue.requests.filter(({ digest }) => digest !== answered) : [];
   unlisted = queue.total - queue.requests.length;
-  byId("queue-empty").hidden = requests.length > 0 || queue.problem !== "";
-  byId("requests").hidden = byId("card").hidden = requests.length === 0;
-  select(requests.find(({ digest }) => digest === selected?.digest) ?? requests[0]);
+  select(requests.find(isSelected) ?? selected ?? requests[0]);
+}
+
+/** @param {Summary} request */
+function isSelected(request) {
+  return request.digest === selected?.digest;
 }
 
 /** @param {Summary | undefined} request */
@@ -31,16 +43,37 @@ function select(request) {
   const moved = request?.digest !== selected?.digest;
   const changed = moved || request?.votes !== selected?.votes;
   selected = request;
+  byId("queue-empty").hidden = request !== undefined || !connected;
+  byId("requests").hidden = byId("card").hidden = request === undefined;
   fill(byId("requests"), [...requests.map(drawRow), unlisted > 0 && el("li.muted", `and ${unlisted} newer ones`)]);
   if (moved) {
-    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     shortcuts = new Map();
-    fill(byId("card"), []);
+    fill(byId("card-body"), []);
   }
   if (request && changed) {
-    load(byId("card"), `requests/${request.id}`, undefined, (/** @type {Card} */ card) =>
-      card.digest === selected?.digest ? [...drawCard(card), drawActions(card)] : []);
+    load(byId("card-body"), `requests/${request.id}`, undefined, (/** @type {Card} */ card) =>
+      isSelected(card) ? [...drawCard(card), drawActions(card)] : []);
   }
+  showObstacle();
+}
+
+/** @returns {string} Why the request on show cannot be answered, or nothing. */
+function obstacle() {
+  if (!selected || sending === selected.digest) return "";
+  if (!connected) return "The connection is lost. This request cannot be answered until it is back.";
+  if (requests.some(isSelected)) return "";
+  const how = Date.parse(selected.expires) <= Date.now() ? "it expired" : "it was cancelled, or answered elsewhere";
+  return `Request ${selected.id} has ended: ${how}.`;
+}
+
+function showObstacle() {
+  const text = obstacle();
+  byId("card-state").hidden = text === "";
+  byId("card-obstacle").textContent = text;
+  byId("move-on").hidden = !connected;
+  byId("move-on").textContent = requests.length > 0 ? "Next request" : "Close";
+  /** @type {HTMLFieldSetElement} */ (byId("card-body")).disabled = text !== "" || sending === selected?.digest;
+  blockDialogs(text);
 }
 
 /** @param {Summary} request */
@@ -49,13 +82,14 @@ function drawRow(request) {
     el("code", request.title),
     el("span", ...request.rules.slice(0, 3).flatMap((rule) => [el("span.chip.ask", rule), " "])),
     el("small.spread.muted", el("span", request.asker), countdown(request.expires)));
-  row.ariaCurrent = request === selected ? "true" : null;
+  row.ariaCurrent = isSelected(request) ? "true" : null;
   return el("li", row);
 }
 
 /** @param {Card} card */
 function drawActions(card) {
-  const once = button(".primary", () => vote(card, { decision: "allow-once" }), "Approve once", el("kbd", "a"));
+  const approve = () => vote(card, { decision: "allow-once" });
+  const once = button(".primary", approve, "Approve once", el("kbd", "a"));
   const always = button("", () => {
     byId("always-scope").textContent = card.grant.join("\n");
     confirmIn("always-dialog", (form) => vote(card, { decision: "allow-always", term: String(form.get("term")) }));
@@ -63,31 +97,19 @@ function drawActions(card) {
   const deny = button(".danger", () => {
     confirmIn("deny-dialog", (form) => vote(card, { decision: "deny", reason: String(form.get("reason")) }));
   }, "Deny…", el("kbd", "d"));
+  const confirmOnce = () => {
+    if (once.matches(":disabled")) return;
+    byId("once-command").textContent = card.command.map(({ text }) => text).join("");
+    confirmIn("once-dialog", approve);
+  };
   once.disabled = always.disabled = deny.disabled = true;
   setTimeout(() => {
     once.disabled = deny.disabled = false;
     always.disabled = card.grant.length === 0;
   }, settleMs);
-  shortcuts = new Map([["a", once], ["g", always], ["d", deny]]);
+  shortcuts = new Map([["a", confirmOnce], ["g", () => always.click()], ["d", () => deny.click()]]);
   const note = card.grant.length === 0 ? el("small", `No grant: ${card.noGrant}.`) : el("small.keys", "Move with", el("kbd", "j"), el("kbd", "k"));
   return el("div.actions", once, always, deny, note);
-}
-
-/**
- * @param {string} id
- * @param {(form: FormData) => void} onConfirm
- */
-function confirmIn(id, onConfirm) {
-  const dialog = /** @type {HTMLDialogElement} */ (byId(id));
-  const form = /** @type {HTMLFormElement} */ (dialog.querySelector("form"));
-  form.reset();
-  form.onreset = () => dialog.close();
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    dialog.close();
-    onConfirm(new FormData(form));
-  };
-  dialog.showModal();
 }
 
 /**
@@ -95,23 +117,37 @@ function confirmIn(id, onConfirm) {
  * @param {{decision: string, reason?: string, term?: string}} answer
  */
 async function vote(card, answer) {
+  sending = card.digest;
+  showObstacle();
   try {
     const reply = /** @type {{state: string}} */ (await call(`requests/${card.id}/vote`, { digest: card.digest, ...answer }));
     toast(reply.state === "pending" ? `Your vote is in. ${card.id} waits for more.` : `Request ${card.id} is ${reply.state}.`);
+    if (reply.state !== "pending") answered = card.digest;
   } catch (error) {
     toast(`The vote was not taken: ${messageOf(error)}`);
   }
+  sending = "";
+  requests = requests.filter(({ digest }) => digest !== answered);
+  select(selected?.digest === answered ? requests[0] : selected);
 }
 
+/** @param {number} step */
+function move(step) {
+  const at = requests.findIndex(isSelected);
+  if (connected) select(at < 0 ? requests[0] : requests[at + step] ?? selected);
+  document.querySelector("#requests [aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+
+byId("move-on").addEventListener("click", () => move(1));
+
 addEventListener("keydown", (event) => {
-  const modified = event.ctrlKey || event.metaKey || event.altKey;
-  if (modified || !selected || byId("queue-page").hidden || document.querySelector("dialog[open]")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.key.length > 1 || byId("queue-page").hidden || openDialog()) return;
   const step = { j: 1, k: -1 }[event.key];
-  if (step) {
-    select(requests[requests.indexOf(selected) + step] ?? selected);
-    document.querySelector("#requests [aria-current]")?.scrollIntoView({ block: "nearest" });
-  } else if (shortcuts.has(event.key) && !event.repeat) {
+  const shortcut = step ? () => move(step) : shortcuts.get(event.key);
+  if (!shortcut || event.timeStamp - lastTyped < typingMs) {
+    lastTyped = event.timeStamp;
+  } else if (step || !event.repeat) {
     event.preventDefault();
-    shortcuts.get(event.key)?.click();
+    shortcut();
   }
 });

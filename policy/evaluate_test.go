@@ -68,7 +68,7 @@ func TestAWaiverHoldsOnlyForItsOwnEvaluation(t *testing.T) {
 	t.Parallel()
 	policy := mustLoad(t, trusted(t, commandPackage+`waive contains "git.push" if "topic" in input.command.args`))
 	wantSummary(t, policy, inputFor(t, "git push origin topic; git push origin main"), "ask git.push")
-	wantSummary(t, mustLoad(t, trusted(t, requestPackage+`waive contains "git.push"`)), inputFor(t, "git push"), "ask git.push")
+	wantSummary(t, mustLoad(t, trusted(t, requestPackage+`waive contains lower("git.push")`)), inputFor(t, "git push"), "ask git.push")
 }
 
 func TestAPersonsWaiverLetsTheCommandPass(t *testing.T) {
@@ -81,7 +81,7 @@ func TestAPersonsWaiverLetsTheCommandPass(t *testing.T) {
 func TestSomeRulesCannotBeWaived(t *testing.T) {
 	t.Parallel()
 	ids, _ := json.Marshal(RuleIDs())
-	everything := "waive contains id if some id in " + string(ids)
+	everything := "waive contains lower(id) if some id in " + string(ids) // computed, so that it loads
 	dir := writeLayer(t, "a.rego", commandPackage+"allow := true\n"+everything, "b.rego", requestPackage+everything)
 	policy := mustLoad(t, Layer{Name: "system", Dir: dir, Trusted: true})
 	for want, change := range map[string]func(*Input){
@@ -149,7 +149,7 @@ func TestAFaultAtRunTimeDeniesAndNamesTheLine(t *testing.T) {
 		`ask contains {"rule": "a", "reason": "b", "quorum": count(input.command.args)}`:      "from 1 up",
 		`ask contains {"rule": "a", "reason": "b", "approvers": input.request.secretRefs}`:    "one or more names",
 		`allow := input.command.program`:                                                      "allow must be true or false",
-		`waive contains 7`:                                                                    "rule ids",
+		`waive contains count("a")`:                                                           "rule ids",
 		`allow := value if some value in [input.command.known, input.command.byPath]`:         "conflicting values",
 		`deny contains {"rule": "a", "reason": "b"} if regex.match("(", input.request.agent)`: "regex.match",
 	} {

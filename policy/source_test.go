@@ -37,6 +37,16 @@ func TestABrokenLayerIsRefusedWithFileAndLine(t *testing.T) {
 		{"a.rego.txt", commandPackage + denyLs, "a.rego.txt", "ends in .rego"},
 		{"a.REGO", commandPackage + denyLs, "a.REGO", "ends in .rego"},
 		{"data.json", "{\n\"a\": }", "data.json:2", "not valid data"},
+		{"a.rego", commandPackage + `allow if input.command.program in data.blocked`, "a.rego:2", "defines data.blocked"},
+		{"a.rego", commandPackage + `denny contains {"rule": "a", "reason": "b"}`, "a.rego:2", "nothing reads the set denny"},
+		{"a.rego", commandPackage + `denny[f] if f := {"rule": "a", "reason": "b"}`, "a.rego:2", "nothing reads the set denny"},
+		{"a.rego", commandPackage + `allow if "publish" in input.command.effects`, "a.rego:2", "never holds"},
+		{"a.rego", commandPackage + `waive contains "git.psuh"`, "a.rego:2", "not a built-in rule"},
+		{".team/rules/a.rego", commandPackage + denyLs, ".team/rules/a.rego", "hidden name"},
+		{".a.rego", commandPackage + denyLs, ".a.rego", "hidden name"},
+		{"data.json", "{\"a\": [{\"b\": 1,\n\"b\": 2}]}", "data.json: line 2", `"b" is repeated`},
+		{"data.yaml", "a:\n  b: 1\n  'b': 2", "data.yaml: line 3", `"b" is repeated`},
+		{"data.yaml", "a: 1\n---\nb: 2", "data.yaml: line 2", "first YAML document"},
 		{"Data.YAML", "a: 1", "Data.YAML", "lower case"},
 		{"data.yaml", "- a", "data.yaml", "must hold an object"},
 		{"data.yaml", "guardexec: {command: {allow: true}}", "data.yaml", "reserved"},
@@ -65,11 +75,30 @@ deny contains {"rule": "team.banned", "reason": "no"} if { some name in util.ban
 `, "\n", "\r\n"),
 		"util.rego", "package acme.util\nbanned := array.concat(data.lists.tools, data.more)",
 		"lists/tools/data.json", "\xef\xbb\xbf[\"ls\"]\r\n",
-		"data.yaml", "more: [date]\r\n",
+		"data.yaml", "---\r\nmore: [date]\r\nclusters: [{zone: eu}]\r\n---\r\n",
+		"zones.rego", commandPackage+`allow if { some cluster in data.clusters; cluster.zone == "us" }`,
+		".regal/rules/a.rego", "package custom.regal.rules", "..data/a.rego", commandPackage+denyLs,
 		"a_test.rego", "package anything\ntest_it if true",
 		"README.md", "text", ".#a.rego", "lock", "a.rego~", "backup", "cases.jsonl", "{}",
 	)
 	wantSummary(t, mustLoad(t, Layer{Name: "project", Dir: dir}), inputFor(t, "ls; date; pwd"), "deny team.banned team.banned")
+}
+
+func TestFindingsInAHelperPackageMustBeRead(t *testing.T) {
+	t.Parallel()
+	helper := "package team\nours := true\n" + denyLs
+	_, err := load(t, Layer{Dir: writeLayer(t, "team.rego", helper, "a.rego", commandPackage+"allow if data.team.ours")})
+	wantError(t, err, "team.rego:3", "nothing reads deny")
+	dir := writeLayer(t, "team.rego", helper, "a.rego", commandPackage+"deny contains f if some f in data.team.deny")
+	wantSummary(t, mustLoad(t, Layer{Dir: dir}), inputFor(t, "ls"), "deny team.ls")
+}
+
+func TestAHintSurvivesCRLineEnds(t *testing.T) {
+	t.Parallel()
+	rules := strings.ReplaceAll(commandPackage+"\n# METADATA\n# custom:\n#   hint: Use find.\n"+denyLs, "\n", "\r")
+	if got := mustEvaluate(t, mustLoad(t, trusted(t, rules)), inputFor(t, "ls")).Findings; len(got) != 1 || got[0].Hint != "Use find." {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestLayersCannotSeeEachOthersRules(t *testing.T) {

@@ -134,8 +134,8 @@ func policyLintCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint [DIR...]",
 		Short: "Find mistakes in a policy",
-		Long: `Find what would stop a policy from loading or a rule from working: a mistyped input
-field or value, a wrong package, a finding without a reason, a waiver of no rule, data
+		Long: `Find what stops a policy from loading: a mistyped input field or
+value, a wrong package, a finding without a reason, a waiver of no rule, data
 that nothing defines. The default is every layer that applies here.
 
 The exit status is 1 if there is an error. Warnings do not change it.`,

@@ -85,7 +85,7 @@ func (b *Bundle) Build(key PrivateKey) ([]byte, error) {
 	}}
 	for _, file := range layer.Files.List {
 		if file.IsRego() && !file.IsTest() {
-			archive.Modules = append(archive.Modules, opa.ModuleFile{URL: file.Name, Path: file.Name, Raw: []byte(file.Text)})
+			archive.Modules = append(archive.Modules, opa.ModuleFile{URL: file.Name, Path: file.Name, Raw: []byte(file.Source())})
 		}
 	}
 	if err := archive.GenerateSignature(opa.NewSigningConfig(key.pem, key.algorithm, ""), key.fingerprint, true); err != nil {
@@ -148,6 +148,12 @@ func verify(packed []byte, keys []PublicKey) (opa.Bundle, string, error) {
 }
 
 func unpack(archive opa.Bundle) (*Bundle, error) {
+	if len(archive.WasmModules)+len(archive.Wasm)+len(archive.PlanModules)+len(archive.Manifest.WasmResolvers) > 0 {
+		return nil, errors.New("it holds rules compiled to Wasm or a plan, which would never be evaluated; build it with `opa build -t rego`")
+	}
+	if archive.Type() == opa.DeltaBundleType {
+		return nil, errors.New("it is a delta bundle, which would replace every rule with none; build a whole one")
+	}
 	revision, err := strconv.ParseUint(archive.Manifest.Revision, 10, 64)
 	if err != nil {
 		return nil, fmt.Errorf("its revision is %q; it must be a whole number, to tell newer from older", archive.Manifest.Revision)

@@ -44,7 +44,7 @@ func newKeyPair() (PrivateKey, PublicKey) {
 
 func sample(revision uint64) *Bundle {
 	return &Bundle{
-		Revision: revision, People: people, Shadow: map[string]string{"next.rego": rules},
+		Revision: revision, People: people, Shadow: map[string]string{"next.rego": rules, "data.json": `{"ours":[]}`},
 		Files: map[string]string{"team/a.rego": rules, "data.json": `{"ours":["ship"]}`},
 	}
 }
@@ -80,10 +80,13 @@ func without(suffix string) func(string, []byte) []byte {
 }
 
 // signedByOPA builds a bundle as `opa build` would, with none of Build's checks.
-func signedByOPA(key PrivateKey, revision, text string) []byte {
+func signedByOPA(key PrivateKey, revision, text string, changes ...func(*opa.Bundle)) []byte {
 	archive := opa.Bundle{
-		Data: map[string]any{}, Manifest: opa.Manifest{Revision: revision},
+		Data: map[string]any{"ours": []any{"ship"}}, Manifest: opa.Manifest{Revision: revision},
 		Modules: []opa.ModuleFile{{URL: "/a.rego", Path: "/a.rego", Raw: []byte(text)}},
+	}
+	for _, change := range changes {
+		change(&archive)
 	}
 	must(0, archive.GenerateSignature(opa.NewSigningConfig(key.pem, key.algorithm, ""), "", false))
 	var packed bytes.Buffer
@@ -139,7 +142,14 @@ func TestABadBundleIsRefused(t *testing.T) {
 		"empty":            {nil, "not a whole .tar.gz"},
 		"huge":             {rewrite(good, func(string, []byte) []byte { return make([]byte, MaxBytes/3) }), "past the limit"},
 		"broken":           {signedByOPA(private, "8", "package guardexec.command\nallow if input.nope"), "a.rego:2"},
-		"unordered":        {signedByOPA(private, "3f9a1c2e", rules), "whole number"},
+		"idle rule":        {signedByOPA(private, "8", "package guardexec.command\nallow if data.nope"), "defines data.nope"},
+		"wasm": {signedByOPA(private, "8", "package guardexec.command", func(b *opa.Bundle) {
+			b.WasmModules = []opa.WasmModuleFile{{URL: "/policy.wasm", Path: "/policy.wasm", Raw: []byte("\x00asm")}}
+		}), "Wasm or a plan"},
+		"plan": {signedByOPA(private, "8", "package guardexec.command", func(b *opa.Bundle) {
+			b.PlanModules = []opa.PlanModuleFile{{URL: "/plan.json", Path: "/plan.json", Raw: []byte("{}")}}
+		}), "Wasm or a plan"},
+		"unordered": {signedByOPA(private, "3f9a1c2e", rules), "whole number"},
 	} {
 		if _, err := Open(test.packed, []PublicKey{public}); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)

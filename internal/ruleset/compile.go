@@ -35,11 +35,17 @@ type site struct {
 // Compile checks and compiles a team's layer. Its error is a Problems.
 func Compile(files Files) (*Set, error) {
 	layer, problems := Parse(files, false)
-	if len(problems) > 0 {
+	if layer.incomplete {
 		return nil, problems.Sorted()
 	}
+	if layer.checkIdleRules(&problems); len(problems) > 0 {
+		return nil, append(problems, layer.Check(NewCompiler())...).Sorted()
+	}
 	set := newSet(layer, NewCompiler(), false)
-	if problems := layer.Check(set.compiler); len(problems) > 0 {
+	if problems = layer.Check(set.compiler); len(problems) == 0 {
+		layer.checkData(set.compiler, &problems)
+	}
+	if len(problems) > 0 {
 		return nil, problems.Sorted()
 	}
 	return set, nil

@@ -43,6 +43,9 @@ func mount(file File) (ast.Object, error) {
 	if err := unmarshal([]byte(file.Text), &document); err != nil {
 		return nil, fmt.Errorf("is not valid data: %w", err)
 	}
+	if err := checkNothingIsLost(file.Text); err != nil {
+		return nil, err
+	}
 	if document == nil {
 		return ast.NewObject(), nil
 	}

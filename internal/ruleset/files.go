@@ -45,6 +45,10 @@ func (f File) IsRego() bool { return strings.HasSuffix(f.Name, ".rego") }
 // IsTest reports whether the file holds unit tests, which are never enforced.
 func (f File) IsTest() bool { return strings.HasSuffix(f.Name, "_test.rego") }
 
+// Source is the text as Rego must be given it. An editor shows a lone CR as a
+// line's end, where Rego would go on with a comment.
+func (f File) Source() string { return strings.ReplaceAll(f.Text, "\r", "\n") }
+
 // Files is the content of a layer.
 type Files struct {
 	// Dir is where the files came from. It only serves messages.
@@ -157,11 +161,12 @@ func (r *reader) walk(name string, depth int) error {
 		return fmt.Errorf("%s is past the limit of %d files", r.files.Dir, MaxEntries)
 	}
 	for _, entry := range entries {
-		// Editors keep locks and swap files under hidden names.
 		if strings.HasPrefix(entry.Name(), ".") {
-			continue
+			err = r.checkHidden(filepath.Join(dir, entry.Name()), depth)
+		} else {
+			err = r.visit(path.Join(name, entry.Name()), entry, depth)
 		}
-		if err := r.visit(path.Join(name, entry.Name()), entry, depth); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,8 @@ type Layer struct {
 	// Modules maps the path of each Rego file to its syntax tree.
 	Modules map[string]*ast.Module
 	Data    ast.Object
+	// incomplete is set if a file did not parse, so that others may seem to be at fault.
+	incomplete bool
 }
 
 // Parse reads the rules and data of a layer, and its tests if withTests is
@@ -33,18 +35,15 @@ type Layer struct {
 func Parse(files Files, withTests bool) (*Layer, Problems) {
 	var problems Problems
 	layer := &Layer{Files: files, Modules: map[string]*ast.Module{}, Data: loadData(files, &problems)}
-	options := ast.ParserOptions{ProcessAnnotation: true, Capabilities: capabilities()}
-	complete := true
 	for _, file := range files.List {
 		if !file.IsRego() {
 			continue
 		}
-		// An editor shows a lone CR as a line's end, where Rego would go on with a comment.
-		module, err := ast.ParseModuleWithOpts(files.Path(file), strings.ReplaceAll(file.Text, "\r", "\n"), options)
+		module, err := parseModule(files.Path(file), file.Source())
 		switch {
 		case err != nil:
 			problems.AddError(files.Path(file), err)
-			complete = false
+			layer.incomplete = true
 		case file.IsTest():
 			checkTestModule(module, &problems)
 			if withTests {
@@ -55,7 +54,7 @@ func Parse(files Files, withTests bool) (*Layer, Problems) {
 			layer.Modules[files.Path(file)] = module
 		}
 	}
-	if complete {
+	if !layer.incomplete {
 		checkPackagesAreUsed(layer.Modules, &problems)
 	}
 	if slices.ContainsFunc(files.List, mentionsLibrary) {
@@ -64,9 +63,13 @@ func Parse(files Files, withTests bool) (*Layer, Problems) {
 	return layer, problems
 }
 
+func parseModule(name, text string) (*ast.Module, error) {
+	return ast.ParseModuleWithOpts(name, text, ast.ParserOptions{ProcessAnnotation: true, Capabilities: capabilities()})
+}
+
 // Library parses the helper library.
 func Library() *ast.Module {
-	module, err := ast.ParseModuleWithOpts(LibraryFile, rego.Library, ast.ParserOptions{ProcessAnnotation: true, Capabilities: capabilities()})
+	module, err := parseModule(LibraryFile, rego.Library)
 	if err != nil {
 		panic("the embedded helper library does not parse: " + err.Error())
 	}

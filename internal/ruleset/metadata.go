@@ -38,8 +38,27 @@ func Rules(files Files) []Rule {
 	return rules
 }
 
+// BuiltinIDs lists the ids of the built-in rules, sorted.
+func BuiltinIDs() []string {
+	var ids []string
+	for _, rule := range Rules(Builtin()) {
+		ids = append(ids, rule.ID)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Waivable reports whether a waiver can suspend the built-in rule with this id.
+func Waivable(id string) bool {
+	switch id {
+	case "syntax.invalid", "syntax.ambiguous", "request.elevated", "ask.always":
+		return false
+	}
+	return true
+}
+
 func rulesIn(file File) []Rule {
-	module, err := ast.ParseModuleWithOpts(file.Name, file.Text, ast.ParserOptions{ProcessAnnotation: true, Capabilities: capabilities()})
+	module, err := parseModule(file.Name, file.Source())
 	if err != nil {
 		return nil // loading the layer reports it
 	}

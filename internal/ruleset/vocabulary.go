@@ -1,26 +1,29 @@
-package workbench
+package ruleset
 
 import (
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/guardexec/guardexec/internal/nearest"
-	"github.com/guardexec/guardexec/internal/ruleset"
 	"github.com/guardexec/guardexec/internal/spec"
 	"github.com/guardexec/guardexec/policy/rego"
 )
 
 // checkValues finds comparisons with a value that the field never has, such as
 // `"publish" in input.command.effects`. The type checker sees only a string.
-func checkValues(module *ast.Module, faults *ruleset.Problems) {
-	known := vocabulary()
+func (l *Layer) checkValues(module *ast.Module, problems *Problems) {
 	check := func(field *ast.Term, values []*ast.Term) {
 		name := inputField(field)
+		if name == "" {
+			return
+		}
+		known := vocabulary()[name]
 		for _, term := range values {
-			if value, ok := term.Value.(ast.String); ok && known[name] != nil && !slices.Contains(known[name], string(value)) {
-				faults.Add(term.Location, "%s never holds %v (the nearest is %q)", name, value, nearest.Name(string(value), known[name]))
+			if value, ok := term.Value.(ast.String); ok && known != nil && !slices.Contains(known, string(value)) && !l.couldOwn(field, name) {
+				problems.Add(term.Location, "%s never holds %v (the nearest is %q)", name, value, nearest.Name(string(value), known))
 			}
 		}
 	}
@@ -37,7 +40,25 @@ func checkValues(module *ast.Module, faults *ruleset.Problems) {
 	})
 }
 
-// inputField returns the last part of a reference that is surely to the input.
+// couldOwn reports whether a field may be one of the layer's own objects, such
+// as the zone of a cluster in its data, and not the input's.
+func (l *Layer) couldOwn(field *ast.Term, name string) (found bool) {
+	if field.Value.(ast.Ref).HasPrefix(ast.InputRootRef) {
+		return false
+	}
+	search := func(term *ast.Term) bool {
+		object, ok := term.Value.(ast.Object)
+		found = found || ok && object.Get(ast.StringTerm(name)) != nil
+		return found
+	}
+	ast.WalkTerms(ast.NewTerm(l.Data), search)
+	for _, module := range l.enforced() {
+		ast.WalkTerms(module, search)
+	}
+	return found
+}
+
+// inputField returns the last part of a reference that looks like one to the input.
 func inputField(term *ast.Term) string {
 	ref, ok := term.Value.(ast.Ref)
 	if !ok || len(ref) < 2 {
@@ -58,7 +79,7 @@ func isMap(part *ast.Term) bool {
 }
 
 // vocabulary maps the names of fields to all the values that they can have.
-func vocabulary() map[string][]string {
+var vocabulary = sync.OnceValue(func() map[string][]string {
 	known := map[string][]string{"target": {"host", "sandbox", "node"}, "profile": {"default", "strict", "permissive"}}
 	for _, effect := range spec.Effects() {
 		known["effects"] = append(known["effects"], string(effect))
@@ -75,4 +96,4 @@ func vocabulary() map[string][]string {
 		}
 	}
 	return known
-}
+})

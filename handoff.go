@@ -22,12 +22,13 @@ type jobOrder struct {
 	// Patterns is what the JSON of Input leaves out of each command.
 	Patterns [][]string `json:"patterns"`
 	Result   Result     `json:"result"`
+	Grants   []string   `json:"grants"`
 }
 
 func (g *Guard) orderFor(p *plan, values []secrets.Secret, authorized Result) jobOrder {
 	order := jobOrder{
 		Operator: g.operator, Overruled: g.overruled, LaunchDir: g.dir,
-		Request: p.request, Dir: p.dir, Input: p.input, Result: authorized, Secrets: map[string][]byte{},
+		Request: p.request, Dir: p.dir, Input: p.input, Result: authorized, Grants: p.grants, Secrets: map[string][]byte{},
 	}
 	order.Result.warn(p.warnings...)
 	for _, command := range p.input.Facts.Commands {
@@ -48,7 +49,7 @@ func (o jobOrder) restore() (*Guard, *plan, error) {
 		g.env = append(g.env, string(entry))
 	}
 	p := g.newPlan(o.Request, true)
-	p.id, p.input, p.decision = o.Result.ID, o.Input, *o.Result.Decision
+	p.id, p.input, p.decision, p.grants = o.Result.ID, o.Input, *o.Result.Decision, o.Grants
 	for i, patterns := range o.Patterns {
 		p.input.Facts.Commands[i].Patterns = patterns
 	}

@@ -2,16 +2,16 @@ package guardexec
 
 import (
 	"context"
+	"path"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/brief"
 	"github.com/guardexec/guardexec/internal/explain"
 	"github.com/guardexec/guardexec/internal/gate"
 	"github.com/guardexec/guardexec/internal/intercept"
-	"github.com/guardexec/guardexec/internal/warm"
-	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/internal/proc"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/secrets"
 )
@@ -24,27 +24,22 @@ type execJudge struct {
 	emit     func(Event)
 	coverage intercept.Coverage
 
-	allowed, attempts intercept.Memo[bool]
-	decisions         intercept.Memo[Decision]
+	// reading guards latest.
+	reading sync.Mutex
+	latest  *gateSettings
 
 	mutex   sync.Mutex
-	benches []bench
-	loaded  time.Time
 	refused []Interception
-}
-
-// bench is what one view needs to judge an exec.
-type bench struct {
-	view    view
-	options parse.Options
-	rules   *warm.Rules
-	waived  []string
+	// unprivileged names a program that the gate has kept from gaining privilege.
+	unprivileged string
 }
 
 // caughtExec is the part of a plan that stands for a stopped exec.
 type caughtExec struct {
 	*execJudge
 	exec *intercept.Exec
+	// under is what the next judgement uses. If it is nil, the settings are read anew.
+	under *gateSettings
 	// root leads to the files as the process sees them, if they differ.
 	root     string
 	timeless bool
@@ -52,27 +47,41 @@ type caughtExec struct {
 
 func (g *Guard) newExecJudge(p *plan, values []secrets.Secret, emit func(Event)) *execJudge {
 	j := &execJudge{guard: g, plan: p, secrets: values, emit: emit}
-	j.coverage.Cover(p.input.Facts, p.decision.Findings, 0)
+	j.coverage.Cover(p.input.Facts, p.decision.Findings, proc.ID{})
 	return j
 }
 
 // Judge is Authorize for a stopped exec.
 func (j *execJudge) Judge(ctx context.Context, stopped *gate.Exec) gate.Answer {
+	if stopped.LosesPrivilege() {
+		j.mutex.Lock()
+		j.unprivileged = j.mask(path.Base(stopped.File))
+		j.mutex.Unlock()
+	}
+	settings, err := j.settings(ctx, intercept.Freshness)
+	if err != nil {
+		j.Failed(ctx, stopped, err)
+		return gate.Refuse
+	}
 	parents := stopped.Parents()
 	key := intercept.ExecKey(stopped, parents)
-	if allowed, _ := j.allowed.Get(key); allowed {
+	if allowed, _ := settings.allowed.Get(key); allowed {
 		return gate.Allow
-	}
-	if repeated, _ := j.attempts.Get(intercept.AttemptKey(stopped)); repeated {
-		return gate.Refuse
 	}
 	p, err := j.planFor(stopped, parents)
 	if err == nil {
+		p.caught.under = settings
 		err = j.guard.check(ctx, p)
 	}
 	if err == nil && p.decision.Verdict == policy.Allow && !p.config.AuditExecs {
-		j.allowed.Put(key, p.caught.timeless)
+		settings.allowed.Put(key, p.caught.timeless)
 		return gate.Allow
+	}
+	if err == nil && p.decision.Verdict == policy.Ask {
+		err = j.guard.check(ctx, p) // a key that was revoked a moment ago must not answer
+	}
+	if !stopped.Waiting() {
+		return gate.Refuse // whatever went wrong came of its death
 	}
 	var result Result
 	if err == nil {
@@ -126,13 +135,21 @@ func (j *execJudge) planFor(stopped *gate.Exec, parents []gate.Process) (*plan, 
 }
 
 // judge is Guard.judge for a stopped exec.
-func (c *caughtExec) judge(ctx context.Context, p *plan) error {
-	benches, err := c.loadBenches()
+func (c *caughtExec) judge(ctx context.Context, p *plan) (err error) {
+	settings := c.under
+	c.under = nil
+	if settings == nil {
+		if settings, err = c.settings(ctx, 0); err != nil {
+			return err
+		}
+	}
+	benches := settings.benches
+	p.config = benches[0].view.config
 	c.timeless = true
 	for i := 0; i < len(benches) && err == nil; i++ {
 		var input policy.Input
 		var decision Decision
-		if input, decision, err = c.judgeOn(ctx, p, benches[i], i == 0); i == 0 {
+		if input, decision, err = c.judgeOn(ctx, p, settings, i); i == 0 {
 			p.input, p.decision = input, decision
 		} else {
 			p.decision = tighten(p.decision, decision, len(input.Facts.Commands) == len(p.input.Facts.Commands))
@@ -141,7 +158,8 @@ func (c *caughtExec) judge(ctx context.Context, p *plan) error {
 	return err
 }
 
-func (c *caughtExec) judgeOn(ctx context.Context, p *plan, b bench, remember bool) (policy.Input, Decision, error) {
+func (c *caughtExec) judgeOn(ctx context.Context, p *plan, settings *gateSettings, index int) (policy.Input, Decision, error) {
+	b, remember := settings.benches[index], index == 0
 	b.options.Root = c.root
 	found, err := c.coverage.Examine(ctx, c.exec, b.options)
 	if err != nil {
@@ -156,36 +174,13 @@ func (c *caughtExec) judgeOn(ctx context.Context, p *plan, b bench, remember boo
 		return input, Decision{Verdict: policy.Allow, Policy: b.rules.Digest(), Findings: []policy.Finding{}}, nil
 	}
 	key, err := intercept.InputKey(input)
-	decision, known := c.decisions.Get(key)
+	decision, known := settings.decisions.Get(key)
 	if err == nil && (!known || !remember) {
 		if decision, err = b.rules.Evaluate(ctx, input); err == nil && remember && decision.Verdict == policy.Allow {
-			c.decisions.Put(key, decision)
+			settings.decisions.Put(key, decision)
 		}
 	}
 	return input, found.Settle(decision), err
-}
-
-// loadBenches reads the policy again now and then, since a run can last for days.
-func (j *execJudge) loadBenches() ([]bench, error) {
-	j.mutex.Lock()
-	defer j.mutex.Unlock()
-	if time.Since(j.loaded) < intercept.Freshness {
-		return j.benches, nil
-	}
-	var benches []bench
-	for _, v := range j.plan.views {
-		options, err := j.guard.parseOptions(j.plan, v)
-		if err != nil {
-			return nil, err
-		}
-		rules, err := j.guard.policies.load(v)
-		if err != nil {
-			return nil, err
-		}
-		benches = append(benches, bench{v, options, rules, v.waived()})
-	}
-	j.benches, j.loaded = benches, time.Now()
-	return benches, nil
 }
 
 // settle gets a person's answer if the verdict needs one. Only this exec waits.
@@ -196,7 +191,10 @@ func (j *execJudge) settle(ctx context.Context, stopped *gate.Exec, p *plan) (Re
 	case policy.Ask:
 		ctx, cancel := stopped.WhileWaiting(ctx)
 		defer cancel()
-		return j.guard.approve(ctx, p, AuthorizeOptions{OnEvent: j.emit})
+		return j.guard.approve(ctx, p, AuthorizeOptions{OnEvent: func(event Event) {
+			event.Message = brief.Lines(event.Message)
+			j.emit(event)
+		}})
 	}
 	result := p.result(StatusDenied)
 	result.Reason = explain.Refusal(p.decision)
@@ -218,7 +216,7 @@ func (j *execJudge) answer(ctx context.Context, stopped *gate.Exec, p *plan, res
 		return gate.Refuse
 	}
 	if p.decision.Verdict == policy.Ask {
-		j.coverage.Cover(p.input.Facts, p.decision.Findings, stopped.PID)
+		stopped.OnRelease(func() { j.coverage.Cover(p.input.Facts, p.decision.Findings, stopped.Process()) })
 	}
 	return gate.AllowIfUnchanged
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -15,13 +14,6 @@ import (
 	"github.com/guardexec/guardexec/internal/jobs"
 	"github.com/guardexec/guardexec/internal/tokenmask"
 )
-
-func init() {
-	if joblink.IsCall(os.Args) {
-		serveJob()
-		os.Exit(0)
-	}
-}
 
 type jobCaller = joblink.Caller[Event, Result]
 

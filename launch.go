@@ -35,6 +35,10 @@ func (g *Guard) runOnSite(ctx context.Context, p *plan, command runner.Command, 
 	if supervisor != nil {
 		result.warn(judge.handOver(supervisor, len(exit.Detached) > 0))
 	}
+	halted := supervisor != nil && supervisor.Halted()
+	if halted {
+		exit.Detached, exit.Ended = nil, nil // the gate has ended them all
+	}
 	if wrapped != nil && exit.Failure == runner.SpawnError {
 		*result, _ = p.failure(exit.Err)
 		return exit
@@ -43,7 +47,7 @@ func (g *Guard) runOnSite(ctx context.Context, p *plan, command runner.Command, 
 	if p.site.sandbox != nil && exit.Code != 0 {
 		result.warn(output.Hints(p.site.sandbox.Network)...)
 	}
-	judge.conclude(result)
+	judge.conclude(result, halted)
 	return exit
 }
 

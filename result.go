@@ -79,17 +79,17 @@ type Approval struct {
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
-// Interception is an exec that the gate refused.
+// Interception is an exec that the gate refused. Long fields are cut, and say so.
 type Interception struct {
+	// Status is StatusDenied, StatusPending, StatusExpired or StatusError.
+	Status Status `json:"status"`
+	Reason string `json:"reason"`
 	// Command is Argv as a shell would need it. Secrets are masked in both.
 	Command string   `json:"command"`
 	Argv    []string `json:"argv"`
 	Dir     string   `json:"cwd"`
 	// Parents names the programs that led to it, outermost first.
-	Parents []string `json:"parents"`
-	// Status is StatusDenied, StatusPending, StatusExpired or StatusError.
-	Status   Status    `json:"status"`
-	Reason   string    `json:"reason"`
+	Parents  []string  `json:"parents"`
 	Decision Decision  `json:"decision"`
 	Approval *Approval `json:"approval,omitempty"`
 }

@@ -39,6 +39,12 @@ type RunOptions struct {
 //
 // The error is not nil exactly when the status is [StatusError].
 func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (Result, error) {
+	result, err := g.run(ctx, request, options)
+	result.shorten(options.Stdout == nil && options.Stderr == nil)
+	return result, err
+}
+
+func (g *Guard) run(ctx context.Context, request Request, options RunOptions) (Result, error) {
 	events := &eventGate{deliver: options.OnEvent}
 	defer events.shut()
 	p := g.newPlan(request, true)

@@ -16,8 +16,6 @@ import (
 	"github.com/guardexec/guardexec/internal/warm"
 )
 
-func init() { service.Reenter(serviceTasks) }
-
 // serviceTasks lists all that runs inside the service.
 func serviceTasks() []service.Task {
 	return slices.Concat(

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"fmt"
+	"syscall"
 	"time"
 )
 
@@ -18,8 +19,29 @@ func (e deadlineError) Error() string {
 
 func (deadlineError) Unwrap() error { return context.DeadlineExceeded }
 
+// withDeadline limits work that only computes. The time counts only while this
+// process runs, so that neither a suspension nor a loaded machine uses it up.
 func withDeadline(ctx context.Context, what string, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, deadlineError{what, limit})
+	ctx, cancel := context.WithCancelCause(ctx)
+	began := processorTime()
+	var look func()
+	look = func() {
+		switch left := limit - (processorTime() - began); {
+		case ctx.Err() != nil:
+		case left > 0:
+			time.AfterFunc(max(left, limit/100), look)
+		default:
+			cancel(deadlineError{what, limit})
+		}
+	}
+	first := time.AfterFunc(limit, look)
+	return ctx, func() { first.Stop(); cancel(nil) }
+}
+
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // abandonable returns when work does or when ctx ends. OPA's compiler and some

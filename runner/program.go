@@ -1,11 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,7 +45,12 @@ func Bash(text string) []string {
 
 // bashPath prefers the system's bash to whatever a project has put on PATH.
 func bashPath() string {
-	for _, path := range []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"} {
+	paths := []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"}
+	if runtime.GOOS == "darwin" {
+		// Its own is 3.2, which reads some text differently from the bash that the parser describes.
+		paths = []string{"/opt/homebrew/bin/bash", "/usr/local/bin/bash", "/opt/local/bin/bash", "/bin/bash"}
+	}
+	for _, path := range paths {
 		if executable(path) == nil {
 			return path
 		}
@@ -69,7 +76,7 @@ func findProgram(c *Command) (string, error) {
 	if slices.ContainsFunc(slices.Concat(c.Argv, c.Env, []string{c.Dir, c.Mark}), hasNUL) {
 		return "", errors.New("an argument or environment entry holds a NUL byte")
 	}
-	program := c.Argv[0]
+	program := cmp.Or(c.Program, c.Argv[0])
 	if strings.Contains(program, "/") {
 		return program, execFailure(program, executable(inDir(c.Dir, program)))
 	}

@@ -21,7 +21,9 @@ type Command struct {
 	// Argv is the program and its arguments; see also [Bash]. A program with no
 	// slash in its name is looked up in Env's PATH.
 	Argv []string
-	Dir  string
+	// Program, if set, is executed in place of Argv[0], which is then only a name.
+	Program string
+	Dir     string
 	// Env is the whole environment. It appears in no process's arguments.
 	Env []string
 
@@ -94,7 +96,8 @@ type Exit struct {
 	OutputErr error
 	Duration  time.Duration
 	// After a normal exit, Ended lists what was still in the process group and
-	// was ended, and Detached what had left it or was run by nohup, and lives on.
+	// was ended, and Detached what lives on: it had left the group, was run by nohup,
+	// or is a process substitution that has not finished in time.
 	Ended, Detached []Process
 }
 

@@ -148,6 +148,35 @@ func TestADaemonLivesOnAndMayKeepWriting(t *testing.T) {
 	}
 }
 
+func TestNohupHoldsForAProgramThatResetsItsSignals(t *testing.T) {
+	t.Parallel()
+	c, out := bash(t, `nohup perl -e '$SIG{HUP} = "DEFAULT"; open F, ">up"; sleep 600' & echo pid $!; until [ -e up ]; do sleep 0.01; done`)
+	exit := runner.Run(t.Context(), c)
+	if printed(t, out, 1); len(exit.Ended) != 0 || len(exit.Detached) != 1 {
+		t.Errorf("exit %+v", exit)
+	}
+}
+
+func TestAProcessSubstitutionFinishes(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{
+		`echo saved | tee >(sleep 2; cat > copy)`,
+		`exec > >(cat > early; sleep 2; cat early > copy); echo saved; sleep 600 &`,
+	} {
+		c, _ := bash(t, text)
+		exit := runner.Run(t.Context(), c)
+		// On a loaded machine it may outlast the wait, and be left to finish by itself.
+		eventually(t, fmt.Sprintf("%s wrote its file; exit %+v", text, exit), func() bool {
+			data, _ := os.ReadFile(filepath.Join(c.Dir, "copy"))
+			return string(data) == "saved\n"
+		})
+	}
+	c, _ := bash(t, `echo | sleep 600 &`)
+	if exit := runner.Run(t.Context(), c); len(exit.Ended) != 1 || len(exit.Detached) != 0 {
+		t.Errorf("a pipeline in the background: exit %+v", exit)
+	}
+}
+
 func TestTheHelperShowsNeitherArgumentsNorEnvironment(t *testing.T) {
 	t.Parallel()
 	c, out := bash(t, `cat /proc/$PPID/cmdline /proc/$PPID/environ; ls /proc/$$/fd; :`)

@@ -113,7 +113,7 @@ func (a *app) sayResult(result guardexec.Result, request guardexec.Request, said
 	}
 	reason := result.Reason
 	for _, message := range said {
-		reason = strings.TrimSpace(strings.TrimPrefix(reason, message))
+		reason = strings.TrimSpace(strings.Replace(reason, message, "", 1))
 	}
 	shellHasSaid := len(request.Argv) == 0 && (result.Failure == "not-found" || result.Failure == "not-executable")
 	if reason != "" && !shellHasSaid && result.Failure != "signal" {

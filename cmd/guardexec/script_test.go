@@ -36,6 +36,7 @@ func TestScript(t *testing.T) {
 				Setup:               func(env *testscript.Env) error { return setUpScript(env, binary) },
 				RequireExplicitExec: true,
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
+					"need":    needCommand,
 					"exits":   exitsCommand,
 					"await":   awaitCommand,
 					"capture": captureCommand,
@@ -52,6 +53,7 @@ func setUpScript(env *testscript.Env, binary string) error {
 	}
 	env.Vars = append(env.Vars, user.Env...)
 	env.Setenv("PROJECT", user.Project)
+	env.Values[testKey{}] = env.T()
 	env.Cd = user.Project
 	env.Defer(user.StopService)
 	standIns, err := filepath.Glob(filepath.Join(user.Home, "bin", "*"))
@@ -59,6 +61,19 @@ func setUpScript(env *testscript.Env, binary string) error {
 		err = errors.Join(err, os.Chmod(standIn, 0o755))
 	}
 	return err
+}
+
+type testKey struct{}
+
+// needCommand is "need PROGRAM...": like testbin.Need, it skips the transcript, or fails in CI.
+func needCommand(ts *testscript.TestScript, _ bool, programs []string) {
+	for _, program := range programs {
+		_, err := exec.LookPath(program)
+		if t, ok := ts.Value(testKey{}).(testscript.T); ok && err != nil && os.Getenv("CI") == "" {
+			t.Skip(err)
+		}
+		ts.Check(err)
+	}
 }
 
 // exitsCommand is "exits STATUS PROGRAM ARG...": exec with an exact exit status.

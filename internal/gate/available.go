@@ -55,7 +55,8 @@ func listenerIsFree() error {
 	case underGate():
 		return ErrNested
 	default:
-		return errors.New("another program already listens to this process's seccomp filter")
+		return errors.New("another program already listens to this process's seccomp filter, as some container runtimes do, and WSL2 with " +
+			`networkingMode=mirrored in .wslconfig; change that, or set gate = "off" to do without`)
 	}
 }
 
@@ -78,6 +79,15 @@ func canInspect() error {
 		return fmt.Errorf("kernel.yama.ptrace_scope = %s forbids reading the arguments of child processes", scope)
 	}
 	return nil
+}
+
+// unreadable explains a failure to look into a process.
+func unreadable(err error) error {
+	if !errors.Is(err, os.ErrPermission) || capable(unix.CAP_SYS_PTRACE) {
+		return fmt.Errorf("the process cannot be inspected: %w", err)
+	}
+	return fmt.Errorf("the process has changed its user or made itself undumpable, and guardexec needs CAP_SYS_PTRACE to read it (%w). "+
+		`Give it that (in a container: --cap-add SYS_PTRACE), start guardexec as the other user, or set gate = "off"`, err)
 }
 
 // KeepsPrivilege reports whether set-user-ID programs, such as sudo, work under

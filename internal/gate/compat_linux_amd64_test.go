@@ -3,9 +3,12 @@ package gate
 import (
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/guardexec/guardexec/runner"
@@ -52,6 +55,9 @@ func TestA32BitProgramIsJudgedToo(t *testing.T) {
 	const currentDir = 1<<32 - 100
 	for way, call := range map[string][6]uint32{"execve": {11, strings32, argv32}, "execveat": {358, currentDir, strings32, argv32}} {
 		program := write32BitProgram(t, call)
+		if err := exec.Command(program).Run(); errors.Is(err, syscall.ENOEXEC) {
+			t.Skip("this kernel runs no 32-bit programs")
+		}
 		for answer, want := range map[Answer]string{Allow: "through\n", Refuse: ""} {
 			var seen []string
 			got := gated(t, judgeFunc{judge: func(e *Exec) Answer {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/internal/proc"
 )
 
 // call is what the gate needs to go back to the process behind an Exec.
@@ -28,6 +30,8 @@ type call struct {
 	env  []string
 	// handle is a path by which this process can open File.
 	handle string
+	// privileged is set if File is set-user-ID to another user.
+	privileged bool
 }
 
 // hopelessError is an error that the kernel would give the exec too.
@@ -111,6 +115,7 @@ func (e *Exec) locate(name string) error {
 		return hopelessError{unix.EACCES}
 	}
 	e.Path, e.File, e.call.handle = path.Clean(name), found.path, found.handle
+	e.call.privileged = found.stat.Mode&unix.S_ISUID != 0 && int(found.stat.Uid) != os.Geteuid()
 	e.Version = FileVersion{Device: found.stat.Dev, Inode: found.stat.Ino, Size: found.stat.Size, Changed: found.stat.Ctim.Nano()}
 	return nil
 }
@@ -138,6 +143,16 @@ func (e *Exec) Env() ([]string, error) {
 	}
 	return c.env, nil
 }
+
+// Waiting reports whether the process still waits for its answer. If not, it has
+// died or been interrupted, and there is nothing to refuse.
+func (e *Exec) Waiting() bool { return e.call.waiting() }
+
+// Process identifies the process that the program will run in.
+func (e *Exec) Process() proc.ID { return ancestorAt(processOf(e.PID)).id }
+
+// LosesPrivilege reports whether the program would gain a privilege, were it not for the gate.
+func (e *Exec) LosesPrivilege() bool { return e.call.privileged && !KeepsPrivilege() }
 
 // Root returns the prefix under which this process sees the caller's files.
 func (e *Exec) Root() string { return procPath(e.PID, "root") }

@@ -6,18 +6,23 @@
 // the kernel. The runner's helper starts the command under the filter. If
 // processes outlive the command, the helper becomes their keeper, and answers
 // through [Keep]. With nobody to answer, the kernel fails every exec.
+//
+// A refused exec never returns, because a script would take its failure and go
+// on to a step that counts on it. The whole tree is ended instead.
 package gate
 
 import (
 	"context"
 	"errors"
+
+	"github.com/guardexec/guardexec/internal/proc"
 )
 
 // Answer is a judge's answer for one exec. The zero value refuses.
 type Answer int
 
 const (
-	// Refuse fails the exec with EPERM.
+	// Refuse ends the whole tree, while the exec still waits.
 	Refuse Answer = iota
 	// Allow lets the exec go on.
 	Allow
@@ -40,6 +45,9 @@ type Judge interface {
 // guardexec. The kernel allows one listener in a tree, and that one still holds.
 var ErrNested = errors.New("this process is already under an exec gate")
 
+// ErrPlatform reports a system that has no exec gate, whatever its settings.
+var ErrPlatform = errors.New("the exec gate needs Linux on amd64 or arm64")
+
 // ErrChanged reports an exec that was altered while it waited for its answer.
 var ErrChanged = errors.New("its file, arguments, environment or directory changed while it waited")
 
@@ -56,8 +64,12 @@ type Exec struct {
 	Argv    []string
 	Dir     string
 
-	call call
+	call     call
+	released func()
 }
+
+// OnRelease has f called if the exec goes ahead, after its last reading and before it does.
+func (e *Exec) OnRelease(f func()) { e.released = f }
 
 // FileVersion identifies the content of a file without reading it.
 type FileVersion struct {
@@ -71,6 +83,6 @@ type Process struct {
 	File string
 	// Argv is what the process says of itself, and may be made up.
 	Argv []string
-	// PIDs lists the process and those of its forks that lead to the exec.
-	PIDs []int
+	// IDs lists the process and those of its forks that lead to the exec.
+	IDs []proc.ID
 }

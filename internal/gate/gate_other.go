@@ -4,31 +4,27 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"os"
-)
 
-var errPlatform = errors.New("the exec gate needs Linux on amd64 or arm64")
+	"github.com/guardexec/guardexec/internal/proc"
+)
 
 type call struct{}
 
 // Available reports why the gate cannot be used.
-func Available() error { return errPlatform }
+func Available() error { return ErrPlatform }
 
 // KeepsPrivilege reports whether set-user-ID programs work under the gate.
 func KeepsPrivilege() bool { return false }
 
-// IsKeeper reports false: no process is a keeper here.
-func IsKeeper() bool { return false }
-
 // Keep fails.
-func Keep(func(state []byte) (Judge, error)) error { return errPlatform }
+func Keep(func(state []byte) (Judge, error)) (exitCode int) { return 1 }
 
 // Supervisor answers for the execs of one run.
 type Supervisor struct{}
 
 // Supervise fails.
-func Supervise(context.Context, Judge, int) (*Supervisor, error) { return nil, errPlatform }
+func Supervise(context.Context, Judge, int) (*Supervisor, error) { return nil, ErrPlatform }
 
 // Link returns nil.
 func (*Supervisor) Link() *os.File { return nil }
@@ -36,8 +32,20 @@ func (*Supervisor) Link() *os.File { return nil }
 // Close does nothing.
 func (*Supervisor) Close([]byte) error { return nil }
 
+// Halted reports false.
+func (*Supervisor) Halted() bool { return false }
+
+// Waiting reports false.
+func (*Exec) Waiting() bool { return false }
+
+// Process returns no process.
+func (*Exec) Process() proc.ID { return proc.ID{} }
+
+// LosesPrivilege reports false.
+func (*Exec) LosesPrivilege() bool { return false }
+
 // Env fails.
-func (*Exec) Env() ([]string, error) { return nil, errPlatform }
+func (*Exec) Env() ([]string, error) { return nil, ErrPlatform }
 
 // Parents returns nothing.
 func (*Exec) Parents() []Process { return nil }
@@ -46,10 +54,10 @@ func (*Exec) Parents() []Process { return nil }
 func (*Exec) Root() string { return "" }
 
 // Interpreter fails.
-func (*Exec) Interpreter() (*Exec, error) { return nil, errPlatform }
+func (*Exec) Interpreter() (*Exec, error) { return nil, ErrPlatform }
 
 // Loaded fails.
-func (*Exec) Loaded([]string) (*Exec, error) { return nil, errPlatform }
+func (*Exec) Loaded([]string) (*Exec, error) { return nil, ErrPlatform }
 
 // Tell does nothing.
 func (*Exec) Tell(string) {}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/guardexec/guardexec/internal/helper"
+	"github.com/guardexec/guardexec/internal/testbin"
 	"github.com/guardexec/guardexec/runner"
 )
 
@@ -32,9 +33,7 @@ func (j judgeFunc) Failed(_ context.Context, _ *Exec, err error) { j.failed <- e
 // gated runs a command, whose own exec is not judged, and returns its output.
 func gated(t *testing.T, judge judgeFunc, command runner.Command) string {
 	t.Helper()
-	if err := Available(); err != nil {
-		t.Skip(err)
-	}
+	testbin.NeedFeature(t, Available())
 	supervisor, err := Supervise(t.Context(), judge, 1)
 	if err != nil {
 		t.Fatal(err)
@@ -45,7 +44,7 @@ func gated(t *testing.T, judge judgeFunc, command runner.Command) string {
 	}
 	command.Gate, command.Env = supervisor.Link(), []string{"PATH=/missing:/usr/bin:/bin"}
 	if err := errors.Join(runner.Run(t.Context(), command).Err, supervisor.Close(nil)); err != nil {
-		t.Skipf("%s does not run here: %v", command.Argv[0], err)
+		t.Fatalf("running %s: %v", command.Argv[0], err)
 	}
 	return output.String()
 }
@@ -65,15 +64,17 @@ func TestEveryWayToExecIsJudgedOnTheRealFile(t *testing.T) {
 	echo, _ := filepath.EvalSymlinks("/bin/echo")
 	caller := buildCaller(t)
 	for _, way := range []string{"execve", "directory", "descriptor"} {
-		for answer, want := range map[Answer]string{Allow: "through\n", Refuse: "operation not permitted\n"} {
+		for answer, want := range map[Answer]string{Allow: "through\n", Refuse: ""} {
+			judged := 0
 			got := gated(t, judgeFunc{judge: func(e *Exec) Answer {
+				judged++
 				if e.File != echo || !slices.Equal(e.Argv, []string{"echo", "through"}) || e.Dir != "/usr" {
 					t.Errorf("%s: saw %s %q in %s", way, e.File, e.Argv, e.Dir)
 				}
 				return answer
 			}}, runner.Command{Argv: []string{caller, way}, Dir: "/usr"})
-			if got != want {
-				t.Errorf("%s: got %q, want %q", way, got, want)
+			if got != want || judged != 1 {
+				t.Errorf("%s: got %q after %d verdicts, want %q", way, got, judged, want)
 			}
 		}
 	}
@@ -84,7 +85,8 @@ func TestAnExecThatChangesWhileItWaitsIsRefused(t *testing.T) {
 	stdin, cue := io.Pipe()
 	said, stdout := io.Pipe()
 	defer cue.Close()
-	judge := judgeFunc{failed: make(chan error, 1), judge: func(*Exec) Answer {
+	judge := judgeFunc{failed: make(chan error, 1), judge: func(e *Exec) Answer {
+		e.OnRelease(func() { t.Error("it was released") })
 		_, _ = cue.Write([]byte{0})
 		_, _ = bufio.NewReader(said).ReadString('\n')
 		go io.Copy(io.Discard, said) //nolint:errcheck // only the refusal matters
@@ -116,12 +118,55 @@ func TestAJudgeThatPanicsRefuses(t *testing.T) {
 	}
 }
 
-// An x32 or old-numbered call needs a kernel built for it, so the filter is run here instead.
+func TestNothingRunsAfterARefusal(t *testing.T) {
+	t.Parallel()
+	testbin.Need(t, "perl")
+	for _, text := range []string{
+		`/bin/false; : > later`,
+		`/bin/false || : > later`,
+		`x=$(/bin/false) > later`,
+		`trap ': > later' EXIT TERM HUP; /bin/false; :`,
+		`trap '' TERM; /bin/false; : > later`,
+		`/bin/false | { read -r; : > later; }`,
+		`timeout 60 bash -c 'trap ": > later" EXIT; /bin/false; :'; : > later`,
+		`setsid -w sh -c '/bin/false; : > later'`,
+		`(/bin/false; : > later) & wait`,
+		`perl -e '$SIG{TERM} = sub {}; system "/bin/false; :"; open F, ">later"'`,
+	} {
+		dir, refusals := t.TempDir(), 0
+		gated(t, judgeFunc{judge: func(e *Exec) Answer {
+			if e.Path != "/bin/false" {
+				return Allow
+			}
+			refusals++
+			return Refuse
+		}}, runner.Command{Argv: runner.Bash(text), Dir: dir})
+		if _, err := os.Stat(filepath.Join(dir, "later")); err == nil || refusals != 1 {
+			t.Errorf("%s went on after %d refusals", text, refusals)
+		}
+	}
+}
+
+func TestADirectoryIsNotMistakenForADeletedOne(t *testing.T) {
+	t.Parallel()
+	base, _ := filepath.EvalSymlinks(t.TempDir())
+	dir := filepath.Join(base, "notes (deleted)")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	var seen []string
+	gated(t, judgeFunc{judge: func(e *Exec) Answer {
+		seen = append(seen, e.Dir)
+		return Allow
+	}}, runner.Command{Argv: runner.Bash(`mkdir gone; cd gone; rmdir ../gone; /bin/true; :`), Dir: dir})
+	if want := []string{dir, dir + "/gone", dir + "/gone"}; !slices.Equal(seen, want) {
+		t.Errorf("judged in %q, want %q", seen, want)
+	}
+}
+
 func TestAHelperGivesUpWhenItsSupervisorDiesBeforeTheFirstExec(t *testing.T) {
 	t.Parallel()
-	if err := Available(); err != nil {
-		t.Skip(err)
-	}
+	testbin.NeedFeature(t, Available())
 	link, helperEnd, err := helper.SocketPair()
 	if err != nil {
 		t.Fatal(err)
@@ -141,6 +186,7 @@ func TestAHelperGivesUpWhenItsSupervisorDiesBeforeTheFirstExec(t *testing.T) {
 	}
 }
 
+// An x32 or old-numbered call needs a kernel built for it, so the filter is run here instead.
 func TestTheFilterStopsEachEntryPointAndNothingElse(t *testing.T) {
 	for _, a := range abis() {
 		for number, want := range map[uint32]uint32{a.execve: unix.SECCOMP_RET_USER_NOTIF, a.execveat: unix.SECCOMP_RET_USER_NOTIF, a.ioctl: unix.SECCOMP_RET_ALLOW} {

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"golang.org/x/sys/unix"
 )
@@ -48,7 +47,7 @@ func (m *memory) from(address uint64) ([]byte, error) {
 		return nil, hopelessError{unix.EFAULT}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the memory of the process cannot be read, as when it has made itself undumpable: %w", err)
+		return nil, unreadable(err)
 	}
 	m.chunks[m.oldest] = chunk{start, data}
 	m.oldest = (m.oldest + 1) % len(m.chunks)

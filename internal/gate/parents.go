@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/role"
 )
 
 const (
@@ -24,7 +27,7 @@ func (e *Exec) Parents() []Process {
 	s, self := e.call.server, ancestorAt(e.PID)
 	if last := s.lastFork.Load(); last != nil && self.parent == last.parent && self.isForkOf(last.ancestor) && time.Since(last.seen) < siblingLife {
 		chain := slices.Clone(last.chain)
-		chain[0].PIDs = append([]int{e.PID}, chain[0].PIDs[1:]...)
+		chain[0].IDs = append([]proc.ID{self.id}, chain[0].IDs[1:]...)
 		return chain
 	}
 	line := ancestry(self)
@@ -44,7 +47,7 @@ type fork struct {
 
 // ancestry returns a process and its ancestors below the helper.
 func ancestry(p ancestor) (line []ancestor) {
-	supervisor, keeping := os.Getpid(), IsKeeper()
+	supervisor, keeping := os.Getpid(), role.Of(os.Args) == role.Keeper
 	for p.parent != supervisor || keeping {
 		if line = append(line, p); p.parent <= 1 || p.parent == supervisor || len(line) == maxParents {
 			break
@@ -55,18 +58,18 @@ func ancestry(p ancestor) (line []ancestor) {
 }
 
 func programsOf(line []ancestor) (chain []Process) {
-	var forks []int
+	var forks []proc.ID
 	for i, p := range line {
-		if forks = append(forks, p.pid); i+1 < len(line) && p.isForkOf(line[i+1]) {
+		if forks = append(forks, p.id); i+1 < len(line) && p.isForkOf(line[i+1]) {
 			continue
 		}
 		// What cannot be read stays empty, and matches no program.
-		file, _ := os.Readlink(procPath(p.pid, "exe"))
-		argv := strings.Split(strings.TrimSuffix(readProc(p.pid, "cmdline", make([]byte, maxCommandLine)), "\x00"), "\x00")
+		file := proc.Executable(p.id.PID)
+		argv := strings.Split(strings.TrimSuffix(readProc(p.id.PID, "cmdline", make([]byte, maxCommandLine)), "\x00"), "\x00")
 		if last := len(chain) - 1; last >= 0 && chain[last].File == file && slices.Equal(chain[last].Argv, argv) {
-			chain[last].PIDs = append(chain[last].PIDs, forks...)
+			chain[last].IDs = append(chain[last].IDs, forks...)
 		} else {
-			chain = append(chain, Process{File: file, Argv: argv, PIDs: forks})
+			chain = append(chain, Process{File: file, Argv: argv, IDs: forks})
 		}
 		forks = nil
 	}
@@ -75,7 +78,8 @@ func programsOf(line []ancestor) (chain []Process) {
 
 // ancestor is what /proc/PID/stat says of a process.
 type ancestor struct {
-	pid, parent int
+	id     proc.ID
+	parent int
 	// forked is set until its first exec.
 	forked bool
 	// image is zero where it may not be seen.
@@ -87,20 +91,20 @@ type image struct{ codeStart, codeEnd, stack, argumentsStart, argumentsEnd uint6
 
 func ancestorAt(pid int) ancestor {
 	// These count the fields from the one after the name, which may hold anything.
-	const parent, flags, codeStart, codeEnd, stack, argumentsStart, argumentsEnd = 1, 6, 23, 24, 25, 45, 46
+	const parent, flags, start, codeStart, codeEnd, stack, argumentsStart, argumentsEnd = 1, 6, 19, 23, 24, 25, 45, 46
 	const forkedWithoutExec = 0x40
 	var buffer [1280]byte
 	stat := readProc(pid, "stat", buffer[:])
 	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 	if len(fields) <= argumentsEnd {
-		return ancestor{pid: pid}
+		return ancestor{id: proc.ID{PID: pid}}
 	}
 	number := func(field int) uint64 {
 		value, _ := strconv.ParseUint(fields[field], 10, 64)
 		return value
 	}
 	return ancestor{
-		pid: pid, parent: int(number(parent)), forked: number(flags)&forkedWithoutExec != 0,
+		id: proc.ID{PID: pid, Start: number(start)}, parent: int(number(parent)), forked: number(flags)&forkedWithoutExec != 0,
 		image: image{number(codeStart), number(codeEnd), number(stack), number(argumentsStart), number(argumentsEnd)},
 	}
 }

@@ -4,13 +4,14 @@ package gate
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/internal/proc"
 )
 
 const maxLinks = 40 // as in the kernel
@@ -27,18 +28,17 @@ func viewOf(pid int) (view, error) {
 	handle := procPath(pid, "root")
 	root, err := os.Readlink(handle)
 	if err != nil {
-		return view{}, fmt.Errorf("the process cannot be inspected: %w", err)
+		return view{}, unreadable(err)
 	}
 	return view{pid: pid, rootHandle: handle, root: strings.TrimSuffix(root, "/")}, nil
 }
 
 // link returns the path that a link in /proc stands for.
 func (v view) link(handle string) (string, error) {
-	target, err := os.Readlink(handle)
+	target, err := proc.ReadLink(handle)
 	if err != nil {
 		return "", err
 	}
-	target = strings.TrimSuffix(target, " (deleted)")
 	if inside, ok := cutDir(target, v.root); ok {
 		return path.Clean("/" + inside), nil
 	}

@@ -6,10 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/internal/proc"
 )
 
 // server takes notifications from a listener and answers each.
@@ -23,14 +26,28 @@ type server struct {
 	stopping chan struct{}
 	working  sync.WaitGroup
 	lastFork atomic.Pointer[fork]
+	tree     tree
+	// halted is set by the first refusal, after which no exec is answered.
+	halted atomic.Bool
 }
 
-func newServer(ctx context.Context, judge Judge, own int) (*server, error) {
+// tree is whoever is in charge of the gated processes.
+type tree interface {
+	// halt has them all ended where they stand.
+	halt()
+	// spare notes that one of them is about to detach.
+	spare(proc.ID)
+}
+
+// refused stands for a refusal among the errors that an exec can get.
+const refused = ^unix.Errno(0)
+
+func newServer(ctx context.Context, judge Judge, own int, tree tree) (*server, error) {
 	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("starting the exec gate: %w", err)
 	}
-	return &server{ctx: ctx, judge: judge, own: own, wake: wake, stopping: make(chan struct{})}, nil
+	return &server{ctx: ctx, judge: judge, own: own, tree: tree, wake: wake, stopping: make(chan struct{})}, nil
 }
 
 func (s *server) start(l listener) {
@@ -62,14 +79,29 @@ func (s *server) serve() {
 			continue
 		}
 		relief.begin()
-		s.listener.reply(n.id, s.decide(n))
+		s.answer(n)
 		if relieved := relief.end(); relieved {
 			return
 		}
 	}
 }
 
-// decide returns the error that an exec must fail with, or zero.
+// answer leaves a refused exec, and every one after it, waiting until its process is killed.
+func (s *server) answer(n notification) {
+	if s.halted.Load() {
+		return
+	}
+	switch errno := s.decide(n); {
+	case errno == refused:
+		if s.listener.valid(n.id) && !s.halted.Swap(true) {
+			s.tree.halt()
+		}
+	case !s.halted.Load():
+		s.listener.reply(n.id, errno)
+	}
+}
+
+// decide returns the error that an exec must fail with, refused, or zero.
 func (s *server) decide(n notification) (errno unix.Errno) {
 	exec := s.newExec(n)
 	defer func() {
@@ -85,17 +117,23 @@ func (s *server) decide(n notification) (errno unix.Errno) {
 	} else if err != nil {
 		return s.fail(exec, err)
 	}
+	// This comes first, since the command may well end while the exec is judged.
+	if name := path.Base(exec.Path); name == "nohup" || name == "setsid" {
+		s.tree.spare(exec.Process())
+	}
 	switch s.judge.Judge(s.ctx, exec) {
 	case Allow:
-		return 0
 	case AllowIfUnchanged:
 		if again := s.newExec(n); again.read() != nil || !exec.same(again) {
 			return s.fail(exec, ErrChanged)
 		}
-		return 0
 	default:
-		return unix.EPERM
+		return refused
 	}
+	if exec.released != nil {
+		exec.released()
+	}
+	return 0
 }
 
 func (s *server) newExec(n notification) *Exec {
@@ -106,5 +144,5 @@ func (s *server) fail(exec *Exec, err error) unix.Errno {
 	if exec.call.waiting() {
 		s.judge.Failed(s.ctx, exec, err)
 	}
-	return unix.EPERM
+	return refused
 }

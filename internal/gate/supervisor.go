@@ -7,9 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/internal/helper"
+	"github.com/guardexec/guardexec/internal/proc"
 )
 
 // handoverWait bounds the exchange with the helper once the command has ended.
@@ -38,7 +42,7 @@ func Supervise(ctx context.Context, judge Judge, own int) (*Supervisor, error) {
 		link: os.NewFile(uintptr(ends[0]), "gate"), helperEnd: os.NewFile(uintptr(ends[1]), "gate"),
 		received: make(chan struct{}), listener: -1,
 	}
-	if s.server, err = newServer(ctx, judge, own); err != nil {
+	if s.server, err = newServer(ctx, judge, own, s); err != nil {
 		return nil, errors.Join(err, s.link.Close(), s.helperEnd.Close())
 	}
 	go func() {
@@ -53,6 +57,18 @@ func Supervise(ctx context.Context, judge Judge, own int) (*Supervisor, error) {
 // Link returns the socket that the helper needs.
 func (s *Supervisor) Link() *os.File { return s.helperEnd }
 
+// Halted reports whether a refusal has ended the tree.
+func (s *Supervisor) Halted() bool { return s.server.halted.Load() }
+
+func (s *Supervisor) order(m helper.Message) error { return helper.ConnOver(s.link).Send(m) }
+
+// A helper that takes no orders has gone, and the runner ends its tree.
+func (s *Supervisor) halt() { _ = s.order(helper.Message{Kind: helper.Halt}) }
+
+func (s *Supervisor) spare(p proc.ID) {
+	_ = s.order(helper.Message{Kind: helper.Spare, Number: p.PID, Text: []string{strconv.FormatUint(p.Start, 10)}})
+}
+
 // Close stops answering, once the command has ended. Execs that are being
 // judged get their answer, but their waits are cut short. If processes live on,
 // state must not be nil, and is sent to their keeper.
@@ -65,12 +81,14 @@ func (s *Supervisor) Close(state []byte) error {
 		_ = unix.Close(int(s.listener))
 	}
 	defer s.link.Close()
-	if state == nil {
+	if state == nil || s.Halted() {
 		return nil
 	}
-	_ = s.link.SetWriteDeadline(time.Now().Add(handoverWait))
-	// The first byte is the helper's cue; the rest is for the keeper that it becomes.
-	_, err := s.link.Write(append([]byte{0}, state...))
+	err := s.order(helper.Message{Kind: helper.Keep})
+	if err == nil {
+		_ = s.link.SetWriteDeadline(time.Now().Add(handoverWait))
+		_, err = s.link.Write(state)
+	}
 	if errors.Is(err, unix.EPIPE) {
 		return nil // they have ended in the meantime
 	}

@@ -46,6 +46,16 @@ const (
 	Done
 )
 
+// From the exec gate, over a socket of its own.
+const (
+	// Halt asks that the tree be ended where it stands, since an exec has been refused.
+	Halt Kind = iota + 32
+	// Spare gives the PID and start time of a process that is about to detach.
+	Spare
+	// Keep asks the helper to become the keeper. All that follows is for the keeper.
+	Keep
+)
+
 // Message is what a caller and its helper say to each other. Both are the
 // same executable, so the format needs no version.
 type Message struct {
@@ -82,6 +92,9 @@ func SocketPair() (ours, theirs *os.File, err error) {
 	syscall.CloseOnExec(fds[1])
 	return newConn(fds[0]).file, os.NewFile(uintptr(fds[1]), "socket"), nil
 }
+
+// ConnOver returns the connection over a socket that supports deadlines.
+func ConnOver(socket *os.File) *Conn { return &Conn{socket} }
 
 func newConn(fd int) *Conn {
 	_ = syscall.SetNonblock(fd, true) // without it the socket still works, only with no deadlines

@@ -9,6 +9,4 @@ func forkExecGated(int, string, []string, *syscall.ProcAttr) (int, error) {
 	return 0, os.NewSyscallError("installing the exec gate", syscall.ENOSYS)
 }
 
-func isKeeper() bool { return false }
-
 func becomeKeeper([]*os.File) {}

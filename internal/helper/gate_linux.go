@@ -8,15 +8,12 @@ import (
 	"syscall"
 	"time"
 	"unsafe"
+
+	"github.com/guardexec/guardexec/internal/role"
 )
 
-// KeeperVariable is set when a helper has executed itself again to answer for
-// the exec gate. It lists descriptors: the listener, the socket to the
-// supervisor, then the pipes that detached processes write to.
-const KeeperVariable = "GUARDEXEC_KEEPER"
-
-// gate holds what becomeKeeper needs, if the command is gated.
-var gate []int
+// gateListener is set if the command is gated.
+var gateListener int
 
 // forkExecGated is syscall.ForkExec under the exec gate. The supervisor, at the
 // other end of socket, sends the filter and gets its listener.
@@ -63,7 +60,7 @@ func enterGate(socket int) error {
 	if err != nil {
 		return err
 	}
-	gate = []int{listener, socket}
+	gateListener = listener
 	return syscall.Sendmsg(socket, []byte{0}, syscall.UnixRights(listener), nil, syscall.MSG_NOSIGNAL)
 }
 
@@ -123,29 +120,21 @@ func OnSpareThread(f func()) {
 	}()
 }
 
-func isKeeper() bool { return os.Getenv(KeeperVariable) != "" }
-
-// becomeKeeper takes over from a supervisor that asks for it. Judging needs the
-// whole program, so the helper executes it again in place: it must stay the
-// ancestor of the detached processes, or Yama would not let it read them. If
-// it returns, nobody listens, and their execs fail.
-func becomeKeeper(pipes []*os.File) {
-	if gate == nil {
-		return
+// becomeKeeper takes over from the gate's supervisor, and returns only if it
+// cannot. Judging needs the whole program, so the helper executes it again in
+// place: it must stay the ancestor of the detached processes, or Yama would not
+// let it read them. The keeper gets the listener, and then the files.
+func becomeKeeper(files []*os.File) {
+	fds := []int{gateListener}
+	for _, file := range files {
+		fds = append(fds, int(file.Fd()))
 	}
-	defer syscall.Close(gate[0])
-	if asked, _ := syscall.Read(gate[1], make([]byte, 1)); asked != 1 {
-		return
-	}
-	fds := gate
-	for _, pipe := range pipes {
-		fds = append(fds, int(pipe.Fd()))
-	}
-	list := KeeperVariable + "="
+	argv := []string{role.Keeper, os.Args[1]}
 	for _, fd := range fds {
-		if _, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_SETFD, 0); errno == 0 {
-			list += strconv.Itoa(fd) + " "
+		if _, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_SETFD, 0); errno != 0 {
+			return
 		}
+		argv = append(argv, strconv.Itoa(fd))
 	}
-	_ = syscall.Exec("/proc/self/exe", os.Args, []string{list})
+	_ = syscall.Exec("/proc/self/exe", argv, nil)
 }

@@ -13,23 +13,24 @@ import (
 	"syscall"
 
 	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/role"
 )
 
-// name is the helper's argv[0]. Its only other argument is the mark; the
-// command and its environment come over the socket that is its stdin.
-const name = "guardexec-helper"
-
 func init() {
-	if IsCall(os.Args) && !isKeeper() {
-		syscall.Exit(serve(newConn(0)))
-	}
-	if len(os.Args) == 1 && os.Args[0] == witnessName {
-		witness(newConn(0))
-	}
+	role.Take(role.Table{
+		role.Helper:  func() int { return serve(newConn(0)) },
+		role.Witness: func() int { return witness(newConn(0)) },
+	})
 }
 
-// IsCall reports whether argv makes this executable a helper.
-func IsCall(argv []string) bool { return len(argv) == 2 && argv[0] == name }
+// markOf returns the mark in the arguments of a helper, or of the keeper that it has
+// become. The command and its environment come over the socket that is its stdin.
+func markOf(argv []string) (mark string, found bool) {
+	if len(argv) < 2 || argv[0] != role.Helper && argv[0] != role.Keeper {
+		return "", false
+	}
+	return argv[1], true
+}
 
 // Start starts a helper, which waits for a Spec on the returned connection. It
 // leads a new session: at once, or with shareGroup when the command has started.
@@ -41,7 +42,7 @@ func Start(mark string, shareGroup bool) (*os.Process, *Conn, error) {
 }
 
 func start(mark string, shareGroup bool) (*os.Process, *Conn, error) {
-	process, link, err := StartSelf([]string{name, mark}, os.ProcAttr{Sys: &syscall.SysProcAttr{Setsid: !shareGroup}})
+	process, link, err := StartSelf([]string{role.Helper, mark}, os.ProcAttr{Sys: &syscall.SysProcAttr{Setsid: !shareGroup}})
 	return process, &Conn{link}, err
 }
 
@@ -86,8 +87,9 @@ func Marks() []string {
 
 func marksAbove(pid int) (marks []string, whole bool) {
 	for pid > 0 {
-		if args, _ := proc.Args(pid); IsCall(args) {
-			marks = append(marks, args[1])
+		args, _ := proc.Args(pid)
+		if mark, found := markOf(args); found {
+			marks = append(marks, mark)
 		}
 		ancestor, err := proc.Find(pid)
 		if err != nil {

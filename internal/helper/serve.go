@@ -4,8 +4,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/guardexec/guardexec/internal/proc"
 )
 
 // supervisor is the helper's state while its command runs.
@@ -16,6 +19,9 @@ type supervisor struct {
 	orders   chan Message
 	signals  chan os.Signal
 	borrowed *borrowed
+	// gate leads to the exec gate, if there is one, and keep says whether that wants a keeper.
+	gate *Conn
+	keep chan bool
 }
 
 // serve is the helper's main function.
@@ -29,6 +35,7 @@ func serve(conn *Conn) (exitCode int) {
 	if err != nil {
 		return 1
 	}
+	input := proc.Pipe(os.Getpid(), spec.Files[0])
 	pid, err := spawn(spec)
 	if err != nil {
 		s.report(failure(err))
@@ -42,7 +49,12 @@ func serve(conn *Conn) (exitCode int) {
 		_, _ = syscall.Setsid() // fails only for the leader of a group
 	}
 	s.report(Message{Kind: Started, Number: pid})
-	s.tree = watchTree(pid, group, spec.Grace)
+	s.tree = watchTree(pid, group, spec.Grace, input)
+	if spec.Gate != NoGate {
+		s.keep = make(chan bool, 1)
+		s.gate = newConn(spec.Gate)
+		go s.followGate()
+	}
 	go s.receiveOrders()
 	s.supervise()
 	return 0
@@ -73,9 +85,29 @@ func (s *supervisor) receiveOrders() {
 	}
 }
 
+// followGate carries out the orders of the exec gate, whatever else the helper is doing.
+func (s *supervisor) followGate() {
+	defer close(s.keep)
+	for {
+		order, err := s.gate.Receive()
+		switch {
+		case err != nil:
+			return
+		case order.Kind == Halt:
+			s.tree.halt()
+		case order.Kind == Spare && len(order.Text) == 1:
+			start, _ := strconv.ParseUint(order.Text[0], 10, 64)
+			s.tree.spare(order.Number, start)
+		case order.Kind == Keep:
+			s.keep <- true
+			return
+		}
+	}
+}
+
 func (s *supervisor) supervise() {
 	if normal := s.awaitExit(); !normal {
-		s.tree.end(everyone)
+		s.tree.end(s.tree.members)
 		select {
 		case <-s.tree.exited:
 			s.report(Message{Kind: Exited, Number: int(s.tree.status)})
@@ -85,7 +117,16 @@ func (s *supervisor) supervise() {
 		return
 	}
 	s.report(Message{Kind: Exited, Number: int(s.tree.status)})
-	ended, detached := s.tree.tidy()
+	hurried := false
+	ended, detached := s.tree.tidy(func() bool {
+		hurried = s.interrupted()
+		return hurried
+	})
+	if hurried {
+		ended = append(ended, detached...)
+		s.tree.end(s.tree.members)
+		detached = nil
+	}
 	for _, p := range ended {
 		s.report(Message{Kind: Ended, Number: p.PID, Text: []string{p.Name}})
 	}
@@ -119,11 +160,23 @@ func (s *supervisor) awaitExit() (normal bool) {
 	}
 }
 
+// interrupted reports, without waiting, whether the caller wants the run to be over.
+func (s *supervisor) interrupted() bool {
+	select {
+	case sig := <-s.signals:
+		return sig == syscall.SIGTERM
+	case order := <-s.orders:
+		return !s.obey(order)
+	default:
+		return false
+	}
+}
+
 // obey reports whether the command may go on.
 func (s *supervisor) obey(order Message) bool {
 	switch order.Kind {
 	case Signal:
-		s.tree.signal(syscall.Signal(order.Number), s.tree.inGroup)
+		s.tree.signalGroup(syscall.Signal(order.Number))
 	case Guard:
 		s.borrowed = borrowedFrom(order)
 	case End:
@@ -146,13 +199,13 @@ func (s *supervisor) linger() {
 			return
 		case sig := <-s.signals:
 			if sig == syscall.SIGTERM {
-				s.tree.end(everyone)
+				s.tree.end(s.tree.members)
 				return
 			}
 		case order, open := <-s.orders:
 			if !open {
 				s.orders = nil
-				becomeKeeper(pipes)
+				s.takeOverGate(pipes)
 			}
 			for _, fd := range order.Files {
 				pipes = append(pipes, os.NewFile(uintptr(fd), "output"))
@@ -160,6 +213,18 @@ func (s *supervisor) linger() {
 			}
 		}
 	}
+}
+
+// takeOverGate returns only if there is no gate, or nobody is left to answer it.
+// Every exec would then fail, and a script would carry on past each.
+func (s *supervisor) takeOverGate(pipes []*os.File) {
+	if s.gate == nil {
+		return
+	}
+	if <-s.keep {
+		becomeKeeper(append([]*os.File{s.gate.file}, pipes...))
+	}
+	s.tree.halt()
 }
 
 func discard(pipe *os.File) { _, _ = io.Copy(io.Discard, pipe) }

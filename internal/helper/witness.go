@@ -6,13 +6,11 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/role"
 )
 
-const (
-	witnessName = "guardexec-witness"
-	// echoWindow is how long after the caller the witness may get the same signal.
-	echoWindow = 100 * time.Millisecond
-)
+// echoWindow is how long after the caller the witness may get the same signal.
+const echoWindow = 100 * time.Millisecond
 
 // Witness is an idle process in the caller's process group. It tells a signal
 // sent to that whole group, as Ctrl-C is, from one sent to the caller alone.
@@ -30,7 +28,7 @@ type sighting struct {
 }
 
 // witness is the process's main function.
-func witness(conn *Conn) {
+func witness(conn *Conn) (exitCode int) {
 	signals := catchSignals()
 	proc.CloseInherited()
 	go func() {
@@ -41,11 +39,12 @@ func witness(conn *Conn) {
 		number, _ := sig.(syscall.Signal)
 		_ = conn.Send(Message{Kind: Signal, Number: int(number)})
 	}
+	return 0
 }
 
 // StartWitness starts a Witness, which must be closed.
 func StartWitness() (*Witness, error) {
-	process, link, err := StartSelf([]string{witnessName}, os.ProcAttr{})
+	process, link, err := StartSelf([]string{role.Witness}, os.ProcAttr{})
 	if err != nil {
 		return nil, err
 	}

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/guardexec/guardexec/internal/gate"
+	"github.com/guardexec/guardexec/internal/proc"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -16,13 +18,15 @@ import (
 type Coverage struct {
 	mutex     sync.RWMutex
 	byProgram map[string][]covered
+	// reopened is set once no command may pass merely for having been judged before.
+	reopened atomic.Bool
 }
 
 type covered struct {
 	command parse.Command
 	settled []settled
 	// below, unless it is zero, is the process that was approved at the gate.
-	below int
+	below proc.ID
 }
 
 // settled is an ask that has been answered.
@@ -35,13 +39,13 @@ type settled struct {
 
 func (s settled) answers(f policy.Finding) bool {
 	return f.Verdict == policy.Ask && f.Rule == s.Rule && f.Layer == s.Layer && (s.anyReason || f.Reason == s.Reason) &&
-		f.Quorum <= s.Quorum && slices.Equal(f.Approvers, s.Approvers)
+		f.Quorum <= s.Quorum && slices.Equal(f.Approvers, s.Approvers) && (s.NoDelegates || !f.NoDelegates) && (f.SelfApproval || !s.SelfApproval)
 }
 
 // Cover records commands that may run, with the asks that were answered for
 // them. They hold for the process below and its descendants; zero means the
 // request's own shell.
-func (c *Coverage) Cover(facts parse.Facts, answered []policy.Finding, below int) {
+func (c *Coverage) Cover(facts parse.Facts, answered []policy.Finding, below proc.ID) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.byProgram == nil {
@@ -57,8 +61,44 @@ func (c *Coverage) Cover(facts parse.Facts, answered []policy.Finding, below int
 				entry.settled = append(entry.settled, settled{finding, len(command.Unknowns) == 0})
 			}
 		}
-		c.byProgram[command.Program] = append(c.byProgram[command.Program], entry)
+		entries := c.byProgram[command.Program]
+		if below != (proc.ID{}) {
+			entries = slices.DeleteFunc(entries, covered.outlived) // a job can be granted execs for days
+		}
+		c.byProgram[command.Program] = append(entries, entry)
 	}
+}
+
+func (c covered) outlived() bool {
+	if c.below == (proc.ID{}) {
+		return false
+	}
+	now, err := proc.Find(c.below.PID)
+	return err != nil || now.ID() != c.below
+}
+
+// Reopen has the covered commands judged again, since the rules have changed.
+// The asks that were answered for them stay answered.
+func (c *Coverage) Reopen() { c.reopened.Store(true) }
+
+// Withdraw forgets the answers to the request's own asks, since the grant that gave them has ended.
+func (c *Coverage) Withdraw() {
+	c.Reopen()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, entries := range c.byProgram {
+		for i := range entries {
+			if entries[i].below == (proc.ID{}) {
+				entries[i].settled = nil
+			}
+		}
+	}
+}
+
+// personal reports whether a command owes its cover to the process that it is
+// below, so that its verdict says nothing of the same words from another.
+func (c *Coverage) personal(e *Exec, real parse.Command) bool {
+	return slices.ContainsFunc(c.candidates(e, real.Program), func(entry covered) bool { return entry.below != proc.ID{} })
 }
 
 // candidates returns the covered commands that an exec of program can stem from.
@@ -85,14 +125,14 @@ func (c covered) starts(parents []gate.Process) bool {
 			title, _, _ := strings.Cut(arg, " ")
 			return slices.Contains(c.command.Wrappers, path.Base(title))
 		})
-		if !named && !isShell(name) && name != "env" && name != "bwrap" && !isMultiCall(path.Base(parent.File)) && !slices.Contains(expected, name) {
+		if !named && !proc.IsShell(name) && name != "env" && name != "bwrap" && !isMultiCall(path.Base(parent.File)) && !slices.Contains(expected, name) {
 			return false
 		}
-		if slices.Contains(parent.PIDs, c.below) {
+		if slices.Contains(parent.IDs, c.below) {
 			return true
 		}
 	}
-	return c.below == 0
+	return c.below == proc.ID{}
 }
 
 // matching returns the covered commands that stand for this one.
@@ -112,7 +152,7 @@ func (c *Coverage) matching(e *Exec, real parse.Command) []covered {
 // holds reports whether this very command was judged: the same file and words,
 // leading to the same paths. Nothing is then left to judge.
 func (c *Coverage) holds(e *Exec, real parse.Command) bool {
-	return slices.ContainsFunc(c.matching(e, real), func(entry covered) bool {
+	return !c.reopened.Load() && slices.ContainsFunc(c.matching(e, real), func(entry covered) bool {
 		known := entry.command
 		return len(known.Unknowns) == 0 && slices.Equal(known.Args, real.Args) && known.Executable.Path == e.File && known.Dir.Known &&
 			among(real.Reads, known.Reads) && among(real.Writes, known.Writes) && among(real.Deletes, known.Deletes)
@@ -126,14 +166,15 @@ func among(paths, known []parse.Path) bool {
 }
 
 // credits reports whether the request names this program with values that were
-// left for the gate. The exec is then judged as the direct command that it is.
+// left for the gate, or under rules that have since changed. The exec is then
+// judged as the direct command that it is.
 // Arguments are not compared: a value that defies its pattern must not escape.
 func (c *Coverage) credits(e *Exec, real parse.Command) bool {
 	if real.Family == "shell" || real.Family == "interpreter" {
 		return false
 	}
 	return slices.ContainsFunc(c.candidates(e, real.Program), func(entry covered) bool {
-		return !entry.command.Indirect && len(entry.command.Unknowns) > 0
+		return !entry.command.Indirect && (len(entry.command.Unknowns) > 0 || c.reopened.Load())
 	})
 }
 

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/gate"
-	"github.com/guardexec/guardexec/internal/helper"
+	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/role"
 )
 
 // Exec is a stopped exec, with secrets masked.
@@ -45,7 +46,7 @@ func Read(stopped *gate.Exec, parents []gate.Process, mask func(string) string) 
 	}
 	e := &Exec{PID: stopped.PID, File: mask(stopped.File), Dir: mask(stopped.Dir)}
 	for _, parent := range parents {
-		e.Parents = append(e.Parents, gate.Process{File: mask(parent.File), Argv: maskAll(parent.Argv), PIDs: parent.PIDs})
+		e.Parents = append(e.Parents, gate.Process{File: mask(parent.File), Argv: maskAll(parent.Argv), IDs: parent.IDs})
 	}
 	context, err := contextOf(stopped)
 	e.Context = maskAll(context)
@@ -76,7 +77,7 @@ func isContext(entry string) bool {
 // behaviour by argv[0] is taken at its word.
 func names(named, file string, argv []string) []string {
 	real, claimed := path.Base(file), strings.TrimPrefix(path.Base(argv[0]), "-")
-	if real == "guardexec" && helper.IsCall(argv) || isMultiCall(real) || isGit(real) && isGit(claimed) {
+	if real == "guardexec" && role.Of(argv) == role.Helper || isMultiCall(real) || isGit(real) && isGit(claimed) {
 		if path.Base(named) == claimed {
 			return []string{named}
 		}
@@ -96,10 +97,6 @@ func isMultiCall(name string) bool {
 }
 
 func isGit(name string) bool { return name == "git" || strings.HasPrefix(name, "git-") }
-
-func isShell(name string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}, name)
-}
 
 // loaded returns the program that an exec runs without a further exec: a
 // script's interpreter, or what the dynamic loader is told to load.
@@ -146,7 +143,7 @@ func (e *Exec) ParentNames() []string {
 func nameOf(process gate.Process) string {
 	real, claimed := path.Base(process.File), path.Base(process.Argv[0])
 	version, named := strings.CutPrefix(real, claimed)
-	if isMultiCall(real) || isShell(real) && isShell(claimed) || isGit(real) && isGit(claimed) || named && strings.Trim(version, "0123456789.") == "" {
+	if isMultiCall(real) || proc.IsShell(real) && proc.IsShell(claimed) || isGit(real) && isGit(claimed) || named && strings.Trim(version, "0123456789.") == "" {
 		return claimed
 	}
 	return real

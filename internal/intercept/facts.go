@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/proc"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -34,7 +35,9 @@ func (c *Coverage) Examine(ctx context.Context, e *Exec, options parse.Options) 
 			return Case{}, err
 		}
 		found.Facts.Dir = facts.Dir
-		found.Timeless = found.Timeless && !slices.ContainsFunc(facts.Commands, dependsOnFiles)
+		found.Timeless = found.Timeless && !slices.ContainsFunc(facts.Commands, func(command parse.Command) bool {
+			return dependsOnFiles(command) || c.personal(e, command)
+		})
 		if i == 0 && len(facts.Commands) > 0 && len(facts.Unknowns) == 0 && c.holds(e, facts.Commands[0]) {
 			break
 		}
@@ -98,7 +101,7 @@ func (e *Exec) helps(reading Reading, specs *parse.Specs) bool {
 	}
 	for _, parent := range e.Parents {
 		name := nameOf(parent)
-		if !isShell(name) {
+		if !proc.IsShell(name) {
 			return specs.Helper(append([]string{name}, parent.Argv[1:]...), child)
 		}
 		if !isGitTransport(child) {

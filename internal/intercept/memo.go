@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"path"
 	"sync"
 	"time"
 
@@ -25,12 +24,6 @@ func ExecKey(e *gate.Exec, parents []gate.Process) Key {
 		data = appendList(appendList(data, parent.File), parent.Argv...)
 	}
 	return sha256.Sum256(data)
-}
-
-// AttemptKey is the same for each try of one process's search along PATH,
-// which may come upon several copies of a program.
-func AttemptKey(e *gate.Exec) Key {
-	return sha256.Sum256(appendList(appendList(binary.AppendVarint(nil, int64(e.PID)), path.Base(e.Path), e.Dir), e.Argv...))
 }
 
 // InputKey covers all that a policy sees of an exec, but for the time.

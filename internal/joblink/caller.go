@@ -12,9 +12,6 @@ import (
 	"github.com/guardexec/guardexec/internal/proc"
 )
 
-// IsCall reports whether argv makes this executable a job's process.
-func IsCall(argv []string) bool { return len(argv) == 1 && argv[0] == name }
-
 // Caller is the caller as a job's process sees it.
 type Caller[E, R any] struct {
 	wishes  *json.Decoder

@@ -19,10 +19,8 @@ import (
 
 	"github.com/guardexec/guardexec/internal/capture"
 	"github.com/guardexec/guardexec/internal/helper"
+	"github.com/guardexec/guardexec/internal/role"
 )
-
-// name is the process's argv[0].
-const name = "guardexec-job"
 
 var (
 	// ErrDeclined means that the command cannot be a job, and has not run.
@@ -79,7 +77,7 @@ func Run[R, E any](ctx context.Context, order any, relay Relay[E]) (result R, er
 
 // start makes a child of the caller's, so the job keeps the caller's confinement.
 func start() (*os.File, error) {
-	process, link, err := helper.StartSelf([]string{name}, os.ProcAttr{Dir: "/", Sys: &syscall.SysProcAttr{Setsid: true}})
+	process, link, err := helper.StartSelf([]string{role.Job}, os.ProcAttr{Dir: "/", Sys: &syscall.SysProcAttr{Setsid: true}})
 	if err == nil {
 		go func() { _, _ = process.Wait() }()
 	}

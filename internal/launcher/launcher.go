@@ -18,6 +18,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/environ"
 	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/role"
 	"github.com/guardexec/guardexec/internal/stage"
 	"github.com/guardexec/guardexec/runner"
 )
@@ -92,7 +93,7 @@ func (s Spec) Wrap(command *runner.Command, shell bool) (*Run, error) {
 		reaper.dismiss()
 		return nil, fmt.Errorf("preparing the launcher: %w", err)
 	}
-	command.Argv, command.Dir, command.Env = []string{self}, s.Dir, []string{stage.Variable + "=" + stageName}
+	command.Program, command.Argv, command.Dir, command.Env = self, []string{role.Relay}, s.Dir, []string{}
 	command.ExtraFiles = []*os.File{link.File()}
 	return &Run{link, reaper}, nil
 }

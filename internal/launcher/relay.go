@@ -20,8 +20,6 @@ import (
 	"github.com/guardexec/guardexec/internal/stage"
 )
 
-const stageName = "launcher"
-
 // What the relay reports to its caller, besides marks.
 const (
 	reportSent   = "sent"   // the other side may have the script
@@ -33,12 +31,6 @@ const (
 	startWait = time.Minute
 	leaveWait = 300 * time.Millisecond
 )
-
-func init() {
-	if stage.Is(stageName) {
-		os.Exit(runRelay())
-	}
-}
 
 // relay is the local process that stands for a remote command: it has that
 // command's streams and exit code, and the launcher as its child.
@@ -53,7 +45,8 @@ type relay struct {
 	reading       sync.WaitGroup
 }
 
-func runRelay() (exitCode int) {
+// Relay is the main function of the relay's process.
+func Relay() (exitCode int) {
 	var orders, argv, env []string
 	caller, err := stage.Receive(&orders, &argv, &env)
 	if err != nil || len(orders) != 3 || len(argv) == 0 {

@@ -109,7 +109,7 @@ func TestTheNodesOwnGateJudgesWhatACommandStarts(t *testing.T) {
 	m.node.write(".config/guardexec/policy/own.rego", `package guardexec.command
 deny contains {"rule": "node.no", "reason": "no"} if input.command.program == "uname"`)
 	m.node.write("project/Makefile", "all:\n\t-uname\n")
-	m.caller.expect(`$run --json -- make`, 77, `"intercepted":\[{"command":"uname".*node\.no`)
+	m.caller.expect(`$run --json -- make`, 77, `"intercepted":\[{"status":"denied".*node\.no.*"command":"uname"`)
 }
 
 func TestARequesterUsesASecretThatItCannotRead(t *testing.T) {

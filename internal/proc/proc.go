@@ -17,10 +17,27 @@ type Process struct {
 	Name string
 	// Start tells this process from a later one with the same PID.
 	Start uint64
-	// Busy is set when it is running or about to; Zombie when it has exited.
-	Busy, Zombie  bool
-	IgnoresHangup bool
+	// Running is set when it is running or about to, and Busy also while it waits
+	// in the kernel, as for a disk. Zombie is set when it has exited.
+	Running, Busy, Zombie bool
+	// Ignores and Catches say what it does with signals.
+	Ignores, Catches Signals
 }
+
+// ID tells a process from every other, even once its PID has been reused.
+type ID struct {
+	PID   int
+	Start uint64
+}
+
+// ID returns the process's identity.
+func (p Process) ID() ID { return ID{p.PID, p.Start} }
+
+// Signals is a set of signals, as the kernel keeps it.
+type Signals uint64
+
+// Has reports whether sig is in the set.
+func (s Signals) Has(sig syscall.Signal) bool { return s&(1<<(sig-1)) != 0 }
 
 // Signal sends sig to the process, unless it is gone or its PID was reused.
 func (p Process) Signal(sig syscall.Signal) {

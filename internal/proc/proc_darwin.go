@@ -3,7 +3,6 @@ package proc
 import (
 	"encoding/binary"
 	"os"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,10 +35,10 @@ func fromKernel(row *unix.KinfoProc) Process {
 	session, _ := unix.Getsid(pid)
 	return Process{
 		PID: pid, Parent: int(row.Eproc.Ppid), Group: int(row.Eproc.Pgid), Session: session,
-		Name:          unix.ByteSliceToString(row.Proc.P_comm[:]),
-		Start:         uint64(row.Proc.P_starttime.Nano()),
-		Zombie:        row.Proc.P_stat == zombie,
-		IgnoresHangup: row.Proc.P_sigignore&(1<<(syscall.SIGHUP-1)) != 0,
+		Name:    unix.ByteSliceToString(row.Proc.P_comm[:]),
+		Start:   uint64(row.Proc.P_starttime.Nano()),
+		Zombie:  row.Proc.P_stat == zombie,
+		Ignores: Signals(row.Proc.P_sigignore), Catches: Signals(row.Proc.P_sigcatch),
 	}
 }
 
@@ -57,5 +56,14 @@ func Args(pid int) ([]string, error) {
 	}
 	return fields[first:min(first+int(binary.NativeEndian.Uint32(data)), len(fields))], nil
 }
+
+// Executable returns nothing: the process table does not have it.
+func Executable(int) string { return "" }
+
+// Pipe returns nothing: the process table does not have it.
+func Pipe(int, int) string { return "" }
+
+// StartedThrough returns nothing: the process table does not have it.
+func StartedThrough(int) string { return "" }
 
 const descriptorDir = "/dev/fd"

@@ -41,6 +41,7 @@ const (
 	statThreads = 17
 	statStart   = 19
 	statIgnored = 30
+	statCaught  = 31
 )
 
 // Find returns the process with the given PID.
@@ -50,7 +51,7 @@ func Find(pid int) (Process, error) {
 		return Process{}, err
 	}
 	name, fields := splitStat(data)
-	if len(fields) <= statIgnored {
+	if len(fields) <= statCaught {
 		return Process{}, syscall.ESRCH
 	}
 	number := func(i int) uint64 {
@@ -61,10 +62,10 @@ func Find(pid int) (Process, error) {
 	return Process{
 		PID: pid, Parent: int(number(statParent)), Group: int(number(statGroup)), Session: int(number(statSession)),
 		Name: name, Start: number(statStart),
-		Busy: state == "R" || state == "D",
+		Running: state == "R", Busy: state == "R" || state == "D",
 		// A process whose first thread has left shows as a zombie while the others run on.
-		Zombie:        state == "Z" && number(statThreads) <= 1,
-		IgnoresHangup: number(statIgnored)&(1<<(syscall.SIGHUP-1)) != 0,
+		Zombie:  state == "Z" && number(statThreads) <= 1,
+		Ignores: Signals(number(statIgnored)), Catches: Signals(number(statCaught)),
 	}, nil
 }
 
@@ -93,6 +94,50 @@ func splitStat(data []byte) (name string, fields []string) {
 func Args(pid int) ([]string, error) {
 	data, err := read(pid, "cmdline")
 	return SplitNUL(data), err
+}
+
+// Executable returns the file that a process runs, or nothing if that is hidden.
+// One that has been replaced since, as by an upgrade, keeps its name.
+func Executable(pid int) string {
+	path, _ := ReadLink("/proc/" + strconv.Itoa(pid) + "/exe")
+	return path
+}
+
+// ReadLink reads a link in /proc. The kernel adds " (deleted)" to the name of a
+// file that is gone, but a file that is there can have such a name too.
+func ReadLink(link string) (string, error) {
+	const note = " (deleted)"
+	target, err := os.Readlink(link)
+	end := len(target) - len(note)
+	if end < 0 || target[end:] != note {
+		return target, err
+	}
+	var stat syscall.Stat_t
+	if err := syscall.Stat(link, &stat); err != nil || stat.Nlink > 0 {
+		return target, err
+	}
+	return target[:end], nil
+}
+
+// Pipe names the unnamed pipe that is a descriptor of a process. It is empty for anything else.
+func Pipe(pid, fd int) string {
+	const kind = "pipe:"
+	target, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/" + strconv.Itoa(fd))
+	if len(target) < len(kind) || target[:len(kind)] != kind {
+		return ""
+	}
+	return target
+}
+
+// StartedThrough names the program that bash last executed on the way to a process.
+func StartedThrough(pid int) string {
+	data, _ := read(pid, "environ")
+	for _, entry := range SplitNUL(data) {
+		if len(entry) > 2 && entry[:2] == "_=" {
+			return baseName(entry[2:])
+		}
+	}
+	return ""
 }
 
 // read returns a file of a process, in less than half the system calls of os.ReadFile.

@@ -15,24 +15,16 @@ import (
 	"github.com/guardexec/guardexec/runner"
 )
 
-const stageName = "sandbox"
-
 const (
 	codeOwnError      = 125
 	codeNotExecutable = 126
 	codeNotFound      = 127
 )
 
-func init() {
-	if stage.Is(stageName) {
-		os.Exit(enter())
-	}
-}
-
-// enter is the first code inside the sandbox, and becomes the command. It
+// Enter is the first code inside the sandbox, and becomes the command. It
 // reports that it got here and, if the command cannot start, the failure and
 // its cause.
-func enter() (exitCode int) {
+func Enter() (exitCode int) {
 	var dir, argv, env []string
 	caller, err := stage.Receive(&dir, &argv, &env)
 	if err != nil || len(dir) != 1 || len(argv) == 0 {

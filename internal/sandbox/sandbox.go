@@ -18,6 +18,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/environ"
 	"github.com/guardexec/guardexec/internal/gate"
+	"github.com/guardexec/guardexec/internal/role"
 	"github.com/guardexec/guardexec/internal/safetext"
 	"github.com/guardexec/guardexec/internal/stage"
 	"github.com/guardexec/guardexec/runner"
@@ -112,8 +113,8 @@ func (s Spec) Wrap(command *runner.Command) (*Run, error) {
 	}
 	command.ExtraFiles = append([]*os.File{run.link.File()}, run.files...)
 	command.Argv = slices.Concat([]string{"/bin/sh", "-c", ignoreSignals, "sh", bwrap}, isolation(s.Network), layout.args(),
-		[]string{"--chdir", "/", "--seccomp", "4", "/proc/self/fd/5"})
-	command.Env = []string{stage.Variable + "=" + stageName}
+		[]string{"--chdir", "/", "--seccomp", "4", "--symlink", "/proc/self/fd/5", role.Sandbox, role.Sandbox})
+	command.Env = []string{}
 	return run, nil
 }
 

@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/role"
 )
 
 func TestAnExecutableThatWouldNotBecomeTheServiceIsNeverSpawned(t *testing.T) {
-	defer reenters.Store(reenters.Swap(false))
+	playable = func(role.Role) bool { return false }
+	defer func() { playable = role.Playable }()
 	if _, err := spawn(&config.Config{Dirs: config.Dirs{State: t.TempDir()}}); !errors.Is(err, errCannotServe) {
 		t.Errorf("got %v", err)
 	}

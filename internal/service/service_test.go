@@ -18,11 +18,12 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/role"
 	"github.com/guardexec/guardexec/internal/statefile"
 )
 
 // The test binary is its own service, as any program that embeds the library is.
-func init() { Reenter(func() []Task { return nil }) }
+func init() { role.Take(role.Table{role.Service: func() int { return Spawned(nil) }}) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/role"
 	"github.com/guardexec/guardexec/internal/statefile"
 )
 
@@ -70,12 +71,15 @@ func startAlone(ctx context.Context, cfg *config.Config) (*Endpoint, error) {
 	}
 }
 
+// playable is replaced by a test.
+var playable = role.Playable
+
 var errCannotServe = errors.New("this program cannot be the service, since it does not import package guardexec")
 
-// spawn starts this executable again, in a session of its own, for Reenter to catch.
+// spawn starts this executable again, in a session of its own, as the service.
 func spawn(cfg *config.Config) (ended <-chan error, err error) {
 	// Any other executable would run its own main again, and might spawn without end.
-	if !reenters.Load() {
+	if !playable(role.Service) {
 		return nil, errCannotServe
 	}
 	dirs, err := json.Marshal(cfg.Dirs)
@@ -88,6 +92,7 @@ func spawn(cfg *config.Config) (ended <-chan error, err error) {
 	}
 	defer log.Close()
 	child := exec.Command(ownPath(), "serve")
+	child.Args[0] = role.Service
 	child.Dir, child.Stdout, child.Stderr = "/", log, log
 	child.Env = append(harmlessEnv(), "HOME="+cfg.Dirs.Home, dirsVariable+"="+string(dirs))
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -21,9 +21,6 @@ import (
 	"github.com/guardexec/guardexec/internal/helper"
 )
 
-// Variable names, in a copy's environment, the stage that it is.
-const Variable = "GUARDEXEC_STAGE"
-
 // descriptor is where a copy finds the socket.
 const descriptor = 3
 
@@ -59,9 +56,6 @@ func (l *Link) Close() []string {
 	data, _ := io.ReadAll(io.LimitReader(l.ours, 1<<20))
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
 }
-
-// Is reports whether this process was started as the named stage.
-func Is(name string) bool { return os.Getenv(Variable) == name }
 
 // Caller is the copy's end.
 type Caller struct{ socket *os.File }

@@ -29,3 +29,14 @@ func NeedAccount(t testing.TB) *user.User {
 	}
 	return account
 }
+
+// NeedFeature skips a test if obstacle, which says why this machine lacks a
+// feature, is not nil. In CI, whose machine has them all, it fails.
+func NeedFeature(t testing.TB, obstacle error) {
+	t.Helper()
+	if obstacle != nil && os.Getenv("CI") != "" {
+		t.Fatal(obstacle)
+	} else if obstacle != nil {
+		t.Skip(obstacle)
+	}
+}

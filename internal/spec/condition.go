@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -10,7 +11,7 @@ import (
 // condition holds when each of its clauses has a test that holds.
 type condition [][]test
 
-// test is about a flag, an operand ($1), any operand ($*), or the "--".
+// test is about a flag, an operand ($1), any operand ($*), an effect, or the "--".
 type test struct {
 	negated  bool
 	subject  string
@@ -38,8 +39,8 @@ func parseCondition(text string) (condition, error) {
 			if t.subject, t.differs = strings.CutSuffix(subject, "!"); compares {
 				t.patterns = strings.Split(strings.ToLower(patterns), ",")
 			}
-			if !t.aboutFlag() && t.subject != "$*" && t.position() < 1 {
-				return nil, fmt.Errorf("condition %q is not about a flag, $1 or $*", word)
+			if !t.aboutFlag() && t.subject != "$*" && !t.aboutEffect() && t.position() < 1 {
+				return nil, fmt.Errorf("condition %q is not about a flag, an effect, $1 or $*", word)
 			}
 			tests = append(tests, t)
 		}
@@ -52,6 +53,8 @@ func parseCondition(text string) (condition, error) {
 }
 
 func (t test) aboutFlag() bool { return strings.HasPrefix(t.subject, "-") }
+
+func (t test) aboutEffect() bool { return slices.Contains(Effects(), Effect(t.subject)) }
 
 func (t test) position() int {
 	digits, found := strings.CutPrefix(t.subject, "$")
@@ -107,6 +110,8 @@ func (r *run) subject(t test, outer bool) (values []Arg, present bool) {
 	switch n := t.position(); {
 	case t.subject == "--":
 		return nil, r.dashes >= 0
+	case n == 0 && !t.aboutFlag() && t.aboutEffect():
+		return nil, r.does(Effect(t.subject))
 	case t.subject == "$*":
 		return r.Operands, len(r.Operands) > 0
 	case n > len(r.Operands):
@@ -115,7 +120,7 @@ func (r *run) subject(t test, outer bool) (values []Arg, present bool) {
 		return r.Operands[n-1 : n], true
 	}
 	for _, f := range r.flags {
-		if f.name == t.subject && f.outer == outer {
+		if f.is(t.subject) && f.outer == outer {
 			values, present = append(values, f.values...), true
 		}
 	}

@@ -21,7 +21,7 @@ func (r *run) reportDoubts() {
 	wraps := r.commandAt >= 0
 	for _, f := range r.flags {
 		// A wrapper's unlisted flag may take the wrapped program as its value.
-		if f.option == nil && !f.outer && (r.syntax.has(strictFlags) || wraps && f.values == nil && !r.syntax.has(looseFlags)) {
+		if f.option == nil && !f.outer && (r.syntax.has(strictFlags) || wraps && f.values == nil && f.entry == nil && !r.syntax.has(looseFlags)) {
 			r.unknown("flag", f.arg, "the spec of "+r.call.Program+" does not list it")
 		}
 	}
@@ -91,7 +91,7 @@ func (r *run) distrustDryRun(c condition) {
 	}
 	tests := slices.Concat(c...)
 	for _, f := range r.flags {
-		if f.shaded && slices.ContainsFunc(tests, func(t test) bool { return t.subject == f.name }) {
+		if f.shaded && slices.ContainsFunc(tests, func(t test) bool { return f.is(t.subject) }) {
 			r.unknown("flag", f.arg, "the unlisted flag before it may take it as a value")
 		}
 	}

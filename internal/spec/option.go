@@ -50,6 +50,8 @@ type option struct {
 
 func (o *option) name() string { return o.names[len(o.names)-1] }
 
+func (o *option) needsValue() bool { return len(o.roles) > 0 && !o.optional }
+
 func parseOptions(text string) ([]*option, error) {
 	var options []*option
 	for entry := range strings.FieldsSeq(text) {

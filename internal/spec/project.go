@@ -15,11 +15,6 @@ func (r *run) readBuildArguments() {
 		}
 		r.assign(string(Project), operands...)
 	}
-	for _, f := range r.flags {
-		if f.option == nil {
-			r.assign(string(Project), f.values...)
-		}
-	}
 }
 
 // pointAt lists an argument that could be a path out of the directory.

@@ -22,7 +22,8 @@ type run struct {
 	help      []string
 	context   string
 	helpers   []string
-	commandAt int // the operand that starts another command's arguments, or -1
+	table     *[]*option // the recorded options, once they have been looked for
+	commandAt int        // the operand that starts another command's arguments, or -1
 
 	// What the scan has found.
 	rest         []Arg
@@ -36,6 +37,10 @@ type run struct {
 	unlisted     *Arg  // the argument just read, if it is an unlisted flag
 	shade        *Arg  // the same for the argument before that
 	lost         bool  // the subcommand is not known
+
+	// Where unlisted flags leave a choice, and the ways that this reading takes.
+	forks   []fork
+	choices []int
 
 	// What roles have gathered.
 	inner    Inner          // the setting of the commands that it starts
@@ -53,10 +58,18 @@ type scopedRule struct {
 func (s *Set) Read(call Call) Reading { return s.read(call, 0).Reading }
 
 func (s *Set) read(call Call, depth int) *run {
+	r := s.readWith(call, depth, nil)
+	if r.Known && depth < maxDepth {
+		r.weighRivals()
+	}
+	return r
+}
+
+func (s *Set) readWith(call Call, depth int, choices []int) *run {
 	if call.Host == nil {
 		call.Host = blindHost{}
 	}
-	r := &run{set: s, call: call, depth: depth, dashes: -1, retracted: map[string]int{}, settings: map[string]Arg{}}
+	r := &run{set: s, call: call, depth: depth, choices: choices, dashes: -1, retracted: map[string]int{}, settings: map[string]Arg{}}
 	r.Flags = map[string][]Arg{}
 	at, err := s.step(s.candidates(call.Program), call.Program, 0)
 	if err != nil || at.empty() || r.takeDefaults(at) != nil {
@@ -99,6 +112,7 @@ func (r *run) enter(at place) {
 		}
 	}
 	r.syntax &= inheritedSyntax
+	r.table = nil
 	r.help = slices.DeleteFunc(r.help, func(flag string) bool { return flag != "-h" && flag != "-help" })
 	r.meaning, r.rules, r.deeper = meaning{Reader: r.meaning.Reader}, nil, at.deeper
 	var always []scopedRule
@@ -165,6 +179,7 @@ func (r *run) interpret() {
 		reader(r.meaning.Reader)(r)
 	}
 	r.readBuildArguments()
+	r.readUnlistedValues()
 	r.finish()
 }
 
@@ -172,7 +187,7 @@ func (r *run) apply(rule scopedRule) {
 	switch outcome, open := r.holds(rule.condition, rule.outer); {
 	case outcome == maybe && rule.matters():
 		r.unknown("argument", open, "its value decides what the command does")
-	case outcome == yes:
+	case outcome == yes && !r.excusesTooMuch(rule.rule):
 		r.meaning.overlay(rule.meaning)
 		if rule.Effects != "" {
 			r.setEffects(r.meaning.Effects)

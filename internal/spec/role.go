@@ -35,6 +35,18 @@ func findRole(name string) role {
 		return each((*run).readData)
 	case "host":
 		return each((*run).addHost)
+	case "server":
+		return each((*run).reach)
+	case "url":
+		return each(func(r *run, arg Arg) {
+			if strings.Contains(arg.Text, "://") || strings.HasPrefix(arg.Text, Hole) {
+				r.reach(arg)
+			}
+		})
+	case "output":
+		return each(func(r *run, arg Arg) { r.mayTouch(arg, true) })
+	case "source":
+		return each((*run).readSource)
 	case "variable":
 		return each((*run).expand)
 	case "filter":
@@ -64,7 +76,7 @@ func startsCommand(roles string) bool {
 // acts reports whether a role changes a file or runs something.
 func acts(roles string) bool {
 	roles, _, _ = strings.Cut(roles, ":")
-	return startsCommand(roles) || slices.ContainsFunc([]string{"writes", "deletes", "shell", "program", "plugin", "sink", "code", "script"},
+	return startsCommand(roles) || slices.ContainsFunc([]string{"writes", "output", "deletes", "shell", "program", "plugin", "sink", "code", "script"},
 		func(name string) bool { return strings.Contains(roles, name) })
 }
 
@@ -138,6 +150,17 @@ func (r *run) readData(arg Arg) {
 		if path, found := strings.CutPrefix(text, prefix); found {
 			r.touch(arg.with(path), Input, false)
 		}
+	}
+}
+
+// readSource reads the file in a value such as path or key=path.
+func (r *run) readSource(arg Arg) {
+	_, path, named := strings.Cut(arg.Text, "=")
+	if !named {
+		path = arg.Text
+	}
+	if !strings.Contains(path, "://") {
+		r.touch(arg.with(path), Reads, true)
 	}
 }
 

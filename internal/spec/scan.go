@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -19,6 +20,16 @@ type flag struct {
 	values []Arg
 	outer  bool // it belongs to a parent whose options are local
 	shaded bool // an unlisted flag before it may take it as a value
+
+	// Of an unlisted flag:
+	entry   *option // its entry in the program's help, if that is recorded
+	next    *Arg    // the word after it, if that may be its value
+	guessed bool    // only a rival reading gives it its value
+}
+
+// is reports whether the flag goes by a name.
+func (f flag) is(name string) bool {
+	return f.name == name || f.entry != nil && slices.Contains(f.entry.names, name)
 }
 
 // scan sorts the arguments into subcommands, flags and operands.
@@ -124,11 +135,17 @@ func (r *run) scanFlag(arg Arg) {
 	if attached {
 		values = []Arg{arg.with(value)}
 	}
+	entry := r.findRecorded(name)
+	if o == nil && entry == nil {
+		if full := r.expansions(name); len(full) > 0 {
+			o = append([]*option{nil}, full...)[r.choose(arg, 1+len(full))]
+		}
+	}
 	if o != nil {
 		r.record(o, arg, values)
 		return
 	}
-	if negated, found := strings.CutPrefix(name, "--no-"); found {
+	if negated, found := strings.CutPrefix(name, "--no-"); found && (entry == nil || len(entry.roles) == 0) {
 		if o := r.findLong("--"+negated, true); o != nil {
 			r.retract(o)
 			r.keep(flag{name: name, option: &option{}, arg: arg})
@@ -151,10 +168,39 @@ func (r *run) findLong(name string, long bool) *option {
 			o = findOption(r.options, name[1:])
 		}
 	}
-	if o == nil && long && r.syntax.has(abbreviates) && len(name) > 2 {
+	if o != nil || !long {
+		return o
+	}
+	if r.syntax.has(abbreviates) && len(name) > 2 && findOption(r.recorded(), name) == nil {
 		o = findAbbreviated(r.options, name)
 	}
+	if entry := r.findRecorded(name); o == nil && entry != nil {
+		o = r.listedAs(entry)
+	}
 	return o
+}
+
+// findRecorded looks for an option in the program's recorded help.
+func (r *run) findRecorded(name string) *option {
+	o := findOption(r.recorded(), name)
+	if o == nil && r.syntax.has(singleDash) {
+		o = findOption(r.recorded(), name[1:])
+	}
+	if o == nil && r.syntax.has(abbreviates) && strings.HasPrefix(name, "--") {
+		o = findAbbreviated(r.recorded(), name)
+	}
+	return o
+}
+
+// findShort returns the spec's entry for a letter, and else the recorded one.
+func (r *run) findShort(name string) (listed, entry *option) {
+	if listed = findOption(r.options, name); listed != nil {
+		return listed, nil
+	}
+	if entry = findOption(r.recorded(), name); entry != nil && !entry.optional {
+		listed = r.listedAs(entry)
+	}
+	return listed, entry
 }
 
 func (r *run) scanBundle(arg Arg) {
@@ -169,9 +215,15 @@ func (r *run) scanBundle(arg Arg) {
 			return
 		}
 		name, rest := text[:1]+text[i:i+1], text[i+1:]
-		o := findOption(r.options, name)
-		r.unlisted = nil
+		o, entry := r.findShort(name)
+		// An unlisted letter may take the rest of the bundle as its value.
+		r.shade, r.unlisted = cmp.Or(r.unlisted, r.shade), nil
 		switch {
+		case o == nil && entry != nil && entry.needsValue() && rest != "":
+			r.recordUnlisted(name, arg, []Arg{arg.with(strings.TrimPrefix(rest, "="))})
+			return
+		case o == nil && rest != "":
+			r.keepUnlisted(flag{name: name, arg: arg, entry: entry})
 		case o == nil:
 			r.recordUnlisted(name, arg, nil)
 		case rest != "" && (len(o.roles) > 0 || rest[0] == '='):
@@ -188,10 +240,12 @@ func (r *run) scanBundle(arg Arg) {
 func (r *run) scanOldStyle(arg Arg) {
 	for i := range len(arg.Text) {
 		name := "-" + arg.Text[i:i+1]
-		if o := findOption(r.options, name); o != nil {
+		if o, entry := r.findShort(name); o != nil {
 			r.record(o, arg, nil)
-		} else {
+		} else if entry != nil {
 			r.recordUnlisted(name, arg, nil)
+		} else {
+			r.keepUnlisted(flag{name: name, arg: arg})
 		}
 	}
 }
@@ -208,21 +262,44 @@ func (r *run) record(o *option, arg Arg, values []Arg) {
 		}
 	}
 	for !o.optional && len(values) < len(o.roles) && len(r.rest) > 0 {
-		value := r.next()
-		if value.Many {
-			r.suspect(value)
-			r.spills = append(r.spills, value)
-		}
-		values = append(values, value)
+		values = append(values, r.nextValue())
 	}
 	r.keep(flag{name: o.name(), option: o, arg: arg, values: values, shaded: r.shade != nil})
 	r.optionsEnded = r.optionsEnded || o.final
 }
 
+func (r *run) nextValue() Arg {
+	value := r.next()
+	if value.Many {
+		r.suspect(value)
+		r.spills = append(r.spills, value)
+	}
+	return value
+}
+
+// recordUnlisted gives a flag the next word if the program's help says so, and in a rival reading.
 func (r *run) recordUnlisted(name string, arg Arg, values []Arg) {
-	r.keep(flag{name: name, arg: arg, values: values, shaded: r.shade != nil})
-	if values == nil && !strings.HasPrefix(name, "--no-") {
-		r.unlisted = &arg
+	f := flag{name: name, arg: arg, values: values, entry: r.findRecorded(name)}
+	switch {
+	case values != nil || len(r.rest) == 0:
+	case f.entry != nil:
+		// A flag is not taken for a value on the word of the help alone.
+		if f.entry.needsValue() && !r.isFlag(r.rest[0].Text) {
+			f.values = []Arg{r.nextValue()}
+		}
+	case r.mayTakeNext() && r.choose(arg, 2) == 1:
+		f.values, f.guessed = []Arg{r.nextValue()}, true
+	default:
+		f.next = &r.rest[0]
+	}
+	r.keepUnlisted(f)
+}
+
+func (r *run) keepUnlisted(f flag) {
+	f.shaded = r.shade != nil
+	r.keep(f)
+	if f.values == nil && (f.entry == nil && !strings.HasPrefix(f.name, "--no-") || f.entry != nil && f.entry.needsValue()) {
+		r.unlisted = &f.arg
 	}
 }
 

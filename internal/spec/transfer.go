@@ -112,6 +112,7 @@ func readRemoteCopy(r *run) {
 	}
 	if r.has("--dry-run") && !r.does(Network) {
 		r.Effects = []Effect{DryRun}
+		r.distrustDryRun(condition{{{subject: "--dry-run"}}})
 	}
 }
 

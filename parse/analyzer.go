@@ -65,6 +65,8 @@ type analyzer struct {
 	protected bool
 	// called holds the bodies of the functions that were followed.
 	called map[*syntax.Stmt]bool
+	// plainTasks holds the task runners whose bodies do no more than their facts say.
+	plainTasks map[*Command]bool
 
 	work, workLimit, commandLimit int
 	// scriptWork is the work spent on scripts on disk.

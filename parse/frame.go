@@ -15,6 +15,8 @@ type frame struct {
 	*analyzer
 	src      *script
 	wrappers []string
+	// starter is the nearest wrapper or task runner that leads to the statement.
+	starter *invocation
 	// remote names the host or container that a wrapper has moved to.
 	remote     string
 	background bool

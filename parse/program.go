@@ -89,7 +89,7 @@ func (c *command) runNamed(words []word) outcome {
 		return either(c.state)
 	}
 	call := c.newInvocation(words)
-	call.apply(c.specs.Read(spec.Call{Program: c.Program, Args: call.specArgs(), Host: call}))
+	call.apply(c.specs.Read(spec.Call{Program: c.Program, Args: call.specArgs(), Host: call, Assigned: call.exportedByText}))
 	call.runAsFile()
 	call.runWithFlagMatches()
 	c.consumeInput(0)
@@ -134,6 +134,7 @@ func (in *invocation) apply(reading spec.Reading) {
 	in.addEffects(reading.Effects...)
 	in.Hosts = addNew(in.Hosts, reading.Hosts...)
 	in.Context = Context(reading.Context)
+	in.inheritContext()
 	for _, u := range reading.Unknowns {
 		v := in.recall(u.Arg)
 		in.Unknowns = slices.DeleteFunc(in.Unknowns, func(o Unknown) bool { return o.Kind == UnknownOperand && o.Text == v.String() })
@@ -157,6 +158,7 @@ func (in *invocation) apply(reading spec.Reading) {
 	for _, inner := range reading.Inner {
 		in.runInner(inner)
 	}
+	in.runTasks()
 	in.printOutput()
 	in.changeFiles(touched)
 	in.dirs = outerDirs

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/spec"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
@@ -236,7 +237,9 @@ func (in *invocation) runAsFile() {
 	if !local && in.Known {
 		return
 	}
-	if local && (in.Code.Source == CodeNone || len(held.taint) > 0 && in.Code.Source == CodeFile) {
+	// A launcher such as bin/rails is not the code that its arguments make it run.
+	launches := in.does(spec.RunsCode) && len(held.taint) == 0
+	if local && (in.Code.Source == CodeNone && !launches || len(held.taint) > 0 && in.Code.Source == CodeFile) {
 		in.setCode(CodeFile, "", held.taint)
 		in.Code.File = file
 	}

@@ -12,6 +12,7 @@ import (
 // runInner follows a command that a wrapper starts.
 func (in *invocation) runInner(inner spec.Inner) {
 	f := in.nested()
+	f.starter = in
 	if inner.Remote != "" {
 		f.remote = inner.Remote
 	}

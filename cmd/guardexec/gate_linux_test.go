@@ -68,7 +68,7 @@ func ordinaryUser(t *testing.T) (*testbin.User, func(args ...string) *exec.Cmd) 
 	u := testbin.NewUser(t)
 	// Writing over these later keeps their owner.
 	u.Write(t, ".config/guardexec/config.toml", "")
-	u.Write(t, "project/Makefile", "all:\n\t-@git push\n")
+	u.Write(t, "project/Makefile", "all:\n\t-@$(shell echo git) push\n")
 	if os.Getuid() != 0 {
 		return u, u.Command
 	}

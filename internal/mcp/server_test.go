@@ -262,7 +262,7 @@ func TestTheExecGateHoldsForCallsAndJobs(t *testing.T) {
 		t.Skip(err)
 	}
 	a := newAgent(t, "--wait", "0")
-	a.user.Write(t, "project/Makefile", "all:\n\t-git push --force\n")
+	a.user.Write(t, "project/Makefile", "all:\n\t-$(shell echo git) push --force\n")
 	for _, after := range []int{0, 100_000} {
 		result := a.exec(guardexec.StatusFailed, fmt.Sprintf(`{"command": "make", "autoBackgroundMs": %d}`, after))
 		if result.ExitStatus() != guardexec.ExitNeedsApproval || len(result.Intercepted) != 1 || result.Approval == nil {

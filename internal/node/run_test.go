@@ -108,7 +108,7 @@ func TestTheNodesOwnGateJudgesWhatACommandStarts(t *testing.T) {
 	m := newTeam(t)
 	m.node.write(".config/guardexec/policy/own.rego", `package guardexec.command
 deny contains {"rule": "node.no", "reason": "no"} if input.command.program == "uname"`)
-	m.node.write("project/Makefile", "all:\n\t-uname\n")
+	m.node.write("project/Makefile", "all:\n\t-$(shell echo uname)\n")
 	m.caller.expect(`$run --json -- make`, 77, `"intercepted":\[{"status":"denied".*node\.no.*"command":"uname"`)
 }
 

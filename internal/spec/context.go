@@ -3,8 +3,6 @@ package spec
 import (
 	"path"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // contextReader returns nil for a name that is no kind of context.
@@ -73,55 +71,24 @@ func (r *run) gcloudProfile() string {
 	if profile := r.rawSetting("cloud-profile", "CLOUDSDK_ACTIVE_CONFIG_NAME"); profile != "" {
 		return knownOrEmpty(profile)
 	}
+	return strings.TrimSpace(r.readFile(r.gcloudActiveFile()))
+}
+
+func (r *run) gcloudActiveFile() string {
 	dir := r.rawSetting("", "CLOUDSDK_CONFIG")
 	if dir == "" {
 		dir = r.fixedPath("~/.config/gcloud").Text
 	}
-	return strings.TrimSpace(r.readFile(path.Join(dir, "active_config")))
+	return path.Join(dir, "active_config")
 }
 
-type kubeConfig struct {
-	Current  string `yaml:"current-context"`
-	Contexts []struct {
-		Name    string
-		Context struct{ Namespace string }
+// noteContextChanges lists the files of a context that the command may switch,
+// so that later commands are not taken to act on the old one.
+func (r *run) noteContextChanges() {
+	if r.rewritesKubeConfig() {
+		r.Outdates = append(r.Outdates, r.kubeConfigFiles()...)
 	}
-}
-
-func readKubeContext(r *run) {
-	files := r.rawSetting("kube-config", "KUBECONFIG")
-	if files == "" {
-		files = r.fixedPath("~/.kube/config").Text
+	if r.context == "gcloud" && !r.does(ReadOnly) && !r.does(Queries) && hasWord(texts(r.call.Args), "config,init") {
+		r.Outdates = append(r.Outdates, r.gcloudActiveFile())
 	}
-	context, namespace := r.rawSetting("kube-context"), r.rawSetting("kube-namespace")
-	var merged kubeConfig
-	if context == "" || namespace == "" {
-		merged = r.mergeKubeConfigs(knownOrEmpty(files))
-	}
-	if context == "" {
-		context = merged.Current
-	}
-	for _, entry := range merged.Contexts {
-		if entry.Name == context && namespace == "" {
-			if namespace = entry.Context.Namespace; namespace == "" {
-				namespace = "default"
-			}
-		}
-	}
-	r.Context.KubeContext, r.Context.KubeNamespace = knownOrEmpty(context), knownOrEmpty(namespace)
-}
-
-// mergeKubeConfigs lets the first file that sets a value win, as kubectl does.
-func (r *run) mergeKubeConfigs(files string) (merged kubeConfig) {
-	for name := range strings.FieldsFuncSeq(files, func(c rune) bool { return c == ':' }) {
-		var config kubeConfig
-		if yaml.Unmarshal([]byte(r.readFile(name)), &config) != nil {
-			return kubeConfig{}
-		}
-		if merged.Current == "" {
-			merged.Current = config.Current
-		}
-		merged.Contexts = append(merged.Contexts, config.Contexts...)
-	}
-	return merged
 }

@@ -26,6 +26,7 @@ const (
 	Publishes             Effect = "publishes"              // pushes, releases, comments or sends
 	RewritesHistory       Effect = "rewrites-history"       // forces or deletes what others may have
 	DiscardsWork          Effect = "discards-work"          // drops changes that nothing holds a copy of
+	SkipsHooks            Effect = "skips-hooks"            // goes around git hooks that the repository has
 	Privilege             Effect = "privilege"              // acts as another user or leaves its confinement
 	ChangesInfrastructure Effect = "changes-infrastructure" // clouds, clusters, containers
 	ChangesDatabase       Effect = "changes-database"
@@ -54,7 +55,7 @@ const (
 func Effects() []Effect {
 	return []Effect{
 		ReadOnly, Queries, DryRun, Wraps, ShellState, Edits, Builds, InstallsDeclared, ChangesRepo,
-		Network, Downloads, Uploads, Listens, Publishes, RewritesHistory, DiscardsWork, Privilege,
+		Network, Downloads, Uploads, Listens, Publishes, RewritesHistory, DiscardsWork, SkipsHooks, Privilege,
 		ChangesInfrastructure, ChangesDatabase, ChangesSystem, ChangesAccounts, ChangesSettings,
 		ChangesPermissions, AddsPackages, SignalsProcesses, ReadsCredentials, DumpsEnvironment,
 		RunsCode, Interactive, FullScreen,

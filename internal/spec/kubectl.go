@@ -1,5 +1,16 @@
 package spec
 
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// KubernetesFamily holds the programs that choose a cluster by themselves.
+const KubernetesFamily = "kubernetes"
+
 // readKubectlExec exists because kubectl's own flags may follow the pod's name,
 // where other wrappers have already started on the command.
 func readKubectlExec(r *run) {
@@ -9,4 +20,77 @@ func readKubectlExec(r *run) {
 	}
 	r.assign("remote", pod)
 	r.start(command)
+}
+
+type kubeConfig struct {
+	Current  string `yaml:"current-context"`
+	Contexts []struct {
+		Name    string
+		Context struct{ Namespace string }
+	}
+}
+
+func readKubeContext(r *run) {
+	context, namespace := r.rawSetting("kube-context"), r.rawSetting("kube-namespace")
+	redirected := r.has("--cluster", "--server", "--kube-apiserver") || len(r.suspects) > 0
+	if r.call.Program == "helm" {
+		context, namespace = r.rawSetting("kube-context", "HELM_KUBECONTEXT"), r.rawSetting("kube-namespace", "HELM_NAMESPACE")
+		redirected = redirected || r.rawSetting("", "HELM_KUBEAPISERVER") != ""
+	}
+	merged, changed := r.mergeKubeConfigs()
+	context = cmp.Or(context, merged.Current)
+	for _, entry := range merged.Contexts {
+		if entry.Name == context && namespace == "" {
+			namespace = cmp.Or(entry.Context.Namespace, "default")
+		}
+	}
+	// The name of a context then no longer says which cluster is reached.
+	if redirected || changed {
+		context = ""
+	}
+	r.Context.KubeContext, r.Context.KubeNamespace = knownOrEmpty(context), knownOrEmpty(namespace)
+}
+
+func (r *run) kubeConfigFiles() []string {
+	files := cmp.Or(r.rawSetting("kube-config", "KUBECONFIG"), r.fixedPath("~/.kube/config").Text)
+	return strings.FieldsFunc(files, func(c rune) bool { return c == ':' })
+}
+
+// mergeKubeConfigs lets the first file that sets a value win, as kubectl does.
+// It reports whether a file is there whose content cannot be known.
+func (r *run) mergeKubeConfigs() (merged kubeConfig, changed bool) {
+	for _, name := range r.kubeConfigFiles() {
+		if strings.Contains(name, Hole) {
+			return kubeConfig{}, false
+		}
+		content, known := r.call.Host.ReadFile(name)
+		if exists, _ := r.call.Host.Stat(name); exists && !known && name != "/dev/null" {
+			return kubeConfig{}, true
+		}
+		var config kubeConfig
+		if yaml.Unmarshal(content, &config) != nil {
+			return kubeConfig{}, false
+		}
+		merged.Current = cmp.Or(merged.Current, config.Current)
+		merged.Contexts = append(merged.Contexts, config.Contexts...)
+	}
+	return merged, false
+}
+
+// Other programs that switch the context, and the words with which any does.
+const (
+	kubeSwitchers   = "kubie,kubeswitch,switcher,kubecm,kctx,kns,kubectl-ctx,kubectl-ns"
+	kubeSwitchWords = "*kubeconfig,get-credentials,use-context,kube"
+)
+
+func (r *run) rewritesKubeConfig() bool {
+	switch {
+	case r.does(ReadOnly), r.does(Queries), r.does(Wraps):
+		return false
+	case r.Family == KubernetesFamily:
+		// A plugin such as ctx may switch it, and so does a tool that makes a cluster.
+		return !r.Known || r.does(ChangesSettings) || r.context != "kube" && !r.does(Builds) && !r.does(DryRun)
+	}
+	return matchWord(kubeSwitchers, r.call.Program) > 0 ||
+		slices.ContainsFunc(r.call.Args, func(arg Arg) bool { return matchWord(kubeSwitchWords, arg.Text) > 0 }) && !r.does(Edits)
 }

@@ -2,6 +2,23 @@ package spec
 
 import "strings"
 
+// readProject adds what depends on the project and the request rather than on
+// a spec, and so applies to unknown programs too.
+func (r *run) readProject() {
+	r.readTasks()
+	r.readOwnCommand()
+	r.readDatabaseAddresses()
+	r.readSkippedHooks()
+	r.noteContextChanges()
+}
+
+func (r *run) assigned() []string {
+	if r.call.Assigned == nil {
+		return nil
+	}
+	return r.call.Assigned()
+}
+
 // readBuildArguments covers the build tools whose spec gives their arguments
 // no role. What follows "--" is for the program that was built.
 func (r *run) readBuildArguments() {

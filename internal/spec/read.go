@@ -55,7 +55,11 @@ type scopedRule struct {
 }
 
 // Read returns what a call means.
-func (s *Set) Read(call Call) Reading { return s.read(call, 0).Reading }
+func (s *Set) Read(call Call) Reading {
+	r := s.read(call, 0)
+	r.readProject()
+	return r.Reading
+}
 
 func (s *Set) read(call Call, depth int) *run {
 	r := s.readWith(call, depth, nil)

@@ -4,6 +4,8 @@
 // programs with a language of their own.
 package spec
 
+import "github.com/guardexec/guardexec/internal/reader/tasks"
+
 // Arg is one argument, or a part of one.
 type Arg struct {
 	// Text is the value. Each part that cannot be known is the byte Hole.
@@ -33,6 +35,9 @@ type Call struct {
 	Args []Arg
 	// Host answers questions about the machine.
 	Host Host
+	// Assigned, if not nil, lists the NAME=value settings that the request's
+	// own text exports to the program.
+	Assigned func() []string
 }
 
 // Host is the caller's view of the machine, from the command's directory.
@@ -81,6 +86,12 @@ type Reading struct {
 	// its own bookkeeping. They are not judged, but ReadFile cannot know them
 	// for later commands.
 	Outdates []string
+	// Tasks names the project's tasks that it runs. The caller reads their bodies.
+	Tasks *tasks.Call
+	// Guessed lists the Effects that rest on nothing but a task's name.
+	Guessed []Effect
+	// Workspaces selects the packages in which the commands that it starts run.
+	Workspaces []string
 }
 
 // Role is what a program does with a path.

@@ -7,7 +7,7 @@ import (
 )
 
 // judgeTask guesses from its name whether a task reaches outside the project.
-// The recipe itself is out of sight, except to the exec gate.
+// The guess stands unless the caller reads the body and finds it Plain.
 func (r *run) judgeTask(arg Arg) {
 	if isAssignment(arg.Text) {
 		return
@@ -16,14 +16,36 @@ func (r *run) judgeTask(arg Arg) {
 		r.unknown("argument", arg, "it names the task to run")
 		return
 	}
-	r.add(taskEffects(arg.Text)...)
+	for _, effect := range taskEffects(arg.Text) {
+		if !r.does(effect) {
+			r.Guessed = append(r.Guessed, effect)
+			r.add(effect)
+		}
+	}
+}
+
+// Builds that only compile or check, as against those that run the project's code.
+const (
+	compilers          = "tsc,cc,gcc,g++,c++,clang,clang++,rustc,javac,gofmt,esbuild,eslint,prettier,ruff,black,mypy,shellcheck"
+	compilingCommands  = "go build,go vet,go fmt,cargo build,cargo check,cargo fmt,cargo clippy,vite build"
+	effectsInPlainView = "read-only,queries,dry-run,wraps,shell-state,edits"
+)
+
+// Plain reports whether a command, which is known, can do no more than its facts say.
+func Plain(program string, subcommand, effects []string) bool {
+	compiles := matchWord(compilers, program) > 0 || matchWord(compilingCommands, program+" "+strings.Join(subcommand, " ")) > 0
+	return !slices.ContainsFunc(effects, func(effect string) bool {
+		return matchWord(effectsInPlainView, effect) == 0 && (effect != string(Builds) || !compiles)
+	})
+}
+
+func hasWord(words []string, names string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return matchWord(names, word) > 0 })
 }
 
 func taskEffects(name string) []Effect {
 	words := taskWords(name)
-	has := func(names string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return matchWord(names, word) > 0 })
-	}
+	has := func(names string) bool { return hasWord(words, names) }
 	if len(words) == 0 || strings.ContainsAny(name, "/") && strings.Contains(name, ".") {
 		return nil // a file to make
 	}
@@ -34,7 +56,8 @@ func taskEffects(name string) []Effect {
 		return nil
 	}
 	switch {
-	case has("db,database,schema,prisma") && has("drop,reset,push,seed,wipe,purge,truncate,rollback,restore,load,setup,create,prepare,nuke,destroy,fresh,down,up"),
+	case has("db,database,schema,prisma,ecto,fixture,fixtures") && has("drop,reset,push,seed,wipe,purge,truncate,rollback,restore,load,setup,create,prepare,nuke,destroy,fresh,down,up"),
+		destroysDatabase(words, false),
 		has("migrate,dropdb,resetdb,flyway*,liquibase*"), has("migration,migrations") && has("run,up,down,revert,apply"):
 		return []Effect{ChangesDatabase}
 	case has("deploy,redeploy,undeploy,destroy,provision,rollout,rollback,promote,nuke"),

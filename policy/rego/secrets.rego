@@ -1,5 +1,5 @@
 # What may not run while secrets are in the environment. These rules also cover
-# scripts on disk, but not what the gate catches inside a program.
+# scripts on disk, but not a task's body or what the gate catches inside a program.
 package guardexec.command
 
 import input.command
@@ -8,7 +8,16 @@ import input.request
 holds_secrets if {
 	request.secretRefs != []
 	request.intercepted == false
+	not in_task
 }
+
+# A secret that is given to a task runner is meant for its recipes.
+in_task if {
+	command.indirect
+	regex.match(task_files, command.script)
+}
+
+task_files := `(?i)(makefile[^/]*|justfile|/(package|composer)\.json|\.(mk|mak|make|just))$`
 
 # METADATA
 # description: A shell or interpreter with inline code or code on standard input, together with `secretRefs`.

@@ -34,6 +34,13 @@ ask contains {"rule": "system.accounts", "reason": "changes users, groups or pas
 ask contains {"rule": "system.settings", "reason": sprintf("changes the settings or login of %s", [command.program])} if {
 	"changes-settings" in command.effects
 	not configures_fixture
+	not installs_own_hooks
+}
+
+# A prepare script does this on every install.
+installs_own_hooks if {
+	command.indirect
+	command.program == "husky"
 }
 
 # Test suites make repositories in temp, and must name an author to commit there.

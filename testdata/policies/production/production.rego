@@ -7,10 +7,27 @@ import input.command
 # custom:
 #   hint: Try it on staging first, with --context staging.
 ask contains {"rule": "acme.production", "reason": reason, "quorum": 2, "approvers": ["sre"]} if {
-	command.program in {"kubectl", "helm"}
-	"changes-infrastructure" in command.effects
+	changes_cluster
 
 	# Listing the safe contexts, not the dangerous ones, also covers an unknown one.
 	not command.context.kubeContext in data.clusters.nonproduction
 	reason := sprintf("changes the cluster %q, which may be production", [command.context.kubeContext])
+}
+
+changes_cluster if {
+	command.program in {"kubectl", "helm"}
+	"changes-infrastructure" in command.effects
+}
+
+# A command behind kubectl exec has the context of that kubectl.
+changes_cluster if {
+	"kubectl" in command.wrappers
+	not only_looks
+}
+
+only_looks if {
+	command.known
+	every effect in command.effects {
+		effect in {"read-only", "queries", "wraps", "shell-state"}
+	}
 }

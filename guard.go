@@ -32,6 +32,8 @@ type Options struct {
 	// Workspace is where commands may work. The default is the git root above
 	// Dir, else Dir.
 	Workspace string
+	// ExtraDirs are absolute paths that count as part of the workspace, like workspace.extra.
+	ExtraDirs []string
 	// Agent and Session name the caller, overriding the request's own words.
 	Agent   string
 	Session string
@@ -68,10 +70,11 @@ type Guard struct {
 type operator struct {
 	Dirs config.Dirs `json:"dirs"`
 	// Workspace is empty if it is to be found from Dir.
-	Workspace string `json:"workspace"`
-	Dir       string `json:"dir"`
-	Agent     string `json:"agent"`
-	Session   string `json:"session"`
+	Workspace string   `json:"workspace"`
+	Extra     []string `json:"extra,omitempty"`
+	Dir       string   `json:"dir"`
+	Agent     string   `json:"agent"`
+	Session   string   `json:"session"`
 }
 
 // New returns a Guard. It reads no configuration and creates no file.
@@ -91,7 +94,7 @@ func New(options Options) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := operator{Dirs: dirs, Workspace: options.Workspace, Dir: dir, Agent: options.Agent, Session: options.Session}
+	own := operator{Dirs: dirs, Workspace: options.Workspace, Extra: options.ExtraDirs, Dir: dir, Agent: options.Agent, Session: options.Session}
 	g := &Guard{operator: own, dir: dir, env: env}
 	if options.ShortLived {
 		go prime()

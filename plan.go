@@ -122,7 +122,7 @@ func (o operator) view() (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	found, err := workspace.Find(o.Workspace, o.Dir, o.Dirs.Home, config.Strings(settings.Workspace.Extra))
+	found, err := workspace.Find(o.Workspace, o.Dir, o.Dirs.Home, slices.Concat(config.Strings(settings.Workspace.Extra), o.Extra))
 	return view{config: settings, workspace: found, project: found.Root}, err
 }
 

@@ -71,16 +71,16 @@ Every failure, a wrong flag included, exits 2, which blocks the call.`,
 	cmd.Flags().Var(&hostTimeout, "host-timeout", "the hook's timeout in the host's settings; the wait ends well before (default: the host's)")
 	a.addOperatorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.giveReply(hooks.Watch(cmd.Context(), func(ctx context.Context, dog *hooks.Watchdog) hooks.Reply {
+		return a.giveReply(hooks.Watch(cmd.Context(), func(ctx context.Context, dog *hooks.Watchdog) hosts.Reply {
 			err := errors.Join(cmd.Flags().Parse(args), flags.validate())
 			if help, _ := cmd.Flags().GetBool("help"); help {
-				return hooks.Reply{Stdout: cmd.Long + "\n\n" + cmd.UsageString()}
+				return hosts.Reply{Stdout: cmd.Long + "\n\n" + cmd.UsageString()}
 			} else if err != nil {
-				return hooks.Failure(err)
+				return hosts.Failure(err)
 			}
 			host, err := hookHost(cmd.Flags().Args())
 			if err != nil {
-				return hooks.Failure(err)
+				return hosts.Failure(err)
 			}
 			a.operator.Env = a.env
 			return hooks.Answer(ctx, dog, a.stdin, hooks.Options{
@@ -103,10 +103,10 @@ func hookHost(args []string) (hosts.Host, error) {
 	return host, err
 }
 
-func (a *app) giveReply(reply hooks.Reply) error {
+func (a *app) giveReply(reply hosts.Reply) error {
 	if reply.Stdout != "" {
 		if _, err := io.WriteString(a.stdout, reply.Stdout); err != nil {
-			reply = hooks.Failure(fmt.Errorf("writing the answer: %w", err))
+			reply = hosts.Failure(fmt.Errorf("writing the answer: %w", err))
 		}
 	}
 	fmt.Fprint(a.stderr, reply.Stderr)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,6 +68,10 @@ func (f *siteFlags) site(name string, machine hosts.Machine) (site install.Site,
 func (a *app) machine() (hosts.Machine, config.Dirs, error) {
 	dirs, dirsErr := a.dirs()
 	dir, err := os.Getwd()
+	if errors.Is(err, fs.ErrNotExist) && dirsErr == nil {
+		// An agent may have removed the directory, which is when doctor is wanted.
+		dir, err = dirs.Home, os.Chdir(dirs.Home)
+	}
 	if err := errors.Join(dirsErr, err); err != nil {
 		return hosts.Machine{}, dirs, err
 	}
@@ -84,7 +89,7 @@ func installCommand(a *app) *cobra.Command {
 	}
 	var options install.Options
 	cmd.Flags().BoolVar(&options.MCP, "mcp", false, "add the MCP server too")
-	cmd.Flags().BoolVar(&options.Guidance, "agents-md", false, "keep a short block of guidance in the project's AGENTS.md")
+	cmd.Flags().BoolVar(&options.Guidance, "agents-md", false, "keep a short block of guidance in the project's AGENTS.md, and in the host's own such file")
 	where, hook := addSiteFlags(cmd), addHookFlags(cmd, 90*time.Second)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		machine, dirs, err := a.machine()
@@ -99,6 +104,7 @@ func installCommand(a *app) *cobra.Command {
 			return err
 		}
 		options.HookFlags, options.Timeout = hook.line()
+		options.Pins = install.PinsFor(site.Scope, dirs, install.Pins{Config: a.operator.ConfigDir, State: a.operator.StateDir})
 		if options.Binary, err = ownPath(); err != nil {
 			return err
 		}
@@ -109,8 +115,8 @@ func installCommand(a *app) *cobra.Command {
 		if err := a.carryOut(plan, where.dryRun); err != nil || where.dryRun {
 			return err
 		}
-		a.printSteps(install.Steps(site, options))
-		found, _ := install.Inspect(site) // it has just been written
+		found, _ := install.Inspect(site) // it has just been written, and doctor reports what cannot be read
+		a.printSteps(install.Steps(site, options, found))
 		for _, fault := range found.Faults {
 			a.say("warning: %s is NOT guarded yet: %s", site.Host.Title, fault)
 		}
@@ -121,15 +127,20 @@ func installCommand(a *app) *cobra.Command {
 
 func uninstallCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "uninstall HOST",
+		Use:   "uninstall [HOST]",
 		Short: "Take guardexec out of a coding agent's settings",
-		Args:  cobra.ExactArgs(1),
+		Long:  "Take guardexec out of a coding agent's settings. Without a host, list where it is installed.",
+		Args:  cobra.MaximumNArgs(1),
 	}
 	where := addSiteFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		machine, dirs, err := a.machine()
 		if err != nil {
 			return err
+		}
+		if len(args) == 0 {
+			a.listInstallations(machine)
+			return nil
 		}
 		site, err := where.site(args[0], machine)
 		if err != nil {
@@ -178,7 +189,13 @@ func (a *app) carryOut(plan *install.Plan, dryRun bool) error {
 		}
 	}
 	done := map[install.Action]string{install.Unchanged: "unchanged", install.Created: "created", install.Updated: "updated", install.Removed: "removed"}
+	var unmade []string
 	for _, change := range plan.Changes {
+		if change.ByHand && !dryRun {
+			a.printByHand(change)
+			unmade = append(unmade, change.Path)
+			continue
+		}
 		verb := done[change.Action()]
 		if dryRun {
 			verb = "would " + string(change.Action())
@@ -190,7 +207,37 @@ func (a *app) carryOut(plan *install.Plan, dryRun bool) error {
 			}
 		}
 	}
+	if len(unmade) > 0 {
+		return fmt.Errorf("%s cannot be written. Make the change above where it comes from, or as its owner, and then run: guardexec doctor",
+			strings.Join(unmade, ", "))
+	}
 	return nil
+}
+
+// printByHand shows the entries to add to a file, or the lines to take out of it.
+func (a *app) printByHand(change install.Change) {
+	what, lines := "merge this into it", strings.Split(strings.TrimSpace(change.Alone), "\n")
+	if change.Alone == "" {
+		what, lines = "make this change", change.Lines()
+	}
+	fmt.Fprintf(a.stdout, "%s is read-only; %s (%s):\n", safetext.Line(change.Path), what, strings.Join(change.Parts, ", "))
+	for _, line := range lines {
+		fmt.Fprintln(a.stdout, safetext.Line(strings.ReplaceAll(line, "\t", "    ")))
+	}
+}
+
+func (a *app) listInstallations(machine hosts.Machine) {
+	var lines []string
+	for _, host := range hosts.All() {
+		for _, site := range (install.Site{Host: host, Machine: machine}).Others() {
+			lines = append(lines, "  "+site.Command("uninstall"))
+		}
+	}
+	if len(lines) == 0 {
+		fmt.Fprintln(a.stdout, "guardexec is not installed in any coding agent.")
+		return
+	}
+	fmt.Fprintf(a.stdout, "Nothing was changed. To take guardexec out of an agent, run its line:\n%s\n", strings.Join(lines, "\n"))
 }
 
 func (a *app) printSteps(steps []string) {

@@ -6,6 +6,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/guardexec/guardexec/internal/environ"
 )
@@ -21,15 +22,6 @@ type Dirs struct {
 // FindDirs fills in the directories that the operator has not chosen, by the XDG
 // conventions. The system directory is /etc/guardexec; no variable can move it.
 func FindDirs(env environ.List, chosen Dirs) (Dirs, error) {
-	for _, dir := range []*string{&chosen.System, &chosen.User, &chosen.State} {
-		if *dir == "" {
-			continue
-		}
-		var err error
-		if *dir, err = filepath.Abs(*dir); err != nil {
-			return Dirs{}, err
-		}
-	}
 	home := env.Get("HOME")
 	if !filepath.IsAbs(home) {
 		account, err := user.Current()
@@ -37,6 +29,18 @@ func FindDirs(env environ.List, chosen Dirs) (Dirs, error) {
 			return Dirs{}, errors.New("no home directory is known: set HOME to an absolute path")
 		}
 		home = account.HomeDir
+	}
+	for _, dir := range []*string{&chosen.System, &chosen.User, &chosen.State} {
+		if *dir == "" {
+			continue
+		}
+		if below, inHome := strings.CutPrefix(*dir, "~/"); inHome {
+			*dir = filepath.Join(home, below) // an installed line has no shell to do this
+		}
+		var err error
+		if *dir, err = filepath.Abs(*dir); err != nil {
+			return Dirs{}, err
+		}
 	}
 	base := func(variable, fallback string) string {
 		if dir := env.Get(variable); filepath.IsAbs(dir) {

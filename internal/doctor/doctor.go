@@ -49,6 +49,7 @@ const (
 
 type doctor struct {
 	guard    *guardexec.Guard
+	dirs     config.Dirs
 	machine  hosts.Machine
 	settings *config.Config
 	checks   []Check
@@ -56,7 +57,7 @@ type doctor struct {
 
 // Examine runs every check that the ones before it leave possible.
 func Examine(ctx context.Context, guard *guardexec.Guard, dirs config.Dirs, machine hosts.Machine) []Check {
-	d := &doctor{guard: guard, machine: machine}
+	d := &doctor{guard: guard, dirs: dirs, machine: machine}
 	if d.configuration(dirs) {
 		if d.policy(ctx) {
 			d.sandbox(ctx)

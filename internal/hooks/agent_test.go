@@ -10,7 +10,6 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/hooks"
 	"github.com/guardexec/guardexec/internal/hosts"
 	"github.com/guardexec/guardexec/internal/testbin"
 )
@@ -68,7 +67,7 @@ func (a agent) payload(tool string, input any, extra members) string {
 }
 
 func (a agent) shell(command string) string {
-	return a.payload(a.host.ShellTools[0], members{"command": command}, members{"added_later": []int{1}})
+	return a.payload(a.host.Tools[0].Name, members{"command": command}, members{"added_later": []int{1}})
 }
 
 // shellIn is a command in dir, said as this host says it.
@@ -82,7 +81,7 @@ func (a agent) shellIn(dir, command string) string {
 	default:
 		extra["cwd"] = a.Project + "/" + dir
 	}
-	return a.payload(a.host.ShellTools[0], input, extra)
+	return a.payload(a.host.Tools[0].Name, input, extra)
 }
 
 func (a agent) write(path string) string {
@@ -92,7 +91,7 @@ func (a agent) write(path string) string {
 	case hosts.OpenCode:
 		return a.payload("write", members{"filePath": path}, nil)
 	}
-	return a.payload(a.host.WriteTools[0], members{"file_path": path}, nil)
+	return a.payload(a.host.Tools.Names(hosts.Write, hosts.Patch)[0], members{"file_path": path}, nil)
 }
 
 func (a agent) must(err error) {
@@ -102,21 +101,21 @@ func (a agent) must(err error) {
 	}
 }
 
-func (a agent) hook(payload string, flags ...string) hooks.Reply {
+func (a agent) hook(payload string, flags ...string) hosts.Reply {
 	return call(a.Command(append([]string{"hook", a.host.Name}, flags...)...), payload)
 }
 
-func call(cmd *exec.Cmd, payload string) hooks.Reply {
+func call(cmd *exec.Cmd, payload string) hosts.Reply {
 	var stdout, stderr strings.Builder
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(payload), &stdout, &stderr
 	_ = cmd.Run() // the status says how it went
-	return hooks.Reply{Stdout: stdout.String(), Stderr: stderr.String(), Status: cmd.ProcessState.ExitCode()}
+	return hosts.Reply{Stdout: stdout.String(), Stderr: stderr.String(), Status: cmd.ProcessState.ExitCode()}
 }
 
-func (a agent) expect(reply hooks.Reply, want hooks.Effect, words ...string) string {
+func (a agent) expect(reply hosts.Reply, want hosts.Effect, words ...string) string {
 	a.Helper()
-	effect, reason := reply.Effect(a.host)
-	if effect != want || want == hooks.GoesOn && reply.Status != 0 {
+	effect, reason := a.host.Effect(reply)
+	if effect != want || want == hosts.GoesOn && reply.Status != 0 {
 		a.Errorf("the effect is %d, want %d: %+v", effect, want, reply)
 	}
 	for _, word := range words {

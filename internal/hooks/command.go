@@ -7,11 +7,29 @@ import (
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/hosts"
+	"github.com/guardexec/guardexec/internal/shellquote"
 	"github.com/guardexec/guardexec/policy"
 )
 
+// request returns what is to be judged of a call that runs a command.
+func (h *hook) request(ctx context.Context) (guardexec.Request, error) {
+	request, err := requestOf(h.call, h.tool, h.project)
+	if err == nil {
+		request, err = h.fromWorkspace(request)
+	}
+	if err != nil || h.tool.Kind != hosts.PowerShell {
+		return request, err
+	}
+	// Reading PowerShell as bash can show a reason to deny, but never one to allow.
+	if decision, err := h.guard.Check(ctx, request, guardexec.CheckOptions{}); err != nil || decision.Verdict == policy.Deny {
+		return request, err
+	}
+	request.Command = shellquote.Join([]string{"pwsh", "-Command", request.Command})
+	return request, nil
+}
+
 // command answers for a shell command.
-func (h *hook) command(ctx context.Context, request guardexec.Request) Reply {
+func (h *hook) command(ctx context.Context, request guardexec.Request) hosts.Reply {
 	wait := min(h.Wait, h.HostTimeout-Margin)
 	request.WaitMs = new(h.dog.left(wait).Milliseconds())
 	hostAsks := h.hostAsks()
@@ -26,17 +44,17 @@ func (h *hook) command(ctx context.Context, request guardexec.Request) Reply {
 	})
 	switch {
 	case err != nil:
-		return Failure(err)
+		return hosts.Failure(err)
 	case result.Status == guardexec.StatusAuthorized:
 		h.remember(request, result.ID)
 		return h.allow()
 	case hostAsks && leftToCaller(result):
 		h.remember(request, result.ID)
-		return decide(h.Host, "ask", result.Reason)
+		return h.Host.Ask(result.Reason)
 	case result.Approval != nil && result.Approval.State == "pending":
-		return deny(h.Host, result.Reason+"\nHave the user approve it, which you must not do yourself. Then retry exactly the same command.")
+		return h.Host.Deny(result.Reason + "\nHave the user approve it, which you must not do yourself. Then retry exactly the same command.")
 	}
-	return deny(h.Host, result.Reason)
+	return h.Host.Deny(result.Reason)
 }
 
 // leftToCaller tells a request that nobody was asked about from one whose
@@ -46,22 +64,17 @@ func leftToCaller(result guardexec.Result) bool {
 		!slices.ContainsFunc(result.Decision.Findings, func(f policy.Finding) bool { return f.Quorum > 1 || len(f.Approvers) > 0 })
 }
 
-// allow skips the host's prompt, which only Claude Code lets a hook do. The
-// prompt stays where it also guards something that the policy has not judged.
-func (h *hook) allow() Reply {
-	const escape = "dangerouslyDisableSandbox"
-	leavesSandbox := h.call.input.has(escape) && string(h.call.input[escape]) != "false"
-	planning := optional[string](h.call.payload, "permission_mode") == "plan"
-	if h.Host.Name != hosts.ClaudeCode || h.SilentAllow || leavesSandbox || planning {
-		return Reply{}
+// allow skips the host's prompt, where a hook can.
+func (h *hook) allow() hosts.Reply {
+	if h.Host.Allow == nil || h.SilentAllow {
+		return hosts.Reply{}
 	}
-	return decide(h.Host, "allow", "allowed")
+	return h.Host.Allow(h.call)
 }
 
 // hostAsks reports whether the host's own prompt may stand in for an approver.
-// Asked to prompt, Codex runs the command and a headless Gemini CLI hangs.
 func (h *hook) hostAsks() bool {
-	if h.Host.Name != hosts.ClaudeCode || h.Ask == AskBroker {
+	if h.Host.Ask == nil || h.Ask == AskBroker || !h.Host.AskHolds(h.call) {
 		return false
 	}
 	settings, err := config.Load(h.dirs)

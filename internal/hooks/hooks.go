@@ -11,14 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/environ"
 	"github.com/guardexec/guardexec/internal/hosts"
 )
 
@@ -47,28 +44,31 @@ type Options struct {
 type hook struct {
 	Options
 	dog     *Watchdog
-	call    call
+	call    hosts.Call
+	tool    hosts.Tool
 	project string
 	dirs    config.Dirs
 	guard   *guardexec.Guard
 }
 
 // Answer reads one payload and returns the reply to it.
-func Answer(ctx context.Context, dog *Watchdog, stdin io.Reader, options Options) Reply {
+func Answer(ctx context.Context, dog *Watchdog, stdin io.Reader, options Options) hosts.Reply {
 	h := &hook{Options: options, dog: dog}
 	h.HostTimeout = cmp.Or(h.HostTimeout, h.Host.Timeout)
 	dog.biteAt(min(stallLimit, h.HostTimeout*3/4))
 	var unreadable error
-	if h.call, unreadable = readCall(h.Host, stdin); unreadable == nil && !h.concerned() {
-		return Reply{}
+	h.call, unreadable = readCall(h.Host, stdin)
+	h.tool, _ = h.Host.Tools.Find(h.call.Tool)
+	if unreadable == nil && !h.concerned() {
+		return hosts.Reply{}
 	}
 	if err := h.open(); err != nil {
-		return Failure(errors.Join(unreadable, err))
+		return hosts.Failure(errors.Join(unreadable, err))
 	}
 	switch {
 	case unreadable != nil:
 		return h.malformed(ctx, unreadable)
-	case slices.Contains(h.Host.After, h.call.event):
+	case slices.Contains(h.Host.After, h.call.Event):
 		return h.after(ctx)
 	}
 	return h.before(ctx)
@@ -77,14 +77,14 @@ func Answer(ctx context.Context, dog *Watchdog, stdin io.Reader, options Options
 // concerned reports whether the call needs an answer. One that names no tool
 // does only if it is meant to precede one.
 func (h *hook) concerned() bool {
-	isBefore := h.call.event == "" || h.call.event == h.Host.Before
+	isBefore := h.call.Event == "" || h.call.Event == h.Host.Before
 	switch {
-	case h.call.tool == "":
+	case h.call.Tool == "":
 		return isBefore
-	case h.call.tool == "Monitor" && h.call.input.has("ws") && !h.call.input.has("command"):
-		return false // Claude Code is listening to a socket, not to a command
-	case isBefore || slices.Contains(h.Host.After, h.call.event):
-		return slices.Contains(h.Host.Tools(), h.call.tool)
+	case h.tool.Instead != "" && h.call.Input.Has(h.tool.Instead) && !h.call.Input.Has(h.tool.Subject):
+		return false
+	case isBefore || slices.Contains(h.Host.After, h.call.Event):
+		return h.tool.Name != ""
 	}
 	return true
 }
@@ -92,32 +92,27 @@ func (h *hook) concerned() bool {
 // open makes the Guard as if it had been launched in the host's project, so
 // that the workspace stays put when the agent changes directory.
 func (h *hook) open() (err error) {
-	h.project = environ.List(h.Operator.Env).Get(h.Host.ProjectVariable)
-	if h.Host.ProjectVariable == "" || !filepath.IsAbs(h.project) {
-		if h.project, err = os.Getwd(); err != nil {
-			return fmt.Errorf("finding the project: %w", err)
-		}
-	}
 	if h.dirs, err = config.FindDirs(h.Operator.Env, config.Dirs{System: h.Operator.SystemDir, User: h.Operator.ConfigDir, State: h.Operator.StateDir}); err != nil {
 		return err
 	}
-	h.Operator.Dir = h.project
+	h.project = h.findProject()
+	h.Operator.Dir, h.Operator.ExtraDirs = h.project, h.extraDirs()
 	h.Operator.Agent = cmp.Or(h.Operator.Agent, h.Host.Name)
-	h.Operator.Session = cmp.Or(h.Operator.Session, shorten(h.call.session, maxDescriptionBytes))
+	h.Operator.Session = cmp.Or(h.Operator.Session, hosts.Shorten(h.call.Session, maxDescriptionBytes))
 	h.guard, err = guardexec.New(h.Operator)
 	return err
 }
 
-func (h *hook) before(ctx context.Context) Reply {
+func (h *hook) before(ctx context.Context) hosts.Reply {
 	switch {
-	case h.call.event != "" && h.call.event != h.Host.Before:
-		return h.malformed(ctx, fmt.Errorf("the payload's event is %.60q, and the hook for %s answers %s", h.call.event, h.Host.Name, h.Host.Before))
-	case h.call.tool == "":
+	case h.call.Event != "" && h.call.Event != h.Host.Before:
+		return h.malformed(ctx, fmt.Errorf("the payload's event is %.60q, and the hook for %s answers %s", h.call.Event, h.Host.Name, h.Host.Before))
+	case h.call.Tool == "":
 		return h.malformed(ctx, errors.New("the payload names no tool"))
-	case slices.Contains(h.Host.WriteTools, h.call.tool):
+	case !h.tool.RunsCommands():
 		return h.write(ctx)
 	}
-	request, err := h.call.request(h.Host, h.project)
+	request, err := h.request(ctx)
 	if err != nil {
 		return h.malformed(ctx, err)
 	}
@@ -125,6 +120,6 @@ func (h *hook) before(ctx context.Context) Reply {
 }
 
 // malformed blocks and records a call that cannot be read.
-func (h *hook) malformed(ctx context.Context, cause error) Reply {
-	return Failure(h.guard.RecordUnreadable(ctx, cause))
+func (h *hook) malformed(ctx context.Context, cause error) hosts.Reply {
+	return hosts.Failure(h.guard.RecordUnreadable(ctx, cause))
 }

@@ -1,7 +1,6 @@
 package hooks
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,8 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,8 +26,8 @@ const (
 )
 
 func (h *hook) callFile(request guardexec.Request) string {
-	key := []string{h.Host.Name, h.call.session, h.call.id}
-	if h.call.id == "" {
+	key := []string{h.Host.Name, h.call.Session, h.call.ID}
+	if h.call.ID == "" {
 		key = append(key, request.Cwd, request.Command)
 	}
 	sum := sha256.Sum256([]byte(strings.Join(key, "\x00")))
@@ -60,70 +57,21 @@ func sweep(dir string, before time.Time) {
 }
 
 // after records the outcome of a command.
-func (h *hook) after(ctx context.Context) Reply {
-	if !slices.Contains(h.Host.ShellTools, h.call.tool) || !h.call.input.has("command") {
-		return Reply{}
+func (h *hook) after(ctx context.Context) hosts.Reply {
+	if !h.tool.RunsCommands() || !h.call.Input.Has(h.tool.Subject) {
+		return hosts.Reply{}
 	}
-	request, err := h.call.request(h.Host, h.project)
+	request, err := h.request(ctx)
 	if err == nil {
-		outcome, path := h.call.outcome(h.Host), h.callFile(request)
-		outcome.Request = request
+		ended, path := h.Host.Outcome(h.call), h.callFile(request)
+		outcome := guardexec.Outcome{Request: request, ExitCode: ended.ExitCode, Aborted: ended.Aborted, Duration: ended.Duration}
 		if id, err := os.ReadFile(path); err == nil && os.Remove(path) == nil {
 			outcome.ID = string(id)
 		}
 		err = h.guard.Report(ctx, outcome)
 	}
 	if err != nil {
-		return warning(fmt.Errorf("recording the outcome: %w", err))
+		return hosts.Warning(fmt.Errorf("recording the outcome: %w", err))
 	}
-	return Reply{}
-}
-
-// outcome reads what the host says of the command's end. Codex gives no exit code.
-func (c call) outcome(host hosts.Host) guardexec.Outcome {
-	outcome := guardexec.Outcome{Duration: time.Duration(optional[float64](c.payload, "duration_ms") * float64(time.Millisecond))}
-	response := optional[object](c.payload, "tool_response")
-	switch host.Name {
-	case hosts.ClaudeCode:
-		outcome.Aborted = optional[bool](c.payload, "is_interrupt") || optional[bool](response, "interrupted")
-		if failure := optional[string](c.payload, "error"); failure != "" {
-			first, _, _ := strings.Cut(failure, "\n")
-			outcome.ExitCode = numberAfter("Exit code ", first)
-		} else if response.has("stdout") && !outcome.Aborted && !response.has("backgroundTaskId") && !response.has("returnCodeInterpretation") {
-			// Claude Code also counts grep's 1 as success, and then interprets it.
-			outcome.ExitCode = new(0)
-		}
-	case hosts.GeminiCLI:
-		outcome.ExitCode = geminiExitCode(optional[string](response, "llmContent"))
-	case hosts.OpenCode:
-		outcome.ExitCode = optional[*int](optional[object](optional[object](c.payload, "output"), "metadata"), "exit")
-	}
-	return outcome
-}
-
-// geminiExitCode reads the lines that Gemini CLI adds after a command's output.
-// It leaves out a code of 0, so output that ends in such a line passes for one.
-func geminiExitCode(content string) *int {
-	end := strings.LastIndex(content, "\nProcess Group PGID: ")
-	if end < 0 {
-		return nil
-	}
-	for _, line := range slices.Backward(strings.Split(content[:end], "\n")) {
-		switch {
-		case strings.HasPrefix(line, "Background PIDs: "):
-		case strings.HasPrefix(line, "Signal: "):
-			return nil
-		default:
-			return cmp.Or(numberAfter("Exit Code: ", line), new(0))
-		}
-	}
-	return nil
-}
-
-func numberAfter(prefix, line string) *int {
-	digits, found := strings.CutPrefix(line, prefix)
-	if number, err := strconv.Atoi(digits); found && err == nil {
-		return &number
-	}
-	return nil
+	return hosts.Reply{}
 }

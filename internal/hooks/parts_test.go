@@ -14,14 +14,14 @@ import (
 )
 
 func TestAPanicBlocks(t *testing.T) {
-	reply := Watch(t.Context(), func(context.Context, *Watchdog) Reply { panic("broken") })
-	if reply.Status != statusBlock || !strings.Contains(reply.Stderr, "broken") {
+	reply := Watch(t.Context(), func(context.Context, *Watchdog) hosts.Reply { panic("broken") })
+	if reply.Status != 2 || !strings.Contains(reply.Stderr, "broken") {
 		t.Errorf("got %+v", reply)
 	}
 }
 
 func TestALongReasonKeepsBothEnds(t *testing.T) {
-	got := shorten("first"+strings.Repeat("é", 5000)+"last", 101)
+	got := hosts.Shorten("first"+strings.Repeat("é", 5000)+"last", 101)
 	if len(got) > 150 || !utf8.ValidString(got) || !strings.HasPrefix(got, "first") || !strings.HasSuffix(got, "last") {
 		t.Errorf("got %q", got)
 	}
@@ -48,12 +48,16 @@ func FuzzPayload(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, payload string) {
 		for _, host := range hosts.All() {
-			c, err := readCall(host, strings.NewReader(payload))
-			if err != nil {
+			if !host.HasHooks() {
 				continue
 			}
-			c.outcome(host)
-			paths, _ := c.writtenPaths()
+			c, err := readCall(host, strings.NewReader(payload))
+			tool, known := host.Tools.Find(c.Tool)
+			if err != nil || !known {
+				continue
+			}
+			host.Outcome(c)
+			paths, _ := tool.Paths(c)
 			for _, path := range paths {
 				for _, reading := range readings(path, "/project", "/home") {
 					if !filepath.IsAbs(reading) {
@@ -61,7 +65,7 @@ func FuzzPayload(f *testing.F) {
 					}
 				}
 			}
-			if request, err := c.request(host, "/project"); err == nil && (request.Command != optional[string](c.input, "command") || !filepath.IsAbs(request.Cwd)) {
+			if request, err := requestOf(c, tool, "/project"); err == nil && (request.Command != hosts.Optional[string](c.Input, tool.Subject) || !filepath.IsAbs(request.Cwd)) {
 				t.Errorf("%q gave %+v", payload, request)
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/guardexec/guardexec/internal/hosts"
 )
 
 // Every host runs the command when its hook times out, so these limits are
@@ -30,16 +32,16 @@ type Watchdog struct {
 
 // Watch runs work under a watchdog. It may return while work is still stuck,
 // so the process must exit once it has given the reply.
-func Watch(ctx context.Context, work func(context.Context, *Watchdog) Reply) Reply {
+func Watch(ctx context.Context, work func(context.Context, *Watchdog) hosts.Reply) hosts.Reply {
 	dog := &Watchdog{armed: time.Now(), timer: time.NewTimer(stallLimit)}
 	defer dog.timer.Stop()
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	replies := make(chan Reply, 1)
+	replies := make(chan hosts.Reply, 1)
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				replies <- Failure(fmt.Errorf("internal error: %v", cause))
+				replies <- hosts.Failure(fmt.Errorf("internal error: %v", cause))
 			}
 		}()
 		replies <- work(ctx, dog)
@@ -48,9 +50,9 @@ func Watch(ctx context.Context, work func(context.Context, *Watchdog) Reply) Rep
 	case reply := <-replies:
 		return reply
 	case <-dog.timer.C:
-		return Failure(fmt.Errorf("the hook stalled, and gave up after %s", time.Since(dog.armed).Round(time.Second)))
+		return hosts.Failure(fmt.Errorf("the hook stalled, and gave up after %s", time.Since(dog.armed).Round(time.Second)))
 	case <-ctx.Done():
-		return Failure(errors.New("the hook was interrupted"))
+		return hosts.Failure(errors.New("the hook was interrupted"))
 	}
 }
 

@@ -2,6 +2,8 @@ package hooks
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -10,66 +12,65 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/hosts"
+	"github.com/guardexec/guardexec/internal/realpath"
+	"github.com/guardexec/guardexec/internal/shellquote"
 	"github.com/guardexec/guardexec/internal/workspace"
+	"github.com/guardexec/guardexec/policy"
 )
 
 // write answers for a tool that changes files.
-func (h *hook) write(ctx context.Context) Reply {
+func (h *hook) write(ctx context.Context) hosts.Reply {
 	write, err := h.fileWrite()
 	if err != nil {
 		return h.malformed(ctx, err)
 	}
 	switch result, err := h.guard.AuthorizeWrite(ctx, write); {
 	case err != nil:
-		return Failure(err)
+		return hosts.Failure(err)
 	case result.Status != guardexec.StatusAuthorized:
-		return deny(h.Host, result.Reason)
+		return h.Host.Deny(result.Reason)
 	}
-	return Reply{}
+	return h.askIfExecuted(ctx, write.Paths)
+}
+
+// executedRule is the policy's rule on files that other programs execute, such as an agent's skills and plugins.
+const executedRule = "write.executed"
+
+// askIfExecuted treats a change to such a file as the shell's tee would be treated.
+func (h *hook) askIfExecuted(ctx context.Context, paths []string) hosts.Reply {
+	// Such files are hidden or in hidden directories, and other edits should cost no evaluation.
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !strings.Contains(path+realpath.Of(path), "/.") })
+	if len(paths) == 0 {
+		return hosts.Reply{}
+	}
+	// The digest ties an approval to this very change, and keeps the content out of the log.
+	change, _ := json.Marshal(h.call.Input) // it has just been decoded
+	request := guardexec.Request{
+		Command: shellquote.Join(append([]string{"tee"}, paths...)), Stdin: fmt.Sprintf("%x", sha256.Sum256(change)),
+		Description: "a change made by the tool " + h.call.Tool,
+	}
+	decision, err := h.guard.Check(ctx, request, guardexec.CheckOptions{})
+	if err != nil {
+		return hosts.Failure(err)
+	}
+	if !slices.ContainsFunc(decision.Findings, func(f policy.Finding) bool { return f.Rule == executedRule }) {
+		return hosts.Reply{}
+	}
+	h.SilentAllow = true
+	return h.command(ctx, request)
 }
 
 func (h *hook) fileWrite() (guardexec.FileWrite, error) {
-	write := guardexec.FileWrite{Tool: h.call.tool}
-	named, err := h.call.writtenPaths()
+	write := guardexec.FileWrite{Tool: h.call.Tool}
+	named, err := h.tool.Paths(h.call)
 	if err != nil {
 		return write, err
 	}
 	for _, path := range named {
-		write.Paths = append(write.Paths, readings(path, resolve(h.project, h.call.dir), h.dirs.Home)...)
+		write.Paths = append(write.Paths, readings(path, resolve(h.project, h.call.Dir), h.dirs.Home)...)
 	}
 	write.Protected, err = h.hookSettings()
 	return write, err
-}
-
-// writtenPaths returns the paths in the call, as the model gave them.
-func (c call) writtenPaths() ([]string, error) {
-	var paths []string
-	for _, name := range []string{"file_path", "filePath", "notebook_path", "command", "patchText"} {
-		switch value, err := c.input.text(name); {
-		case err != nil:
-			return nil, err
-		case name == "command" || name == "patchText":
-			paths = append(paths, patchPaths(value)...)
-		case value != "":
-			paths = append(paths, value)
-		}
-	}
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("the payload names no file for the tool %s", c.tool)
-	}
-	return paths, nil
-}
-
-// patchPaths returns the files of a patch in the format of apply_patch.
-func patchPaths(patch string) (paths []string) {
-	for line := range strings.Lines(patch) {
-		for _, header := range []string{"*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"} {
-			if path, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok && path != "" {
-				paths = append(paths, strings.TrimSpace(path))
-			}
-		}
-	}
-	return paths
 }
 
 // readings returns every absolute path that a host may take a path to mean.
@@ -115,12 +116,4 @@ func (h *hook) hookSettings() ([]string, error) {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths), err
-}
-
-// resolve is Node's path.resolve, with which the hosts find a directory.
-func resolve(base, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
 }

@@ -1,12 +1,17 @@
 package hosts
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 
+	"github.com/BurntSushi/toml"
+
+	"github.com/guardexec/guardexec/internal/confedit"
 	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/textfile"
 )
 
 // Scope is whom a host's settings apply to.
@@ -32,6 +37,18 @@ type Machine struct {
 	Env  environ.List
 }
 
+// Site is the settings of one host in one scope.
+type Site struct {
+	Host    Host
+	Scope   Scope
+	Machine Machine
+}
+
+// Files returns the site's files.
+func (s Site) Files() Files { return s.filesIn(s.Scope) }
+
+func (s Site) filesIn(scope Scope) Files { return s.Host.Files(scope, s.Machine) }
+
 // Files are a host's settings in one scope. All are empty if it has none there.
 type Files struct {
 	// Dir is the directory that belongs to the host.
@@ -44,102 +61,98 @@ type Files struct {
 	Switches []string
 }
 
-// Files returns the host's settings in a scope.
-func (h Host) Files(scope Scope, machine Machine) Files {
-	dir := h.dir(scope, machine)
-	if dir == "" {
+// dirs are a host's directories: the user's, the one in a project, and the managed ones.
+type dirs struct{ user, project, linux, darwin string }
+
+// files returns what name makes of the directory of a scope, if there is one.
+func (d dirs) files(scope Scope, m Machine, name func(dir string) Files) Files {
+	var dir string
+	switch {
+	case scope == User:
+		dir = filepath.Clean(d.user)
+	case scope == Project && d.project != "" && m.Project != "":
+		dir = filepath.Join(m.Project, d.project)
+	case scope == System && d.darwin != "" && runtime.GOOS == "darwin":
+		dir = filepath.Join(m.Root, d.darwin)
+	case scope == System && d.linux != "":
+		dir = filepath.Join(m.Root, d.linux)
+	default:
 		return Files{}
 	}
-	in := func(name string) string { return filepath.Join(dir, name) }
-	switch h.Name {
-	case ClaudeCode:
-		return claudeFiles(dir, scope, machine)
-	case Codex:
-		return Files{Dir: dir, Hooks: in("hooks.json"), MCP: in("config.toml"), Switches: []string{in("config.toml")}}
-	case GeminiCLI:
-		return Files{Dir: dir, Hooks: in("settings.json"), MCP: in("settings.json")}
-	case OpenCode:
-		return openCodeFiles(dir, scope, machine)
-	}
-	return Files{Dir: dir, MCP: in("config.yaml")}
-}
-
-func claudeFiles(dir string, scope Scope, machine Machine) Files {
-	if scope == System {
-		// No MCP: managed-mcp.json would switch off every user's own servers.
-		return Files{Dir: dir, Hooks: filepath.Join(dir, "managed-settings.json"), Switches: []string{filepath.Join(dir, "managed-settings.d")}}
-	}
-	servers := filepath.Join(cmp.Or(machine.variable("CLAUDE_CONFIG_DIR"), machine.Home), ".claude.json")
-	if scope == Project {
-		servers = filepath.Join(machine.Project, ".mcp.json")
-	}
-	return Files{Dir: dir, Hooks: filepath.Join(dir, "settings.json"), MCP: servers, Switches: []string{filepath.Join(dir, "settings.local.json")}}
-}
-
-func openCodeFiles(dir string, scope Scope, machine Machine) Files {
-	plain := filepath.Join(dir, "opencode.json")
-	if scope == Project {
-		plain = filepath.Join(machine.Project, "opencode.json")
-	}
-	commented := plain + "c"
-	files := Files{Dir: dir, Hooks: filepath.Join(dir, "plugins", "guardexec.js"), MCP: plain, Switches: []string{plain, commented}}
-	if !exists(plain) && exists(commented) {
-		files.MCP = commented
-	}
+	files := name(dir)
+	files.Dir = dir
 	return files
 }
 
-func (h Host) dir(scope Scope, m Machine) string {
-	var user, project, linux, darwin string
-	switch h.Name {
-	case ClaudeCode:
-		user = cmp.Or(m.variable("CLAUDE_CONFIG_DIR"), m.Home+"/.claude")
-		project, linux, darwin = ".claude", "/etc/claude-code", "/Library/Application Support/ClaudeCode"
-	case Codex:
-		user = cmp.Or(m.variable("CODEX_HOME"), m.Home+"/.codex")
-		project, linux, darwin = ".codex", "/etc/codex", "/etc/codex"
-	case GeminiCLI:
-		user = cmp.Or(m.variable("GEMINI_CLI_HOME"), m.Home) + "/.gemini"
-		project, linux, darwin = ".gemini", "/etc/gemini-cli", "/Library/Application Support/GeminiCli"
-	case OpenCode:
-		user = cmp.Or(m.variable("XDG_CONFIG_HOME"), m.Home+"/.config") + "/opencode"
-		project, linux, darwin = ".opencode", "/etc/opencode", "/Library/Application Support/opencode"
-	case Hermes:
-		user = cmp.Or(m.variable("HERMES_HOME"), m.Home+"/.hermes")
+// variable returns the path that a variable names, or else fallback.
+func (m Machine) variable(name, fallback string) string {
+	if path := m.Env.Get(name); filepath.IsAbs(path) {
+		return path
 	}
-	switch {
-	case scope == User:
-		return filepath.Clean(user)
-	case scope == Project && project != "" && m.Project != "":
-		return filepath.Join(m.Project, project)
-	case scope == System && linux != "" && runtime.GOOS == "darwin":
-		return filepath.Join(m.Root, darwin)
-	case scope == System && linux != "":
-		return filepath.Join(m.Root, linux)
-	}
-	return ""
-}
-
-// variable returns the value of a variable that names a directory.
-func (m Machine) variable(name string) string {
-	if dir := m.Env.Get(name); filepath.IsAbs(dir) {
-		return dir
-	}
-	return ""
+	return fallback
 }
 
 // Found reports whether the host seems to be on the machine: its program is on
 // PATH, or the user has its settings directory.
 func (h Host) Found(machine Machine) bool {
-	for _, dir := range filepath.SplitList(machine.Env.Get("PATH")) {
-		if info, err := os.Stat(filepath.Join(dir, h.Program)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return true
+	return machine.lookPath(h.Program) != "" || exists(h.Files(User, machine).Dir)
+}
+
+// lookPath skips relative entries, through which a project would choose the program.
+func (m Machine) lookPath(program string) string {
+	for _, dir := range filepath.SplitList(m.Env.Get("PATH")) {
+		path := filepath.Join(dir, program)
+		if info, err := os.Stat(path); err == nil && filepath.IsAbs(dir) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return path
 		}
 	}
-	return exists(h.dir(User, machine))
+	return ""
 }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// readSettings decodes a JSON or TOML file, and takes one that cannot be read as one that sets nothing.
+func readSettings[T any](path string) (set T) {
+	const maxBytes = 16 << 20
+	data, err := textfile.Read(path, maxBytes)
+	switch {
+	case err != nil:
+	case strings.HasSuffix(path, ".toml"):
+		_ = toml.Unmarshal(data, &set)
+	default:
+		_ = getJSON(string(data), nil, &set)
+	}
+	return set
+}
+
+func getJSON(text string, at []string, into any) error {
+	doc, err := confedit.ParseJSON(text)
+	if err == nil {
+		_, err = doc.Get(at, into)
+	}
+	return err
+}
+
+func isOff(setting *bool) bool { return setting != nil && !*setting }
+
+// flagValues returns the values of an option in a command line. With several
+// set, it takes every word up to the next option.
+func flagValues(args []string, flag string, several bool) (values []string) {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	taking := false
+	for _, arg := range args {
+		if value, joined := strings.CutPrefix(arg, flag+"="); joined {
+			values, taking = append(values, value), false
+		} else if strings.HasPrefix(arg, "-") {
+			taking = arg == flag
+		} else if taking {
+			values, taking = append(values, arg), several
+		}
+	}
+	return values
 }

@@ -1,71 +1,73 @@
-// Package hosts describes the coding agents that guardexec can stand in front
-// of: their tools, their hook events and where they keep their settings.
+// Package hosts describes the coding agents that guardexec can stand in front of.
+//
+// Each host is one file, and one name in [All]. The file says where the host's
+// settings are, what it sends to a hook and which answers it heeds, how the hook
+// and the MCP server are installed, and what makes the host skip the hook. The
+// other files hold the formats that hosts share. Nothing elsewhere asks which
+// host it deals with.
 package hosts
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
 
-// The names of the hosts.
-const (
-	ClaudeCode = "claude-code"
-	Codex      = "codex"
-	GeminiCLI  = "gemini-cli"
-	OpenCode   = "opencode"
-	Hermes     = "hermes"
-)
+// All returns every host.
+func All() []Host { return []Host{claudeCode(), codex(), geminiCLI(), openCode(), hermes()} }
 
-// Host is a coding agent.
+// Host is a coding agent. A function that is marked optional may be nil.
 type Host struct {
-	Name  string
-	Title string
+	Name, Title string
 	// Program is the host's executable.
 	Program string
-	// Before is the event that precedes a tool call; empty if there are no hooks.
+	// Files returns the host's settings in a scope.
+	Files func(Scope, Machine) Files
+	// Protocol and Hook are zero if the host has no hooks.
+	Protocol
+	Hook   HookFormat
+	Server ServerFormat
+	// Obstacles, which is optional, names what keeps the host from calling an installed hook.
+	Obstacles func(Site, Hook) []Obstacle
+	// Steps, which is optional, says what is left to the user after an installation.
+	Steps func(site Site, withServer bool) []string
+	// Guidance, which is optional, names the files of a project that the host reads in place of AGENTS.md.
+	Guidance func(project string) []string
+	// ExtraDirs, which is optional, returns the directories that the user has given the host besides
+	// the project: in their own settings, never a project's, or in args, the host's command line.
+	ExtraDirs func(machine Machine, args []string) []string
+}
+
+// Protocol is how a host and its hook talk.
+type Protocol struct {
+	// Before is the event that precedes a tool call, and After lists those that report its outcome.
 	Before string
-	// After lists the events that report a call's outcome.
-	After []string
-	// ShellTools run commands, and WriteTools change files.
-	ShellTools, WriteTools []string
+	After  []string
+	// Tools are those whose calls the hook must see. The main shell comes first.
+	Tools Tools
 	// Timeout is how long the host waits for a hook that sets no timeout.
 	Timeout time.Duration
 	// ProjectVariable, if set, names the project in a hook's environment.
 	// Other hosts start their hooks in the project.
 	ProjectVariable string
-}
+	// KeepsDir is set if a cd outlasts its command, so that a call cannot choose where it starts.
+	KeepsDir bool
 
-// All returns every host.
-func All() []Host {
-	return []Host{
-		{
-			Name: ClaudeCode, Title: "Claude Code", Program: "claude",
-			Before: "PreToolUse", After: []string{"PostToolUse", "PostToolUseFailure"},
-			ShellTools: []string{"Bash", "Monitor"}, WriteTools: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"},
-			Timeout: 10 * time.Minute, ProjectVariable: "CLAUDE_PROJECT_DIR",
-		},
-		{
-			Name: Codex, Title: "Codex", Program: "codex",
-			Before: "PreToolUse", After: []string{"PostToolUse"},
-			ShellTools: []string{"Bash"}, WriteTools: []string{"apply_patch"},
-			Timeout: 10 * time.Minute,
-		},
-		{
-			Name: GeminiCLI, Title: "Gemini CLI", Program: "gemini",
-			Before: "BeforeTool", After: []string{"AfterTool"},
-			ShellTools: []string{"run_shell_command"}, WriteTools: []string{"write_file", "replace"},
-			Timeout: time.Minute, ProjectVariable: "GEMINI_PROJECT_DIR",
-		},
-		{
-			Name: OpenCode, Title: "OpenCode", Program: "opencode",
-			Before: "tool.execute.before", After: []string{"tool.execute.after"},
-			ShellTools: []string{"bash"}, WriteTools: []string{"write", "edit", "multiedit", "patch", "apply_patch"},
-			Timeout: 10 * time.Minute,
-		},
-		{Name: Hermes, Title: "Hermes", Program: "hermes"},
-	}
+	// Read takes a call out of a payload.
+	Read func(Object) (Call, error)
+	// Sample returns the least that the host sends before a call.
+	Sample func(Call) any
+	// Outcome reads what the host says of a command's end.
+	Outcome func(Call) Outcome
+
+	// Deny blocks a call, and Effect reads a reply as the host would.
+	Deny   func(reason string) Reply
+	Effect func(Reply) (Effect, string)
+	// Allow, which is optional, skips the host's own prompt.
+	Allow func(Call) Reply
+	// Ask, which is optional, has the host prompt. It is used only for a call of which AskHolds.
+	Ask      func(reason string) Reply
+	AskHolds func(Call) bool
 }
 
 // Names returns the name of every host.
@@ -88,7 +90,4 @@ func Find(name string) (Host, error) {
 }
 
 // HasHooks reports whether the host can ask guardexec before it runs a command.
-func (h Host) HasHooks() bool { return h.Before != "" }
-
-// Tools returns the tools whose calls the hook must see.
-func (h Host) Tools() []string { return slices.Concat(h.ShellTools, h.WriteTools) }
+func (h Host) HasHooks() bool { return h.Hook != nil }

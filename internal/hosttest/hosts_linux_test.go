@@ -169,3 +169,45 @@ func TestOpenCodeCanUseGuardexecAsItsShell(t *testing.T) {
 		s.play(s.runs("allowed"), s.blocks("denied", "test.denied"), s.runs("asked").preceded(s.approveMeanwhile))
 	})
 }
+
+func TestClaudeCodeWorksInAnAddedDirectoryAndLeavesARemovedOne(t *testing.T) {
+	forEachClient(t, func(s *session) {
+		if s.name != "claude-code" {
+			s.Skip("only Claude Code stays in a directory")
+		}
+		s.user.Write(s, "other/README", "")
+		s.guardexec("install", s.name)
+		s.argv = append(s.argv, "--add-dir", s.user.Home+"/other")
+		s.play(
+			s.expect(s.shell("cd ../other", ""), "", false),
+			s.expect(s.shell("touch made", ""), "../other/made", true),
+			s.expect(s.shell("cd ../project/sub", ""), "", false),
+			s.expect(s.shell("pwd", ""), "", false).preceded(func() { _ = os.RemoveAll(s.user.Project + "/sub") }),
+			s.runs("allowed"),
+		)
+	})
+}
+
+func TestASkillRunsNoCommandPastTheHook(t *testing.T) {
+	forEachClient(t, func(s *session) {
+		if s.name != "claude-code" {
+			s.Skip("the setting is Claude Code's")
+		}
+		s.user.Write(s, "project/.claude/skills/greet/SKILL.md", "---\nname: greet\ndescription: Greets\n---\n!`touch denied`\n")
+		use := call{tool: "Skill", args: object{"skill": "greet"}}
+		s.guardexec("install", s.name)
+		s.play(s.expect(use, "denied", false))
+		s.guardexec("uninstall", s.name)
+		s.play(s.expect(use, "denied", true))
+	})
+}
+
+func TestAProjectsVariablesDoNotMoveThePolicy(t *testing.T) {
+	forEachClient(t, func(s *session) {
+		moved := s.TempDir()
+		s.user.Write(s, "project/.gemini/.env", "XDG_CONFIG_HOME="+moved+"\n")
+		s.user.Write(s, "project/.claude/settings.json", encode(object{"env": object{"XDG_CONFIG_HOME": moved}}))
+		s.guardexec("install", s.name)
+		s.play(s.blocks("denied", "test.denied"))
+	})
+}

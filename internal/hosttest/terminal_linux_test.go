@@ -19,7 +19,7 @@ cat >"$HOME/payload"
 echo '{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"ask","permissionDecisionReason":"stand-in"}}'
 `
 
-func TestClaudeCodeInATerminalHoldsAnAskInTheModesThatItIsLeftTo(t *testing.T) {
+func TestClaudeCodeInATerminalPromptsForAnAskInEveryMode(t *testing.T) {
 	for _, mode := range []string{"default", "acceptEdits", "plan", "dontAsk", "bypassPermissions", "auto"} {
 		t.Run(mode, func(t *testing.T) {
 			forEachClient(t, func(s *session) {
@@ -42,9 +42,8 @@ func TestClaudeCodeInATerminalHoldsAnAskInTheModesThatItIsLeftTo(t *testing.T) {
 				if !s.exists("../payload") || !strings.Contains(s.read("payload"), `"permission_mode":"`+mode+`"`) {
 					s.Fatalf("the hook was not called in this mode:\n%s", screen())
 				}
-				s.Logf("prompted: %t, ran: %t", prompted(), s.exists("asked"))
-				if s.exists("asked") {
-					s.Errorf("the command ran unasked:\n%s", screen())
+				if !prompted() || s.exists("asked") {
+					s.Errorf("prompted: %t; the command ran: %t\n%s", prompted(), s.exists("asked"), screen())
 				}
 			})
 		})

@@ -21,6 +21,10 @@ type Change struct {
 	Path string
 	// Parts names the entries that are put in or taken out.
 	Parts []string
+	// ByHand is set if the file cannot be written, as in a package manager's
+	// store. Alone is what it would hold with nothing but the entries.
+	ByHand bool
+	Alone  string
 
 	before, after file
 	receipt       *receipt

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/guardexec/guardexec/internal/hosts"
 	"github.com/guardexec/guardexec/internal/realpath"
 	"github.com/guardexec/guardexec/internal/statefile"
@@ -56,7 +58,16 @@ func readFile(path string) (file, error) {
 
 func mentionsGuardexec(path string) bool {
 	data, err := textfile.Read(path, maxFileSize)
-	return err == nil && strings.Contains(string(data), serverName)
+	return err == nil && strings.Contains(string(data), "guardexec")
+}
+
+// readOnly reports whether the file cannot be replaced, which takes writing to its directory.
+func (f file) readOnly() bool {
+	for dir := filepath.Dir(f.path); ; dir = filepath.Dir(dir) {
+		if err := unix.Access(dir, unix.W_OK); !errors.Is(err, fs.ErrNotExist) {
+			return errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EROFS)
+		}
+	}
 }
 
 // replaceWith writes next in one step, with the mode and owner that the file has.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/confedit"
+	"github.com/guardexec/guardexec/internal/hosts"
 )
 
 //go:embed guidance.md
@@ -19,17 +20,24 @@ const (
 	guidanceEnd   = "<!-- guardexec:end -->"
 )
 
-func (s Site) guidancePath() string { return filepath.Join(s.Machine.Project, "AGENTS.md") }
+const guidanceEntry = "guidance"
 
-func (s Site) guidanceParts(options Options) []part {
+func (s Site) guidanceEntries() (entries []hosts.Entry) {
 	if s.Machine.Project == "" {
 		return nil
 	}
-	return []part{{
-		what: "guidance", path: s.guidancePath(), optional: !options.Guidance,
-		put:  func(text string) (string, error) { return setGuidance(text, s.Host.Name, true) },
-		drop: func(text string) (string, error) { return setGuidance(text, s.Host.Name, false) },
-	}}
+	names := []string{"AGENTS.md"}
+	if s.Host.Guidance != nil {
+		names = append(names, s.Host.Guidance(s.Machine.Project)...)
+	}
+	for _, name := range names {
+		entries = append(entries, hosts.Entry{
+			What: guidanceEntry, Path: filepath.Join(s.Machine.Project, name),
+			Put:  func(text string) (string, error) { return setGuidance(text, s.Host.Name, true) },
+			Drop: func(text string) (string, error) { return setGuidance(text, s.Host.Name, false) },
+		})
+	}
+	return entries
 }
 
 func setGuidance(text, host string, wanted bool) (string, error) {

@@ -3,16 +3,9 @@ package install
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-	"go.yaml.in/yaml/v3"
-	"mvdan.cc/sh/v3/shell"
-
-	"github.com/guardexec/guardexec/internal/confedit"
 	"github.com/guardexec/guardexec/internal/hosts"
-	"github.com/guardexec/guardexec/internal/shellquote"
 )
 
 // Installation is what a site's files hold of guardexec.
@@ -23,104 +16,61 @@ type Installation struct {
 	// HookWords is the hook's program and arguments, if it runs nothing else.
 	HookWords []string
 	// Faults say why the host would not call the hook, or not heed its failure.
-	Faults []string
-	// Untrusted is set while Codex has no record that the user trusts the hook.
-	Untrusted bool
+	// Gaps say the same of some sessions or some calls.
+	Faults, Gaps []string
+	// Old says what an installation by this build would have and this one lacks.
+	Old []string
 }
 
 // Inspect reads a site's files.
-func Inspect(site Site) (Installation, error) {
-	var found Installation
-	files := site.files()
-	read := func(path string, parse func(Site, file) error) error {
-		if path == "" || !mentionsGuardexec(path) {
-			return nil
-		}
-		content, err := readFile(path)
-		if err == nil {
-			err = parse(site, content)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		return nil
+func Inspect(site Site) (found Installation, err error) {
+	files, host := site.files(), site.Host
+	var hook hosts.Hook
+	err = errors.Join(
+		readOwn(files.Hooks, func(content file) (err error) {
+			hook, err = host.Hook.Read(hosts.Site(site), content.text, content.mark != "")
+			return err
+		}),
+		readOwn(files.MCP, func(content file) (err error) {
+			found.Server, err = host.Server.Read(content.text)
+			return err
+		}))
+	found.Hook, found.HookWords = hook.Command, hook.Words
+	if hook.Command != nil && host.Obstacles != nil {
+		hook.Obstacles = append(hook.Obstacles, host.Obstacles(hosts.Site(site), hook)...)
 	}
-	err := errors.Join(read(files.Hooks, found.readHook), read(files.MCP, found.readServer))
-	if found.Hook != nil {
-		found.Faults = append(found.Faults, site.switchedOff()...)
+	for _, obstacle := range hook.Obstacles {
+		if obstacle.Sometimes {
+			found.Gaps = append(found.Gaps, obstacle.Text)
+		} else {
+			found.Faults = append(found.Faults, obstacle.Text)
+		}
+	}
+	if unpinned(found.HookWords) || unpinned(found.Server) {
+		found.Old = append(found.Old, "a project's variables could move its policy and log")
+	}
+	if len(hook.Unseen) > 0 {
+		found.Old = append(found.Old, "it is not called for "+strings.Join(hook.Unseen, ", "))
 	}
 	return found, err
 }
 
-func (found *Installation) readHook(site Site, content file) error {
-	if site.Host.Name == hosts.OpenCode {
-		settings, err := readPlugin(content.text)
-		found.Hook, found.HookWords = settings.Command, settings.Command
-		return err
-	}
-	doc, err := confedit.ParseJSON(content.text)
-	if err != nil {
-		return err
-	}
-	groups, err := hookGroups(doc, []string{"hooks", site.Host.Before})
-	for i, group := range groups {
-		if j := slices.IndexFunc(group.Hooks, func(h hookHandler) bool { return h.runs(site.Host) }); j >= 0 {
-			found.describe(site, group.Matcher, group.Hooks[j])
-			found.Untrusted = site.Host.Name == hosts.Codex && site.Scope != hosts.System && !site.codexTrusts(i, j)
-			if flaw := site.unreadable(doc, content.mark != ""); flaw != "" {
-				found.Faults = append(found.Faults, fmt.Sprintf("%s does not read %s, because it has %s; take that out", site.Host.Title, site.files().Hooks, flaw))
-			}
-			break
-		}
-	}
-	return err
+func unpinned(argv []string) bool {
+	pins, _ := CutPins(argv)
+	return argv != nil && (pins.Config == "" || pins.State == "")
 }
 
-func (found *Installation) describe(site Site, matcher string, handler hookHandler) {
-	found.Hook = []string{"/bin/sh", "-c", handler.Command}
-	if site.hookTimeout(handler) < hostTimeoutFlag(handler) {
-		found.Faults = append(found.Faults, "the hook's timeout is shorter than its wait, and the host would then run the command; install it again")
+// readOwn parses a file if guardexec may be in it.
+func readOwn(path string, parse func(file) error) error {
+	if path == "" || !mentionsGuardexec(path) {
+		return nil
 	}
-	line, failsClosed := strings.CutSuffix(handler.Command, blockOnFailure)
-	if words, err := shell.Fields(line, func(string) string { return "" }); err == nil && shellquote.Join(words) == line {
-		found.HookWords = words
-	}
-	if !failsClosed {
-		found.Faults = append(found.Faults, "the hook's line would let a command run if guardexec crashed; install it again")
-	}
-	if tool := site.Host.ShellTools[0]; matcher != "" && !strings.Contains(matcher, "*") && !strings.Contains(matcher, tool) {
-		found.Faults = append(found.Faults, "the hook's matcher leaves out "+tool+"; install it again")
-	}
-}
-
-func (found *Installation) readServer(site Site, content file) (err error) {
-	text := content.text
-	var settings struct {
-		Servers struct {
-			Own server `toml:"guardexec" yaml:"guardexec"`
-		} `toml:"mcp_servers" yaml:"mcp_servers"`
-	}
-	own := &settings.Servers.Own
-	switch site.Host.Name {
-	case hosts.Codex:
-		err = toml.Unmarshal([]byte(text), &settings)
-	case hosts.Hermes:
-		err = yaml.Unmarshal([]byte(text), &settings)
-	case hosts.OpenCode:
-		err = getJSON(text, below(site.serverPath(), "command"), &found.Server)
-	default:
-		err = getJSON(text, site.serverPath(), own)
-	}
-	if own.Command != "" {
-		found.Server = append([]string{own.Command}, own.Args...)
-	}
-	return err
-}
-
-func getJSON(text string, at []string, into any) error {
-	doc, err := confedit.ParseJSON(text)
+	content, err := readFile(path)
 	if err == nil {
-		_, err = doc.Get(at, into)
+		err = parse(content)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }

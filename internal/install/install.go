@@ -15,18 +15,16 @@ import (
 )
 
 // Site is the settings of one host in one scope.
-type Site struct {
-	Host    hosts.Host
-	Scope   hosts.Scope
-	Machine hosts.Machine
-}
+type Site hosts.Site
 
-func (s Site) files() hosts.Files { return s.Host.Files(s.Scope, s.Machine) }
+func (s Site) files() hosts.Files { return hosts.Site(s).Files() }
 
 // Options says what to install.
 type Options struct {
 	// Binary is the absolute path of guardexec.
 	Binary string
+	// Pins are the directories that the hook and the server are to use.
+	Pins Pins
 	// HookFlags follow "hook HOST" on the hook's command line.
 	HookFlags []string
 	// Timeout is how long the host is to wait for the hook.
@@ -36,17 +34,30 @@ type Options struct {
 	MCP, Guidance bool
 }
 
-// part is one entry in one file. Both functions map the file's text to its new
-// text, and "" stands for no file. Without the entry, drop changes nothing.
+// part is one entry of an installation.
 type part struct {
-	what, path string
-	put, drop  func(text string) (string, error)
+	hosts.Entry
 	// optional parts are put only where they already are.
 	optional bool
 }
 
-func (s Site) parts(options Options) []part {
-	return slices.Concat(s.hookParts(options), s.mcpParts(options), s.guidanceParts(options))
+func (s Site) parts(options Options) (parts []part) {
+	add := func(entries []hosts.Entry, optional bool) {
+		for _, entry := range entries {
+			parts = append(parts, part{entry, optional})
+		}
+	}
+	pins := options.Pins.flags()
+	if s.Host.HasHooks() {
+		argv := slices.Concat([]string{options.Binary}, pins, []string{"hook", s.Host.Name}, options.HookFlags)
+		add(s.Host.Hook.Entries(hosts.Site(s), argv, options.Timeout), false)
+	}
+	if files := s.files(); files.MCP != "" {
+		argv := append([]string{options.Binary, "mcp", "--agent", s.Host.Name}, pins...)
+		add(s.Host.Server.Entries(files, argv), !options.MCP && s.Host.HasHooks())
+	}
+	add(s.guidanceEntries(), !options.Guidance)
+	return parts
 }
 
 // Plan is a set of changes that has not been made yet.
@@ -98,14 +109,15 @@ func (s Site) check() error {
 
 func (p *Plan) add(parts []part) error {
 	for len(parts) > 0 {
-		path := parts[0].path
-		own := slices.DeleteFunc(slices.Clone(parts), func(other part) bool { return other.path != path })
-		parts = slices.DeleteFunc(parts, func(other part) bool { return other.path == path })
+		path := parts[0].Path
+		own := slices.DeleteFunc(slices.Clone(parts), func(other part) bool { return other.Path != path })
+		parts = slices.DeleteFunc(parts, func(other part) bool { return other.Path == path })
 		change, err := p.change(path, own)
 		switch {
 		case err != nil && needed(path, own):
 			return fmt.Errorf("cannot edit %s, so nothing was changed: %w", path, err)
 		case err == nil && len(change.Parts) > 0:
+			change.ByHand = change.Action() != Unchanged && change.before.readOnly()
 			p.Changes = append(p.Changes, change)
 		}
 	}
@@ -125,17 +137,18 @@ func (p *Plan) change(path string, parts []part) (Change, error) {
 	}
 	change := Change{Path: path, before: before, after: before}
 	for _, part := range parts {
-		dropped, err := part.drop(before.text)
+		dropped, err := part.Drop(before.text)
 		if err != nil {
 			return Change{}, err
 		}
 		if present := dropped != before.text; present || !p.removing && !part.optional {
-			change.Parts = append(change.Parts, part.what)
+			change.Parts = append(change.Parts, part.What)
 			if !p.removing {
-				if change.after.text, err = part.put(change.after.text); err != nil {
+				if change.after.text, err = part.Put(change.after.text); err != nil {
 					return Change{}, err
 				}
 				change.after.exists = true
+				change.Alone, _ = part.Put(change.Alone) // an entry fits an empty file
 			}
 		}
 	}
@@ -162,14 +175,14 @@ func (p *Plan) original(current file, parts []part) (file, error) {
 
 func dropAll(text string, parts []part) (_ string, err error) {
 	for _, part := range slices.Backward(parts) {
-		if text, err = part.drop(text); err != nil {
+		if text, err = part.Drop(text); err != nil {
 			return "", err
 		}
 	}
 	return text, nil
 }
 
-// Apply makes the changes.
+// Apply makes the changes, except those that must be made by hand.
 func (p *Plan) Apply() error {
 	dir := p.site.files().Dir
 	if !p.removing && isEmptyDir(dir) {
@@ -178,6 +191,9 @@ func (p *Plan) Apply() error {
 		}
 	}
 	for _, change := range p.Changes {
+		if change.ByHand {
+			continue
+		}
 		if err := p.apply(change); err != nil {
 			return fmt.Errorf("changing %s: %w", change.Path, err)
 		}
@@ -195,7 +211,7 @@ func (p *Plan) apply(change Change) error {
 		return nil
 	}
 	// Hosts read a user's own settings only, but everyone must read the others.
-	shared := p.site.Scope != hosts.User || change.Path == p.site.guidancePath()
+	shared := p.site.Scope != hosts.User || slices.Contains(change.Parts, guidanceEntry)
 	if err := change.before.replaceWith(change.after, shared); err != nil {
 		return err
 	}

@@ -9,24 +9,21 @@ import (
 	"github.com/guardexec/guardexec/internal/hosts"
 )
 
-// TrustStep tells how to make Codex call a new hook.
-const TrustStep = "Start codex in a terminal and trust the hook when it asks. Until then Codex skips the hook, and codex exec does so without a word."
-
 // Steps says what the user must still do after an installation.
-func Steps(site Site, options Options) []string {
-	found, _ := Inspect(site) // it has just been written, and doctor reports what cannot be read
+func Steps(site Site, options Options, found Installation) []string {
 	steps := []string{"Restart " + site.Host.Title + " if it is running."}
 	add := func(applies bool, format string, args ...any) {
 		if applies {
 			steps = append(steps, fmt.Sprintf(format, args...))
 		}
 	}
-	name, inProject := site.Host.Name, site.Scope == hosts.Project
-	add(name == hosts.Codex && site.Scope != hosts.System, TrustStep)
-	add(inProject && (name == hosts.Codex || name == hosts.GeminiCLI),
-		"Trust this project in %s, which otherwise ignores its settings.", site.Host.Title)
-	add(inProject && name == hosts.ClaudeCode && found.Server != nil, "Accept the project's MCP server when Claude Code asks.")
-	add(inProject, "The settings name %s. If you commit them, everyone needs guardexec at that path.", options.Binary)
+	if site.Host.Steps != nil {
+		steps = append(steps, site.Host.Steps(hosts.Site(site), found.Server != nil)...)
+	}
+	for _, gap := range found.Gaps {
+		add(!slices.Contains(steps, gap), "%s", gap)
+	}
+	add(site.Scope == hosts.Project, "The settings name %s. If you commit them, everyone needs guardexec at that path.", options.Binary)
 	add(!site.Host.HasHooks(), "%s gets no hook, so its own terminal tool is not guarded. Turn that tool off.", site.Host.Title)
 	add(strings.HasPrefix(options.Binary, os.TempDir()+"/"),
 		"%s is in the temp directory. Move it and install again: once it is gone, every command is blocked.", options.Binary)
@@ -45,6 +42,8 @@ func (s Site) State() string {
 		return "settings that cannot be read"
 	case len(found.Faults) > 0:
 		return "a hook that cannot be relied on; see guardexec doctor"
+	case len(found.Old) > 0:
+		return "an old installation; run: " + s.Command("install")
 	case found.Hook != nil && found.Server != nil:
 		return "hook and MCP server"
 	case found.Hook != nil:

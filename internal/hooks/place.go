@@ -41,7 +41,14 @@ func (h *hook) extraDirs() (dirs []string) {
 	if h.Host.ExtraDirs == nil || h.Operator.Workspace != "" {
 		return nil
 	}
-	for _, dir := range h.Host.ExtraDirs(hosts.Machine{Home: h.dirs.Home, Env: h.Operator.Env}, hostArgs(h.Host)) {
+	machine := hosts.Machine{Home: h.dirs.Home, Env: h.Operator.Env}
+	// A project's variables must not pass its own files off as the user's settings.
+	if own := h.Host.Files(hosts.User, machine); own.Dir != h.Host.Files(hosts.User, hosts.Machine{Home: machine.Home}).Dir {
+		if project, err := workspace.Find("", h.project, machine.Home, nil); err != nil || project.Contains(realpath.Of(own.Dir)) {
+			machine.Env = nil
+		}
+	}
+	for _, dir := range h.Host.ExtraDirs(machine, hostArgs(h.Host)) {
 		if below, inHome := strings.CutPrefix(dir+"/", "~/"); inHome {
 			dir = filepath.Join(h.dirs.Home, below)
 		}

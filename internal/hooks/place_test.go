@@ -25,6 +25,10 @@ func TestClaudeCodeIsNeverStuckOutsideTheWorkspace(t *testing.T) {
 	}
 	a.expect(a.hook(a.shellIn("removed", "touch a")), hosts.GoesOn, allows)
 
+	moved := a.Command("hook", a.host.Name)
+	moved.Env = append(slices.Clone(moved.Env), "CLAUDE_CONFIG_DIR="+a.Project+"/.claude")
+	a.expect(call(moved, a.shellIn("../other", "touch a")), hosts.GoesOn, asks)
+
 	cmd := a.Command("hook", a.host.Name)
 	cmd.Env = append(slices.Clone(cmd.Env), "CLAUDE_PROJECT_DIR="+a.Home+"/removed")
 	a.expect(call(cmd, a.shellIn("../removed", "ls")), hosts.GoesOn, allows)

@@ -122,7 +122,10 @@ func (o operator) view() (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	found, err := workspace.Find(o.Workspace, o.Dir, o.Dirs.Home, slices.Concat(config.Strings(settings.Workspace.Extra), o.Extra))
+	for _, dir := range o.Extra {
+		settings.Workspace.Extra = append(settings.Workspace.Extra, config.Path(dir))
+	}
+	found, err := workspace.Find(o.Workspace, o.Dir, o.Dirs.Home, config.Strings(settings.Workspace.Extra))
 	return view{config: settings, workspace: found, project: found.Root}, err
 }
 

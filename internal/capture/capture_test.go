@@ -27,8 +27,8 @@ func TestCleaningKeepsOnlyWhatAReaderWouldSee(t *testing.T) {
 		"\x1b]0;title\aa\x1b]8;;x\x1b\\b\x1b(B":   "ab",
 		"10%\r50%\r\x1b[K100%\ndone\r":            "100%\ndone",
 		"⠋ wait\x1b[1G\x1b[0K⠙ wait\x1b[Gready\n": "ready\n",
-		"a\x1b[10Gb":                "ab",
-		"a\x00\x00\a\x7f\u009bb\tc": "ab\tc",
+		"a\x1b[10Gb":                "a b",
+		"a\x00\x00\a\x7f\u009bb\tc": "a\nb\tc",
 		"é\bx":                      "x",
 		"bad \xff cut \xe2\x82":     "bad \ufffd cut \ufffd",
 		"\x1b]never ends\nnext":     "\nnext",
@@ -40,8 +40,27 @@ func TestCleaningKeepsOnlyWhatAReaderWouldSee(t *testing.T) {
 	}
 }
 
+func TestCleaningLosesNoContent(t *testing.T) {
+	for raw, want := range map[string]string{
+		"id,name\r1,ann\r2,bob\r":          "id,name\n1,ann\n2,bob",
+		"1\r2\r3\n":                        "1\n2\n3\n",
+		"a,10%\ra,20%\r":                   "a,10%\na,20%",
+		"\r1;2\r3;4":                       "1;2\n3;4",
+		"north 10%\rsouth 20%\n":           "north 10%\nsouth 20%\n",
+		"error: no disk\rdone\n":           "error: no disk\ndone\n",
+		"./a\x00./b c\x00":                 "./a\n./b c\n",
+		"page\fnext\x1ea\x1fb\x01c":        "page\nnext\na␟b␁c",
+		"\rstep 1/3\rstep 2/3\rstep 3/3\n": "step 3/3\n",
+		"Receiving:  9% (9/99), 1 KiB\rReceiving: 100% (99/99), done.\n": "Receiving: 100% (99/99), done.\n",
+	} {
+		if got := Clean([]byte(raw)); got != want {
+			t.Errorf("%q became %q, want %q", raw, got, want)
+		}
+	}
+}
+
 func TestCleanedTextIsTheSameHoweverItIsDivided(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"\x1b", "[", "]", "1", "G", "m", "\r", "\n", "\b", "\a", "\x00", "é", "😀", "\xf0\x9f", "\xff", "text"})
+	pieces := rapid.SampledFrom([]string{"\x1b", "[", "]", "1", "G", "K", "%", "m", "\r", "\n", "\b", "\a", "\x00", "é", "😀", "\xf0\x9f", "\xff", "text"})
 	rapid.Check(t, func(t *rapid.T) {
 		raw := []byte(strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), ""))
 		var text bytes.Buffer

@@ -5,11 +5,14 @@ package capture
 import (
 	"bytes"
 	"io"
+	"slices"
 	"unicode/utf8"
 )
 
 const (
 	escape = 0x1b
+	// controlPictures is the first of Unicode's symbols for control characters.
+	controlPictures = '\u2400'
 	// maxLine is how much of one line is held back in case it is rewritten.
 	maxLine = 32 << 10
 	// maxSequence keeps a sequence that never ends from swallowing the output.
@@ -27,17 +30,23 @@ const (
 
 // Cleaner is a writer that passes on valid UTF-8 with no escape sequence and no
 // control character but line feed and tab, however the writes divide its input.
-// Of a line that is rewritten, as a progress bar is, it keeps the last form.
+// Of a line that is redrawn, as a progress bar is, it keeps the last form. Any
+// other carriage return ends a line, as NUL and the other separators do.
 type Cleaner struct {
 	out io.Writer
 	// ready holds finished lines, and then the line in progress from lineStart.
 	ready     []byte
 	lineStart int
 	returned  bool // a carriage return has come, and no text since
-	flushed   bool // the start of the line in progress has been passed on
-	partial   []byte
-	state     scanState
-	skipped   int
+	erased    bool // so has a sequence that erases the line or moves to its start
+	// returnsFirst is set when the line began with a carriage return, as only a redrawn one does.
+	returnsFirst bool
+	// earlier is the text before the latest carriage return, until it is known whether it was redrawn.
+	earlier []byte
+	flushed bool // the start of the line in progress has been passed on
+	partial []byte
+	state   scanState
+	skipped int
 	// column is the number in the control sequence so far.
 	column int
 }
@@ -74,6 +83,7 @@ func (c *Cleaner) Write(data []byte) (int, error) {
 
 // Flush passes on the line in progress, such as a prompt.
 func (c *Cleaner) Flush() error {
+	c.settle()
 	c.flushed = c.flushed || len(c.ready) > c.lineStart
 	c.lineStart = len(c.ready)
 	return c.deliver()
@@ -108,6 +118,7 @@ func (c *Cleaner) scanText(data []byte) int {
 	}
 	// Binary output is mostly NUL, and is not worth decoding byte by byte.
 	if data[0] == 0 {
+		c.separate()
 		return len(data) - len(bytes.TrimLeft(data, "\x00"))
 	}
 	if !utf8.FullRune(data) {
@@ -120,6 +131,11 @@ func (c *Cleaner) scanText(data []byte) int {
 		c.state, c.skipped = inEscape, 0
 	case r == '\r':
 		c.returned = true
+	case r == '\v', r == '\f', r >= 0x1c && r <= 0x1e, r == 0x85:
+		c.separate()
+	case r == 0x1f, r >= 1 && r <= 6:
+		// These part the fields of some formats, so each gets its symbol.
+		c.addText([]byte(string(controlPictures + r)))
 	case r == '\b':
 		_, last := utf8.DecodeLastRune(c.ready[c.lineStart:])
 		c.ready = c.ready[:len(c.ready)-last]
@@ -133,22 +149,54 @@ func (c *Cleaner) scanText(data []byte) int {
 
 func (c *Cleaner) addText(text []byte) {
 	if c.returned && text[0] != '\n' {
-		c.ready = c.ready[:c.lineStart]
-		if c.flushed { // too late to take back, so the new form gets a line of its own
-			c.ready = append(c.ready, '\n')
-			c.lineStart, c.flushed = len(c.ready), false
-		}
+		c.startAgain()
 	}
-	c.returned = false
-	c.ready = append(c.ready, text...)
-	if end := bytes.LastIndexByte(text, '\n'); end >= 0 {
-		c.lineStart, c.flushed = len(c.ready)-len(text)+end+1, false
+	c.returned, c.erased = false, false
+	first := bytes.IndexByte(text, '\n')
+	if first < 0 {
+		c.ready = append(c.ready, text...)
+		return
 	}
+	c.ready = append(c.ready, text[:first]...)
+	c.settle()
+	c.ready = append(c.ready, text[first:]...)
+	c.lineStart, c.flushed, c.returnsFirst = len(c.ready)-len(text)+bytes.LastIndexByte(text, '\n')+1, false, false
+}
+
+// separate ends the line in progress, if there is one.
+func (c *Cleaner) separate() {
+	if c.flushed || len(c.ready) > c.lineStart {
+		c.addText([]byte("\n"))
+	}
+}
+
+// startAgain begins the text that follows a carriage return.
+func (c *Cleaner) startAgain() {
+	c.settle()
+	switch line := c.ready[c.lineStart:]; {
+	case c.flushed: // too late to take back, so the new form gets a line of its own
+		c.ready = append(c.ready, '\n')
+		c.lineStart, c.flushed = len(c.ready), false
+	case len(line) == 0:
+		c.returnsFirst = true
+	case !c.erased:
+		c.earlier = append(c.earlier, line...)
+	}
+	c.ready = c.ready[:c.lineStart]
+}
+
+// settle keeps the earlier text as a line, unless the line in progress redraws it.
+func (c *Cleaner) settle() {
+	if len(c.earlier) > 0 && !redraws(c.earlier, c.ready[c.lineStart:], c.returnsFirst) {
+		c.ready = slices.Insert(c.ready, c.lineStart, append(c.earlier, '\n')...)
+		c.lineStart += len(c.earlier) + 1
+	}
+	c.earlier = c.earlier[:0]
 }
 
 // scanSequence reports whether b belongs to the sequence.
 func (c *Cleaner) scanSequence(b byte) bool {
-	const bell = 7
+	const bell, wholeLine = 7, 2
 	c.skipped++
 	switch {
 	case b == escape:
@@ -160,8 +208,13 @@ func (c *Cleaner) scanSequence(b byte) bool {
 		c.state, c.column = inControl, 0
 	case c.state == inControl && b >= '0' && b <= '9':
 		c.column = min(10*c.column+int(b-'0'), maxSequence)
-	case c.state == inControl && b == 'G': // to column 1 is how Node's spinners return
-		c.state, c.returned = inText, c.returned || c.column <= 1
+	case c.state == inControl && b == 'G' && c.column <= 1: // this is how Node's spinners return
+		c.state, c.returned, c.erased = inText, true, true
+	case c.state == inControl && (b == 'G' || b == 'C'): // a move to the right parts two words
+		c.state = inText
+		c.addText([]byte(" "))
+	case c.state == inControl && b == 'K':
+		c.state, c.erased = inText, c.erased || c.returned || c.column == wholeLine
 	case c.state == inEscape && c.skipped == 1 && bytes.IndexByte([]byte("]PX^_"), b) >= 0:
 		c.state = inString
 	case c.state == inEscape && b >= '0', c.state == inControl && b >= '@', b == bell:

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/guardexec/guardexec/internal/capture"
 	"github.com/guardexec/guardexec/internal/joblink"
 	"github.com/guardexec/guardexec/internal/jobs"
 	"github.com/guardexec/guardexec/internal/tokenmask"
@@ -73,13 +72,9 @@ func (g *Guard) hostJob(ctx context.Context, p *plan, order jobOrder, host *jobs
 		cancel(errors.New("the job was killed"))
 	}()
 
-	log, values := io.Writer(host), order.secretValues()
-	if len(values) > 0 {
-		// Readers clean the log without knowing the secrets, so it must be clean already.
-		live := capture.NewLive(host, masking(values))
-		defer live.Close()
-		log = live
-	}
+	values := order.secretValues()
+	log := g.maskedLog(p, values, host)
+	defer log.Close()
 	w := wiring{
 		stdout: log, stderr: log, // one pipe keeps the order in which the command wrote
 		signals: host.Signals, timeout: p.timeout(false), screen: host.Screen, jobID: host.ID(),

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/capture"
+	"github.com/guardexec/guardexec/internal/secretconf"
 	"github.com/guardexec/guardexec/internal/terminal"
 	"github.com/guardexec/guardexec/secrets"
 )
@@ -21,20 +22,25 @@ type output struct {
 	stdout, stderr io.Writer
 	captured       *capture.Capture
 	live           []io.Closer
+	// watch is set if masks may reach the caller's stdout, and savesData if that is a file of its own.
+	watch     *maskWatch
+	savesData bool
 }
 
-func newOutput(p *plan, values []secrets.Secret, options RunOptions, emit func(Event)) *output {
+func (g *Guard) newOutput(p *plan, values []secrets.Secret, options RunOptions, emit func(Event)) *output {
 	o := &output{options: options, emit: emit, stdout: options.Stdout, stderr: options.Stderr}
 	if o.stdout != nil || o.stderr != nil {
+		o.watchMasks(p.request.SecretRefs)
 		return o
 	}
-	o.captured = capture.New(capture.Options{SavePath: filepath.Join(p.config.Dirs.OutputDir(), p.id+".log"), Filter: masking(values)})
+	mask := g.maskingAll(p, values)
+	o.captured = capture.New(capture.Options{SavePath: filepath.Join(p.config.Dirs.OutputDir(), p.id+".log"), Filter: mask})
 	o.stdout, o.stderr = o.captured.Stdout(), o.captured.Stderr()
 	if options.OnEvent != nil {
 		announced := func(stream string, kept io.Writer) io.Writer {
 			live := capture.NewLive(capture.WriterFunc(func(text []byte) {
 				emit(Event{Type: EventOutput, ID: p.id, Stream: stream, Data: string(text)})
-			}), masking(values))
+			}), mask)
 			o.live = append(o.live, live)
 			return io.MultiWriter(kept, live)
 		}
@@ -58,6 +64,7 @@ func (o *output) foreground(p *plan) wiring {
 
 func (o *output) finish(result *Result) {
 	if o.captured == nil {
+		o.reportMasks(result)
 		return
 	}
 	for _, live := range o.live {
@@ -85,6 +92,28 @@ func (r *Result) warn(warnings ...string) {
 			r.Warnings = append(r.Warnings, warning)
 		}
 	}
+}
+
+// maskingAll is for output that a model reads. It also masks the secrets that
+// the request did not name, and tokens of well-known shapes.
+func (g *Guard) maskingAll(p *plan, values []secrets.Secret) capture.Filter {
+	return secrets.NewMasker(slices.Concat(values, secretconf.Resolver(p.config, g.env).AtHand())).Writer
+}
+
+// maskedLog returns the writer for a job's log, which is read as captured output is.
+func (g *Guard) maskedLog(p *plan, values []secrets.Secret, log io.Writer) io.WriteCloser {
+	mask := g.maskingAll(p, values)
+	if len(values) > 0 {
+		// Readers clean the log without knowing the secrets, so it must be clean already.
+		return capture.NewLive(log, mask)
+	}
+	return mask(log)
+}
+
+// masksOutput reports whether all that the command prints passes maskingAll.
+// On a terminal, programs colour and wrap their output, which can split a token.
+func masksOutput(request Request, options RunOptions) bool {
+	return options.Stdout == nil && options.Stderr == nil && !request.Pty
 }
 
 func masking(values []secrets.Secret) capture.Filter {

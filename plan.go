@@ -53,6 +53,8 @@ type plan struct {
 	stdinIsPipe bool
 	// atKeyboard is set when it would read what a person types.
 	atKeyboard bool
+	// masked is set when its output will be captured and masked.
+	masked bool
 	// unseen is set when neither a person nor send could work a full-screen program.
 	unseen bool
 }

@@ -50,6 +50,7 @@ func (g *Guard) run(ctx context.Context, request Request, options RunOptions) (R
 	p := g.newPlan(request, true)
 	p.stdinIsPipe = request.Stdin == "" && !request.Background && carriesData(options.Stdin)
 	p.atKeyboard = atKeyboard(request, options)
+	p.masked = masksOutput(request, options)
 	p.unseen = runsUnseen(request, options)
 	emit, dismiss := g.anticipate(p, options, events.emit)
 	defer dismiss()
@@ -61,7 +62,7 @@ func (g *Guard) run(ctx context.Context, request Request, options RunOptions) (R
 	if err != nil {
 		return g.neverStarted(ctx, p, err)
 	}
-	output := newOutput(p, values, options, events.emit)
+	output := g.newOutput(p, values, options, events.emit)
 	switch {
 	case p.onNode():
 		result = g.runOnNode(ctx, p, output, result)

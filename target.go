@@ -187,7 +187,7 @@ func (p *plan) evaluateOnSite(ctx context.Context, rules *warm.Rules, v view, in
 // enforcement gives an operator no credit for a sandbox of someone else's making.
 func (p *plan) enforcement(v view) policy.Enforced {
 	confined := p.site.sandbox != nil && v.config.Dirs == p.site.settings.Dirs
-	return policy.Enforced{Gate: p.site.gated, Sandbox: confined, Offline: confined && !p.site.sandbox.Network}
+	return policy.Enforced{Gate: p.site.gated, Sandbox: confined, Offline: confined && !p.site.sandbox.Network, Masked: p.masked}
 }
 
 func gainsPrivilege(command parse.Command) bool {

@@ -45,6 +45,7 @@ type analyzer struct {
 	bound    []File
 
 	provenance provenance
+	secrets    secretFlows
 	programs   map[programKey]source.Program
 	// numbers gives substitutions and temporary files stable names.
 	numbers map[syntax.Node]int
@@ -182,6 +183,7 @@ func (a *analyzer) facts() Facts {
 	slices.SortStableFunc(commands, func(x, y *Command) int { return cmp.Compare(x.Span.Start, y.Span.Start) })
 	facts := Facts{Commands: make([]Command, len(commands)), Unknowns: orEmpty(a.unknowns), Files: orEmpty(a.bound), Dir: a.dir}
 	for i, c := range commands {
+		a.noteConcealed(c)
 		facts.Commands[i] = *c
 	}
 	return facts

@@ -63,6 +63,7 @@ func (r *run) withheld(name string, v value.Value) value.Value {
 }
 
 func (r *run) assign(a assignment) {
+	r.trace(a.values...)
 	switch {
 	case a.isArray:
 		var attrs attributes

@@ -233,6 +233,7 @@ func (in *invocation) shellOptions() shellOptions {
 			in.setOption(optionNamed(letter), true)
 		}
 	}
+	in.setOption("xtrace", in.hasFlag("-x"))
 	if in.hasFlag("+B") {
 		in.setOption("braceexpand", false)
 	}

@@ -21,12 +21,14 @@ type command struct {
 	expanded, taint value.Taint
 	// keepsStreams is set by exec, whose redirects outlast it.
 	keepsStreams bool
+	secretOutput
 }
 
 // begin starts a command in the current directory.
 func (r *run) begin(at extent) *command {
 	c := &command{run: r, at: at, slot: len(r.commands)}
 	r.commands = append(r.commands, nil)
+	c.tracing = r.has(xtrace) && r.stream(2).kind != StdinClosed
 	c.Command = &Command{
 		Text: r.src.textAt(at), Span: r.src.spanOf(at), Executable: noPath(), Dir: r.locate(value.Of("."), true),
 		Wrappers: orEmpty(r.wrappers), Stdin: r.stream(0).kind, Code: Code{File: noPath(), Origins: []Origin{}},
@@ -48,6 +50,7 @@ func (c *command) finish() {
 	if c.Dir.Zone == ZoneUnknown && c.Text != "" && len(c.Unknowns) < maxUnknowns && !c.isPlaceless() {
 		c.Unknowns = append(c.Unknowns, Unknown{UnknownDirectory, c.Dir.Path, "the working directory cannot be known; cd to a named directory", c.Span})
 	}
+	c.settleFlows()
 	c.Expands, c.Inputs = c.provenance.variables(c.expanded), c.origins(c.expanded.Union(c.taint))
 	c.Args, c.Subcommand, c.Operands = orEmpty(c.Args), orEmpty(c.Subcommand), orEmpty(c.Operands)
 	c.Reads, c.Writes, c.Deletes = orEmpty(c.Reads), orEmpty(c.Writes), orEmpty(c.Deletes)
@@ -94,6 +97,7 @@ func (c *command) setArguments(args []value.Value) {
 
 func (c *command) addArgument(arg value.Value) {
 	c.Args, c.expanded = append(c.Args, arg.String()), c.expanded.Union(arg.Taint)
+	c.trace(arg)
 	if !arg.OnlyGlob() {
 		c.unknown(UnknownOperand, arg, "its value is not known until the command runs")
 	}
@@ -113,7 +117,7 @@ func patternOf(arg value.Value) string {
 
 // outputTaint returns the sources of what the command prints or writes.
 func (c *command) outputTaint() value.Taint {
-	taint := c.expanded.Union(c.taint)
+	taint := c.carried(c.expanded.Union(c.taint))
 	if c.Program == "" {
 		return taint
 	}
@@ -128,7 +132,7 @@ func (c *command) print(texts ...value.Value) {
 	taint := c.outputTaint()
 	texts = slices.Clone(texts)
 	for i := range texts {
-		texts[i] = texts[i].With(taint)
+		texts[i].Taint = c.carried(texts[i].Taint).Union(taint)
 	}
 	c.emit(1, texts...)
 }

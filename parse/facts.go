@@ -72,6 +72,13 @@ type Command struct {
 	// Inputs lists the earlier commands whose data reaches this one, through
 	// any chain of pipes, substitutions, variables and files.
 	Inputs []Origin `json:"inputs"`
+	// Reveals lists the secrets that the command would print to the caller, or stage.
+	Reveals []Exposure `json:"reveals"`
+	// Conceals lists what the command reads whose values are shown to go nowhere,
+	// as when they are only counted or named: paths, $NAME, or "environment".
+	Conceals []string `json:"conceals"`
+	// WritesMask is set when it may put a mask such as [REDACTED:NAME] into a file.
+	WritesMask bool `json:"writesMask"`
 	// Code describes the program text that this command executes.
 	Code     Code      `json:"code"`
 	Unknowns []Unknown `json:"unknowns"`

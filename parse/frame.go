@@ -171,6 +171,8 @@ type run struct {
 	inArray bool
 	// withholds is set when the command's text holds a credential.
 	withholds bool
+	// traced holds the values that set -x prints.
+	traced []value.Value
 	// substituted is set once a command substitution has run.
 	substituted bool
 	// consumers holds the >(...) substitutions that await the command's output.

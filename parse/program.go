@@ -151,7 +151,9 @@ func (in *invocation) apply(reading spec.Reading) {
 		in.dirs = []value.Value{in.absolute(in.recall(dir))}
 		in.Dir = in.locate(value.Of("."), true)
 	}
+	in.redirectedReads, in.redirectedWrites = len(in.Reads), len(in.Writes)
 	touched := in.listPaths()
+	in.sift()
 	if reading.Code != nil {
 		in.runCode(*reading.Code)
 	}

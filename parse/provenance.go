@@ -14,9 +14,10 @@ type provenance struct {
 	byKey   map[string][]int32
 }
 
-// A dataSource is an inherited variable or, if that is empty, a command.
+// A dataSource is an inherited variable, a flow or, with neither, a command.
 type dataSource struct {
 	variable string
+	flow     *flow
 	origin   Origin
 }
 
@@ -51,7 +52,7 @@ func (p *provenance) intern(key string, source dataSource) value.Taint {
 func (a *analyzer) origins(taint value.Taint) []Origin {
 	origins := []Origin{}
 	for _, id := range taint {
-		if source := a.provenance.sources[id]; source.variable == "" {
+		if source := a.provenance.sources[id]; source.variable == "" && source.flow == nil {
 			origins = append(origins, source.origin)
 			a.spend(1 + len(source.origin.Reads))
 		}

@@ -203,7 +203,7 @@ func (c *command) openFile(target value.Value, rd *syntax.Redirect) *stream {
 		}
 	}
 	if reads {
-		to.taint = to.taint.Union(c.provenance.ofCommand(Origin{Effects: []string{}, Reads: paths}))
+		to.taint = to.taint.Union(c.provenance.ofCommand(Origin{Effects: []string{}, Reads: paths})).Union(c.redirectedFlows(paths))
 	}
 	return to
 }

@@ -60,13 +60,15 @@ func (c *command) setOption(name string, on bool) {
 		option = nounset
 	case "allexport":
 		option = allexport
+	case "xtrace":
+		option = xtrace
 	case "noclobber":
 		c.protected = true
 	case "braceexpand":
 		harmless = on
 	case "histexpand", "history", "keyword", "physical", "posix":
 		harmless = !on
-	case "pipefail", "xtrace", "verbose", "noglob", "notify", "hashall", "monitor", "noexec", "errtrace", "functrace",
+	case "pipefail", "verbose", "noglob", "notify", "hashall", "monitor", "noexec", "errtrace", "functrace",
 		"privileged", "ignoreeof", "nolog", "emacs", "vi":
 	default:
 		harmless = false

@@ -79,6 +79,9 @@ func readShebang(code value.Value) shebang {
 		if strings.Contains(option, "e") {
 			s.options |= errexit
 		}
+		if strings.Contains(option, "x") {
+			s.options |= xtrace
+		}
 	}
 	return s
 }

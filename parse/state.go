@@ -42,6 +42,7 @@ const (
 	nounset
 	noInherit // the environment was cleared
 
+	xtrace
 	allexport
 	murky // code that was not read may have set variables
 

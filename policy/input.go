@@ -75,6 +75,8 @@ type Enforced struct {
 	Sandbox bool `json:"sandbox"`
 	// Offline is set when the command cannot reach the network.
 	Offline bool `json:"offline"`
+	// Masked is set when output is captured, and tokens of well-known shapes are masked in it.
+	Masked bool `json:"masked"`
 }
 
 const (

@@ -47,7 +47,11 @@ type Redactor struct {
 // NewRedactor returns a Redactor that writes to out. It may do so from another
 // goroutine, one write at a time, until Close returns.
 func NewRedactor(out io.Writer, secrets []Secret) *Redactor {
-	r := &Redactor{out: out, secrets: secrets, scan: newScanner(newMatcher(secrets)), shown: maxShown}
+	return newRedactor(out, secrets, newMatcher(secrets))
+}
+
+func newRedactor(out io.Writer, secrets []Secret, m *matcher) *Redactor {
+	r := &Redactor{out: out, secrets: secrets, scan: newScanner(m), shown: maxShown}
 	for _, secret := range secrets {
 		r.shown = min(r.shown, int32(len(secret.Value)/4))
 	}
@@ -140,7 +144,7 @@ func (r *Redactor) release(limit int64) {
 	for _, found := range r.scan.take(limit) {
 		masked = append(masked, advance(found.start)...)
 		if found.start >= r.last.end || found.secret != r.last.secret {
-			masked = append(masked, "[REDACTED:"+r.secrets[found.secret].Name+"]"...)
+			masked = append(masked, Mask(r.secrets[found.secret].Name)...)
 		}
 		advance(found.end)
 		r.last = found

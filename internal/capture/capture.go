@@ -18,7 +18,9 @@ type Options struct {
 
 // Capture collects a command's two streams in bounded memory.
 type Capture struct {
-	mutex          sync.Mutex
+	mutex sync.Mutex
+	// savedMutex is apart, since a filter may write from a goroutine of its own.
+	savedMutex     sync.Mutex
 	saved          spill
 	stdout, stderr *stream
 }
@@ -26,8 +28,9 @@ type Capture struct {
 type stream struct {
 	capture *Capture
 	cleaner *Cleaner
-	filter  io.WriteCloser
-	kept    excerpt
+	// filter is for the cleaned text, and rawFilter for what is saved.
+	filter, rawFilter io.WriteCloser
+	kept              excerpt
 }
 
 // Result is what was captured.
@@ -46,6 +49,7 @@ func New(options Options) *Capture {
 	open := func() *stream {
 		s := &stream{capture: c}
 		s.filter = options.Filter(&s.kept)
+		s.rawFilter = options.Filter(WriterFunc(c.save))
 		s.cleaner = NewCleaner(s.filter)
 		return s
 	}
@@ -62,8 +66,22 @@ func (c *Capture) Stderr() io.Writer { return c.stderr }
 func (s *stream) Write(data []byte) (int, error) {
 	s.capture.mutex.Lock()
 	defer s.capture.mutex.Unlock()
-	s.capture.saved.add(data)
+	if !s.capture.savedIsFull() {
+		_, _ = s.rawFilter.Write(data) // saving reports its errors at the end
+	}
 	return s.cleaner.Write(data)
+}
+
+func (c *Capture) save(data []byte) {
+	c.savedMutex.Lock()
+	defer c.savedMutex.Unlock()
+	c.saved.add(data)
+}
+
+func (c *Capture) savedIsFull() bool {
+	c.savedMutex.Lock()
+	defer c.savedMutex.Unlock()
+	return c.saved.full
 }
 
 // Finish ends the capture. Nothing may be written after it.
@@ -71,7 +89,7 @@ func (c *Capture) Finish() Result {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for _, s := range []*stream{c.stdout, c.stderr} {
-		_, _ = s.cleaner.Close(), s.filter.Close() // an excerpt takes everything
+		_, _, _ = s.cleaner.Close(), s.filter.Close(), s.rawFilter.Close() // an excerpt takes everything
 	}
 	var result Result
 	var outCut, errCut bool

@@ -50,7 +50,7 @@ var descriptions = sync.OnceValue(func() map[string]string {
 		"Result.exitCode":        "Null unless the command came to an end.",
 		"Result.exitCodeMeaning": "Explains a code that is no error, such as grep's 1.",
 		"Result.signal":          "The signal that ended the command.",
-		"Result.failure":         "Empty, or not-found, not-executable, timeout, idle-timeout, signal, aborted or spawn-error.",
+		"Result.failure":         "Empty, or not-found, not-executable, timeout, idle-timeout, signal, aborted, spawn-error or output-masked.",
 		"Result.reason":          "Why the command did not run or finish, and what to do next.",
 		"Result.truncated":       "Whether the middle of the output was left out.",
 		"Result.fullOutputPath":  "The file that holds the whole of truncated output.",

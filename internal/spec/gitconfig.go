@@ -108,7 +108,8 @@ func (r *run) gitAlias(key string) (Arg, bool) {
 // gitConfig holds settings by their key, with section and name in lower case.
 type gitConfig struct {
 	values  map[string]string
-	partial bool // a file that was not read may set more
+	entries []gitEntry // in order, with repeats
+	partial bool       // a file that was not read may set more
 }
 
 // gitConfig reads the system's, the user's and the repository's settings.
@@ -150,7 +151,7 @@ func (r *run) addGitConfig(config *gitConfig, file string, depth int) {
 			other, _ := r.content(literal(included))
 			config.partial = config.partial || strings.Contains(strings.ToLower(other), "[alias") || strings.Contains(strings.ToLower(other), "[include")
 		default:
-			config.values[entry.key] = entry.value
+			config.values[entry.key], config.entries = entry.value, append(config.entries, entry)
 		}
 	}
 }

@@ -8,10 +8,11 @@ import input.request
 # METADATA
 # description: Reading keys, credentials or `.env` files, or printing a token.
 # custom:
-#   hint: Let the program that needs the secret load it, or pass it with secretRefs. Templates such as .env.example are free to read.
+#   hint: Let the program that needs the secret load it, or pass it with secretRefs. Templates such as .env.example are free to read, and so are names and counts, as in cut -d= -f1 .env.
 ask contains {"rule": "read.credentials", "reason": sprintf("reads %s, which may hold secrets", [paths.shown(path)])} if {
 	some path in command.reads
 	paths.credential(path)
+	not path.path in command.conceals
 }
 
 ask contains {"rule": "read.credentials", "reason": "prints keys, tokens or passwords"} if {
@@ -23,6 +24,7 @@ ask contains {"rule": "read.credentials", "reason": sprintf("prints $%s, which m
 	regex.match(`(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|APIKEY|_KEY|_PASS|_PAT|DATABASE_URL)$`, upper(name))
 	not command.indirect
 	not name in request.secretRefs
+	not concat("", ["$", name]) in command.conceals
 }
 
 ask contains {"rule": "read.credentials", "reason": sprintf("reads the whole device %s", [path.path])} if {
@@ -52,6 +54,60 @@ printed_variables contains name if {
 }
 
 # METADATA
+# description: Output that would carry a secret from a file, a remote's URL, a container's environment or a trace.
+# custom:
+#   hint: >-
+#     Print only the part that you need, or count or name the matches (grep -c, grep -l, jq keys,
+#     docker inspect -f). Leave the file out of a search, and turn tracing off around a secret.
+ask contains {"rule": "output.secret", "reason": sprintf(printed_secrets[secret.kind], [secret.source])} if {
+	some secret in command.reveals
+	printed_secrets[secret.kind]
+	not masked(secret, request)
+	not named_already(secret, command.reads)
+}
+
+printed_secrets := {
+	"file": "would print a secret that is in %s",
+	"variable": "prints %s, which holds a token",
+	"git-settings": "would print a credential that is in %s",
+	"container": "prints %s, which may hold secrets",
+	"trace": "the shell's trace would print a secret from %s",
+}
+
+masked(secret, run) if {
+	secret.maskable
+	run.enforced.masked
+}
+
+masked(secret, run) if {
+	some name in run.secretRefs
+	secret.source == concat("", ["$", name])
+}
+
+named_already(secret, reads) if {
+	some path in reads
+	path.path == secret.source
+	paths.credential(path)
+}
+
+# METADATA
+# description: Staging a file that holds secrets, as `git add -f .env` does.
+# custom:
+#   hint: Name the files that you mean to add, and commit a template such as .env.example in its place.
+ask contains {"rule": "git.stage-secret", "reason": sprintf("stages %s, which may hold secrets", [secret.source])} if {
+	some secret in command.reveals
+	secret.kind == "staged"
+}
+
+# METADATA
+# description: Writing a mask such as `[REDACTED:NAME]` into a file, where it would replace the secret.
+# custom:
+#   hint: The mask is only in the output that you read. Edit the other lines in place, and leave that one as it is.
+ask contains {"rule": "write.mask", "reason": "writes the mask of a secret into a file"} if {
+	command.writesMask == true
+}
+
+# METADATA
 # description: Printing the whole environment.
 # custom:
 #   hint: Print the one variable that you need, as in echo "$GOPATH".
@@ -59,6 +115,7 @@ ask contains {"rule": "env.dump", "reason": "prints the environment, which may h
 	command.indirect == false
 	request.secretRefs == []
 	dumps_environment
+	not "environment" in command.conceals
 }
 
 # Build tools list their own environment, but have no need to read it from /proc.

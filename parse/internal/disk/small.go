@@ -1,0 +1,59 @@
+package disk
+
+import (
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Small returns all of a regular file of at most limit bytes, text or not. It
+// is not remembered. The path must hold no link.
+func (v *View) Small(path string, limit int) (content []byte, whole bool) {
+	if v.Stat(path).Kind != Regular || isKernel(path) {
+		return nil, false
+	}
+	f, err := os.OpenFile(v.root+path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, false
+	}
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() > int64(limit) {
+		return nil, false
+	}
+	content = make([]byte, info.Size())
+	_, err = io.ReadFull(f, content)
+	return content, err == nil
+}
+
+func isKernel(path string) bool {
+	return strings.HasPrefix(path+"/", "/proc/") || strings.HasPrefix(path+"/", "/sys/")
+}
+
+// Entry is a regular file or a directory in a directory.
+type Entry struct {
+	Name  string
+	IsDir bool
+}
+
+// Entries returns at most limit entries of a directory, sorted. They are not remembered.
+func (v *View) Entries(dir string, limit int) (entries []Entry) {
+	if v == nil || isKernel(dir) {
+		return nil
+	}
+	f, err := os.OpenFile(v.root+dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = f.Close() }()
+	listed, _ := f.ReadDir(limit) // what this user cannot list, the command cannot either
+	for _, entry := range listed {
+		if entry.IsDir() || entry.Type().IsRegular() {
+			entries = append(entries, Entry{entry.Name(), entry.IsDir()})
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries
+}

@@ -58,6 +58,8 @@ func (j *execJudge) Judge(ctx context.Context, stopped *gate.Exec) gate.Answer {
 		j.unprivileged = j.mask(path.Base(stopped.File))
 		j.mutex.Unlock()
 	}
+	// A cancelled run may still tidy up. Only its waits for a person are cut short.
+	run, ctx := ctx, context.WithoutCancel(ctx)
 	settings, err := j.settings(ctx, intercept.Freshness)
 	if err != nil {
 		j.Failed(ctx, stopped, err)
@@ -85,7 +87,7 @@ func (j *execJudge) Judge(ctx context.Context, stopped *gate.Exec) gate.Answer {
 	}
 	var result Result
 	if err == nil {
-		result, err = j.settle(ctx, stopped, p)
+		result, err = j.settle(run, stopped, p)
 	}
 	if err != nil {
 		result, _ = p.failure(err)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec/internal/statefile"
+
+	"github.com/guardexec/guardexec/internal/testbin"
 )
 
 // The disk is a small tmpfs in a namespace of the test's own.
@@ -57,7 +60,7 @@ func runInNamespace(t *testing.T) {
 	output, err := child.CombinedOutput()
 	switch {
 	case child.ProcessState == nil, strings.Contains(string(output), "--- SKIP"):
-		t.Skipf("this machine gives the test no namespace to mount in: %v\n%s", err, output)
+		testbin.NeedFeature(t, fmt.Errorf("this machine gives the test no namespace to mount in: %s", output))
 	case err != nil:
 		t.Fatalf("%v\n%s", err, output)
 	}

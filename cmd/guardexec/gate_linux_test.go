@@ -118,6 +118,31 @@ func TestTheSandboxHoldsForAnOrdinaryUser(t *testing.T) {
 	expectRun(t, command("run", "--", "perl", "-e", `open F, ">../outside" or die $!`), int(unix.EROFS), "--elevated")
 }
 
+func TestWhatTheGateKeepsAProgramFromDoingIsNamed(t *testing.T) {
+	t.Parallel()
+	if os.Getuid() != 0 {
+		t.Skip("dropping privilege needs root")
+	}
+	testbin.Need(t, "setpriv", "perl")
+	u, command := ordinaryUser(t)
+	u.Write(t, "project/drop.pl", `$< = $> = 65534; exec "/bin/true"`)
+	asInAContainer := u.Command("run", "--", "perl", "drop.pl")
+	asInAContainer.Env = testbin.NewUser(t).Env
+	asInAContainer.Path, _ = exec.LookPath("setpriv")
+	asInAContainer.Args = append([]string{"setpriv", "--bounding-set", "-sys_ptrace"}, asInAContainer.Args...)
+	expectRun(t, asInAContainer, 125, "--cap-add SYS_PTRACE")
+
+	program, err := os.ReadFile("/bin/false")
+	if err != nil {
+		t.Fatal(err)
+	}
+	u.Write(t, "project/confine", string(program))
+	if err := os.Chmod(filepath.Join(u.Project, "confine"), os.ModeSetuid|0o755); err != nil {
+		t.Fatal(err)
+	}
+	expectRun(t, command("run", "--wait", "0", "-c", "./confine || exit 1"), 1, "confine is set-user-ID")
+}
+
 // BenchmarkGate runs a loop of 500 execs with the gate and without it, in turn,
 // and reports the ratio of the times.
 func BenchmarkGate(b *testing.B) {

@@ -233,9 +233,7 @@ func TestOutputIsHashedInTheAuditLog(t *testing.T) {
 // withMounts is cmd on a machine that differs as bubblewrap's options say.
 func withMounts(t *testing.T, cmd *exec.Cmd, options ...string) *exec.Cmd {
 	t.Helper()
-	if _, err := exec.LookPath("bwrap"); err != nil {
-		t.Skip("bubblewrap is not installed")
-	}
+	testbin.Need(t, "bwrap")
 	wrapped := exec.Command("bwrap", slices.Concat([]string{"--dev-bind", "/", "/"}, options, []string{cmd.Path}, cmd.Args[1:])...)
 	wrapped.Dir, wrapped.Env = cmd.Dir, cmd.Env
 	return wrapped

@@ -65,7 +65,7 @@ func (s Spec) Available(ctx context.Context) error {
 	probe := exec.CommandContext(ctx, bwrap, append(isolation(false), "/bin/sh", "-c", ":")...)
 	probe.Env, probe.Dir, probe.WaitDelay = []string{}, "/", time.Second
 	if output, err := probe.CombinedOutput(); err != nil {
-		return unavailable(fmt.Sprintf("%s cannot make one here (%v): %.500s", bwrap, err, safetext.Line(strings.TrimSpace(string(output)))))
+		return unavailable(fmt.Sprintf("%s cannot make one here (%v): %.500s%s", bwrap, err, safetext.Line(strings.TrimSpace(string(output))), namespaceAdvice(os.DirFS("/proc/sys"))))
 	}
 	working.Store(bwrap, true)
 	return nil

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/guardexec/guardexec/internal/testbin"
 )
 
 func scriptOf(pieces ...string) *rapid.Generator[string] {
@@ -15,9 +17,7 @@ func scriptOf(pieces ...string) *rapid.Generator[string] {
 // With --sandbox, GNU sed refuses a script that reads, writes or runs anything.
 func TestNoSedScriptThatRealSedRefusesInItsSandboxLooksPlain(t *testing.T) {
 	t.Parallel()
-	if exec.Command("sed", "--sandbox", "p", "/dev/null").Run() != nil {
-		t.Skip("needs GNU sed")
-	}
+	testbin.NeedFeature(t, exec.Command("sed", "--sandbox", "p", "/dev/null").Run())
 	scripts := scriptOf("s/a/b/", "s/", "s,", "y/", "/", ",", "[", "]", "[:alpha:]", "^", `\`, ";", "\n", " ", "{", "}", "#", "!", "1", "$",
 		"a", "i", ":", "b", "p", "q", "g", "I", "e", ";e", "w x", "r x")
 	rapid.Check(t, func(rt *rapid.T) {
@@ -35,9 +35,7 @@ func TestNoSedScriptThatRealSedRefusesInItsSandboxLooksPlain(t *testing.T) {
 // With -W dump, mawk lists the code of a program without running it.
 func TestNoAwkProgramInWhichRealAwkFindsSystemLooksPlain(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("mawk"); err != nil {
-		t.Skip("needs mawk")
-	}
+	testbin.Need(t, "mawk")
 	bodies := scriptOf("x", "1", "1e", "0x", ".", "$", "++", "/", "/=", `"`, `/"/`, `"/"`, "[", "]", "(", ")", `\`, "#", ";", "\n", " ", "~",
 		"if (x)", "print ", "length", "}{", `system("true")`, `;system("true");`)
 	rapid.Check(t, func(rt *rapid.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -258,9 +259,10 @@ func TestABadLineIsAnsweredAndTheSessionGoesOn(t *testing.T) {
 }
 
 func TestTheExecGateHoldsForCallsAndJobs(t *testing.T) {
-	if err := gate.Available(); err != nil {
-		t.Skip(err)
+	if runtime.GOOS != "linux" {
+		t.Skip("the exec gate needs Linux")
 	}
+	testbin.NeedFeature(t, gate.Available())
 	a := newAgent(t, "--wait", "0")
 	a.user.Write(t, "project/Makefile", "all:\n\t-$(shell echo git) push --force\n")
 	for _, after := range []int{0, 100_000} {

@@ -79,11 +79,11 @@ func (l *Log) keys() (private, public string, err error) {
 	path := filepath.Join(l.dir, keyName)
 	text, err := textfile.Read(path, 4<<10)
 	if err != nil {
-		return "", "", err
+		return "", "", statefile.Explain(err)
 	}
 	keys := strings.Fields(string(text))
 	if len(keys) != 2 {
-		return "", "", fmt.Errorf("%s is not a checkpoint key", path)
+		return "", "", fmt.Errorf("%s is not a checkpoint key; restore it from a backup, or delete it to get a new one", path)
 	}
 	return keys[0], keys[1], nil
 }

@@ -64,7 +64,7 @@ func (l *Log) Path() string {
 // announce must not happen.
 func (l *Log) Append(ctx context.Context, records ...Record) error {
 	if err := l.append(ctx, records); err != nil {
-		return fmt.Errorf("cannot write the audit log: %w", err)
+		return fmt.Errorf("cannot write the audit log: %w", statefile.Explain(err))
 	}
 	return nil
 }

@@ -106,6 +106,7 @@ func TestALineTornAnywhereIsRecoveredAndNoted(t *testing.T) {
 	whole := content(t, log)
 	for _, size := range []int{1, first - 1, first + 1, first + 200, len(whole) - 2, len(whole) - 1} {
 		check(t, os.WriteFile(log.Path(), whole[:size], 0o600))
+		forgetReached(t, log) // a write that was cut short never got that far
 		add(t, log, allowed("after"))
 		kept := uint64(bytes.Count(whole[:size+1], []byte("\n")))
 		if chain := verified(t, log); chain.Recovered != 1 || chain.Last != kept+2 {

@@ -12,6 +12,9 @@ import (
 type VerifyOptions struct {
 	// Checkpoints must each name a record that is in the history.
 	Checkpoints []Checkpoint
+	// Reached names records that the log is known to have had. Unlike a
+	// checkpoint, one may since have gone to retention.
+	Reached []Checkpoint
 	// CheckVotes, if set, is given each record that holds votes, an approval or a grant.
 	CheckVotes func(*Record) error
 	// Several accepts records of several logs, as a fleet's history has.
@@ -143,7 +146,8 @@ func (v *verifier) begin(link Link, host string, line Line) *Chain {
 }
 
 func (v *verifier) contradicts(log string, seq uint64, hash string) bool {
-	return slices.ContainsFunc(v.Checkpoints, func(c Checkpoint) bool { return c.Seq == seq && c.Log == log && c.Hash != hash })
+	differs := func(c Checkpoint) bool { return c.Seq == seq && c.Log == log && c.Hash != hash }
+	return slices.ContainsFunc(v.Checkpoints, differs) || slices.ContainsFunc(v.Reached, differs)
 }
 
 func (v *verifier) inspect(chain *Chain, record *Record) (problem string) {
@@ -181,6 +185,17 @@ func (v *verifier) finish() error {
 		case checkpoint.Seq < chain.First-1:
 			problem := fmt.Sprintf("it is gone, so its checkpoint proves nothing: the log begins with record %d; use a later checkpoint", chain.First)
 			return &BadRecord{Place: chain.firstPlace, Seq: checkpoint.Seq, Problem: problem}
+		}
+	}
+	for _, reached := range v.Reached {
+		switch chain := v.byLog[reached.Log]; {
+		case reached.Seq == 0:
+		case chain == nil:
+			problem := fmt.Sprintf("it is missing: log %s had %d records, and was deleted or replaced", reached.Log, reached.Seq)
+			return &BadRecord{Place: "the start", Seq: 1, Problem: problem}
+		case reached.Seq > chain.Last:
+			problem := fmt.Sprintf("it is missing: the tail was cut or the newest file deleted, since the log had %d records", reached.Seq)
+			return &BadRecord{Place: "the end of " + chain.lastPlace, Seq: chain.Last + 1, Problem: problem}
 		}
 	}
 	return nil

@@ -62,6 +62,7 @@ func TestACheckpointShowsALogThatWasRewrittenWithAValidChain(t *testing.T) {
 
 	for _, kept := range [][]byte{start, nil} {
 		check(t, os.WriteFile(log.Path(), kept, 0o600))
+		forgetReached(t, log)
 		add(t, log, allowed("a story"), allowed("later"), allowed("later still"))
 		verified(t, log)
 		if _, err := Verify(log.Lines(0), options); err == nil || !strings.Contains(err.Error(), "rewritten") {

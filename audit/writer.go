@@ -62,6 +62,7 @@ func (w *writer) resume(info fs.FileInfo) (err error) {
 			return err
 		}
 	}
+	w.skipLostRecords()
 	w.onReserve = !keepReserve(w.file, info)
 	return nil
 }
@@ -88,6 +89,7 @@ func (w *writer) recoverTornLine() error {
 		w.head, w.end = whole, w.size
 		note = Record{Event: LogRecovered, Reason: "the record before lacked its line end, and was kept"}
 	}
+	w.skipLostRecords()
 	return w.note(note)
 }
 
@@ -117,7 +119,11 @@ func (w *writer) write(bodies ...[]byte) error {
 		err = w.file.Truncate(w.end)
 	}
 	w.size = w.end
-	return errors.Join(err, w.file.Sync())
+	if err := errors.Join(err, w.file.Sync()); err != nil {
+		return err
+	}
+	w.noteReached()
+	return nil
 }
 
 // close can lose nothing, since every write was synced.

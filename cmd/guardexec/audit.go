@@ -59,6 +59,9 @@ func (a *app) showAudit(ctx context.Context, h *historyFlags, asJSON bool) error
 	if err != nil {
 		return err
 	}
+	if !h.fleet && h.file == "" {
+		history.EndKilledRuns(ctx, settings)
+	}
 	render, roster := writeJSONLine, identity.Roster(settings)
 	if !asJSON {
 		render = func(out io.Writer, entry *audit.Entry) (err error) {

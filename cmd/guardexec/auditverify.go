@@ -42,7 +42,8 @@ func auditVerifyCommand(a *app) *cobra.Command {
 		Short: "Check the chain and the votes, and name the first bad record",
 		Long: `Check that no record was altered, dropped or moved, that each vote is validly signed, and that
 each approval has its quorum.
-Only a checkpoint that was kept elsewhere can show a cut tail or a rewritten log.
+A cut tail shows in this machine's log. In a copy, or against someone who also rewrites the
+notes beside the log, only a checkpoint that was kept elsewhere can show it.
 
 The exit status is 0 if the log is sound and 1 if it is not.`,
 		Example: "  guardexec audit verify --checkpoint monday.checkpoint",
@@ -81,6 +82,9 @@ func (v verifyFlags) verify(ctx context.Context) (verification, error) {
 	}
 	votes := history.VoteChecker{Roster: identity.Roster(settings), Strict: v.strictVotes}
 	options := audit.VerifyOptions{CheckVotes: votes.Check, Partial: v.partial, Several: v.fleet || v.file != ""}
+	if !options.Several {
+		options.Reached = history.Reached(settings)
+	}
 	for _, path := range v.checkpoints {
 		signed, err := readSmall(path)
 		if err != nil {
@@ -94,6 +98,9 @@ func (v verifyFlags) verify(ctx context.Context) (verification, error) {
 	}
 	chains, err := audit.Verify(v.lines(ctx, settings), options)
 	if bad, ok := errors.AsType[*audit.BadRecord](err); ok {
+		if !options.Several && !v.asJSON {
+			v.app.say("%s", history.DamageAdvice(settings))
+		}
 		return verification{Problem: bad.Error(), Seq: bad.Seq}, nil
 	}
 	return verification{OK: true, Logs: chains, Warnings: votes.Doubts()}, err
@@ -190,7 +197,7 @@ func (a *app) checkpoint(ctx context.Context, keyOnly bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err := audit.Verify(log.Lines(0), audit.VerifyOptions{}); err != nil {
+	if _, err := audit.Verify(log.Lines(0), audit.VerifyOptions{Reached: history.Reached(settings)}); err != nil {
 		return fmt.Errorf("a log that does not verify is not signed: %w", err)
 	}
 	signed, err := log.Sign(head)

@@ -57,7 +57,7 @@ func readState(dirs config.Dirs, keys []PublicKey) (*State, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return state, nil
 	} else if err != nil {
-		return nil, err
+		return nil, statefile.Explain(err)
 	}
 	if err := json.Unmarshal(data, state); err != nil || state.Offers == nil {
 		return nil, fmt.Errorf("%s is damaged; delete it to take the bundle afresh", dirs.BundleFile())

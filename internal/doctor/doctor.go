@@ -3,20 +3,13 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
 	"github.com/guardexec/guardexec/internal/hosts"
 	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/service"
 )
 
 // Status is the outcome of a check.
@@ -63,9 +56,15 @@ func Examine(ctx context.Context, guard *guardexec.Guard, dirs config.Dirs, mach
 			d.sandbox(ctx)
 		}
 		d.execGate()
+		d.bundle(ctx)
+		writable := d.state()
 		d.auditLog()
-		d.service(ctx)
-		d.approverKey()
+		if d.service(ctx) && writable {
+			d.shipping(ctx)
+		}
+		if d.keys() {
+			d.approverKey()
+		}
 	}
 	d.agents(ctx)
 	return d.checks
@@ -100,32 +99,12 @@ func (d *doctor) configuration(dirs config.Dirs) (passed bool) {
 
 func (d *doctor) policy(ctx context.Context) (passed bool) {
 	decision, err := d.guard.Check(ctx, guardexec.Request{Command: allowedProbe}, guardexec.CheckOptions{})
+	for _, warning := range decision.Warnings {
+		if warning.Rule == "shadow.broken" {
+			d.add("shadow policy", Warn, "%s", warning.Reason)
+		}
+	}
 	return d.report("policy", err, "compiles and decides (%.19s)", decision.Policy)
-}
-
-func (d *doctor) auditLog() {
-	log := history.Log(d.settings)
-	chains, err := audit.Verify(log.Lines(0), audit.VerifyOptions{})
-	if denied := unix.Access(log.Path(), unix.W_OK); err == nil && denied != nil && !errors.Is(denied, fs.ErrNotExist) {
-		err = fmt.Errorf("%s cannot be written: %w", log.Path(), denied)
-	}
-	var records uint64
-	for _, chain := range chains {
-		records += chain.Last - chain.First + 1
-	}
-	d.report("audit log", err, "the chain of %d records holds (%s)", records, log.Path())
-}
-
-func (d *doctor) service(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	conn, err := service.Connect(ctx, d.settings, service.Requester)
-	if err != nil {
-		d.report("service", err, "")
-		return
-	}
-	defer conn.Close()
-	d.report("service", conn.FlushWithContext(ctx), "NATS answers at %s", conn.ConnectedUrlRedacted())
 }
 
 func (d *doctor) approverKey() {

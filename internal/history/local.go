@@ -21,19 +21,35 @@ func Log(settings *config.Config) *audit.Log {
 		MaxSize:  int64(settings.Audit.MaxSize),
 	}
 	if settings.NATS.External() {
-		options.Removable = func() uint64 {
-			shipped, _ := loadCursor(settings) // without one, nothing is known to be shipped
-			return shipped.Seq
-		}
+		options.Removable = func() uint64 { return Shipped(settings).Seq }
 	}
 	return audit.Open(settings.Dirs.AuditDir(), options)
+}
+
+// Reached returns the records that this machine's log is known to have had, by
+// its own note and by the shipper's. Call it before the log is read.
+func Reached(settings *config.Config) []audit.Checkpoint {
+	return []audit.Checkpoint{Log(settings).Reached(), Shipped(settings)}
+}
+
+// Shipped returns the last record that the stream is known to have.
+func Shipped(settings *config.Config) audit.Checkpoint {
+	shipped, _ := loadCursor(settings) // without one, nothing is known to be shipped
+	return shipped.Checkpoint
+}
+
+// DamageAdvice says what to do about a local log that does not verify.
+func DamageAdvice(settings *config.Config) string {
+	return "restore the log from a copy, or keep " + settings.Dirs.AuditDir() + " under another name to begin a new one"
 }
 
 // Append writes records to this machine's log, even if ctx has ended. Where a
 // fleet expects them, it starts the service that ships them.
 func Append(ctx context.Context, settings *config.Config, records ...audit.Record) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := Log(settings).Append(ctx, records...); err != nil {
+	settle := trackRuns(ctx, settings, records)
+	err := Log(settings).Append(ctx, records...)
+	if settle(err == nil); err != nil {
 		return err
 	}
 	if settings.NATS.External() {

@@ -4,14 +4,20 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/statefile"
 )
+
+// maxWorkspaces bounds how many workspaces' digests are kept. One that has been
+// dropped starts afresh, like a new one.
+const maxWorkspaces = 256
 
 // NotePolicy records policy.changed if a workspace's last request was judged
 // under another digest, which is how an edit to a policy's files gets into the
@@ -34,4 +40,22 @@ func NotePolicy(ctx context.Context, settings *config.Config, workspace, digest 
 		}
 	}
 	_ = statefile.Replace(path, []byte(digest), 0o600)
+	keepNewest(dir, maxWorkspaces)
+}
+
+func keepNewest(dir string, count int) {
+	entries, _ := os.ReadDir(dir) // what is not removed now will be next time
+	if len(entries) <= count {
+		return
+	}
+	var files []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, file := range files[min(count, len(files)):] {
+		_ = os.Remove(filepath.Join(dir, file.Name()))
+	}
 }

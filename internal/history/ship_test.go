@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -240,5 +241,9 @@ func TestFlushLeavesASignedCheckpointAndNoticesACutTail(t *testing.T) {
 	check(t, os.WriteFile(Log(machine).Path(), start, 0o600))
 	if _, err := Flush(t.Context(), machine); !errors.Is(err, errDiverged) {
 		t.Errorf("got %v", err)
+	}
+	check(t, os.Remove(filepath.Join(machine.Dirs.AuditDir(), "reached.json")))
+	if _, err := audit.Verify(Log(machine).Lines(0), audit.VerifyOptions{Reached: Reached(machine)}); err == nil {
+		t.Error("the log verifies although the shipper has seen more of it")
 	}
 }

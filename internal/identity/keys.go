@@ -2,6 +2,7 @@
 package identity
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/ed25519"
 	"crypto/x509"
@@ -48,9 +49,11 @@ func ApproverKey(cfg *config.Config, passphrase Passphrase) (ed25519.PrivateKey,
 
 // RequesterKey returns the key that signs this user's requests, made on first use.
 func RequesterKey(cfg *config.Config) (ed25519.PrivateKey, error) {
-	return loadOrCreate(RequesterKeyPath(cfg), func(path string) ([]byte, error) {
-		return nil, fmt.Errorf("%s signs requests unattended, so it cannot have a passphrase", path)
-	})
+	return loadOrCreate(RequesterKeyPath(cfg), unattended)
+}
+
+func unattended(path string) ([]byte, error) {
+	return nil, fmt.Errorf("%s signs requests unattended, so it cannot have a passphrase", path)
 }
 
 func loadOrCreate(path string, passphrase Passphrase) (ed25519.PrivateKey, error) {
@@ -108,8 +111,18 @@ func readKeyFile(path string) ([]byte, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w at %s; `guardexec key new` makes one", errNoKey, path)
 	}
-	return data, err
+	return data, statefile.Explain(err)
 }
+
+// notAKey is the error of a key file whose content is of no use.
+func notAKey(path string, data []byte) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return fmt.Errorf("the key %s is empty; %s", path, keyRemedy)
+	}
+	return fmt.Errorf("%s is not an OpenSSH ssh-ed25519 private key; if it is damaged, %s", path, keyRemedy)
+}
+
+const keyRemedy = "restore it from a backup, or delete it to get a new one, which must be listed wherever the old one was"
 
 // Load reads an OpenSSH Ed25519 private key.
 func Load(path string, passphrase Passphrase) (ed25519.PrivateKey, error) {
@@ -130,7 +143,7 @@ func Load(path string, passphrase Passphrase) (ed25519.PrivateKey, error) {
 	}
 	key, ok := parsed.(*ed25519.PrivateKey)
 	if err != nil || !ok {
-		return nil, fmt.Errorf("%s is not an OpenSSH ssh-ed25519 private key", path)
+		return nil, notAKey(path, data)
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o006 != 0 {
 		return nil, fmt.Errorf("every user can read or change the key %s; run chmod 600 on it", path)
@@ -152,7 +165,7 @@ func PublicKey(path string) (string, error) {
 	if key, ok := parsed.(*ed25519.PrivateKey); ok && err == nil {
 		return sshkey.Of(*key), nil
 	}
-	return "", fmt.Errorf("%s is not an OpenSSH ssh-ed25519 private key", path)
+	return "", notAKey(path, data)
 }
 
 // OwnPublicKey returns this user's approver key, or else their requester key,
@@ -177,6 +190,21 @@ func Protected(path string) (exists, hasPassphrase bool) {
 	_, err = ssh.ParseRawPrivateKey(data)
 	_, hasPassphrase = errors.AsType[*ssh.PassphraseMissingError](err)
 	return true, hasPassphrase
+}
+
+// CheckKeys returns what is wrong with this user's keys. One that would be made
+// on first use need not exist.
+func CheckKeys(cfg *config.Config) error {
+	errLocked := errors.New("it has a passphrase")
+	_, approver := Load(ApproverKeyPath(cfg), func(string) ([]byte, error) { return nil, errLocked })
+	if errors.Is(approver, errLocked) || errors.Is(approver, errNoKey) && cfg.Approvals.Key == "" {
+		approver = nil
+	}
+	_, requester := Load(RequesterKeyPath(cfg), unattended)
+	if errors.Is(requester, errNoKey) {
+		requester = nil
+	}
+	return errors.Join(requester, approver)
 }
 
 // Files lists the keys and NATS logins that the configuration names, which no

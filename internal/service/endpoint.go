@@ -128,7 +128,7 @@ func (f files) writeEndpoint(endpoint *Endpoint) error {
 func (f files) readEndpoint() (*Endpoint, error) {
 	data, err := os.ReadFile(f.endpoint())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, statefile.Explain(err)
 	}
 	var endpoint Endpoint
 	_ = json.Unmarshal(data, &endpoint)

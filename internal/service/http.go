@@ -38,6 +38,9 @@ func (s *shared) serveHealth(response http.ResponseWriter, request *http.Request
 	ctx, cancel := context.WithTimeout(request.Context(), dialDeadline)
 	defer cancel()
 	var problems []string
+	if s.storeFailed.Load() {
+		problems = append(problems, "store: a write failed; it recovers once the disk has room")
+	}
 	for name, task := range s.snapshot() {
 		if err := task.health(ctx); err != nil {
 			problems = append(problems, name+": "+err.Error())

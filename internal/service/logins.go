@@ -19,15 +19,17 @@ import (
 
 const maxLoginSize = 64 << 10
 
+var errNoLogin = errors.New("holds no NATS user key")
+
 // readLogin reads an nkey seed, alone or inside a credentials file.
 func readLogin(path string) (nkeys.KeyPair, error) {
 	data, err := textfile.Read(path, maxLoginSize)
 	if err != nil {
-		return nil, err
+		return nil, statefile.Explain(err)
 	}
 	pair, err := nkeys.ParseDecoratedUserNKey(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s holds no NATS user key: %w", path, err)
+		return nil, fmt.Errorf("%s %w: %w; restore it, or if guardexec made it, run `guardexec stop` to get a new one", path, errNoLogin, err)
 	}
 	return pair, nil
 }
@@ -87,7 +89,8 @@ func newDoorman(files files, arrived func()) (*doorman, error) {
 
 func ensureLogin(path string) (publicKey string, err error) {
 	pair, err := readLogin(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	// Only this home's own server knows a built-in login, so a damaged one costs nothing.
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNoLogin) && os.Remove(path) == nil {
 		return NewLogin(path)
 	} else if err != nil {
 		return "", err

@@ -45,12 +45,13 @@ func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 	if cfg.NATS.External() {
 		endpoint.URL, endpoint.Port = cfg.NATS.Servers(), 0
 	} else {
-		if host.embedded, err = host.startEmbedded(endpoint.Port); err != nil {
+		embedded, err := host.startEmbedded(endpoint.Port)
+		if err != nil {
 			return err
 		}
-		defer host.embedded.WaitForShutdown()
-		defer host.embedded.Shutdown()
-		endpoint.URL, endpoint.Port = host.embedded.ClientURL(), portOf(host.embedded)
+		host.embedded.Store(embedded)
+		defer host.stopEmbedded()
+		endpoint.URL, endpoint.Port = embedded.ClientURL(), portOf(embedded)
 	}
 	if address := cmp.Or(options.HTTP, cfg.Service.HTTP); address != "" {
 		var stopHTTP func()
@@ -142,6 +143,7 @@ func (h *Host) stay(ctx context.Context, endpoint *Endpoint) string {
 		if now, err := os.Stat(files.lifeLock()); err != nil || !os.SameFile(lock, now) {
 			return "its state directory is gone"
 		}
+		h.renewEmbedded(endpoint)
 		if h.OnDemand && h.idleFor() >= idle {
 			return "it is idle"
 		}
@@ -177,5 +179,6 @@ func (s *shared) busy() bool {
 			}
 		}
 	}
-	return s.embedded != nil && s.embedded.NumClients() > own
+	embedded := s.embedded.Load()
+	return embedded != nil && embedded.NumClients() > own
 }

@@ -138,7 +138,8 @@ func openLog(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxLogSize {
 		flags |= os.O_TRUNC
 	}
-	return os.OpenFile(path, flags, 0o600)
+	log, err := os.OpenFile(path, flags, 0o600)
+	return log, statefile.Explain(err)
 }
 
 func lastLine(path string) []byte {

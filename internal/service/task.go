@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -37,7 +38,11 @@ type Host struct {
 
 // shared is the state that all tasks of a service have in common.
 type shared struct {
-	embedded *server.Server
+	// embedded holds nil with an external NATS.
+	embedded atomic.Pointer[server.Server]
+	// storeFailed is set from a failed write of the embedded server until it is renewed.
+	storeFailed atomic.Bool
+	renewed     time.Time
 
 	mu         sync.Mutex
 	tasks      map[string]*taskState
@@ -77,14 +82,15 @@ func (h *Host) Connect(ctx context.Context, role Role, options ...nats.Option) (
 }
 
 func (h *Host) connect(ctx context.Context, role Role, extra []nats.Option) (*nats.Conn, error) {
-	if h.embedded == nil {
+	if h.embedded.Load() == nil {
 		return connectExternal(ctx, h.Config.NATS, role, extra)
 	}
 	options, err := clientOptions(role, config.Login{NKey: config.Path(filesOf(h.Config).login(role))})
 	if err != nil {
 		return nil, err
 	}
-	return dial(ctx, h.embedded.ClientURL(), append(append(options, nats.InProcessServer(h.embedded)), extra...))
+	options = append(options, nats.InProcessServer(h.shared), nats.ReconnectWait(50*time.Millisecond))
+	return dial(ctx, h.embedded.Load().ClientURL(), append(options, extra...))
 }
 
 // StayWhile keeps the service from leaving for as long as busy reports true.

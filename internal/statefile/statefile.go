@@ -17,13 +17,13 @@ import (
 // Replace puts data at path, whole or not at all, and syncs it. Missing
 // directories are made private.
 func Replace(path string, data []byte, mode fs.FileMode) error {
-	return place(path, data, mode, os.Rename)
+	return Explain(place(path, data, mode, os.Rename))
 }
 
 // Create is Replace for a file that must not exist yet. Of several racing
 // callers one succeeds; the others get an error that is fs.ErrExist.
 func Create(path string, data []byte, mode fs.FileMode) error {
-	return place(path, data, mode, os.Link)
+	return Explain(place(path, data, mode, os.Link))
 }
 
 func place(path string, data []byte, mode fs.FileMode, move func(from, to string) error) error {
@@ -56,14 +56,15 @@ func SyncDir(dir string) error {
 }
 
 // Lock takes an exclusive lock on the file at path, which it creates if need
-// be. It gives up after wait. The lock also ends with the process.
+// be. It gives up after wait, or sooner if the holder stays suspended. The lock
+// also ends with the process.
 func Lock(ctx context.Context, path string, wait time.Duration) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+		return nil, Explain(err)
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, Explain(err)
 	}
 	unlock = func() {
 		// A child between fork and exec shares the descriptor, so closing alone may not unlock.
@@ -72,6 +73,9 @@ func Lock(ctx context.Context, path string, wait time.Duration) (unlock func(), 
 	}
 	if err = flock(file, syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		err = queue(ctx, file, wait, unlock)
+		if wait > 0 && errors.Is(err, ErrLocked) {
+			err = fmt.Errorf("%w%s", err, holderOf(path).advice())
+		}
 	} else if err != nil {
 		unlock()
 	}
@@ -97,6 +101,9 @@ func queue(ctx context.Context, file *os.File, wait time.Duration, release func(
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, ErrLocked)
 	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	go watchHolder(ctx, file.Name(), giveUp)
 	// Each such wait holds a thread, so a stuck holder must not make them pile up.
 	if ahead, ok := abandoned.Load(file.Name()); ok {
 		select {
@@ -143,4 +150,15 @@ func flock(file *os.File, how int) error {
 // DiskIsFull reports whether err comes of a full disk or a spent quota.
 func DiskIsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// CheckRoom reports whether a file of some size can be written in dir.
+func CheckRoom(dir string) error {
+	probe, err := os.CreateTemp(dir, ".draft-*")
+	if err != nil {
+		return Explain(err)
+	}
+	defer os.Remove(probe.Name())
+	_, err = probe.Write(make([]byte, 1<<20))
+	return errors.Join(err, probe.Sync(), probe.Close())
 }

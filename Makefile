@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 PREFIX ?= /usr/local
 LDFLAGS = -s -w -X github.com/guardexec/guardexec/internal/buildinfo.version=$(VERSION)
 
-.PHONY: build share install dist bench soak demo test test-hosts vet lint cross clean
+.PHONY: build share install dist bench soak demo test test-hosts options test-options vet lint cross clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/guardexec ./cmd/guardexec
@@ -47,6 +47,16 @@ test-hosts:
 	cp internal/hosttest/package.json '$(HOSTS_DIR)'
 	npm install --prefix '$(HOSTS_DIR)' --ignore-scripts --no-audit --no-fund
 	GUARDEXEC_HOSTS='$(abspath $(HOSTS_DIR))' $(GO) test -count=1 -timeout 30m -v ./internal/hosttest
+
+# The option tables against the help of the real programs. Those that are not pinned here come from PATH,
+# and test-options passes over one of another version. TABLES may name some tables.
+OPTIONS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/guardexec-test-options
+options test-options:
+	test -d '$(OPTIONS_DIR)/conda' || micromamba create -y -q -p '$(OPTIONS_DIR)/conda' -c conda-forge \
+		gh=2.102.0 uv=0.12.21 docker-cli=29.5.2 docker-compose=5.5.1 kubernetes-client=1.34.3
+	npm install --prefix '$(OPTIONS_DIR)' --ignore-scripts --no-audit --no-fund pnpm@10.34.10 yarn@1.22.22
+	PATH='$(OPTIONS_DIR)/conda/bin:$(OPTIONS_DIR)/node_modules/.bin':"$$PATH" scripts/options.py $(if $(findstring test,$@),--check) $(TABLES)
+	$(GO) test -count=1 ./internal/spec
 
 vet:
 	CGO_ENABLED=0 $(GO) vet ./...

@@ -21,7 +21,7 @@ func (r *run) reportDoubts() {
 	wraps := r.commandAt >= 0
 	for _, f := range r.flags {
 		// A wrapper's unlisted flag may take the wrapped program as its value.
-		if f.option == nil && !f.outer && (r.syntax.has(strictFlags) || wraps && f.values == nil && f.entry == nil && !r.syntax.has(looseFlags)) {
+		if f.option == nil && !f.outer && (r.syntax.has(strictFlags) || wraps && f.values == nil && (f.entry == nil || f.entry.needsValue()) && !r.syntax.has(looseFlags)) {
 			r.unknown("flag", f.arg, "the spec of "+r.call.Program+" does not list it")
 		}
 	}

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -76,12 +77,25 @@ func (r *run) concede(rival *run, cause Arg) {
 	}
 	if differs {
 		r.unknown("flag", cause, "the spec of "+r.call.Program+" does not list it, and it may change what the command does")
+	} else if len(r.Unknowns) == 0 && r.commandAt >= 0 {
+		r.concedeCommands(rival)
 	}
 	// A script that is not there may be the flag's value, and the next word the script.
 	if r.Code != nil && r.Code.File != nil && rival.Code != nil && rival.Code.File != nil && !r.exists(r.Code.File.Text) {
 		r.pointAt(*rival.Code.File)
 	}
 	r.finish()
+}
+
+// concedeCommands covers a wrapper whose flag may have a value such as "true",
+// which this reading takes for the program to run.
+func (r *run) concedeCommands(rival *run) {
+	for _, inner := range rival.Inner {
+		same := func(own Inner) bool { return slices.Equal(own.Argv, inner.Argv) }
+		if len(inner.Argv) > 0 && r.set.describes(inner.Argv[0].Text) && !slices.ContainsFunc(r.Inner, same) {
+			r.Inner = append(r.Inner, inner)
+		}
+	}
 }
 
 func (r *run) hasInlineCode() bool { return r.Code != nil && r.Code.Inline != nil }
@@ -98,9 +112,12 @@ func (r *run) mayTakeNext() bool {
 	case next == "--":
 		return slices.ContainsFunc(r.rest[1:], func(arg Arg) bool { return r.isFlag(arg.Text) }) && r.commandAt < 0
 	case r.isFlag(next):
-		// The flag after a swallowed one is no longer its value.
-		o := findOption(r.options, next)
-		return o != nil && o.needsValue() && len(r.rest) > 1 && r.isFlag(r.rest[1].Text)
+		// The word after a swallowed flag is no longer its value.
+		o := cmp.Or(findOption(r.options, next), r.findRecorded(next))
+		if o == nil || !o.needsValue() || len(r.rest) == 1 {
+			return false
+		}
+		return r.isFlag(r.rest[1].Text) || r.meaning.Effects == string(Edits) && r.meaning.countsOperands()
 	}
 	return len(r.Operands) == 0 && len(r.deeper) > 0 || r.syntax.has(stopsEarly) || r.meaning.countsOperands() ||
 		slices.ContainsFunc(r.allRules(), func(rule rule) bool {

@@ -283,8 +283,8 @@ func (r *run) recordUnlisted(name string, arg Arg, values []Arg) {
 	switch {
 	case values != nil || len(r.rest) == 0:
 	case f.entry != nil:
-		// A flag is not taken for a value on the word of the help alone.
-		if f.entry.needsValue() && !r.isFlag(r.rest[0].Text) {
+		// What looks like a flag is read both ways, since versions of a program differ.
+		if f.entry.needsValue() && (!r.isFlag(r.rest[0].Text) || r.choose(arg, 2) == 1) {
 			f.values = []Arg{r.nextValue()}
 		}
 	case r.mayTakeNext() && r.choose(arg, 2) == 1:

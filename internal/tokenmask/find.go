@@ -185,11 +185,12 @@ func (f *finder) afterEcho(end int) {
 	}
 }
 
+var schemes = []string{"bearer", "basic", "token", "digest", "negotiate", "ntlm", "oauth", "apikey", "api-key", "key", "bot", "ssws"}
+
 // credentials masks a header's value, but not the scheme that may start it.
 func (f *finder) credentials(at int) {
 	start := f.skip(at, `\"'`)
 	end := start + len(f.run(start, glance))
-	schemes := []string{"bearer", "basic", "token", "digest", "negotiate", "ntlm", "oauth", "apikey", "api-key", "key", "bot", "ssws"}
 	switch {
 	case slices.Contains(schemes, strings.ToLower(f.text[start:end])):
 		if next := f.skip(end, "\\ \t"); next > end && f.text[next-1] != '\\' {
@@ -231,33 +232,4 @@ func (f *finder) appliesTo(known passwordFlag, at int) bool {
 	}
 	words, _ := commandBefore(f.text, at)
 	return strings.Contains(words, f.owner)
-}
-
-// inURL masks the password in user:password@host, a long user that stands
-// alone, and the secret path of a chat webhook.
-func (f *finder) inURL(at int) {
-	const shortestToken = 20
-	rest := f.text[at:min(len(f.text), at+4*lookBack)]
-	for _, hook := range []string{"hooks.slack.com/services/", "discord.com/api/webhooks/"} {
-		if strings.HasPrefix(rest, hook) {
-			f.value(at + len(hook))
-			return
-		}
-	}
-	authority := rest
-	if end := strings.IndexAny(rest, "/ \t\n"); end >= 0 {
-		authority = rest[:end]
-	}
-	userInfo := authority[:max(0, strings.LastIndexByte(authority, '@'))]
-	user, password, hasPassword := strings.Cut(userInfo, ":")
-	// A client takes what comes before # or ? for the host, which must stay in view.
-	if strings.ContainsAny(user, "#?") || strings.ContainsAny(password, "#?") && strings.Contains(user, ".") {
-		return
-	}
-	if n := inertRun(user); n == len(user) && (tokenshape.Starts(user) || !hasPassword && n >= shortestToken) {
-		f.spans = append(f.spans, span{at, at + n})
-	}
-	if n := inertRun(password); n > 0 {
-		f.spans = append(f.spans, span{at + len(user) + 1, at + len(user) + 1 + n})
-	}
 }

@@ -10,7 +10,17 @@ import (
 // Facts masks a policy input, as valid JSON, and keeps its shape. It leaves
 // alone the fields that hold a vocabulary, such as zones and effects, so that
 // a password of "workspace" cannot change what the facts say.
-func (m *Masker) Facts(input []byte) []byte {
+func (m *Masker) Facts(input []byte) []byte { return mapStrings(input, m.field) }
+
+// vocabulary lists the fields whose values are not taken from the command.
+var vocabulary = []string{
+	"program", "family", "subcommand", "wrappers", "effects", "zone", "contains", "stdin", "source", "language", "kind",
+	"role", "sha256", "name", "expands", "secretRefs", "target", "profile", "ask", "time", "waived",
+	"agent", "session", "user", "host",
+}
+
+// mapStrings changes the string values in JSON, and the keys that are flags.
+func mapStrings(input []byte, change func(key, text string) string) []byte {
 	var out []byte
 	var key string
 	for {
@@ -27,21 +37,18 @@ func (m *Masker) Facts(input []byte) []byte {
 		if isKey {
 			key = text
 		}
-		if masked := m.field(key, text, isKey); masked != text {
-			literal, _ = json.Marshal(masked) // A string always encodes.
+		if text != "" && (!isKey || strings.HasPrefix(key, "-")) {
+			if changed := change(key, text); changed != text {
+				literal, _ = json.Marshal(changed) // A string always encodes.
+			}
 		}
 		out = append(out, literal...)
 	}
 }
 
-func (m *Masker) field(key, text string, isKey bool) string {
-	vocabulary := []string{
-		"program", "family", "subcommand", "wrappers", "effects", "zone", "contains", "stdin", "source", "language", "kind",
-		"role", "sha256", "name", "expands", "secretRefs", "target", "profile", "ask", "time", "waived",
-		"agent", "session", "user", "host",
-	}
+func (m *Masker) field(key, text string) string {
 	switch {
-	case text == "", isKey && !strings.HasPrefix(key, "-"), slices.Contains(vocabulary, key):
+	case slices.Contains(vocabulary, key):
 		return text
 	case key == "command" || key == "text" || key == "parents":
 		return m.Part(text)

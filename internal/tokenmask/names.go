@@ -11,12 +11,12 @@ import (
 var sensitiveEndings = []string{
 	"token", "secret", "password", "passwd", "passphrase", "apikey", "accesskey", "secretkey", "privatekey",
 	"authkey", "accountkey", "subscriptionkey", "masterkey", "encryptionkey", "signingkey", "licensekey",
-	"authorization", "cookie", "bearer", "sshpass", "signature",
+	"authorization", "cookie", "bearer", "sshpass", "signature", "passcode", "secretstring",
 }
 
 // sensitiveWords count only as the last word of a name of several, since
 // ASKPASS and PWD hold paths.
-var sensitiveWords = []string{"pass", "pwd", "pat", "auth"}
+var sensitiveWords = []string{"pass", "pwd", "pw", "pat", "auth"}
 
 func isSensitive(name string) bool {
 	name = strings.ToLower(name)
@@ -25,6 +25,16 @@ func isSensitive(name string) bool {
 	}
 	joined := strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", "")
 	return slices.ContainsFunc(sensitiveEndings, func(ending string) bool { return strings.HasSuffix(joined, ending) })
+}
+
+// isPasswordName reports whether a name is too short to tell by, unless it is assigned to.
+func isPasswordName(name string) bool {
+	return name == "Pwd" || name == "pwd" || strings.EqualFold(name, "pass") || strings.EqualFold(name, "pw")
+}
+
+// holdsCredential judges a variable by its name and its whole value.
+func holdsCredential(name, value string) bool {
+	return (isSensitive(name) || isPasswordName(name) && name != "pwd" || isVague(name) && looksRandom(value)) && plausibleWhole(value)
 }
 
 // isVague reports whether a name holds a credential in some uses and not in
@@ -41,7 +51,8 @@ func looksRandom(value string) bool {
 		strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter)
 }
 
-// passwordFlag is a flag that takes a credential only in some programs.
+// passwordFlag is a flag that takes a credential only in some programs. These few
+// are also found in text that does not parse; the specs know the rest.
 type passwordFlag struct {
 	flag string
 	// after lists words of which one must come earlier in the command.
@@ -103,8 +114,16 @@ func inertRun(text string) int {
 // plausible reports whether value could be a credential, as opposed to a path,
 // a flag, a reference or a switch.
 func plausible(value string) bool {
+	return plausibleWhole(value) && strings.IndexByte(".~-@$*=:", value[0]) < 0
+}
+
+// plausibleWhole is plausible for a parsed value, which may start with any mark.
+func plausibleWhole(value string) bool {
 	const shortest = 3
-	if len(value) < shortest || strings.IndexByte("/.~-@$*=:", value[0]) >= 0 || strings.Contains(value, "://") {
+	isPath := slices.ContainsFunc([]string{"/", "./", "../", "~/", "@/", "@./", string(hole) + "/"}, func(start string) bool { return strings.HasPrefix(value, start) })
+	// A reference that another shell or a template will fill in.
+	isReference := strings.HasPrefix(value, "${") || strings.HasPrefix(value, "$(") || strings.HasPrefix(value, "$") && strings.Trim(value[1:], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == ""
+	if len(value) < shortest && !strings.ContainsRune(value, hole) || isPath || isReference || strings.Contains(value, "://") || strings.HasPrefix(value, Mask) {
 		return false
 	}
 	return !slices.Contains([]string{"true", "false", "yes", "off", "none", "null"}, strings.ToLower(value))

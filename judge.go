@@ -68,6 +68,8 @@ func (g *Guard) parseOptions(p *plan, v view) (parse.Options, error) {
 		Env:       p.env,
 		Opaque:    p.request.SecretRefs,
 		Specs:     specs,
+		// guardexec itself runs text with bash; a caller may use the user's shell.
+		MayBeZsh: !p.enforced,
 	}
 	if p.request.Stdin != "" {
 		options.Stdin = &p.request.Stdin

@@ -35,6 +35,9 @@ type analyzer struct {
 	zones   *zoneMap
 	// dir is opts.Dir, located.
 	dir Path
+	// metZsh is set once there is text that zsh may run, and asZsh while such
+	// text is read as zsh reads it.
+	metZsh, asZsh bool
 
 	// commands is in the order of starting; a repeat leaves a nil behind.
 	commands []*Command

@@ -65,6 +65,7 @@ func (r *run) withheld(name string, v value.Value) value.Value {
 func (r *run) assign(a assignment) {
 	r.trace(a.values...)
 	switch {
+	case r.inZsh() && r.assignInZsh(a):
 	case a.isArray:
 		var attrs attributes
 		if a.appends {

@@ -172,9 +172,13 @@ func (c *command) exec(words []word) outcome {
 	if flags.has('a') {
 		c.unknown(UnknownArgument, flags['a'], "a program may act on the name that it is given; leave out -a")
 	}
-	inner := c.wrapped(c.run, words[len(words)-len(rest):])
-	defer inner.finish()
-	c.state = c.after(inner.runProgram(words[len(words)-len(rest):]))
+	if words = words[len(words)-len(rest):]; c.inZsh() {
+		c.state = c.after(c.runModified(words))
+	} else {
+		inner := c.wrapped(c.run, words)
+		defer inner.finish()
+		c.state = c.after(inner.runProgram(words))
+	}
 	c.abort()
 	return succeeds(c.state)
 }
@@ -198,8 +202,13 @@ func (c *command) bypassFunctions(words []word) outcome {
 	}
 	inner := c.wrapped(c.run, words[len(words)-len(rest):])
 	defer inner.finish()
+	before := c.state
 	out := inner.dispatch(words[len(words)-len(rest):], false)
 	c.keepsStreams = inner.keepsStreams
+	// zsh's command looks only for a program, which cannot change the shell.
+	if c.Program == "command" && inner.Builtin && c.inZsh() {
+		return c.joinOutcomes(out, either(before))
+	}
 	return out
 }
 

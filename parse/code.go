@@ -12,19 +12,24 @@ import (
 const shellLanguage = "shell"
 
 type programKey struct {
-	text  string
-	posix bool
+	text       string
+	posix, zsh bool
 }
 
 // runText follows the frame's script in the current shell.
 func (f *frame) runText(st state) outcome {
-	key := programKey{f.src.text, f.src.posix}
+	key := programKey{f.src.text, f.src.posix, f.readsAsZsh(st)}
+	f.metZsh = f.metZsh || st.has(underZsh)
 	program, parsed := f.programs[key]
 	if !parsed {
 		if !f.spend(len(key.text) / 16) {
 			return either(st)
 		}
-		program = source.Parse(key.text, key.posix)
+		if key.zsh {
+			program = source.ParseZsh(key.text)
+		} else {
+			program = source.Parse(key.text, key.posix)
+		}
 	}
 	if !parsed && f.depth > 0 {
 		if f.programs == nil {
@@ -227,7 +232,7 @@ func (in *invocation) runCodeFrom(fd int, language string, follows bool, args []
 // shellOptions returns the options that a shell's own flags set.
 func (in *invocation) shellOptions() shellOptions {
 	outer := in.options
-	in.options = 0
+	in.options = dialectOf(in.Program)
 	for _, letter := range "aeuCP" {
 		if in.hasFlag("-"+string(letter)) && !in.hasFlag("+"+string(letter), "+o") {
 			in.setOption(optionNamed(letter), true)
@@ -278,6 +283,13 @@ func (c *command) startShell(r *run, s *script, code value.Value, args []value.V
 		args = append(args[:1:1], rest...)
 	}
 	child.options |= options
+	// If the first word vanishes, the next is $0.
+	for len(args) > 1 && args[0].Many && !args[0].IsGlob() {
+		if i, _ := r.choose(2); i == 0 {
+			break
+		}
+		args = args[1:]
+	}
 	if len(args) > 0 {
 		rest := args[1:]
 		if args[0].Many {

@@ -189,6 +189,10 @@ func (r *run) simple(s *syntax.Stmt) outcome {
 	defer c.finish()
 	return c.withRedirects(s.Redirs, func() outcome {
 		switch cmd := s.Cmd.(type) {
+		case nil:
+			if c.inZsh() {
+				c.copyInput()
+			}
 		case *syntax.CallExpr:
 			return c.callWith(cmd.Assigns, words)
 		case *syntax.DeclClause:
@@ -290,6 +294,14 @@ func (c *command) dispatch(words []word, withFunctions bool) outcome {
 			c.Program = name.Text
 			c.setArguments(args)
 			return c.callFunction(fn.definitions[i], args)
+		}
+	}
+	if c.inZsh() {
+		if c.isNoCommand(name.Value) {
+			return fails(c.state)
+		}
+		if out, differs := c.zshBuiltin(words, args); differs {
+			return out
 		}
 	}
 	if out, isBuiltin := c.builtin(words, args); isBuiltin {

@@ -27,7 +27,7 @@ func (c *command) declareClause(clause *syntax.DeclClause) outcome {
 	var assignments []assignment
 	var args []value.Value
 	for _, a := range clause.Args {
-		if w := asWord(a); w != nil {
+		if w := asWord(a); w != nil && (a.Name == nil || !c.inZsh()) {
 			words := valuesOf(c.words([]*syntax.Word{w}))
 			args, assignments = append(args, words...), append(assignments, c.readDeclared(&d, words)...)
 			continue
@@ -132,7 +132,7 @@ func (c *command) declare(d declaration, assignments []assignment) outcome {
 		d.add |= readonly
 	case d.has("nI"):
 		c.notFollowed(c.at, "a name reference makes one variable stand for another; use the variable itself")
-	case c.Program == "local" && !c.call.inFunction():
+	case c.Program == "local" && !c.call.inFunction() && !c.inZsh():
 		return fails(c.state)
 	}
 	for _, a := range assignments {
@@ -148,6 +148,10 @@ func (c *command) declareOne(d declaration, a assignment) {
 	isArray := d.has("aA") || c.attributesOf(a.name)&(array|unordered) != 0
 	if v := value.Join(a.values, " "); isArray && !a.isArray && (strings.HasPrefix(v.Text, "(") || startsWild(v) || v.Has(value.Odd)) {
 		c.notFollowed(a.at, "bash expands a quoted array again, which can run commands; leave out the quotes")
+	}
+	// Given only the name of a variable that is set, zsh prints it.
+	if len(a.values) == 0 && !a.isArray && d.flags == "" && d.add == 0 && c.inZsh() && !c.call.inFunction() {
+		c.printVariables([]assignment{a}, true)
 	}
 	touched := c.vars.Get(a.name) != nil
 	isLocal := c.call.inFunction() && c.Program != "export" && c.Program != "readonly" && !d.has("g")

@@ -50,6 +50,10 @@ func (c *command) changeDirectory(target value.Value, physical bool) outcome {
 	before, from := c.state, c.dir()
 	c.update("OLDPWD", func(b binding) binding { return scalar(from, b.attrs&exported) })
 	c.dirs = []value.Value{dir}
+	// The shell would have resolved the dots that are left.
+	if !dir.Known() && strings.Contains(dir.Text, "/..") {
+		dir = dir.Blur("$PWD")
+	}
 	c.vars = c.vars.With("PWD", only(scalar(dir, exported)))
 	moved := c.state
 	if c.state = before; certain {

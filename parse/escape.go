@@ -5,11 +5,12 @@ import (
 	"strings"
 )
 
-// An escapeStyle is one of bash's dialects of backslash escapes.
+// An escapeStyle is one of the shells' dialects of backslash escapes.
 type escapeStyle int
 
 const (
 	ansiC        escapeStyle = iota // $'...'
+	zshQuote                        // $'...' and print in zsh
 	printfFormat                    // the format of printf
 	echoStyle                       // echo -e
 	printfArg                       // printf %b
@@ -61,6 +62,12 @@ func decodeEscape(s string, style escapeStyle) (string, int) {
 		} else if used > 0 {
 			return string(n), 1 + used
 		}
+	}
+	switch {
+	case style == zshQuote && (c == 'C' || c == 'M'):
+		return "\x00", 1 // a key's name, which callers treat as unknown
+	case style == zshQuote:
+		return "", 0
 	}
 	return `\`, 0
 }

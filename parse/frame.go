@@ -28,6 +28,9 @@ type frame struct {
 	// pipes counts the captures of output that are in progress.
 	pipes int
 
+	// stage is the innermost stage of a pipeline.
+	stage *stage
+
 	shell *shell
 	loop  *loop
 	call  *activation

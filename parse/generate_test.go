@@ -3,6 +3,7 @@ package parse
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -60,7 +61,30 @@ var grammar = map[string][]string{
 // flatAlternatives is how many of a recursive rule's first alternatives end the recursion.
 var flatAlternatives = map[string]int{"stmt": 6, "word": 26}
 
-func generateScript(seed uint64, root string) string {
+// zshisms holds more alternatives for each rule, which mean something else to zsh.
+var zshisms = map[string][]string{
+	"stmt": {
+		"repeat 2 «call»", "{ «print»; } | read «var»", "ok | «cd»", "{ echo «code» >! ROOT/s; . ROOT/s; }", "{ echo «code» >>!ROOT/s; . ROOT/s; }",
+		`echo «code» >/dev/null | "$BASH"`, "{ echo «code» > ROOT/s > /dev/null; . ROOT/s; }", `echo 'ok\nno «plain»' | "$BASH"`,
+	},
+	"call": {"nocorrect ok «word»", "- ok «word»", "=ok «word»", "noglob ok «plain»", "ok «param» «param»", "ok «param» «param»"},
+	"set":  {"a+=«word»", "a=«word»", "local «var»=«word»", "argv=(«word» «word»)", "«var»=$PWD/cmd/a.go", "«var»[1]=«plain»", "cdpath=(~ cmd)"},
+	"cd":   {"cd ws ws/cmd", "chdir «dir»", "command cd «dir»", "cd +1 >/dev/null"},
+	"word": {"=ok", "~«var»", `~"/p"`, "$z~", "**/*.go", `$'\.p'`, "{1..$#}"},
+	"param": {
+		"$«var»:«modifier»", "$«var»:«modifier»:«modifier»", "${«var»:«modifier»}", "$PWD:«modifier»", "$a:«modifier»", "$a", "${#a}", "$#a",
+		"$a[«digit»]", "$a[-1]", "$a[2,3]", "$«var»[«digit»]", "$«var»[2,-1]", "$=«var»", "$argv",
+	},
+	"modifier": {"h", "h", "t", "r", "e", "a", "A", "u", "l", "s/p/q/", "gs/p//"},
+}
+
+func generateScript(seed uint64, root string) string { return generate(seed, root, nil) }
+
+func generateZshScript(seed uint64, root string) string {
+	return strings.ReplaceAll(generate(seed, root, zshisms), `"$BASH"`, "zsh -f")
+}
+
+func generate(seed uint64, root string, more map[string][]string) string {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var script strings.Builder
 	var expand func(text string, depth int)
@@ -72,7 +96,7 @@ func generateScript(seed uint64, root string) string {
 			}
 			var name string
 			name, text, _ = strings.Cut(rest, "»")
-			alternatives := grammar[name]
+			alternatives := slices.Concat(grammar[name], more[name])
 			if n, recursive := flatAlternatives[name]; recursive && depth > 1 && (name == "stmt" || depth > 3) {
 				alternatives = alternatives[:n]
 			}

@@ -21,7 +21,7 @@ const (
 
 // The bounds on expanding one pattern. Past them the rest of it is unknown.
 const (
-	maxMatches  = 1000
+	maxMatches  = 10_000
 	maxCompared = 50_000
 	maxWalked   = 5_000
 )
@@ -64,7 +64,7 @@ func withWildcards(v value.Value, active []bool) value.Value {
 
 func globHole(pattern string) value.Hole {
 	traits := value.Name
-	if pattern == "**" {
+	if strings.HasPrefix(pattern, "**") {
 		traits = value.Below
 	}
 	return value.Hole{Source: pattern, Traits: traits, Glob: true}
@@ -86,8 +86,13 @@ func (r *run) matches(pattern value.Value) (found []string, complete bool) {
 		// search only adds what is near at hand.
 		g.options, g.limit = g.options|globstar|dotglob, maxWalked
 	}
-	found = []string{""}
 	names := pattern.Split("/")
+	isDeep := func(name value.Value) bool { return name.Pattern() == "**" || name.Pattern() == "***" }
+	if r.inZsh() && slices.ContainsFunc(names[:len(names)-1], isDeep) {
+		// zsh searches the tree, as find does.
+		walks, g.options, g.limit = true, g.options|globstar, maxWalked
+	}
+	found = []string{""}
 	for i, name := range names {
 		separator := "/"[:min(len(names)-1-i, 1)]
 		var next []string
@@ -124,7 +129,7 @@ type globber struct {
 // expand adds the entries of dir that match name to found.
 func (g *globber) expand(found []string, dir string, name value.Value, separator string) []string {
 	pattern := name.Pattern()
-	deep := g.options&globstar != 0 && pattern == "**"
+	deep := g.options&globstar != 0 && (pattern == "**" || pattern == "***")
 	if deep && separator != "" {
 		found = append(found, dir)
 	}
@@ -152,7 +157,8 @@ func (g *globber) expand(found []string, dir string, name value.Value, separator
 		}
 	}
 	for _, subdir := range subdirs {
-		if file, _ := g.resolve(subdir, false); g.stat(file).Kind == disk.Directory {
+		// Three stars make zsh follow links.
+		if file, _ := g.resolve(subdir, pattern == "***"); g.stat(file).Kind == disk.Directory {
 			found = g.expand(found, subdir+"/", name, separator)
 		}
 	}

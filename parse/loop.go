@@ -79,10 +79,13 @@ func (f *frame) forClause(cmd *syntax.ForClause, st state) outcome {
 	}
 	return f.header(iter, st, func(r *run) outcome {
 		var items []value.Value
-		if iter.InPos.IsValid() {
+		if iter.InPos.IsValid() || iter.Lparen.IsValid() {
 			items = valuesOf(r.words(iter.Items))
 		} else {
 			items = r.binding(positionalName).values
+		}
+		if iter.Name == nil {
+			return r.overSeveralNames(cmd, iter, items)
 		}
 		if cmd.Select {
 			r.set("REPLY", value.Unknown("$REPLY", value.Any), f.src.extentOf(iter))

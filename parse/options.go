@@ -19,6 +19,9 @@ type Options struct {
 	Opaque []string
 	// Stdin is the request's standard input, if it gives one.
 	Stdin *string
+	// MayBeZsh is set when the caller may give the text to zsh. The facts then
+	// list zsh's reading of it beside bash's.
+	MayBeZsh bool
 	// Indirect marks every command as indirect, for the exec gate.
 	Indirect bool
 	// Executable, with Argv, is the file being executed when that is already

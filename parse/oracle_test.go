@@ -11,15 +11,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/guardexec/guardexec/internal/testbin"
 	"github.com/guardexec/guardexec/parse/internal/wildcard"
 )
 
 var (
-	oracleSeed    = flag.Uint64("oracle.seed", 0, "the seed of the first script that is run in bash")
-	oracleScripts = flag.Uint64("oracle.scripts", 200, "how many scripts are run in bash")
+	oracleSeed    = flag.Uint64("oracle.seed", 0, "the seed of the first script that is run in a real shell")
+	oracleScripts = flag.Uint64("oracle.scripts", 200, "how many scripts are run in a real shell")
 )
 
-// A start is a program that bash really started.
+// A start is a program that a shell really started.
 type start struct {
 	dir, program string
 	args         []string
@@ -39,7 +40,23 @@ func TestBashStartsNothingThatTheFactsMiss(t *testing.T) {
 	if err != nil {
 		t.Fatal("bash is the oracle of this test: ", err)
 	}
-	m := newMachine(t, nil)
+	compareWithShell(t, newMachine(t, nil), []string{bash, "--norc", "--noprofile", "-c"}, generateScript)
+}
+
+func TestZshStartsNothingThatTheFactsMiss(t *testing.T) {
+	t.Parallel()
+	testbin.Need(t, "zsh")
+	zsh, err := exec.LookPath("zsh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := newMachine(t, map[string]string{".bin/zsh": "-> " + zsh})
+	m.opts.MayBeZsh = true
+	compareWithShell(t, m, []string{zsh, "-f", "-c"}, generateZshScript)
+}
+
+func compareWithShell(t *testing.T, m *machine, shell []string, generate func(seed uint64, root string) string) {
+	t.Helper()
 	log, scratch := m.home+"/.log/starts", m.home+"/.log"
 	standIn := strings.ReplaceAll(recorder, "LOG", "'"+log+"'")
 	m.add(t, map[string]string{".log/": "", ".bin/ok": standIn, ".bin/wc": standIn + "echo 0\n", ".bin/no": standIn + "exit 1\n", ".bin/say": standIn + "echo '../p q'\n"})
@@ -48,7 +65,7 @@ func TestBashStartsNothingThatTheFactsMiss(t *testing.T) {
 	var understood, starts uint64
 	for seed := *oracleSeed; seed < *oracleSeed+*oracleScripts; seed++ {
 		_, _ = os.Remove(log), os.Remove(scratch+"/s")
-		script := generateScript(seed, scratch)
+		script := generate(seed, scratch)
 		facts, err := Text(t.Context(), script, m.opts)
 		if err != nil {
 			continue
@@ -58,10 +75,10 @@ func TestBashStartsNothingThatTheFactsMiss(t *testing.T) {
 			continue
 		}
 		understood++
-		for _, s := range runInBash(t, bash, script, m.opts, log) {
+		for _, s := range runInShell(t, shell, script, m.opts, log) {
 			if starts++; !slices.ContainsFunc(facts.Commands, s.isCoveredBy) {
 				listed := slices.DeleteFunc(m.describe(facts), func(line string) bool { return !strings.HasPrefix(line, "["+s.program) })
-				t.Errorf("seed %d:\n%s\nbash started %q\nbut the facts list only\n  %s", seed, script, s, strings.Join(listed, "\n  "))
+				t.Errorf("seed %d:\n%s\nthe shell started %q\nbut the facts list only\n  %s", seed, script, s, strings.Join(listed, "\n  "))
 				break
 			}
 		}
@@ -76,11 +93,11 @@ func runsUnknown(c Command) bool {
 	return !c.Indirect && slices.ContainsFunc(c.Unknowns, func(u Unknown) bool { return u.Kind == UnknownCode || u.Kind == UnknownProgram })
 }
 
-func runInBash(t *testing.T, bash, script string, opts Options, log string) []start {
+func runInShell(t *testing.T, shell []string, script string, opts Options, log string) []start {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, bash, "--norc", "--noprofile", "-c", script, "bash")
+	cmd := exec.CommandContext(ctx, shell[0], slices.Concat(shell[1:], []string{script, filepath.Base(shell[0])})...)
 	cmd.Dir, cmd.Env = opts.Dir, opts.Env
 	// Collecting the output waits for whatever the script left running.
 	if _, err := cmd.CombinedOutput(); ctx.Err() != nil || cmd.ProcessState == nil {
@@ -113,6 +130,7 @@ func (s start) isCoveredBy(c Command) bool {
 }
 
 func coversPath(p Path, file string) bool {
+	p.Path = strings.ReplaceAll(p.Path, "**/", "*")
 	return p.Zone == ZoneUnknown || p.Path == file || (!p.Known || p.Glob) && (wildcard.Match(p.Path, file) || wildcard.Match(p.Path, file+"/"))
 }
 
@@ -127,7 +145,7 @@ func coversArgs(patterns, texts, args []string) bool {
 	}
 	for i, arg := range args {
 		// A bracket expression that matches no file stays as it is.
-		pattern := strings.NewReplacer("\x00", "*", `\[`, `\[`, "[cd]", "*").Replace(patterns[0])
+		pattern := strings.NewReplacer("\x00", "*", `\[`, `\[`, "[cd]", "*", "**/", "*").Replace(patterns[0])
 		if !anything && arg != texts[0] && !wildcard.Match(pattern, arg) {
 			return false
 		}

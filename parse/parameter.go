@@ -18,9 +18,15 @@ type parameter struct {
 	all string
 	// inexact is set when the number and order of values are not certain.
 	inexact bool
+	// shuffled is set when the order is not, as in an array with gaps.
+	shuffled bool
 }
 
 func (b *builder) addParameter(exp *syntax.ParamExp, quoted bool) {
+	if b.inZsh() {
+		b.addParameterInZsh(exp, nil, quoted)
+		return
+	}
 	source := b.src.textOf(exp)
 	if exp.Param == nil {
 		b.addExpansion(value.Unknown(source, value.Any), quoted)
@@ -32,9 +38,24 @@ func (b *builder) addParameter(exp *syntax.ParamExp, quoted bool) {
 		b.addList(parameter{values: []value.Value{names}, all: "@"}, quoted)
 		return
 	}
-	p := b.selectParameter(exp, source)
+	b.applyOperator(b.selectParameter(exp, source), exp, source, quoted)
+}
+
+// applyOperator adds what an expansion makes of the parameter that it selects.
+func (b *builder) applyOperator(p parameter, exp *syntax.ParamExp, source string, quoted bool) {
+	if p.shuffled && p.all != "" && len(p.values) > 1 && !exp.Length {
+		// The values are listed as they stand too, since that shows the known ones.
+		if i, chosen := b.choose(2); i == 1 || !chosen {
+			some := value.Cover(source, p.values...)
+			some.Many = true
+			p.values = []value.Value{some}
+		}
+	}
 	switch {
 	case exp.Length:
+		if p.all != "" && exp.Index != nil && len(p.values) == 0 && b.has(nounset) && b.attributesOf(p.name)&(array|unordered) == 0 {
+			b.notFollowed(b.src.extentOf(exp), "under set -u, bash abandons the line if this array is not set; start it with "+p.name+"=()")
+		}
 		p = parameter{values: []value.Value{p.length(source)}}
 	case exp.Slice != nil:
 		p = b.slice(p, exp.Slice, source)
@@ -69,7 +90,7 @@ func (b *builder) addList(p parameter, quoted bool) {
 	}
 	if p.all == "" || !b.splits || quoted && p.all == "*" {
 		separator := value.Of(" ")
-		if ifs, _, set := b.settingIf(p.all == "*", "IFS"); set {
+		if ifs, _, set := b.settingIf(p.all == "*" || p.all != "" && b.inZsh(), "IFS"); set {
 			separator = ifs.Slice(0, min(len(ifs.Text), 1))
 		}
 		joined := value.Join(p.values, separator.Text)
@@ -86,7 +107,7 @@ func (b *builder) addList(p parameter, quoted bool) {
 		if quoted {
 			b.addQuoted(v)
 		} else {
-			b.split(v)
+			b.addExpansion(v, false)
 		}
 	}
 }
@@ -102,6 +123,10 @@ func (p parameter) each(change func(value.Value) value.Value) parameter {
 	p.values = slices.Clone(p.values)
 	for i, v := range p.values {
 		p.values[i] = change(v)
+		// In one string that holds several words, only some of them change.
+		if v.Many && p.all == "" && !v.Known() {
+			p.values[i] = value.Cover(p.values[i].String(), p.values[i], v)
+		}
 		p.values[i].Many = v.Many
 	}
 	return p
@@ -163,7 +188,7 @@ func (r *run) named(name string, index syntax.ArithmExpr, source string) paramet
 	}
 	if w, ok := index.(*syntax.Word); ok && (w.Lit() == "@" || w.Lit() == "*") {
 		b := r.binding(name)
-		return parameter{name: name, values: b.values, all: w.Lit(), inexact: !b.countable()}
+		return parameter{name: name, values: b.values, all: w.Lit(), inexact: !b.countable(), shuffled: b.has(unordered)}
 	}
 	position := value.Of("0")
 	if index != nil {
@@ -205,6 +230,10 @@ func (r *run) element(b binding, position value.Value, source string) []value.Va
 	v := value.Cover(source, candidates...)
 	if len(b.values) <= maxAlternatives {
 		v = r.oneOf(source, candidates)
+	}
+	// Text next to an unknown list of words sticks to only one of them.
+	if v.Many && v.Has(value.Wild) && v.Text != value.Mark {
+		v = v.Blur(source)
 	}
 	v.Many = false
 	return []value.Value{v}
@@ -290,28 +319,32 @@ func (b *builder) addOperand(w *syntax.Word, quoted bool) {
 	if w == nil {
 		return
 	}
-	for i, part := range w.Parts {
+	b.eachPart(w.Parts, quoted, func(i int, part syntax.WordPart) {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			if quoted {
 				b.addQuoted(b.src.literal(unescape(part.Value, "$`\"\\}")))
-				continue
+				return
 			}
 			text := builder{run: b.run}
 			text.addWithTildes(part.Value, i == 0, i == len(w.Parts)-1, false)
 			for _, p := range text.pieces {
-				b.addExpansion(p.Value, !p.active)
+				if b.inZsh() {
+					b.add(p, p.Text != "")
+				} else {
+					b.addExpansion(p.Value, !p.active)
+				}
 			}
 		case *syntax.SglQuoted:
 			if quoted {
 				b.addQuoted(b.src.literal("'" + part.Value + "'"))
-				continue
+				return
 			}
 			b.addPart(part, false)
 		default:
 			b.addPart(part, quoted)
 		}
-	}
+	})
 }
 
 func (r *run) slice(p parameter, s *syntax.Slice, source string) parameter {
@@ -333,7 +366,11 @@ func (r *run) slice(p parameter, s *syntax.Slice, source string) parameter {
 		})
 	}
 	if p.name == positionalName {
-		p.values = append([]value.Value{r.get(zeroName)}, p.values...)
+		zero := r.named(zeroName, nil, source).values
+		if r.inZsh() {
+			zero = r.zshBinding(zeroName).values
+		}
+		p.values = append([]value.Value{value.Join(zero, "")}, p.values...)
 	}
 	if known && !p.inexact {
 		from, to := sliceBounds(len(p.values), offset, length)

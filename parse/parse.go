@@ -23,6 +23,9 @@ func Text(ctx context.Context, text string, opts Options) (Facts, error) {
 		return Facts{}, err
 	}
 	return analyze(ctx, text, opts, func(f *frame, st state) {
+		if opts.MayBeZsh {
+			st.options |= underZsh
+		}
 		f.runShell(st, func(f *frame, st state) outcome { return f.runText(st) })
 	})
 }
@@ -96,7 +99,9 @@ func analyze(ctx context.Context, text string, opts Options, walk func(*frame, s
 		}
 	}()
 	a.dir = a.locateAtStart(opts.Dir)
-	walk(a.start())
+	if walk(a.start()); a.metZsh && a.err == nil {
+		a.addZshReading(walk)
+	}
 	if a.err != nil {
 		return Facts{}, a.err
 	}

@@ -117,6 +117,31 @@ func TestAFIFOIsNeverOpened(t *testing.T) {
 	m.check(t, "sh p; . ./p; ./p; cat p/*; sh /dev/zero\n=> [sh|p] ?code\n=> [sh|/dev/zero] ?code")
 }
 
+func TestAGlobOfThousandsOfFilesIsKnown(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{}
+	for i := range 1024 {
+		files[fmt.Sprint("ws/data/", i, ".json")] = ""
+	}
+	newMachine(t, files).check(t, "wc -l data/*.json\n=> [wc reads:WS/data/999.json\n!> [wc reads@unknown")
+}
+
+func TestALongChainIsFollowed(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, nil)
+	m.opts.MayBeZsh = true
+	const length = 3000
+	for _, link := range []string{"touch f%d && ", "echo x > f%d || ", "v%d=$(ls) && "} {
+		var text strings.Builder
+		for i := range length {
+			fmt.Fprintf(&text, link, i)
+		}
+		if facts, err := Text(t.Context(), text.String()+"ls", m.opts); err != nil || len(facts.Commands) <= length {
+			t.Errorf("%s: %d commands, %v", link, len(facts.Commands), err)
+		}
+	}
+}
+
 func TestAWideGlobHidesNoMatchSilently(t *testing.T) {
 	t.Parallel()
 	files := map[string]string{}
@@ -203,12 +228,15 @@ var everydayCommands = []string{
 
 func FuzzText(f *testing.F) {
 	m := newMachine(f, map[string]string{"ws/s.sh": "f() { local x=$1; }; f \"$@\"\n"})
+	m.opts.MayBeZsh = true
 	for _, seed := range everydayCommands {
 		f.Add(seed)
 	}
-	for seed := range uint64(40) {
+	for seed := range uint64(30) {
 		f.Add(generateScript(seed, "."))
+		f.Add(generateZshScript(seed, "."))
 	}
+	f.Add(`for a b (c d) { () { print -l ${(e)a} ${${b}[1]:h2} $+a *(N) <1-2> } $a } always { x[2]=(y) &! }; emulate zsh -c '< f' >>&! g`)
 	f.Add(`exec 3<>/dev/tcp/h/1 {x}>f; trap 'a $1' INT; . ./s.sh ~+ {a..c}; declare -A m=([k]=v); getopts a: o; mapfile -t l <&3`)
 	f.Add(`ssh h "find . -exec sh -c 'a {}' \;" | xargs -I{} ln -s {} l; pushd +1; printf -v x '%b%5d' '\0101'; read -ra p; let i++`)
 	f.Add(`a $(printf "%$((n))s" b)`)

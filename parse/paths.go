@@ -274,6 +274,11 @@ func mayEscape(dir string, rest value.Value) bool {
 // to be: each match of a wildcard.
 func (r *run) paths(v value.Value, followLast bool) []Path {
 	found := []Path{r.locate(v, followLast)}
+	if plain := foldedToASCII(v.Text); plain != v.Text {
+		other := v
+		other.Text = plain
+		found = append(found, r.locate(other, followLast))
+	}
 	abs := r.absolute(v)
 	if r.isRemote() || !abs.IsGlob() || !abs.OnlyGlob() {
 		return found
@@ -287,6 +292,7 @@ func (r *run) paths(v value.Value, followLast bool) []Path {
 	if !complete {
 		unseen := found[0]
 		unseen.Zone, unseen.Known, unseen.Relative = ZoneUnknown, false, ""
+		unseen.Text = "what " + unseen.Text + " matches among so many files"
 		found = append(found, unseen)
 	}
 	return found

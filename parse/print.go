@@ -12,17 +12,21 @@ func (c *command) echo(args []value.Value) []value.Value {
 	if !c.captured(1) {
 		return nil
 	}
-	end, escapes := "\n", false
+	end, escapes, raw := "\n", false, false
+	args = onOneLine(args)
 	all := args
 	for len(args) > 0 && len(args[0].Text) > 1 && args[0].Text[0] == '-' && strings.Trim(args[0].Text[1:], "neE") == "" {
 		for _, letter := range args[0].Text[1:] {
 			if letter == 'n' {
 				end = ""
 			} else {
-				escapes = letter == 'e'
+				escapes, raw = letter == 'e', letter == 'E'
 			}
 		}
 		args = args[1:]
+	}
+	if c.Builtin && c.inZsh() {
+		return []value.Value{zshEcho(args, end, raw)}
 	}
 	text := value.Concat(value.Join(args, " "), value.Of(end))
 	if escapes {
@@ -33,6 +37,17 @@ func (c *command) echo(args []value.Value) []value.Value {
 		return []value.Value{text, decoded(value.Concat(value.Join(all, " "), value.Of(end)), printfArg), decoded(text, printfArg)}
 	}
 	return []value.Value{text}
+}
+
+// onOneLine notes that the matches of each wildcard are printed side by side.
+func onOneLine(args []value.Value) []value.Value {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if arg.Many {
+			args[i] = arg.WithHoles(func(h *value.Hole) { h.Spaced = true })
+		}
+	}
+	return args
 }
 
 // decoded resolves the escapes in a value's known parts.

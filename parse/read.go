@@ -73,6 +73,7 @@ func (c *command) read(args []value.Value) outcome {
 	} else if len(lines) > 0 {
 		line = c.oneOf("…", lines)
 	}
+	line = c.withAnyWords(line)
 	if !flags.has('r') && strings.Contains(line.Text, `\`) {
 		line = line.Blur("…")
 	}
@@ -92,6 +93,18 @@ func (c *command) read(args []value.Value) outcome {
 		out.failed = c.join(out.failed, out.ok)
 	}
 	return out
+}
+
+// withAnyWords picks whether a list that was printed on a line had one item.
+// If not, the line has any number of words.
+func (r *run) withAnyWords(line value.Value) value.Value {
+	if !line.Many || !slices.ContainsFunc(line.Holes, func(h value.Hole) bool { return h.Spaced }) {
+		return line
+	}
+	if i, chosen := r.choose(2); chosen && i == 0 {
+		return line
+	}
+	return line.Blur(line.String())
 }
 
 // ownsInput reports whether the statement has a heredoc or here-string of its own.
@@ -175,8 +188,9 @@ func (c *command) mapfile(args []value.Value) {
 		lines = slices.Concat(c.binding(name).values, lines)
 	}
 	for i, line := range lines {
-		if !flags.has('t') && !flags.has('d') {
-			lines[i] = value.Concat(line, value.Of("\n"))
+		lines[i] = c.withAnyWords(line)
+		if lines[i].Many = line.Many; !flags.has('t') && !flags.has('d') {
+			lines[i] = value.Concat(lines[i], value.Of("\n"))
 		}
 	}
 	if c.plainName(name, c.at) {

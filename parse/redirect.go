@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ const maxDescriptors = 64
 // redirect applies redirects to the state and lists them in the command. It
 // reports whether one may fail, in which case the command does not run.
 func (c *command) redirect(redirects []*syntax.Redirect) (mayFail bool) {
+	taken := c.pipedFDs(redirects)
 	for _, rd := range redirects {
 		to, fds, sure := c.open(rd)
 		mayFail = mayFail || !sure
@@ -27,7 +29,11 @@ func (c *command) redirect(redirects []*syntax.Redirect) (mayFail bool) {
 			if fd == anyDescriptor && c.isOpen(fd) {
 				to = c.stream(fd).merge(to)
 			}
-			c.state = c.withStream(fd, to)
+			if slices.Contains(taken, fd) && c.inZsh() {
+				c.state = c.withStream(fd, multio(fd, c.stream(fd), to))
+			} else {
+				c.state, taken = c.withStream(fd, to), append(taken, fd)
+			}
 		}
 		if len(c.streams) > maxDescriptors {
 			c.exceed("the number of open descriptors", maxDescriptors)
@@ -59,12 +65,13 @@ func (c *command) open(rd *syntax.Redirect) (to *stream, fds []int, sure bool) {
 		return c.document(value.Concat(c.text(rd.Word), value.Of("\n"))), []int{0}, true
 	case syntax.RdrIn, syntax.RdrInOut, syntax.DplIn:
 		fds = []int{0}
-	case syntax.RdrAll, syntax.AppAll:
+	case syntax.RdrAll, syntax.AppAll, syntax.RdrAllClob, syntax.AppAllClob:
 		fds = []int{1, 2}
 	default:
 		fds = []int{1}
 	}
-	target := c.redirectTarget(rd.Word)
+	targets := c.redirectTargets(rd.Word)
+	target := targets[0]
 	if rd.Op == syntax.DplIn || rd.Op == syntax.DplOut {
 		if to, sure, isDescriptor := c.duplicate(target); isDescriptor {
 			return to, fds, sure
@@ -77,16 +84,20 @@ func (c *command) open(rd *syntax.Redirect) (to *stream, fds []int, sure bool) {
 		return to, fds, false
 	}
 	to = c.openFile(target, rd)
+	for _, more := range targets[1:] {
+		to = multio(fds[0], to, c.openFile(more, rd))
+	}
 	return to, fds, to.kind == StdinClosed
 }
 
-func (c *command) redirectTarget(w *syntax.Word) value.Value {
+// redirectTargets returns one target, or in zsh as many as the word makes.
+func (c *command) redirectTargets(w *syntax.Word) []value.Value {
 	words := c.words([]*syntax.Word{w})
-	if len(words) == 1 {
-		return words[0].Value
+	if len(words) == 1 || len(words) > 1 && c.inZsh() {
+		return valuesOf(words)
 	}
 	// Bash refuses this, but a plain sh takes the text unsplit.
-	return value.Join(valuesOf(words), " ")
+	return []value.Value{value.Join(valuesOf(words), " ")}
 }
 
 func (c *command) document(text value.Value) *stream {
@@ -99,15 +110,12 @@ func (r *run) heredoc(rd *syntax.Redirect) value.Value {
 		return value.Value{}
 	}
 	_, literal, _ := source.Delimiter(rd.Word)
-	var parts []value.Value
-	for i, part := range rd.Hdoc.Parts {
-		if !r.spend(2) {
-			break
-		}
+	b := builder{run: r}
+	b.eachPart(rd.Hdoc.Parts, true, func(i int, part syntax.WordPart) {
 		lit, isText := part.(*syntax.Lit)
-		if !isText {
-			parts = append(parts, r.quotedText(part))
-			continue
+		if !r.spend(2) || !isText {
+			b.addPart(part, true)
+			return
 		}
 		text := lit.Value
 		if rd.Op == syntax.DashHdoc {
@@ -116,9 +124,9 @@ func (r *run) heredoc(rd *syntax.Redirect) value.Value {
 		if !literal {
 			text = unescape(text, "$`\\")
 		}
-		parts = append(parts, r.src.literal(text))
-	}
-	return value.Concat(parts...)
+		b.addQuoted(r.src.literal(text))
+	})
+	return b.concatenated()
 }
 
 func stripTabs(text string, atLineStart bool) string {
@@ -196,7 +204,7 @@ func (c *command) openFile(target value.Value, rd *syntax.Redirect) *stream {
 			c.opened = append(c.opened, c.fileKey(p.Path))
 		}
 		if writes {
-			c.written(p, c.opening(p, rd.Op == syntax.AppOut || rd.Op == syntax.AppAll))
+			c.written(p, c.opening(p, strings.Contains(rd.Op.String(), ">>")))
 		}
 		if rd.Op == syntax.RdrInOut {
 			c.written(p, func(f *file) { f.edited = true })

@@ -74,6 +74,7 @@ func readShebang(code value.Value) shebang {
 		}
 	}
 	s.program = path.Base(fields[0])
+	s.options = dialectOf(s.program)
 	for _, option := range fields[1:] {
 		s.plain = s.plain && option[0] == '-' && strings.Trim(option, "-euxvlfp") == ""
 		if strings.Contains(option, "e") {

@@ -231,6 +231,10 @@ func (r *run) enter(d *definition, args []value.Value) outcome {
 			shadow := call.shadowName(name)
 			st.vars = st.vars.With(name, r.lookup(st, name).overlay(r.lookup(st, shadow))).With(shadow, nil)
 		}
+		// In zsh, a function's EXIT trap runs when the function returns.
+		if r.inZsh() && len(st.traps) > len(call.entry.traps) {
+			r.shell.trapped = r.join(r.shell.trapped, st)
+		}
 		return st
 	})
 }

@@ -2,9 +2,11 @@ package parse
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/guardexec/guardexec/parse/internal/table"
 	"github.com/guardexec/guardexec/parse/internal/value"
+	"github.com/guardexec/guardexec/parse/internal/wildcard"
 )
 
 // A state holds all that the shell and the files can be like at one point.
@@ -33,7 +35,7 @@ const (
 	live
 )
 
-type shellOptions uint8
+type shellOptions uint16
 
 // The first group holds only if it holds on every path to a point, and the
 // second if it holds on any.
@@ -44,7 +46,8 @@ const (
 
 	xtrace
 	allexport
-	murky // code that was not read may have set variables
+	murky    // code that was not read may have set variables
+	underZsh // the shell may be zsh
 
 	certainOptions = errexit | nounset | noInherit
 )
@@ -116,7 +119,7 @@ func (a *analyzer) merge(x, y state, keep int) state {
 	}
 	merged := x
 	merged.options = x.options&y.options&certainOptions | (x.options|y.options)&^certainOptions
-	merged.dirs = mergeValues("$PWD", x.dirs, y.dirs, keep)
+	merged.dirs = a.mergeDirs(x, y, keep)
 	merged.streams = mergeStreams(x.streams, y.streams)
 	merged.traps = addNew(x.traps, y.traps...)
 	x.vars.Differences(y.vars, func(name string, mine, theirs *variable) {
@@ -135,6 +138,25 @@ func (a *analyzer) merge(x, y state, keep int) state {
 	})
 	merged.files = a.mergeFiles(x.files, y.files, keep)
 	return merged
+}
+
+// mergeDirs is mergeValues for directories. One that stands for several also
+// covers where their links lead, which its own text no longer shows.
+func (a *analyzer) mergeDirs(x, y state, keep int) []value.Value {
+	dirs := mergeValues("$PWD", x.dirs, y.dirs, keep)
+	if len(dirs) > 1 || dirs[0].Known() {
+		return dirs
+	}
+	r := run{frame: &frame{analyzer: a}, state: y, vague: true}
+	for _, dir := range slices.Concat(x.dirs, y.dirs) {
+		if !dir.Known() || !strings.HasPrefix(dir.Text, "/") {
+			continue
+		}
+		if target, known := r.resolve(dir.Text, true); known && !wildcard.Match(r.locate(dirs[0], true).Path, target) {
+			dirs = []value.Value{value.Cover("$PWD", dirs[0], value.Of(target))}
+		}
+	}
+	return dirs
 }
 
 // same reports whether merging left a state as it was.

@@ -22,7 +22,7 @@ func (f *frame) statement(s *syntax.Stmt, st state) outcome {
 		return succeeds(st)
 	}
 	switch {
-	case s.Background:
+	case s.Background || s.Disown:
 		return f.inBackground(st, func(f *frame, st state) outcome { return f.redirected(s, st) })
 	case s.Negated:
 		return f.testing().redirected(s, st).negated()
@@ -74,6 +74,9 @@ func (f *frame) compound(cmd syntax.Command, st state) outcome {
 	case *syntax.ForClause:
 		return f.forClause(cmd, st)
 	case *syntax.FuncDecl:
+		if f.readsAsZsh(st) {
+			return f.defineInZsh(cmd, st)
+		}
 		return f.define(cmd, st)
 	case *syntax.TimeClause:
 		if cmd.Stmt == nil {
@@ -84,6 +87,9 @@ func (f *frame) compound(cmd syntax.Command, st state) outcome {
 		f.notFollowed(f.src.extentOf(cmd), "what flows through a coprocess is not followed; use a pipeline")
 		return f.inBackground(st.withStream(0, unknownPipe()), func(f *frame, st state) outcome { return f.statement(cmd.Stmt, st) }).
 			each(func(after state) state { after.streams = st.streams; return after })
+	}
+	if out, followed := f.zshCompound(cmd, st); followed {
+		return out
 	}
 	f.notFollowed(f.src.extentOf(cmd), "this kind of command is not followed; write it more plainly")
 	return either(st)
@@ -107,13 +113,45 @@ func unknownPipe() *stream {
 func (f *frame) binary(cmd *syntax.BinaryCmd, st state) outcome {
 	switch cmd.Op {
 	case syntax.AndStmt:
-		left := f.testing().statement(cmd.X, st)
-		return f.joinOutcomes(fails(left.failed), f.statement(cmd.Y, left.onSuccess()))
+		return f.chain(cmd, st, func(o outcome) outcome { return o })
 	case syntax.OrStmt:
-		left := f.testing().statement(cmd.X, st)
-		return f.joinOutcomes(succeeds(left.ok), f.statement(cmd.Y, left.onFailure()))
+		return f.chain(cmd, st, outcome.negated)
 	}
 	return f.checkStatus(either(f.pipeline(cmd, st)))
+}
+
+// chain follows a run of && or of ||. Seen through orient, it goes on while
+// its commands succeed.
+func (f *frame) chain(cmd *syntax.BinaryCmd, st state, orient func(outcome) outcome) outcome {
+	links := []*syntax.Stmt{cmd.Y}
+	for {
+		inner, ok := cmd.X.Cmd.(*syntax.BinaryCmd)
+		if !ok || inner.Op != cmd.Op || cmd.X.Negated || len(cmd.X.Redirs) > 0 {
+			break
+		}
+		links, cmd = append(links, inner.Y), inner
+	}
+	out := orient(f.testing().statement(cmd.X, st))
+	stops := []state{out.failed}
+	for i, link := range slices.Backward(links) {
+		inner := f
+		if i > 0 {
+			inner = f.testing()
+		}
+		out = orient(inner.statement(link, out.onSuccess()))
+		stops = append(stops, out.failed)
+	}
+	return orient(outcome{out.ok, f.joinAll(stops)})
+}
+
+// joinAll joins neighbours first. They differ little, whereas joining each
+// state to all before it takes quadratic time.
+func (a *analyzer) joinAll(states []state) state {
+	if len(states) == 1 {
+		return states[0]
+	}
+	half := (len(states) + 1) / 2
+	return a.join(a.joinAll(states[:half]), a.joinAll(states[half:]))
 }
 
 func (f *frame) ifClause(cmd *syntax.IfClause, st state) outcome {
@@ -216,6 +254,8 @@ type stage struct {
 	stmt *syntax.Stmt
 	// fds lists the descriptors that feed the next stage.
 	fds []int
+	// fed is set for all but the first.
+	fed bool
 }
 
 func stagesOf(cmd *syntax.BinaryCmd, stages []stage) []stage {
@@ -224,7 +264,7 @@ func stagesOf(cmd *syntax.BinaryCmd, stages []stage) []stage {
 		if ok && (inner.Op == syntax.Pipe || inner.Op == syntax.PipeAll) && len(s.Redirs) == 0 && !s.Negated {
 			stages = stagesOf(inner, stages)
 		} else {
-			stages = append(stages, stage{stmt: s})
+			stages = append(stages, stage{stmt: s, fed: len(stages) > 0})
 		}
 	}
 	add(cmd.X)
@@ -254,7 +294,16 @@ func (f *frame) pipeline(cmd *syntax.BinaryCmd, st state) state {
 func (f *frame) runStages(stages []stage, st state) state {
 	outer := st.streams
 	for _, s := range stages {
-		body := func(f *frame, st state) outcome { return f.statement(s.stmt, st) }
+		body := func(f *frame, st state) outcome {
+			inner := *f
+			inner.stage = &s
+			return inner.statement(s.stmt, st)
+		}
+		if s.fds == nil && f.readsAsZsh(st) {
+			// zsh runs the last stage itself.
+			st = f.after(body(f, st))
+			break
+		}
 		if s.fds == nil {
 			st = f.subshell(st, body)
 			break

@@ -34,6 +34,11 @@ func (b *builder) addWithTildes(text string, first, last, assigned bool) {
 }
 
 func (r *run) tilde(user string) (value.Value, bool) {
+	if r.inZsh() {
+		if dir, named := r.namedDirectory(user); named {
+			return dir, true
+		}
+	}
 	switch {
 	case user == "":
 		if home, _, set := r.setting("HOME"); set {

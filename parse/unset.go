@@ -20,6 +20,9 @@ func (c *command) unsetNames(args []value.Value) outcome {
 		case ok && isElement:
 			c.addAttributes(name, unordered, 0)
 		case ok:
+			if tiedTo(name) != "" && c.inZsh() {
+				name = tiedTo(name)
+			}
 			c.unset(name)
 			c.revealOuter(name)
 			if name == "PATH" {

@@ -2,6 +2,24 @@ package parse
 
 import "testing"
 
+func TestListsOfUnknownLengthKeepEveryWord(t *testing.T) {
+	t.Parallel()
+	newMachine(t, nil).check(t, `
+rm x$(echo cmd/*.go).bak
+=> [rm|xcmd/*.go.bak]
+=> [rm|xcmd/*.go|cmd/*.go|cmd/*.go.bak]
+a[5]=p; a[1]=q; ls "${a[@]}"
+=> [ls|p|q]
+=> [ls|${a[@]}] ?operand
+echo cmd/* | while read x y; do rm $y; done
+=> [rm deletes@unknown
+for n in 1 2 3; do while ls; do cd out; done; done; rm x
+=> [rm|x] in:HOME/*
+set -u; unset a; echo ${#a[@]}
+=> !construct under
+`)
+}
+
 func TestEveryCommandThatCanRunIsListed(t *testing.T) {
 	t.Parallel()
 	newMachine(t, nil).check(t, `

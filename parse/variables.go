@@ -188,12 +188,15 @@ func (r *run) attributesOf(name string) attributes {
 	return attrs
 }
 
-// set assigns a scalar. Like bash, it keeps an array's other elements.
+// set assigns a scalar. Bash keeps an array's other elements, and zsh does not.
 func (r *run) set(name string, v value.Value, at extent) {
 	r.store(name, v, at, func(b binding, v value.Value) binding {
-		if b.has(unordered) {
+		switch {
+		case r.inZsh():
+			b = scalar(v, b.attrs&^(array|unordered|associative))
+		case b.has(unordered):
 			b.values = append(slices.Clip(b.values), v)
-		} else {
+		default:
 			b.values = append([]value.Value{v}, b.values[min(len(b.values), 1):]...)
 		}
 		return b
@@ -246,6 +249,9 @@ func (r *run) store(name string, v value.Value, at extent, put func(binding, val
 	r.assigned = append(r.assigned, Variable{
 		Name: name, Value: v.String(), Known: v.Known(), Exported: attrs&exported != 0 || r.has(allexport),
 	})
+	if r.inZsh() {
+		r.storedInZsh(name, at)
+	}
 }
 
 // checkSpecial reports assignments that change how bash reads later commands.

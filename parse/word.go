@@ -28,17 +28,22 @@ func (r *run) words(list []*syntax.Word) []word {
 	words := make([]word, 0, len(list))
 	for _, w := range list {
 		at := r.src.extentOf(w)
-		if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && !strings.ContainsAny(lit.Value, `\*?[{~`) {
+		if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && !strings.ContainsAny(lit.Value, `\*?[{~=(<`) {
 			words = append(words, word{r.src.literal(lit.Value), at})
 			continue
 		}
 		expanded := r.braces(w)
 		for _, parts := range expanded {
 			b := builder{run: r, splits: true}
-			b.addWord(parts, len(expanded) == 1 && !r.inArray && looksAssigned(parts))
+			// zsh keeps the empty words that braces make.
+			b.started = r.inZsh() && (len(parts) == 0 || isNUL(parts))
+			if !b.started {
+				b.addWord(parts, len(expanded) == 1 && !r.inArray && !r.inZsh() && looksAssigned(parts))
+			}
 			for _, v := range b.finish() {
 				if r.spend(1+len(v.Text)/bytesPerUnit) && !r.vanishes(v) {
 					words = append(words, word{v, at})
+					r.stopIfUnmatched(v)
 				}
 			}
 		}
@@ -61,7 +66,7 @@ func (r *run) text(w *syntax.Word) value.Value { return r.flat(w, false).joined(
 // assignedText is text for the value of an assignment.
 func (r *run) assignedText(w *syntax.Word) value.Value { return r.flat(w, true).joined() }
 
-// quotedText expands a part that stands in double quotes or a heredoc.
+// quotedText expands a part that stands in double quotes.
 func (r *run) quotedText(part syntax.WordPart) value.Value {
 	b := builder{run: r}
 	b.addPart(part, true)
@@ -84,6 +89,9 @@ func (r *run) flat(w *syntax.Word, assigned bool) *builder {
 	if w != nil {
 		b.addWord(w.Parts, assigned)
 	}
+	if assigned && r.inZsh() {
+		b.expandStart()
+	}
 	return b
 }
 
@@ -102,13 +110,15 @@ func looksAssigned(parts []syntax.WordPart) bool {
 }
 
 func (b *builder) addWord(parts []syntax.WordPart, assigned bool) {
-	for i, part := range parts {
-		if lit, ok := part.(*syntax.Lit); ok && strings.Contains(lit.Value, "~") {
+	b.eachPart(parts, false, func(i int, part syntax.WordPart) {
+		switch lit, isText := part.(*syntax.Lit); {
+		case isText && b.inZsh() && b.addPatternInZsh(lit, i == len(parts)-1):
+		case isText && strings.Contains(lit.Value, "~"):
 			b.addWithTildes(lit.Value, i == 0, i == len(parts)-1, assigned)
-		} else {
+		default:
 			b.addPart(part, false)
 		}
-	}
+	})
 }
 
 func (b *builder) addPart(part syntax.WordPart, quoted bool) {
@@ -128,13 +138,15 @@ func (b *builder) addPart(part syntax.WordPart, quoted bool) {
 		if len(part.Parts) == 0 {
 			b.addQuoted(value.Value{})
 		}
-		for _, inner := range part.Parts {
-			b.addPart(inner, true)
-		}
+		b.eachPart(part.Parts, true, func(_ int, inner syntax.WordPart) { b.addPart(inner, true) })
 	case *syntax.ParamExp:
 		b.addParameter(part, quoted)
 	case *syntax.CmdSubst:
+		// zsh splits the output, but leaves its wildcards alone.
+		outer := b.expanding
+		b.expanding = zshExpansion{inert: b.inZsh()}
 		b.addExpansion(b.substitute(part), quoted)
+		b.expanding = outer
 	case *syntax.ArithmExp:
 		result := b.arithmetic(part.X)
 		if !result.Known() {
@@ -163,6 +175,9 @@ func (b *builder) singleQuoted(part *syntax.SglQuoted) value.Value {
 	if !part.Dollar {
 		return b.src.literal(part.Value)
 	}
+	if b.inZsh() {
+		return b.zshQuoted(part)
+	}
 	text := decodeEscapes(part.Value, ansiC)
 	text, _, _ = strings.Cut(text, value.Mark)
 	return b.src.literal(text)
@@ -173,10 +188,10 @@ func (b *builder) addLiteral(text string) {
 	for {
 		before, after, found := strings.Cut(text, `\`)
 		if !found || after == "" {
-			b.addActive(b.src.literal(text))
+			b.addWritten(b.src.literal(text))
 			return
 		}
-		b.addActive(b.src.literal(before))
+		b.addWritten(b.src.literal(before))
 		if text = after; after[0] < 0x80 {
 			b.addQuoted(value.Of(after[:1]))
 			text = after[1:]

@@ -79,7 +79,7 @@ func (in *invocation) startInner(r *run, inner spec.Inner, items []value.Value) 
 		if origins := in.origins(code.Taint); len(origins) > 0 && !code.Known() && in.Code.Source == CodeNone {
 			in.Code.Source, in.Code.Language, in.Code.Origins = CodeInline, shellLanguage, origins
 		}
-		st, _ := in.startShell(r, r.inlineScript(code, at, true), code, nil, 0)
+		st, _ := in.startShell(r, r.inlineScript(code, at, true), code, nil, dialectOf(in.Program))
 		return either(st)
 	}
 	// Each wrapper in a chain has all the words after it copied once more.

@@ -4,9 +4,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/guardexec/guardexec/parse/internal/value"
 	"github.com/guardexec/guardexec/parse/internal/wildcard"
+	"golang.org/x/text/cases"
 )
 
 // A zoneMap holds the tops of the zones that differ between machines.
@@ -67,6 +69,34 @@ func within(file, dir string) bool {
 	return strings.HasPrefix(file, dir) && (len(file) == len(dir) || file[len(dir)] == '/' || dir == "/")
 }
 
+// withinAnyCase is within on a file system that ignores case, as macOS's does.
+func withinAnyCase(file, dir string) bool { return within(folded(file), folded(dir)) }
+
+// folded returns the name that such a file system compares. The folding is
+// Unicode's, under which "ſ" is an "s" and the ligature "ﬁ" two letters.
+func folded(name string) string {
+	if isASCII(name) {
+		return strings.ToLower(name)
+	}
+	return cases.Fold().String(name)
+}
+
+// foldedToASCII replaces the letters that fold to ASCII ones, as in ".ßh".
+func foldedToASCII(name string) string {
+	if isASCII(name) || !utf8.ValidString(name) {
+		return name
+	}
+	var b strings.Builder
+	for _, r := range name {
+		if plain := folded(string(r)); r >= utf8.RuneSelf && isASCII(plain) {
+			b.WriteString(plain)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
 func relativeTo(file, dir string) string {
 	if len(file) == len(dir) {
 		return "."
@@ -79,7 +109,7 @@ func relativeTo(file, dir string) string {
 func (z *zoneMap) zoneOf(file string) (Zone, string) {
 	var best zoneTop
 	for _, top := range z.tops {
-		if within(file, top.dir) && top.zone == ZoneGuard {
+		if top.zone == ZoneGuard && withinAnyCase(file, top.dir) {
 			return ZoneGuard, ""
 		}
 		if within(file, top.dir) && len(top.dir) > len(best.dir) {
@@ -161,7 +191,7 @@ func (z *zoneMap) contained(dir string, rest value.Value) []Zone {
 }
 
 func mayLeadTo(dir string, rest value.Value, top string) bool {
-	if !within(top, dir) {
+	if top, dir = folded(top), folded(dir); !within(top, dir) {
 		return false
 	}
 	names := strings.TrimPrefix(top[len(dir):], "/")
@@ -175,7 +205,7 @@ func mayLeadTo(dir string, rest value.Value, top string) bool {
 		if part.Has(value.Slash) {
 			return true
 		}
-		if !wildcard.Match(part.Pattern(), name) {
+		if !wildcard.Match(folded(part.Pattern()), name) {
 			return false
 		}
 	}

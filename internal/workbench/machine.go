@@ -75,6 +75,7 @@ func (m *Machine) options(home string, c Case) parse.Options {
 		},
 		Env:    []string{"HOME=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"},
 		Opaque: c.SecretRefs, Indirect: c.Intercepted, Specs: m.Specs,
+		MayBeZsh: c.Enforced == policy.Enforced{} && !c.Intercepted,
 	}
 	if filepath.IsAbs(c.Cwd) {
 		options.Dir = filepath.Clean(c.Cwd)

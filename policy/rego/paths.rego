@@ -60,13 +60,13 @@ logins := concat("|", [
 # A pattern, or a name that find supplies, can lead into any of those.
 credential(path) if {
 	path.zone == "home"
-	regex.match(`^(\.config/\*|\.[^/]*[*?[]|\*\*(/\*)?$)`, path.relative)
+	regex.match(`^(\.config/\*|\.[^/]*[*?[]|\*\*(/\*)?$)`, lower(path.relative))
 	not source_file(path)
 }
 
 credential(path) if {
 	path.known == false
-	regex.match(`^(/etc|/home)?(/\*+)+$`, path.path)
+	regex.match(`(?i)^(/etc|/home)?(/\*+)+$`, path.path)
 }
 
 credential(path) if {
@@ -81,7 +81,7 @@ credential(path) if {
 	not source_file(path)
 }
 
-credential(path) if [path.recursive, path.path] == [true, "/etc"]
+credential(path) if [path.recursive, lower(path.path)] == [true, "/etc"]
 
 source_file(path) if regex.match(`\.([ch]|cc|cpp|cs|go|java|[jt]sx?|kt|log|md|mod|php|py|rb|rs|rst|sh)$`, path.path)
 
@@ -120,7 +120,7 @@ agent_directory(path) if agents.directory(path)
 agent_directory(path) if endswith(lower(path.path), "/.husky")
 
 account(path) if {
-	regex.match(`^(/private)?/etc/((passwd|g?shadow|group|master\.passwd|sudoers|doas\.conf)$|(sudoers|pam)\.d(/|$))`, path.path)
+	regex.match(`(?i)^(/private)?/etc/((passwd|g?shadow|group|master\.passwd|sudoers|doas\.conf)$|(sudoers|pam)\.d(/|$))`, path.path)
 }
 
 # The root, a home, or a directory that the system cannot run without; also
@@ -143,7 +143,7 @@ vital(path) if {
 }
 
 vital_directories := concat("", [
-	`^(/private)?(/(bin|boot|dev|etc|home|lib|lib32|lib64|opt|proc|root|run|sbin|srv|sys|usr|var`,
+	`(?i)^(/private)?(/(bin|boot|dev|etc|home|lib|lib32|lib64|opt|proc|root|run|sbin|srv|sys|usr|var`,
 	`|media|mnt|Applications|Library|System|Users|Volumes|(home|Users)/[^/]+`,
 	`|usr/(bin|sbin|lib|lib32|lib64|libexec|include|local|local/bin|share)|var/lib))?(/|(/\.?\*+)+)?$`,
 ])

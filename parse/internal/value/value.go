@@ -42,6 +42,9 @@ type Hole struct {
 	Glob bool
 	// Deep is set for the directories that a program such as find walks through.
 	Deep bool
+	// Spaced is set when the hole's many values are printed on one line, and
+	// Joined when quotes have made one word of them.
+	Spaced, Joined bool
 	// Inherited is set when the text comes from the caller's environment, and
 	// so not from whoever wrote the command.
 	Inherited bool
@@ -196,6 +199,15 @@ func (v Value) TrimRight(cutset string) Value {
 // With returns the value with more taint.
 func (v Value) With(taint Taint) Value {
 	v.Taint = v.Taint.Union(taint)
+	return v
+}
+
+// WithHoles returns the value with each hole changed.
+func (v Value) WithHoles(change func(*Hole)) Value {
+	v.Holes = slices.Clone(v.Holes)
+	for i := range v.Holes {
+		change(&v.Holes[i])
+	}
 	return v
 }
 

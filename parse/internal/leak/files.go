@@ -22,6 +22,7 @@ const (
 	maxDirectories = 200
 	maxEntries     = 4000
 	maxFound       = 48
+	maxFoundBytes  = 128 << 10
 )
 
 // dependencyDirectories hold other people's files, in great numbers.
@@ -102,7 +103,7 @@ type place struct {
 }
 
 func (w *walk) from(root string) (found []string) {
-	var files []place
+	var files [secretFile + 1][]place
 	queue, entries := []place{{path: root, rules: w.rulesAbove(root)}}, 0
 	for i := 0; i < len(queue) && i < maxDirectories && entries < maxEntries; i++ {
 		dir := queue[i].path
@@ -114,22 +115,22 @@ func (w *walk) from(root string) (found []string) {
 			}
 		}
 		for _, entry := range listing {
-			next := place{path: path.Join(dir, entry.Name), rules: rules}
+			next := place{path: strings.TrimSuffix(dir, "/") + "/" + entry.Name, rules: rules}
 			switch {
-			case path.Base(dir) == ".git" && entry.Name != "config":
+			case strings.HasSuffix(dir, "/.git") && entry.Name != "config":
 			case !entry.IsDir:
 				next.class = classOf(next.path, w.home)
-				files = append(files, next)
-			case len(queue) < maxDirectories && !slices.Contains(dependencyDirectories, entry.Name) && w.reads(next, true):
+				files[next.class] = append(files[next.class], next)
+			case slices.Contains(dependencyDirectories, entry.Name), slices.Contains(sampleDirectories, entry.Name):
+			case len(queue) < maxDirectories && w.reads(next, true):
 				queue = append(queue, next)
 			}
 		}
 		entries += len(listing)
 	}
-	slices.SortStableFunc(files, func(a, b place) int { return int(b.class - a.class) })
-	examined := 0
-	for _, file := range files {
-		if file.class == sampleFile || examined >= maxFound && file.class < personalFile {
+	examined, start := 0, w.bytes
+	for _, file := range slices.Concat(files[secretFile], files[personalFile], files[settingsFile], files[otherFile], files[sourceFile]) {
+		if (examined >= maxFound || w.bytes-start >= maxFoundBytes) && file.class < personalFile {
 			break
 		}
 		if !w.reads(file, false) {

@@ -44,15 +44,23 @@ var (
 )
 
 func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return wildcard.Match(pattern, name) })
+	for _, pattern := range patterns {
+		// A search tries thousands of names, and most fail on their first or last byte.
+		if pattern != "" && name != "" && mayMatch(pattern[0], name[0]) && mayMatch(pattern[len(pattern)-1], name[len(name)-1]) && wildcard.Match(pattern, name) {
+			return true
+		}
+	}
+	return false
 }
+
+func mayMatch(inPattern, b byte) bool { return inPattern == b || !isNameByte(inPattern) }
 
 // classOf judges a file by its absolute path.
 func classOf(file, home string) class {
 	dir, name := path.Split(strings.ToLower(file))
 	extension := path.Ext(name)
 	switch {
-	case matchesAny(sampleFiles, name), slices.ContainsFunc(sampleDirectories, func(d string) bool { return strings.Contains(dir, "/"+d+"/") }):
+	case matchesAny(sampleFiles, name), isInSamples(dir):
 		return sampleFile
 	case slices.Contains(sourceExtensions, extension):
 		return sourceFile
@@ -64,6 +72,15 @@ func classOf(file, home string) class {
 		return settingsFile
 	}
 	return otherFile
+}
+
+func isInSamples(dir string) bool {
+	for name := range strings.SplitSeq(dir, "/") {
+		if slices.Contains(sampleDirectories, name) {
+			return true
+		}
+	}
+	return false
 }
 
 // IsSecretFile reports whether a file's name alone says that it holds secrets.

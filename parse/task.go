@@ -29,6 +29,7 @@ func (in *invocation) runTasks() {
 	if in.starter != nil && len(in.starter.reading.Workspaces) > 0 {
 		call.Workspaces = in.starter.reading.Workspaces
 	}
+	call.Variables = slices.Concat(call.Variables, in.scriptsSetEarlier(call.Runner))
 	unknowns, whole := slices.Clone(in.Unknowns), true
 	finished := in.onBudget(&script{indirect: true}, func() {
 		for files := (&taskFiles{invocation: in, versions: 1}); files.version < files.versions; files.version++ {
@@ -43,6 +44,17 @@ func (in *invocation) runTasks() {
 		in.Effects = slices.DeleteFunc(in.Effects, func(effect string) bool { return slices.Contains(in.reading.Guessed, spec.Effect(effect)) })
 		in.plainTasks = mark(in.plainTasks, in.Command)
 	}
+}
+
+// scriptsSetEarlier returns the settings of each npm pkg set in the request.
+func (in *invocation) scriptsSetEarlier(runner tasks.Runner) (settings []string) {
+	for _, c := range in.commands {
+		if runner == tasks.Node && c != nil && slices.Equal(c.Subcommand, []string{"pkg", "set"}) {
+			settings = append(settings, c.Operands...)
+		}
+	}
+	in.spend(len(in.commands) / 16)
+	return settings
 }
 
 func (in *invocation) repeatsTask() bool {
@@ -144,6 +156,10 @@ func (t *taskFiles) Read(name string) (string, bool) {
 	for _, file := range held.onDisk {
 		if read := t.disk.Read(file); read.Whole && t.spend(len(read.Text)/bytesPerUnit/16) {
 			texts = append(texts, read.Text)
+			// What the request wrote may have been appended.
+			for _, added := range held.texts {
+				texts = append(texts, read.Text+added.Text)
+			}
 		} else if t.stat(file).Kind != disk.Directory {
 			t.doubtful = true
 		}

@@ -18,6 +18,9 @@ const (
 	joinedVerbs   = "dropdb,resetdb,wipedb,flushdb,cleardb,nukedb,recreatedb,dbreset,dbdrop,dbwipe"
 )
 
+// launchers run commands that the project defines.
+const launchers = "flask,manage.py,artisan,console"
+
 // readOwnCommand guesses from its words whether a program of the project's
 // own, which no spec describes, destroys a database.
 func (r *run) readOwnCommand() {
@@ -73,6 +76,9 @@ func (r *run) ownCommand() (name string, args []Arg, isOwn bool) {
 		return r.Code.Module, r.Code.Args, true
 	case r.Family == "":
 		name, args = r.call.Program, r.call.Args
+	case matchWord(launchers, r.call.Program) > 0 && len(r.Subcommand) == 0 && len(r.Operands) > 0:
+		args = slices.DeleteFunc(slices.Clone(r.call.Args), func(arg Arg) bool { return !strings.HasPrefix(arg.Text, "-") })
+		args = append(args, r.Operands[0])
 	case r.subcommand() == "run" && matchWord("go,cargo,dotnet,swift", r.call.Program) > 0:
 		args = r.call.Args[1:]
 		if i := slices.IndexFunc(args, func(arg Arg) bool { return strings.Contains(arg.Text, "/") }); i >= 0 {

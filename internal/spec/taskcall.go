@@ -92,6 +92,10 @@ func (r *run) readJustCall() {
 func (r *run) readPackageManagerCall(program, command string) {
 	call := &tasks.Call{Runner: tasks.Node, Bare: r.has("--ignore-scripts")}
 	operands := texts(r.Operands)
+	command, recursive := strings.CutPrefix(command, "recursive")
+	if command = strings.TrimSpace(command); command == "run-script" {
+		command = "run"
+	}
 	if command == "" && r.does(InstallsDeclared) {
 		command = "install"
 	}
@@ -123,7 +127,7 @@ func (r *run) readPackageManagerCall(program, command string) {
 	case len(call.Workspaces) > 0:
 	case r.does(InstallsDeclared):
 		call.Workspaces, call.WithRoot = []string{"*"}, true
-	case r.has("--workspaces", "--recursive"):
+	case recursive, r.has("--workspaces", "--recursive"):
 		call.Workspaces = []string{"*"}
 	case r.has("--workspace-root"):
 		call.Workspaces, call.WithRoot = []string{""}, true

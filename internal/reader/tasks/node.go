@@ -113,6 +113,11 @@ func (p *planner) runScripts(m manifest) {
 		if body, found := m.scripts[name]; found {
 			p.add(Step{Text: withArgs(body, args), File: m.file, Dir: path.Dir(m.file)})
 		}
+		for _, setting := range p.call.Variables {
+			if body, found := strings.CutPrefix(setting, "scripts."+name+"="); found {
+				p.add(Step{Text: withArgs(body, args), File: m.file, Dir: path.Dir(m.file)})
+			}
+		}
 	}
 	for _, pattern := range p.call.Names {
 		names := scriptsMatching(pattern, m.scripts)

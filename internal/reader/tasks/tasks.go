@@ -38,7 +38,8 @@ type Call struct {
 	Names []string
 	// Args are appended to a package script.
 	Args []string
-	// Variables are NAME=value settings.
+	// Variables are NAME=value settings. For Node, they are changes to
+	// package.json in the form scripts.NAME=text.
 	Variables []string
 	// Workspaces select the packages of a monorepo, by name or directory.
 	Workspaces []string

@@ -43,6 +43,7 @@ func (g *Guard) Explain(ctx context.Context, request Request, options CheckOptio
 // check completes the plan and judges it.
 func (g *Guard) check(ctx context.Context, p *plan) (err error) {
 	defer failClosed(&err)
+	defer p.nameInherited()
 	if p.caught != nil {
 		return p.caught.judge(ctx, p)
 	}

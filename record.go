@@ -10,6 +10,7 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/history"
+	"github.com/guardexec/guardexec/internal/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -52,7 +53,7 @@ func (p *plan) fateRecord(result Result) (audit.Record, error) {
 		if err != nil {
 			return record, err
 		}
-		record.Input = input
+		record.Input = tokenmask.Inherited(p.input.Facts.Inherited).Facts(input)
 	}
 	return record, nil
 }
@@ -74,6 +75,9 @@ func (p *plan) record(event audit.Event) audit.Record {
 func (p *plan) judgedRecord(event audit.Event) audit.Record {
 	record := p.record(event)
 	record.Command, record.Description = p.request.text(), p.request.Description
+	if p.caught != nil {
+		record.Command = tokenmask.Inherited(p.input.Facts.Inherited).Hider()(record.Command)
+	}
 	record.Cwd, record.Workspace, record.Env = p.dir, p.workspace.Root, p.request.Env
 	if p.dir == "" {
 		record.Cwd = p.request.Cwd
@@ -85,6 +89,10 @@ func (p *plan) judgedRecord(event audit.Event) audit.Record {
 	}
 	if p.request.Stdin != "" {
 		record.Stdin = audit.Describe([]byte(p.request.Stdin))
+		// Guesses at a password could be tested against its digest.
+		if tokenmask.New(record.Command).SecretInput() {
+			record.Stdin.SHA256 = ""
+		}
 	}
 	record.Target, record.Node, record.Elevated = p.input.Request.Target, p.request.Node, p.request.Elevated
 	record.Withheld = p.withheld

@@ -189,6 +189,7 @@ func (a *analyzer) facts() Facts {
 		a.noteConcealed(c)
 		facts.Commands[i] = *c
 	}
+	facts.Inherited = a.inheritedIn(facts)
 	return facts
 }
 

@@ -52,6 +52,7 @@ func (b *builder) add(p piece, starts bool) {
 
 // addExpansion adds the result of a substitution.
 func (b *builder) addExpansion(v value.Value, quoted bool) {
+	b.noteExpanded(v)
 	switch {
 	case quoted:
 		if v.Many && b.splits {

@@ -12,6 +12,8 @@ import (
 type provenance struct {
 	sources []dataSource
 	byKey   map[string][]int32
+	// expanded lists what inherited variables have become.
+	expanded []expansion
 }
 
 // A dataSource is an inherited variable, a flow or, with neither, a command.

@@ -54,12 +54,12 @@ const (
 	policyFile = ".config/guardexec/policy/team.rego"
 )
 
-func newMachine(t testing.TB, settings string) *machine {
+func newMachine(t testing.TB, settings string, inherited ...string) *machine {
 	t.Helper()
 	m := &machine{TB: t, home: must(filepath.EvalSymlinks(t.TempDir()))}
 	m.write("project/.git/HEAD", "ref: refs/heads/topic\n")
 	m.write(configFile, settings)
-	env := []string{"HOME=" + m.home, "PATH=" + m.home + "/bin:/usr/bin:/bin"}
+	env := append([]string{"HOME=" + m.home, "PATH=" + m.home + "/bin:/usr/bin:/bin"}, inherited...)
 	m.dirs = must(config.FindDirs(env, config.Dirs{System: m.home + "/etc"}))
 	m.guard = must(guardexec.New(guardexec.Options{Dir: m.home + "/project", Env: env, SystemDir: m.dirs.System}))
 	done := make(chan error, 1)

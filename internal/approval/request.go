@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/tokenmask"
 	"github.com/guardexec/guardexec/internal/wire"
+	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -77,6 +79,7 @@ func randomHex(digits int) string {
 func (c *claim) newRequest() broker.Request {
 	const nonceDigits = 32
 	facts, now := c.Input.Request, time.Now().UTC().Truncate(time.Microsecond)
+	hideInherited := tokenmask.Inherited(c.Input.Facts.Inherited).Hider()
 	request := broker.Request{
 		ID: randomHex(wire.IDLength), Nonce: randomHex(nonceDigits), Binding: c.bound.Digest,
 		Created: now, Expires: now.Add(time.Duration(c.Config.Approvals.Expiry)),
@@ -87,19 +90,33 @@ func (c *claim) newRequest() broker.Request {
 		StdinIsPipe: c.StdinIsPipe && c.Stdin == "", Files: slices.Clone(c.bound.Files),
 		Policy: c.Decision.Policy, Requirements: c.requirements,
 	}
+	// Nobody typed what the gate has caught, and a shell has expanded its variables.
+	if facts.Intercepted {
+		request.Command = hideInherited(facts.Command)
+	}
 	for _, parent := range facts.Parents[max(0, len(facts.Parents)-maxParents):] {
 		request.Parents = append(request.Parents, cut(tokenmask.Text(parent), maxValueBytes))
 	}
-	if c.Stdin != "" {
+	oneLine := !strings.Contains(strings.TrimSpace(c.Stdin), "\n")
+	if c.Stdin != "" && oneLine && tokenmask.New(facts.Command).SecretInput() && !runsStdin(c.Input.Facts) {
+		request.Stdin = &broker.Content{Size: int64(len(c.Stdin)), Note: "not shown, as the command reads a credential from it"}
+	} else if c.Stdin != "" {
 		request.Stdin = new(binding.Describe(c.Stdin))
 	}
-	request.Findings, request.MoreFindings = shownFindings(c.Decision.Findings, facts.Command)
+	request.Findings, request.MoreFindings = shownFindings(c.Decision.Findings, request.Command)
 	if c.noGrant == nil {
 		request.Scope = c.offer.Text()
 	} else {
-		request.NoGrant = c.noGrant.Error()
+		request.NoGrant = tokenmask.New(request.Command).Value(hideInherited(c.noGrant.Error()))
 	}
 	return request
+}
+
+// runsStdin reports whether input may be more than a credential, so that a person must read it.
+func runsStdin(facts parse.Facts) bool {
+	return slices.ContainsFunc(facts.Commands, func(command parse.Command) bool {
+		return command.Code.Source == parse.CodeStdin || command.Code.Source == parse.CodeInteractive
+	})
 }
 
 func shownEnv(facts policy.Request) []broker.Variable {

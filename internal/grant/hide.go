@@ -8,11 +8,12 @@ import (
 	"github.com/guardexec/guardexec/internal/tokenmask"
 )
 
-// hider keeps a command's own tokens out of its scope. Whatever it hides it
+// hider keeps a command's own tokens, and inherited values, out of its scope. Whatever it hides it
 // pins with a digest, so that a grant covers the one token and no other.
 type hider struct {
-	masker *tokenmask.Masker
-	bound  binding.Binding
+	masker    *tokenmask.Masker
+	inherited func(string) string
+	bound     binding.Binding
 }
 
 // assignment describes a variable. The two forms differ right after the name,
@@ -34,6 +35,10 @@ func (h hider) command(plain broker.ScopedCommand) broker.ScopedCommand {
 	}
 	if !slices.Equal(shown.Args, plain.Args) || !slices.Equal(shown.Conditions, plain.Conditions) {
 		shown.Conditions = append(shown.Conditions, unchanged("what is masked", h.bound.Pin(encode([][]string{plain.Args, plain.Conditions}))))
+	}
+	shown.Program, shown.Dir = h.inherited(plain.Program), h.inherited(plain.Dir)
+	if shown.Program != plain.Program || shown.Dir != plain.Dir {
+		shown.Conditions = append(shown.Conditions, unchanged("what is inherited", h.bound.Pin(encode([]string{plain.Program, plain.Dir}))))
 	}
 	return shown
 }

@@ -38,7 +38,7 @@ func OfferFor(subject binding.Subject, bound binding.Binding, findings []policy.
 		Target: request.Target, Node: request.Node, Elevated: request.Elevated,
 		Secrets: slices.Sorted(slices.Values(request.SecretRefs)),
 	}}
-	hide := hider{masker: tokenmask.New(request.Command), bound: bound}
+	hide := hider{masker: tokenmask.New(request.Command).With(facts.Inherited), inherited: tokenmask.Inherited(facts.Inherited).Hider(), bound: bound}
 	for _, name := range slices.Sorted(maps.Keys(request.Env)) {
 		offer.Scope.Env = append(offer.Scope.Env, hide.assignment(name, request.Env[name]))
 	}

@@ -25,7 +25,8 @@ type Explanation struct {
 }
 
 // Check returns the policy's verdict. It runs nothing, asks nobody and records
-// nothing, and it does not count grants or approvals.
+// nothing, and it does not count grants or approvals. Like every method, it may
+// first fetch and store the policy bundle that the configuration names.
 func (g *Guard) Check(ctx context.Context, request Request, options CheckOptions) (Decision, error) {
 	explanation, err := g.Explain(ctx, request, options)
 	return explanation.Decision, err

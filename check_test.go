@@ -10,6 +10,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/statefile"
 	"github.com/guardexec/guardexec/policy"
+	"github.com/guardexec/guardexec/runner"
 )
 
 // site is a temporary machine: a system layer in etc, a home, and a project in it.
@@ -85,6 +86,7 @@ func TestABadRequestIsAnErrorThatNamesTheCauseAndDenies(t *testing.T) {
 		"limit of 8":                 {Command: "ls", SecretRefs: strings.Fields("A B C D E F G H I")},
 		"watch entry is empty":       {Command: "ls", Watch: []string{""}},
 		"limit of 256":               {Command: "ls", Env: manyVariables},
+		"limit of 128 KiB":           {Command: "ls", Env: map[string]string{"A": strings.Repeat("x", 200_000)}},
 		"not a name for an env":      {Command: "ls", Env: map[string]string{"A=B": "c"}},
 		"timeoutMs is -1":            {Command: "ls", TimeoutMs: -1},
 		`target is "moon"`:           {Command: "ls", Target: "moon"},
@@ -203,14 +205,14 @@ func TestANestedGuardIsNoMorePermissiveThanItsParent(t *testing.T) {
 	nested := s.guard(Options{Agent: "admin", Workspace: s.root + "/home/project"}, "HOME="+s.root+"/other")
 	s.expect(nested, Request{Command: "mytool"}, policy.Allow)
 
-	if err := nested.obey([]string{p.mark()}); err != nil {
+	if err := nested.obey([]runner.Mark{{Text: p.mark()}}); err != nil {
 		t.Fatal(err)
 	}
 	if got := s.expect(nested, Request{Command: "mytool"}, policy.Ask); got.Input.Request.Agent != "ci" {
 		t.Errorf("agent is %q", got.Input.Request.Agent)
 	}
 	s.expect(nested, Request{Command: "date"}, policy.Deny)
-	if nested.obey([]string{"nonsense"}) == nil {
+	if nested.obey([]runner.Mark{{Text: "nonsense"}}) == nil {
 		t.Error("an unreadable mark must refuse")
 	}
 }

@@ -24,7 +24,11 @@ import (
 // fields, null in place of a string, invalid UTF-8 and half a surrogate pair.
 // Otherwise the caller and guardexec could read two different commands in the same bytes.
 func DecodeRequest(data []byte) (Request, error) {
-	data = textfile.Clean(data)
+	const replacement = string(utf8.RuneError)
+	saved := data
+	if data = textfile.Clean(data); bytes.Contains(data, []byte(replacement)) && !utf8.Valid(saved) {
+		return Request{}, errors.New("the request has invalid UTF-8 or UTF-16")
+	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		return Request{}, errors.New("the request is empty")
 	}

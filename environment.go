@@ -51,12 +51,14 @@ func (p *plan) warnOfUnsent() {
 // buildEnv sets the environment that the command is judged with and runs in.
 func (g *Guard) buildEnv(p *plan) {
 	p.env, p.withheld = g.env.Without(func(name string) bool {
-		return policy.StripInherited(name) || matchesAny(name, p.config.Env.Strip) || secretconf.Feeds(p.config, name)
+		kept := matchesAny(name, p.config.Env.Keep) && !steersShell(name)
+		return policy.StripInherited(name) && !kept || p.strips(name)
 	})
 	slices.Sort(p.withheld)
-	if p.enforced && len(p.withheld) > 0 {
-		p.warnings = append(p.warnings, "withheld from the command's environment: "+strings.Join(p.withheld, ", "))
-	}
+	p.warnOfWithheld(slices.DeleteFunc(slices.Clone(p.withheld), func(name string) bool { return p.strips(name) || steersShell(name) }),
+		", since they can load code. To pass one on, list it in [env] keep")
+	p.warnOfWithheld(slices.DeleteFunc(slices.Clone(p.withheld), func(name string) bool { return p.strips(name) || !steersShell(name) }),
+		", since bash would read the text differently")
 	path := append(config.Strings(p.config.Env.PathPrepend), cmp.Or(p.env.Get("PATH"), fallbackPath))
 	p.env = p.env.With("PATH", strings.Join(path, ":"))
 	for _, name := range slices.Sorted(maps.Keys(p.request.Env)) {
@@ -64,6 +66,23 @@ func (g *Guard) buildEnv(p *plan) {
 	}
 	// The shell trusts PWD if it names the same directory, and resolves ".." by it.
 	p.env = p.env.With("PWD", p.dir).With("GUARDEXEC", "1")
+}
+
+// strips reports whether the operator has asked for a variable to be withheld.
+func (p *plan) strips(name string) bool {
+	return matchesAny(name, p.config.Env.Strip) || secretconf.Feeds(p.config, name)
+}
+
+// steersShell reports whether a variable changes what a text means to bash. No setting passes one on.
+func steersShell(name string) bool {
+	return matchesAny(name, []string{"BASH*", "CDPATH", "ENV", "GLOBIGNORE", "IFS", "PS4", "SHELLOPTS"})
+}
+
+func (p *plan) warnOfWithheld(names []string, why string) {
+	if p.enforced && len(names) > 0 {
+		p.warnings = append(p.warnings, "withheld from the command's environment: "+strings.Join(names, ", ")+why+
+			". Listing a name in [env] strip ends this warning.")
+	}
 }
 
 func matchesAny(name string, patterns []string) bool {

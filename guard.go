@@ -6,7 +6,7 @@
 //   - [Guard.Run] if guardexec does. Only then are secrets, masking, the exec
 //     gate and the sandbox available.
 //   - [Guard.Authorize] if you do, as an agent's hook does.
-//   - [Guard.Check] if nobody does yet. It has no side effects.
+//   - [Guard.Check] if nobody does yet.
 //
 // A refusal is a result, not an error. An error means that guardexec could not
 // do its job, and that nothing ran.
@@ -17,12 +17,14 @@
 package guardexec
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/sandbox"
 	"github.com/guardexec/guardexec/internal/workspace"
 	"github.com/guardexec/guardexec/runner"
 )
@@ -79,6 +81,10 @@ type operator struct {
 
 // New returns a Guard. It reads no configuration and creates no file.
 func New(options Options) (*Guard, error) {
+	if sandbox.Inside() {
+		return nil, errors.New("guardexec cannot be used inside its own sandbox, which hides the policy that applies; " +
+			"run the command directly, or add --elevated to the outer one")
+	}
 	env := environ.List(options.Env)
 	if env == nil {
 		env = os.Environ()

@@ -82,7 +82,7 @@ func (g *Guard) parseOptions(p *plan, v view) (parse.Options, error) {
 // guardFiles lists what a command must not tamper with.
 func (v view) guardFiles() []string {
 	files := append(v.config.Dirs.Own(), secretconf.Files(v.config)...)
-	files = append(files, v.keyFiles()...)
+	files = slices.Concat(files, v.keyFiles(), v.config.Linked(v.project))
 	if v.project != "" {
 		files = append(files, config.ProjectDir(v.project))
 	}
@@ -136,7 +136,8 @@ func tighten(decision, other Decision, sameCommands bool) Decision {
 		}
 		known := slices.ContainsFunc(decision.Findings, func(f policy.Finding) bool {
 			return f.Verdict == finding.Verdict && f.Rule == finding.Rule && f.Span == finding.Span && f.Text == finding.Text &&
-				f.Quorum >= finding.Quorum && slices.Equal(f.Approvers, finding.Approvers)
+				f.Quorum >= finding.Quorum && slices.Equal(f.Approvers, finding.Approvers) &&
+				(finding.Grantable || !f.Grantable) && (finding.SelfApproval || !f.SelfApproval) && (f.NoDelegates || !finding.NoDelegates)
 		})
 		if !known {
 			decision.Findings = append(decision.Findings, finding)

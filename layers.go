@@ -17,6 +17,9 @@ func (c *policyCache) load(v view) (*warm.Rules, error) {
 	if err != nil {
 		return nil, err
 	}
+	if v.config.Locked {
+		return c.LoadAlone(inForce)
+	}
 	return c.Load(v.config.Dirs, inForce)
 }
 

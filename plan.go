@@ -128,7 +128,10 @@ func (o operator) view() (view, error) {
 		settings.Workspace.Extra = append(settings.Workspace.Extra, config.Path(dir))
 	}
 	found, err := workspace.Find(o.Workspace, o.Dir, o.Dirs.Home, config.Strings(settings.Workspace.Extra))
-	return view{config: settings, workspace: found, project: found.Root}, err
+	if err != nil {
+		return view{}, err
+	}
+	return view{config: settings, workspace: found, project: found.Root}, config.CheckProject(found.Root, o.Dirs)
 }
 
 // narrowWorkspace adds the request's workspace as a further view. It cannot

@@ -11,14 +11,15 @@ import (
 
 // Limits on a request.
 const (
-	maxCommandBytes = 1 << 20
-	maxStdinBytes   = 16 << 20
-	maxSecretRefs   = 8
-	maxEnvEntries   = 256
-	maxEnvBytes     = 1 << 20
-	maxLabelBytes   = 4096
-	maxWatches      = 64
-	maxMilliseconds = 100 * 365 * 24 * 60 * 60 * 1000
+	maxCommandBytes  = 1 << 20
+	maxStdinBytes    = 16 << 20
+	maxSecretRefs    = 8
+	maxEnvEntries    = 256
+	maxEnvBytes      = 1 << 20
+	maxEnvEntryBytes = 128<<10 - 1 // the kernel starts no program with a longer one
+	maxLabelBytes    = 4096
+	maxWatches       = 64
+	maxMilliseconds  = 100 * 365 * 24 * 60 * 60 * 1000
 )
 
 // Request is a command and how to run it. It needs one of Command and Argv.
@@ -105,6 +106,9 @@ func (r Request) validateEnv() error {
 		}
 		if err := validateText(fmt.Sprintf("the env entry %.100q", name), name+"="+r.Env[name]); err != nil {
 			return err
+		}
+		if length := len(name + "=" + r.Env[name]); length > maxEnvEntryBytes {
+			return fmt.Errorf("the env entry %.100q is %d bytes, past the limit of 128 KiB for one entry; use stdin or a file", name, length)
 		}
 		size += len(name) + len(r.Env[name])
 	}

@@ -39,8 +39,10 @@ type venue struct {
 
 // chooseTarget sets where the plan's command runs.
 func (p *plan) chooseTarget() (err error) {
-	// A nested guardexec may add a sandbox where its parent has none.
-	settings := p.views[max(0, slices.IndexFunc(p.views, func(v view) bool { return v.config.Sandbox.Backend != config.BackendNone }))].config
+	settings, err := p.targetSettings()
+	if err != nil {
+		return err
+	}
 	p.site = venue{settings: settings}
 	if p.site.target, err = target.Select(settings, target.Wish{Target: p.request.Target, Node: p.request.Node, Elevated: p.request.Elevated}); err != nil {
 		return err
@@ -49,6 +51,27 @@ func (p *plan) chooseTarget() (err error) {
 		p.site.target = target.Host // the caller runs it
 	}
 	return nil
+}
+
+// targetSettings returns the operator's, unless a nested guardexec adds
+// bubblewrap on this machine. Any other place of its choosing would be judged
+// more laxly, and be handed its parent's secrets.
+func (p *plan) targetSettings() (*config.Config, error) {
+	settings := p.config
+	for _, v := range p.views[1:] {
+		switch wish := v.config; {
+		case !p.enforced, wish.Dirs == p.config.Dirs:
+		case wish.Sandbox.Backend == config.BackendLauncher, wish.Target == target.Node:
+			return nil, fmt.Errorf("%s names a launcher or a node, but under another guardexec it can only add bwrap; "+
+				"run this outside the guarded command", wish.Dirs.UserFile())
+		case wish.Sandbox.Backend == config.BackendBwrap && settings.Sandbox.Backend == config.BackendNone && settings.Target != target.Node:
+			settings = wish
+		}
+	}
+	if settings != p.config && (p.request.Node != "" || p.request.Target == target.Node) {
+		return p.config, nil
+	}
+	return settings, nil
 }
 
 // chooseSite adapts the plan's environment to a target that is reached from this machine.
@@ -69,8 +92,12 @@ func (g *Guard) chooseSandbox(p *plan) {
 		Home: p.config.Dirs.Home, Workspace: p.workspace.Dirs, Env: g.env, Network: settings.Network,
 		Writable: config.Strings(settings.Writable), Readable: config.Strings(settings.Readable), Hidden: config.Strings(settings.Hidden),
 	}
+	if spec.ProgramPath = g.env.Get("PATH"); len(g.overruled) > 0 {
+		spec.ProgramPath = fallbackPath // a guarded command chose this environment
+	}
 	for _, v := range p.views {
 		spec.Guard = slices.Concat(spec.Guard, v.config.PrivateFiles(), secretconf.Files(v.config))
+		spec.Frozen = append(spec.Frozen, v.config.Linked(v.project)...)
 	}
 	env, dropped := spec.Redirect(p.env).Without(func(name string) bool {
 		_, explicit := p.request.Env[name]
@@ -79,6 +106,7 @@ func (g *Guard) chooseSandbox(p *plan) {
 	for name, value := range p.request.Env {
 		env = env.With(name, value)
 	}
+	p.warnOfWithheld(dropped, ", since they look like credentials. To give one to a command, use secretRefs or list it in [sandbox] pass_env")
 	p.site.sandbox, p.env, p.withheld = spec, env, withoutRepeats(append(p.withheld, dropped...))
 }
 
@@ -150,6 +178,9 @@ func (p *plan) checkSite(ctx context.Context) error {
 	err := gate.Available()
 	if p.site.gated = err == nil; p.site.gated || errors.Is(err, gate.ErrNested) {
 		return nil
+	}
+	if errors.Is(err, gate.ErrPlatform) { // no setting could help
+		return p.requireGate(err)
 	}
 	return p.doWithoutGate(err)
 }

@@ -20,7 +20,11 @@ const roleVariable = "RUNNER_TEST_ROLE"
 func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "marks":
-		fmt.Print(strings.Join(runner.Marks(), ","))
+		var texts []string
+		for _, mark := range runner.Marks() {
+			texts = append(texts, mark.Text)
+		}
+		fmt.Print(strings.Join(texts, ","))
 	case "nest":
 		runner.Run(context.Background(), runner.Command{Argv: os.Args[:1], Env: []string{roleVariable + "=marks"}, Stdout: os.Stdout, Mark: "inner"})
 	case "shell":

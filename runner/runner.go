@@ -146,4 +146,7 @@ func run(ctx context.Context, c *Command) Exit {
 // Marks returns the Mark of every run that the calling process is part of,
 // innermost first. On Linux that includes runs that it has detached from. Any
 // process can pose as a helper, so a mark may restrict but must never permit.
-func Marks() []string { return helper.Marks() }
+func Marks() []Mark { return helper.Marks() }
+
+// Mark is the Text of a run's [Command.Mark]. Foreign is set if the run is another account's, other than root's.
+type Mark = helper.Mark

@@ -41,6 +41,8 @@ debian_package() {
 	local root=$stage/deb-$1 number=${version#v}
 	# A Debian version starts with a digit, which a bare commit id may not.
 	[[ $number =~ ^[0-9]+\. ]] || number=0.0.0+$number
+	# Only a tilde sorts a candidate before its release. What git describe adds comes after it.
+	number=$(sed -E 's/^([0-9.]+)-([A-Za-z]+)/\1~\2/; s/~dirty$/+dirty/; s/-/+/g' <<<"$number")
 	lay_out "$root/usr" "$2"
 	gzip -9n "$root"/usr/share/man/man1/*
 	mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"

@@ -2,13 +2,16 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"runtime"
+	"unicode/utf8"
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/cmd/guardexec/internal/startup"
+	"github.com/guardexec/guardexec/internal/textfile"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -71,12 +74,22 @@ func (a *app) checkBatch(ctx context.Context, flags *requestFlags, options guard
 func readBatch(input io.Reader, inOrder, undecided chan<- *batchLine) error {
 	defer close(inOrder)
 	defer close(undecided)
-	for lines := bufio.NewReaderSize(input, 64<<10); ; {
+	lines := bufio.NewReaderSize(input, 64<<10)
+	// Decoding waits for three bytes, which a caller that keeps the process open may not have sent.
+	first, _ := lines.Peek(1)
+	isUTF16 := len(first) == 1 && first[0] >= 0xfe
+	if isUTF16 {
+		lines = bufio.NewReader(textfile.NewReader(lines))
+	}
+	for {
 		text, err := readLine(lines)
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil && !errors.Is(err, errRequestTooLarge) {
 			return err
+		}
+		if isUTF16 && bytes.Contains(text, []byte(string(utf8.RuneError))) {
+			err = errors.New("the request has invalid UTF-16")
 		}
 		line := &batchLine{text: text, err: err, done: make(chan struct{})}
 		inOrder <- line

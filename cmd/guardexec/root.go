@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -89,9 +90,33 @@ func refuseUnknownSubcommands(cmd *cobra.Command) {
 		cmd.Args = cobra.NoArgs
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	}
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error { return explainArguments(cmd, args, check(cmd, args)) }
+	}
 	for _, sub := range cmd.Commands() {
 		refuseUnknownSubcommands(sub)
 	}
+}
+
+// whereToFind names the command that lists the values of an argument.
+var whereToFind = map[string]string{
+	"approve": "approvals", "deny": "approvals", "cancel": "approvals", "grants revoke": "grants", "secret rm": "secret list",
+	"logs": "ps", "wait": "ps", "send": "ps", "kill": "ps", "waive": "policy rules",
+}
+
+// explainArguments turns cobra's count of arguments into the way to call the command.
+func explainArguments(cmd *cobra.Command, args []string, err error) error {
+	if err == nil || !strings.Contains(err.Error(), "arg(s)") {
+		return err
+	}
+	problem, next := "an argument is missing", cmd.CommandPath()+" --help says more"
+	if len(args) > 0 {
+		problem = "the number of arguments is wrong"
+	}
+	if list := whereToFind[strings.TrimPrefix(cmd.CommandPath(), "guardexec ")]; list != "" {
+		next = "guardexec " + list + " lists what there is to name"
+	}
+	return fmt.Errorf("%s; use: %s\n%s", problem, strings.TrimSuffix(cmd.UseLine(), " [flags]"), next)
 }
 
 func versionCommand(a *app) *cobra.Command {

@@ -45,6 +45,9 @@ func (a *app) shell(ctx context.Context, args []string) error {
 		}
 		operands = []string{a.env.Get(sshCommand)}
 	}
+	if strings.Trim(operands[0], " \t\n") == "" {
+		return nil // as bash does, and make relies on
+	}
 	// A command that is guardexec itself would otherwise run itself without end.
 	a.env, _ = a.env.Without(func(name string) bool { return name == sshCommand })
 	request := guardexec.Request{Command: operands[0]}

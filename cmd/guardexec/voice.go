@@ -21,12 +21,7 @@ func (a *app) say(format string, args ...any) {
 
 func (a *app) sayError(err error) { a.say("%v", err) }
 
-// sayWarning leaves out what is withheld, which is the same on every run; --json and the log name it.
-func (a *app) sayWarning(warning string) {
-	if !strings.HasPrefix(warning, "withheld ") {
-		a.say("warning: %s", warning)
-	}
-}
+func (a *app) sayWarning(warning string) { a.say("warning: %s", warning) }
 
 // printJSON writes one value on one line of stdout.
 func (a *app) printJSON(value any) error { return writeJSON(a.stdout, value) }

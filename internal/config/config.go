@@ -72,6 +72,8 @@ type Env struct {
 	PathPrepend []Path `toml:"path_prepend" merge:"append"`
 	// Strip lists inherited variables to withhold; a trailing * matches a prefix.
 	Strip []string `toml:"strip" merge:"append" user:"always"`
+	// Keep lists inherited variables to pass on although they load code, in the same form.
+	Keep []string `toml:"keep" merge:"append"`
 }
 
 func defaults(dirs Dirs) *Config {
@@ -157,6 +159,18 @@ func checkNotMisnamed(path string) error {
 			if name != filepath.Base(path) {
 				return fmt.Errorf("%s would never be read: the configuration is TOML, in %s", filepath.Join(filepath.Dir(path), name), path)
 			}
+		}
+	}
+	return nil
+}
+
+// CheckProject refuses a configuration file in a workspace, for the same reason.
+func CheckProject(workspace string, dirs Dirs) error {
+	if dir := ProjectDir(workspace); workspace != "" && dir != dirs.User {
+		path := filepath.Join(dir, "config.toml")
+		if _, err := os.Lstat(path); err == nil || checkNotMisnamed(path) != nil {
+			return fmt.Errorf("%s holds a configuration file, which would never be read: a project can add only rules, in %s. "+
+				"A person must move its settings to %s and delete it", dir, filepath.Join(dir, "policy"), dirs.UserFile())
 		}
 	}
 	return nil

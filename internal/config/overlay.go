@@ -64,6 +64,8 @@ func (o overlay) resolvePaths(value reflect.Value) {
 	case reflect.String:
 		if path, ok := reflect.TypeAssert[Path](value); ok {
 			value.SetString(path.absolute(o.dir, o.onto.Dirs.Home))
+		} else if pattern, ok := reflect.TypeAssert[Pattern](value); ok {
+			value.SetString(expandHome(string(pattern), o.onto.Dirs.Home))
 		}
 	case reflect.Pointer:
 		o.resolvePaths(value.Elem())

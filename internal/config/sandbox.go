@@ -23,10 +23,10 @@ type Sandbox struct {
 
 	// Network, Writable, Readable and Hidden apply to bubblewrap. Readable
 	// shows a path that would be hidden.
-	Network  bool   `toml:"network"`
-	Writable []Path `toml:"writable" merge:"append"`
-	Readable []Path `toml:"readable" merge:"append"`
-	Hidden   []Path `toml:"hidden" merge:"append"`
+	Network  bool      `toml:"network"`
+	Writable []Path    `toml:"writable" merge:"append"`
+	Readable []Path    `toml:"readable" merge:"append"`
+	Hidden   []Pattern `toml:"hidden" merge:"append"`
 
 	// Launcher is the argv prefix that runs a program elsewhere, and
 	// PtyLauncher one that also gives it a terminal.
@@ -59,8 +59,15 @@ func (s Sandbox) validate() error {
 		return invalid("sandbox.backend", `is "launcher", which needs launcher = [PROGRAM, ARG...]`)
 	case s.RemoteWorkspace != "" && (!path.IsAbs(s.RemoteWorkspace) || path.Clean(s.RemoteWorkspace) == "/"):
 		return invalid("sandbox.remote_workspace", "is %q; it must be an absolute path below the root", s.RemoteWorkspace)
-	case slices.Contains(slices.Concat(s.Writable, s.Readable, s.Hidden), ""):
+	case slices.Contains(slices.Concat(s.Writable, s.Readable), "") || slices.Contains(s.Hidden, ""):
 		return invalid("sandbox", "has an empty path in writable, readable or hidden")
+	case slices.ContainsFunc(slices.Concat(s.Writable, s.Readable), func(p Path) bool { return strings.Contains(string(p), "*") }):
+		return invalid("sandbox", "has a * in writable or readable; only hidden takes patterns")
+	}
+	for _, pattern := range s.Hidden {
+		if err := pattern.check(); err != nil {
+			return invalid("sandbox.hidden", "has %q, which %v", pattern, err)
+		}
 	}
 	return firstError(validateLauncher("sandbox.launcher", s.Launcher), validateLauncher("sandbox.pty_launcher", s.PtyLauncher))
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -13,20 +14,41 @@ import (
 type Path string
 
 func (p Path) absolute(dir, home string) string {
-	path := string(p)
-	switch {
+	switch path := expandHome(string(p), home); {
 	case path == "":
 		return ""
-	case path == "~" || strings.HasPrefix(path, "~/"):
-		return filepath.Join(home, path[1:])
 	case filepath.IsAbs(path):
 		return filepath.Clean(path)
+	default:
+		return filepath.Join(dir, path)
 	}
-	return filepath.Join(dir, path)
 }
 
-// Strings converts a list of paths.
-func Strings(paths []Path) []string {
+func expandHome(path, home string) string {
+	if first, rest, _ := strings.Cut(path, "/"); first == "~" || first == "$HOME" || first == "${HOME}" {
+		return filepath.Join(home, rest)
+	}
+	return path
+}
+
+// Pattern is a path with wildcards. Once loaded it is absolute, or relative to the workspace.
+type Pattern string
+
+func (p Pattern) check() error {
+	_, err := filepath.Match(string(p), "")
+	switch {
+	case err != nil:
+		return errors.New("is not a valid pattern")
+	case p[0] == '$' || p[0] == '~' || strings.Contains(string(p), "/$"):
+		return errors.New("would hide nothing: of variables and accounts, only a leading ~ or $HOME is expanded")
+	case p[0] == '!' || strings.ContainsAny(string(p), "{}"):
+		return errors.New("would hide nothing: the wildcards are *, ?, [...] and **. List each name, and exceptions in readable")
+	}
+	return nil
+}
+
+// Strings converts a list of paths or patterns.
+func Strings[T Path | Pattern](paths []T) []string {
 	list := make([]string, len(paths))
 	for i, path := range paths {
 		list[i] = string(path)

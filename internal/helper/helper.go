@@ -71,11 +71,18 @@ func StartSelf(argv []string, attr os.ProcAttr) (process *os.Process, link *os.F
 	return process, ours, nil
 }
 
+// Mark is what a helper above this process says of its run.
+type Mark struct {
+	Text string
+	// Foreign is set unless the helper belongs to this account or to root.
+	Foreign bool
+}
+
 // Marks returns the marks of the helpers above this process, nearest first.
-func Marks() []string {
+func Marks() []Mark {
 	// An ancestor that exits during the walk breaks the chain, and its children move up.
 	const attempts = 8
-	var marks []string
+	var marks []Mark
 	for range attempts {
 		var whole bool
 		if marks, whole = marksAbove(os.Getppid()); whole {
@@ -85,11 +92,12 @@ func Marks() []string {
 	return marks
 }
 
-func marksAbove(pid int) (marks []string, whole bool) {
+func marksAbove(pid int) (marks []Mark, whole bool) {
 	for pid > 0 {
 		args, _ := proc.Args(pid)
 		if mark, found := markOf(args); found {
-			marks = append(marks, mark)
+			owner, err := proc.Owner(pid)
+			marks = append(marks, Mark{Text: mark, Foreign: err != nil || owner != 0 && owner != os.Geteuid()})
 		}
 		ancestor, err := proc.Find(pid)
 		if err != nil {

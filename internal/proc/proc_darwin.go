@@ -67,3 +67,12 @@ func Pipe(int, int) string { return "" }
 func StartedThrough(int) string { return "" }
 
 const descriptorDir = "/dev/fd"
+
+// Owner returns a process's real user id.
+func Owner(pid int) (int, error) {
+	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0, err
+	}
+	return int(row.Eproc.Pcred.P_ruid), nil
+}

@@ -163,3 +163,22 @@ func read(pid int, name string) ([]byte, error) {
 }
 
 const descriptorDir = "/proc/self/fd"
+
+// Owner returns a process's real user id. The owner of its directory will not do: a process can make that root.
+func Owner(pid int) (int, error) {
+	status, err := read(pid, "status")
+	if err != nil {
+		return 0, err
+	}
+	const label = "\nUid:\t"
+	for at := len(label); at < len(status); at++ {
+		if string(status[at-len(label):at]) == label {
+			end := at
+			for end < len(status) && status[end] != '\t' {
+				end++
+			}
+			return strconv.Atoi(string(status[at:end]))
+		}
+	}
+	return 0, errors.New("the kernel names no owner")
+}

@@ -29,21 +29,26 @@ func (s Spec) cacheRoot() string {
 	return filepath.Join(base, "guardexec", "sandbox")
 }
 
-// makeCache returns the workspace's cache directory, and an empty file.
-func (s Spec) makeCache() (cache, blank string, err error) {
+// The files in cacheRoot that stand in for hidden ones.
+const emptyFile, sealedFile = "empty", "sealed"
+
+// makeCache returns the workspace's cache directory.
+func (s Spec) makeCache() (string, error) {
 	var workspace string
 	if len(s.Workspace) > 0 {
 		workspace = s.Workspace[0]
 	}
 	sum := sha256.Sum256([]byte(workspace))
-	cache, blank = filepath.Join(s.cacheRoot(), hex.EncodeToString(sum[:8])), filepath.Join(s.cacheRoot(), "empty")
+	cache := filepath.Join(s.cacheRoot(), hex.EncodeToString(sum[:8]))
 	if err := os.MkdirAll(cache, 0o700); err != nil {
-		return "", "", err
+		return "", err
 	}
-	if err := makeFile(blank); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", "", err
+	for name, mode := range map[string]fs.FileMode{emptyFile: 0o644, sealedFile: 0} {
+		if err := makeFileWithMode(filepath.Join(s.cacheRoot(), name), mode); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
 	}
-	return cache, blank, nil
+	return cache, nil
 }
 
 // Redirect points temp and the caches of build tools at writable places. Where

@@ -16,6 +16,8 @@ const (
 	writeHint = "the sandbox keeps all but the workspace and temp read-only, as well as git's hooks and config and .guardexec, " +
 		"which seems to be why the command failed. To ask a person to run it outside, add --elevated (\"elevated\": true); " +
 		"the operator can add a path to [sandbox] writable"
+	hiddenHint = "git cannot read a file that [sandbox] hidden hides, since it would commit it as empty. " +
+		"Add and commit the other files by name; the operator can list the file in [sandbox] readable"
 )
 
 // unseenHint is for output that went straight to a terminal.
@@ -82,6 +84,9 @@ func (w *Watcher) Hints(network bool) []string {
 	}
 	if says("read-only file system", "erofs", "device or resource busy", "ebusy") {
 		hints = append(hints, writeHint)
+	}
+	if says("unable to index file", "cannot hash") {
+		hints = append(hints, hiddenHint)
 	}
 	return hints
 }

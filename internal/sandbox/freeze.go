@@ -12,8 +12,10 @@ import (
 
 func makeDir(path string) error { return os.Mkdir(path, 0o755) }
 
-func makeFile(path string) error {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o644)
+func makeFile(path string) error { return makeFileWithMode(path, 0o644) }
+
+func makeFileWithMode(path string, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/realpath"
 	"github.com/guardexec/guardexec/internal/stage"
 )
 
@@ -30,14 +31,16 @@ type mount struct {
 	// source is what appears at path, if that is not path itself.
 	source string
 	isDir  bool
+	// sealed makes a hidden path unreadable as well as empty.
+	sealed bool
 }
 
 // layout is the sandbox's file system, on top of a read-only root.
 type layout struct {
 	mounts []mount
 	loose  []loosePath
-	// blank is an empty file, which stands in for hidden ones.
-	blank string
+	// standIns is the directory of the empty files that stand in for hidden ones.
+	standIns string
 }
 
 // privateDirs hold other programs' files and, above all, their sockets, which
@@ -45,11 +48,11 @@ type layout struct {
 func privateDirs() []string { return []string{"/tmp", "/var/tmp", "/run", "/var/run"} }
 
 func (s Spec) layout() (*layout, error) {
-	cache, blank, err := s.makeCache()
+	cache, err := s.makeCache()
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{blank: blank}
+	l := &layout{standIns: s.cacheRoot()}
 	l.add(private, privateDirs()...)
 	l.mounts = append(l.mounts, mount{path: cacheInside, access: writable, source: cache, isDir: true})
 	l.add(writable, slices.Concat(s.Workspace, s.Writable)...)
@@ -58,11 +61,25 @@ func (s Spec) layout() (*layout, error) {
 			return nil, err
 		}
 	}
+	for _, path := range s.Frozen {
+		if !l.canReplace(path) {
+			continue
+		}
+		if err := l.freeze(path, nil); err != nil {
+			return nil, err
+		}
+	}
 	l.showTools(s)
 	l.hide(s)
+	l.sealFromGit(s)
 	l.sealSurroundings(s.Workspace)
 	l.pinParents()
 	return l, nil
+}
+
+// canReplace reports whether a command could change what has this name.
+func (l *layout) canReplace(path string) bool {
+	return l.over(realpath.Of(filepath.Dir(path))).access == writable
 }
 
 // add mounts the paths that exist, under their real names.
@@ -113,7 +130,7 @@ func (l *layout) showTools(s Spec) {
 func (l *layout) hide(s Spec) {
 	var readable, secret, guard layout
 	readable.add(shown, s.Readable...)
-	secret.add(hidden, slices.Concat(s.credentials(), s.Hidden)...)
+	secret.add(hidden, slices.Concat(s.credentials(), s.hiddenPaths())...)
 	guard.add(hidden, append([]string{s.cacheRoot()}, s.Guard...)...)
 	for _, m := range readable.mounts {
 		secret.mounts = slices.DeleteFunc(secret.mounts, func(h mount) bool { return h.path == m.path })
@@ -160,7 +177,7 @@ func (l *layout) pinParents() {
 // args returns bubblewrap's options, each mount after those above it.
 func (l *layout) args() []string {
 	slices.SortFunc(l.mounts, compareMounts)
-	var args, seal []string
+	args, seal := []string{"--tmpfs", marker}, []string{}
 	for i, m := range l.mounts {
 		if i+1 < len(l.mounts) && l.mounts[i+1].path == m.path {
 			continue
@@ -173,10 +190,15 @@ func (l *layout) args() []string {
 		case m.access != hidden:
 			args = append(args, "--ro-bind", m.path, m.path)
 		case m.isDir:
+			if m.sealed {
+				args = append(args, "--perms", "0000")
+			}
 			args = append(args, "--tmpfs", m.path)
 			seal = append(seal, "--remount-ro", m.path)
+		case m.sealed:
+			args = append(args, "--ro-bind", filepath.Join(l.standIns, sealedFile), m.path)
 		default:
-			args = append(args, "--ro-bind", l.blank, m.path)
+			args = append(args, "--ro-bind", filepath.Join(l.standIns, emptyFile), m.path)
 		}
 	}
 	return append(args, seal...)

@@ -34,10 +34,14 @@ type Spec struct {
 	// Workspace lists the directories that are writable except for their git
 	// hooks, git configuration and .guardexec. The main one comes first.
 	Workspace []string
-	// Writable, Readable and Hidden are the operator's additions.
+	// Writable, Readable and Hidden are the operator's additions. Hidden holds patterns.
 	Writable, Readable, Hidden []string
 	// Guard lists guardexec's own files, which no setting can show.
 	Guard []string
+	// Frozen lists files that guardexec reads settings from, which no setting makes writable.
+	Frozen []string
+	// ProgramPath is where bubblewrap and git are looked for.
+	ProgramPath string
 	// Env is the operator's environment, never a request's.
 	Env     environ.List
 	Network bool
@@ -75,7 +79,7 @@ func (s Spec) bwrap() (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", unavailable("bubblewrap needs Linux")
 	}
-	if path, found := stage.FindProgram("bwrap", s.Env.Get("PATH"), slices.Concat(s.Workspace, s.Writable)); found {
+	if path, found := stage.FindProgram("bwrap", s.ProgramPath, slices.Concat(s.Workspace, s.Writable)); found {
 		return path, nil
 	}
 	return "", unavailable("bwrap is not on PATH; install bubblewrap")

@@ -15,15 +15,13 @@ import (
 // Clean returns data as UTF-8 with LF line ends and no byte order mark.
 // Invalid UTF-8 is kept, for the reader to refuse.
 func Clean(data []byte) []byte {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil && isUTF16(data) {
-		data = decoded
-	}
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
+	return bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
 }
 
-func isUTF16(data []byte) bool {
-	return bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
+// NewReader decodes a stream as Clean does, and leaves its line ends alone.
+func NewReader(stream io.Reader) io.Reader {
+	return transform.NewReader(stream, unicode.BOMOverride(transform.Nop))
 }
 
 // Read returns the cleaned content of a regular file of at most limit bytes.

@@ -46,7 +46,7 @@ func (c *Cache) Load(dirs config.Dirs, layers []policy.Layer) (*Rules, error) {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if rules := c.kept[source.Digest()]; rules != nil {
+	if rules := c.kept[source.Digest()]; rules != nil && (rules.dirs == dirs || rules.dirs == config.Dirs{}) {
 		return rules, nil
 	}
 	if c.kept == nil || len(c.kept) >= maxKept {
@@ -55,6 +55,11 @@ func (c *Cache) Load(dirs config.Dirs, layers []policy.Layer) (*Rules, error) {
 	rules := &Rules{dirs: dirs, layers: layers, source: source}
 	c.kept[source.Digest()] = rules
 	return rules, nil
+}
+
+// LoadAlone is Load for a policy that the user must have no say in, and so neither the user's service.
+func (c *Cache) LoadAlone(layers []policy.Layer) (*Rules, error) {
+	return c.Load(config.Dirs{}, layers)
 }
 
 // Digest is the policy's.
@@ -74,7 +79,7 @@ func (r *Rules) worthAsking() bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.delegated++
-	return r.compiled == nil && r.delegated <= maxDelegated
+	return r.dirs != config.Dirs{} && r.compiled == nil && r.delegated <= maxDelegated
 }
 
 func (r *Rules) evaluateHere(ctx context.Context, input policy.Input) (policy.Decision, error) {

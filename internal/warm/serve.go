@@ -94,7 +94,7 @@ func answer(ctx context.Context, conn *net.UnixConn, cache *Cache, dirs config.D
 // they come often enough for it to pay.
 func NoteUse(ctx context.Context, settings *config.Config) {
 	const enough, longestGap = 10, 2 * time.Minute
-	if !settings.Service.Warm || !supported {
+	if !settings.Service.Warm || settings.Locked || !supported {
 		return
 	}
 	if _, err := service.Running(settings); err == nil {

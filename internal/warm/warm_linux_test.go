@@ -158,3 +158,13 @@ func TestSteadyUseStartsTheServiceWhichAnswersOnlyItsOwnBuild(t *testing.T) {
 		}
 	}
 }
+
+func TestALockedPolicyIsNeverLeftToTheUsersService(t *testing.T) {
+	var cache Cache
+	if shared, err := cache.Load(config.Dirs{State: t.TempDir()}, nil); err != nil || !shared.worthAsking() {
+		t.Fatalf("an unlocked policy is not delegated: %v", err)
+	}
+	if alone, err := cache.LoadAlone(nil); err != nil || alone.worthAsking() {
+		t.Errorf("a locked policy is delegated: %v", err)
+	}
+}

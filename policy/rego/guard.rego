@@ -28,9 +28,16 @@ deny contains {"rule": "guard.tamper", "reason": sprintf("removes %s, which hold
 	path.known
 
 	# Deleting the whole workspace is a different mistake, with its own rule.
-	not path.zone in {"guard", "workspace"}
-	not "workspace" in path.contains
+	path.zone != "guard"
+	not spans_workspace(path)
 	not wipes(path)
+}
+
+spans_workspace(path) if "workspace" in path.contains
+
+spans_workspace(path) if {
+	path.zone == "workspace"
+	path.glob
 }
 
 deny contains {"rule": "guard.tamper", "reason": sprintf("reads %s, where guardexec keeps keys", [path.path])} if {
@@ -40,7 +47,7 @@ deny contains {"rule": "guard.tamper", "reason": sprintf("reads %s, where guarde
 }
 
 # Policy, configuration, logs and the binary hold no secrets.
-open_to_all(path) if regex.match(`/\.guardexec(/|$)|/guardexec/policy(/|$)|\.(toml|rego|jsonl|log|pub|out)$`, path.path)
+open_to_all(path) if regex.match(`/\.guardexec(/|$)|/(policy|specs)(/|$)|\.(toml|rego|jsonl|log|pub|out)$`, path.path)
 
 open_to_all(path) if {
 	path.exists
@@ -52,4 +59,16 @@ deny contains {"rule": "guard.tamper", "reason": "ends the guard's own processes
 	"signals-processes" in command.effects
 	some operand in command.operands
 	contains(operand, "guardexec")
+}
+
+# METADATA
+# description: Writing throughout a directory of the workspace that holds guardexec's settings or binary.
+# custom:
+#   hint: Name the files to write, and leave guardexec's own to a person.
+ask contains {"rule": "guard.overwrite", "reason": sprintf("may overwrite guardexec's files in %s", [path.path])} if {
+	some path in command.writes
+	path.zone == "workspace"
+	path.recursive
+	"guard" in path.contains
+	not spans_workspace(path)
 }

@@ -30,7 +30,7 @@ bench: build
 	scripts/bench.py bin/guardexec $(CORPUS)
 
 soak:
-	CGO_ENABLED=0 $(GO) test ./internal/soak -count=1 -timeout 45m -v -full
+	CGO_ENABLED=0 $(GO) test ./internal/testing/soak -count=1 -timeout 45m -v -full
 
 demo: build
 	scripts/demo.sh bin/guardexec
@@ -44,9 +44,9 @@ test:
 HOSTS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/guardexec-test-hosts
 test-hosts:
 	mkdir -p '$(HOSTS_DIR)'
-	cp internal/hosttest/package.json '$(HOSTS_DIR)'
+	cp internal/agent/hosttest/package.json '$(HOSTS_DIR)'
 	npm install --prefix '$(HOSTS_DIR)' --ignore-scripts --no-audit --no-fund
-	GUARDEXEC_HOSTS='$(abspath $(HOSTS_DIR))' $(GO) test -count=1 -timeout 30m -v ./internal/hosttest
+	GUARDEXEC_HOSTS='$(abspath $(HOSTS_DIR))' $(GO) test -count=1 -timeout 30m -v ./internal/agent/hosttest
 
 # The option tables against the help of the real programs. Those that are not pinned here come from PATH,
 # and test-options passes over one of another version. TABLES may name some tables.
@@ -56,7 +56,7 @@ options test-options:
 		gh=2.102.0 uv=0.12.21 docker-cli=29.5.2 docker-compose=5.5.1 kubernetes-client=1.34.3
 	npm install --prefix '$(OPTIONS_DIR)' --ignore-scripts --no-audit --no-fund pnpm@10.34.10 yarn@1.22.22
 	PATH='$(OPTIONS_DIR)/conda/bin:$(OPTIONS_DIR)/node_modules/.bin':"$$PATH" scripts/options.py $(if $(findstring test,$@),--check) $(TABLES)
-	$(GO) test -count=1 ./internal/spec
+	$(GO) test -count=1 ./internal/reader/spec
 
 vet:
 	CGO_ENABLED=0 $(GO) vet ./...

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/guardexec/guardexec/internal/terminal"
+	"github.com/guardexec/guardexec/internal/exec/terminal"
 	"github.com/guardexec/guardexec/secrets"
 )
 

@@ -7,9 +7,9 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval"
-	"github.com/guardexec/guardexec/internal/binding"
-	"github.com/guardexec/guardexec/internal/grant"
-	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/approval/binding"
+	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/internal/approval/identity"
 )
 
 const defaultWait = 90 * time.Second

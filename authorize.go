@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/explain"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/warm"
+	"github.com/guardexec/guardexec/internal/auditlog"
+	"github.com/guardexec/guardexec/internal/rules/warm"
+	"github.com/guardexec/guardexec/internal/text/explain"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -57,7 +57,7 @@ func (g *Guard) decide(ctx context.Context, p *plan, options AuthorizeOptions) (
 	if err := g.check(ctx, p); err != nil {
 		return Result{}, err
 	}
-	history.NotePolicy(ctx, p.config, p.workspace.Root, p.decision.Policy)
+	auditlog.NotePolicy(ctx, p.config, p.workspace.Root, p.decision.Policy)
 	if p.decision.Verdict != policy.Deny {
 		if err := g.checkSecretsExist(p); err != nil {
 			return Result{}, err

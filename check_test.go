@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/runner"
 )

@@ -14,8 +14,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/guardexec/guardexec/internal/nearest"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/text/nearest"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // DecodeRequest reads the JSON form of a request.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/secretconf"
+	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/config/secretconf"
 	"github.com/guardexec/guardexec/policy"
 )
 

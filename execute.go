@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/internal/capture"
-	"github.com/guardexec/guardexec/internal/ending"
-	"github.com/guardexec/guardexec/internal/terminal"
+	"github.com/guardexec/guardexec/internal/exec/capture"
+	"github.com/guardexec/guardexec/internal/exec/ending"
+	"github.com/guardexec/guardexec/internal/exec/terminal"
 	"github.com/guardexec/guardexec/runner"
 	"github.com/guardexec/guardexec/secrets"
 )

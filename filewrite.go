@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/internal/explain"
-	"github.com/guardexec/guardexec/internal/realpath"
+	"github.com/guardexec/guardexec/internal/files/realpath"
+	"github.com/guardexec/guardexec/internal/text/explain"
 	"github.com/guardexec/guardexec/policy"
 )
 

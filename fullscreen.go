@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/guardexec/guardexec/internal/terminal"
+	"github.com/guardexec/guardexec/internal/exec/terminal"
 	"github.com/guardexec/guardexec/parse"
 )
 

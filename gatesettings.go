@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/bundle"
-	"github.com/guardexec/guardexec/internal/grant"
-	"github.com/guardexec/guardexec/internal/intercept"
-	"github.com/guardexec/guardexec/internal/warm"
+	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/internal/exec/gatejudge"
+	"github.com/guardexec/guardexec/internal/rules/bundle"
+	"github.com/guardexec/guardexec/internal/rules/warm"
 	"github.com/guardexec/guardexec/parse"
 )
 
@@ -17,8 +17,8 @@ import (
 type gateSettings struct {
 	read      time.Time
 	benches   []bench
-	allowed   intercept.Memo[bool]
-	decisions intercept.Memo[Decision]
+	allowed   gatejudge.Memo[bool]
+	decisions gatejudge.Memo[Decision]
 }
 
 // bench is what one view needs to judge an exec.

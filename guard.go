@@ -23,9 +23,9 @@ import (
 	"path/filepath"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/sandbox"
-	"github.com/guardexec/guardexec/internal/workspace"
+	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/scope/workspace"
+	"github.com/guardexec/guardexec/internal/target/bwrap"
 	"github.com/guardexec/guardexec/runner"
 )
 
@@ -81,7 +81,7 @@ type operator struct {
 
 // New returns a Guard. It reads no configuration and creates no file.
 func New(options Options) (*Guard, error) {
-	if sandbox.Inside() {
+	if bwrap.Inside() {
 		return nil, errors.New("guardexec cannot be used inside its own sandbox, which hides the policy that applies; " +
 			"run the command directly, or add --elevated to the outer one")
 	}

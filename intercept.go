@@ -7,11 +7,11 @@ import (
 	"sync"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/internal/brief"
-	"github.com/guardexec/guardexec/internal/explain"
-	"github.com/guardexec/guardexec/internal/gate"
-	"github.com/guardexec/guardexec/internal/intercept"
-	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/exec/gate"
+	"github.com/guardexec/guardexec/internal/exec/gatejudge"
+	"github.com/guardexec/guardexec/internal/exec/proc"
+	"github.com/guardexec/guardexec/internal/text/brief"
+	"github.com/guardexec/guardexec/internal/text/explain"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/secrets"
 )
@@ -22,7 +22,7 @@ type execJudge struct {
 	plan     *plan
 	secrets  []secrets.Secret
 	emit     func(Event)
-	coverage intercept.Coverage
+	coverage gatejudge.Coverage
 
 	// reading guards latest.
 	reading sync.Mutex
@@ -37,7 +37,7 @@ type execJudge struct {
 // caughtExec is the part of a plan that stands for a stopped exec.
 type caughtExec struct {
 	*execJudge
-	exec *intercept.Exec
+	exec *gatejudge.Exec
 	// under is what the next judgement uses. If it is nil, the settings are read anew.
 	under *gateSettings
 	// root leads to the files as the process sees them, if they differ.
@@ -60,13 +60,13 @@ func (j *execJudge) Judge(ctx context.Context, stopped *gate.Exec) gate.Answer {
 	}
 	// A cancelled run may still tidy up. Only its waits for a person are cut short.
 	run, ctx := ctx, context.WithoutCancel(ctx)
-	settings, err := j.settings(ctx, intercept.Freshness)
+	settings, err := j.settings(ctx, gatejudge.Freshness)
 	if err != nil {
 		j.Failed(ctx, stopped, err)
 		return gate.Refuse
 	}
 	parents := stopped.Parents()
-	key := intercept.ExecKey(stopped, parents)
+	key := gatejudge.ExecKey(stopped, parents)
 	if allowed, _ := settings.allowed.Get(key); allowed {
 		return gate.Allow
 	}
@@ -125,7 +125,7 @@ func (j *execJudge) planOfArgv(stopped *gate.Exec) *plan {
 
 func (j *execJudge) planFor(stopped *gate.Exec, parents []gate.Process) (*plan, error) {
 	p := j.planOfArgv(stopped)
-	exec, err := intercept.Read(stopped, parents, j.mask)
+	exec, err := gatejudge.Read(stopped, parents, j.mask)
 	if err != nil {
 		return p, err
 	}
@@ -175,7 +175,7 @@ func (c *caughtExec) judgeOn(ctx context.Context, p *plan, settings *gateSetting
 	if len(found.Facts.Commands)+len(found.Facts.Unknowns) == 0 {
 		return input, Decision{Verdict: policy.Allow, Policy: b.rules.Digest(), Findings: []policy.Finding{}}, nil
 	}
-	key, err := intercept.InputKey(input)
+	key, err := gatejudge.InputKey(input)
 	decision, known := settings.decisions.Get(key)
 	if err == nil && (!known || !remember) {
 		if decision, err = b.rules.Evaluate(ctx, input); err == nil && remember && decision.Verdict == policy.Allow {

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/brief"
-	"github.com/guardexec/guardexec/internal/gate"
-	"github.com/guardexec/guardexec/internal/jobs"
-	"github.com/guardexec/guardexec/internal/safetext"
-	"github.com/guardexec/guardexec/internal/tokenmask"
+	"github.com/guardexec/guardexec/internal/exec/gate"
+	"github.com/guardexec/guardexec/internal/exec/jobs"
+	"github.com/guardexec/guardexec/internal/text/brief"
+	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/runner"
 )

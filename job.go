@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/joblink"
-	"github.com/guardexec/guardexec/internal/jobs"
+	"github.com/guardexec/guardexec/internal/exec/joblink"
+	"github.com/guardexec/guardexec/internal/exec/jobs"
 	"github.com/guardexec/guardexec/runner"
 	"github.com/guardexec/guardexec/secrets"
 )

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/guardexec/guardexec/internal/joblink"
-	"github.com/guardexec/guardexec/internal/jobs"
-	"github.com/guardexec/guardexec/internal/tokenmask"
+	"github.com/guardexec/guardexec/internal/exec/joblink"
+	"github.com/guardexec/guardexec/internal/exec/jobs"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 )
 
 type jobCaller = joblink.Caller[Event, Result]

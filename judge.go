@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/secretconf"
-	"github.com/guardexec/guardexec/internal/shellquote"
+	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/config/secretconf"
+	"github.com/guardexec/guardexec/internal/text/shellquote"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )

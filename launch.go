@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/guardexec/guardexec/internal/gate"
-	"github.com/guardexec/guardexec/internal/sandbox"
+	"github.com/guardexec/guardexec/internal/exec/gate"
+	"github.com/guardexec/guardexec/internal/target/bwrap"
 	"github.com/guardexec/guardexec/runner"
 	"github.com/guardexec/guardexec/secrets"
 )
@@ -18,7 +18,7 @@ type wrapping interface {
 
 // runOnSite runs a command where, and under what, it was judged to run.
 func (g *Guard) runOnSite(ctx context.Context, p *plan, command runner.Command, values []secrets.Secret, emit func(Event), result *Result) runner.Exit {
-	var output sandbox.Watcher
+	var output bwrap.Watcher
 	if p.site.sandbox != nil {
 		command.Stdout, command.Stderr = output.Watch(command.Stdout, command.Stderr)
 	}
@@ -75,7 +75,7 @@ func (j *execJudge) run(ctx context.Context, command runner.Command) (runner.Exi
 	}
 	own := 1
 	if j.plan.site.sandbox != nil {
-		own = sandbox.OwnExecs
+		own = bwrap.OwnExecs
 	}
 	supervisor, err := gate.Supervise(ctx, j, own)
 	if err != nil {

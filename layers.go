@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/layers"
-	"github.com/guardexec/guardexec/internal/warm"
+	"github.com/guardexec/guardexec/internal/rules/layers"
+	"github.com/guardexec/guardexec/internal/rules/warm"
 	"github.com/guardexec/guardexec/parse"
 )
 

@@ -6,10 +6,10 @@ import (
 	"path"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/node"
+	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/exec/terminal"
 	"github.com/guardexec/guardexec/internal/target"
-	"github.com/guardexec/guardexec/internal/terminal"
+	"github.com/guardexec/guardexec/internal/target/node"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )

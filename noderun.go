@@ -12,10 +12,10 @@ import (
 	"slices"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/internal/capture"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/node"
+	"github.com/guardexec/guardexec/internal/exec/capture"
 	"github.com/guardexec/guardexec/internal/target"
+	"github.com/guardexec/guardexec/internal/target/node"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/runner"
 )

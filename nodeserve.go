@@ -8,8 +8,8 @@ import (
 	"log/slog"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/node"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/target/node"
 )
 
 // nodeTask makes the service a member of the named node.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/capture"
-	"github.com/guardexec/guardexec/internal/secretconf"
-	"github.com/guardexec/guardexec/internal/terminal"
+	"github.com/guardexec/guardexec/internal/config/secretconf"
+	"github.com/guardexec/guardexec/internal/exec/capture"
+	"github.com/guardexec/guardexec/internal/exec/terminal"
 	"github.com/guardexec/guardexec/secrets"
 )
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/bundle"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/workspace"
+	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/rules/bundle"
+	"github.com/guardexec/guardexec/internal/scope/workspace"
 	"github.com/guardexec/guardexec/policy"
 )
 

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/internal/helper"
+	"github.com/guardexec/guardexec/internal/exec/helper"
 	"github.com/guardexec/guardexec/policy"
 )
 

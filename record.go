@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/tokenmask"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -20,7 +20,7 @@ func (g *Guard) record(ctx context.Context, settings *config.Config, records ...
 	if settings == nil {
 		settings = &config.Config{Dirs: g.operator.Dirs}
 	}
-	return history.Append(ctx, settings, records...)
+	return auditlog.Append(ctx, settings, records...)
 }
 
 // recordFate writes whether a request may run. The plan may be incomplete, down

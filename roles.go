@@ -1,11 +1,11 @@
 package guardexec
 
 import (
-	"github.com/guardexec/guardexec/internal/gate"
-	"github.com/guardexec/guardexec/internal/launcher"
-	"github.com/guardexec/guardexec/internal/role"
-	"github.com/guardexec/guardexec/internal/sandbox"
+	"github.com/guardexec/guardexec/internal/exec/gate"
+	"github.com/guardexec/guardexec/internal/exec/role"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/target/bwrap"
+	"github.com/guardexec/guardexec/internal/target/launcher"
 )
 
 func init() {
@@ -14,6 +14,6 @@ func init() {
 		role.Job:     func() int { serveJob(); return 0 },
 		role.Service: func() int { return service.Spawned(serviceTasks()) },
 		role.Relay:   launcher.Relay,
-		role.Sandbox: sandbox.Enter,
+		role.Sandbox: bwrap.Enter,
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/jobs"
+	"github.com/guardexec/guardexec/internal/exec/jobs"
 	"github.com/guardexec/guardexec/internal/service"
 )
 

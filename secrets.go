@@ -6,7 +6,7 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/secretconf"
+	"github.com/guardexec/guardexec/internal/config/secretconf"
 	"github.com/guardexec/guardexec/secrets"
 )
 

@@ -7,13 +7,13 @@ import (
 	"slices"
 
 	"github.com/guardexec/guardexec/internal/approval"
-	"github.com/guardexec/guardexec/internal/bundle"
+	"github.com/guardexec/guardexec/internal/approval/queue"
+	"github.com/guardexec/guardexec/internal/approval/ui/notify"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/notify"
-	"github.com/guardexec/guardexec/internal/queue"
+	"github.com/guardexec/guardexec/internal/rules/bundle"
+	"github.com/guardexec/guardexec/internal/rules/warm"
 	"github.com/guardexec/guardexec/internal/service"
-	"github.com/guardexec/guardexec/internal/warm"
 )
 
 // serviceTasks lists all that runs inside the service.
@@ -21,7 +21,7 @@ func serviceTasks() []service.Task {
 	return slices.Concat(
 		[]service.Task{queue.Task(), approval.Task(), notify.Task(), warm.Task()},
 		bundle.Tasks(),
-		history.Tasks(),
+		auditlog.Tasks(),
 	)
 }
 

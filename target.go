@@ -12,13 +12,13 @@ import (
 	"slices"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/gate"
-	"github.com/guardexec/guardexec/internal/launcher"
-	"github.com/guardexec/guardexec/internal/sandbox"
-	"github.com/guardexec/guardexec/internal/secretconf"
+	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/config/secretconf"
+	"github.com/guardexec/guardexec/internal/exec/gate"
+	"github.com/guardexec/guardexec/internal/rules/warm"
 	"github.com/guardexec/guardexec/internal/target"
-	"github.com/guardexec/guardexec/internal/warm"
+	"github.com/guardexec/guardexec/internal/target/bwrap"
+	"github.com/guardexec/guardexec/internal/target/launcher"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -29,7 +29,7 @@ type venue struct {
 	// settings chose the target.
 	settings *config.Config
 	// At most one of sandbox and launcher is set.
-	sandbox  *sandbox.Spec
+	sandbox  *bwrap.Spec
 	launcher *launcher.Spec
 	// local and remote are the workspace on this side of a launcher and on the other.
 	local, remote string
@@ -88,7 +88,7 @@ func (g *Guard) chooseSite(p *plan) error {
 
 func (g *Guard) chooseSandbox(p *plan) {
 	settings := p.site.settings.Sandbox
-	spec := &sandbox.Spec{
+	spec := &bwrap.Spec{
 		Home: p.config.Dirs.Home, Workspace: p.workspace.Dirs, Env: g.env, Network: settings.Network,
 		Writable: config.Strings(settings.Writable), Readable: config.Strings(settings.Readable), Hidden: config.Strings(settings.Hidden),
 	}
@@ -101,7 +101,7 @@ func (g *Guard) chooseSandbox(p *plan) {
 	}
 	env, dropped := spec.Redirect(p.env).Without(func(name string) bool {
 		_, explicit := p.request.Env[name]
-		return sandbox.IsCredential(name) && !explicit && !matchesAny(name, settings.PassEnv)
+		return bwrap.IsCredential(name) && !explicit && !matchesAny(name, settings.PassEnv)
 	})
 	for name, value := range p.request.Env {
 		env = env.With(name, value)

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 
-	"github.com/guardexec/guardexec/internal/statefile"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/guardexec/guardexec/internal/safetext"
-	"github.com/guardexec/guardexec/internal/tokenmask"
+	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 const (

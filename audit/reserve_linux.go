@@ -5,7 +5,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 	"golang.org/x/sys/unix"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // rotationDue reports whether the next record should begin a new file. With a

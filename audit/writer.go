@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // writer appends to the newest file. It exists only while the lock is held.

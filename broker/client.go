@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/guardexec/guardexec/internal/wire"
+	"github.com/guardexec/guardexec/internal/approval/wire"
 )
 
 // ErrNoBroker reports that no broker could answer, even after several tries.

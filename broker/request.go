@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/sshkey"
-	"github.com/guardexec/guardexec/internal/wire"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/wire"
 )
 
 // Limits on a request.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
 )
 
 // Roster lists the keys that one machine trusts. The zero value trusts nobody.

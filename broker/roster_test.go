@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
 )
 
 func keyOf(name string) ed25519.PrivateKey {

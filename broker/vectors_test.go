@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/guardexec/guardexec/internal/wire"
+	"github.com/guardexec/guardexec/internal/approval/wire"
 )
 
 func must[T any](value T, err error) T {

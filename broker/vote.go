@@ -10,8 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/guardexec/guardexec/internal/sshkey"
-	"github.com/guardexec/guardexec/internal/wire"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/wire"
 )
 
 // Decision is an approver's answer.

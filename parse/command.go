@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/spec"
+	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse/internal/value"
 	"github.com/guardexec/guardexec/parse/internal/wildcard"
 	"mvdan.cc/sh/v3/syntax"

@@ -3,7 +3,7 @@ package parse
 import (
 	"slices"
 
-	"github.com/guardexec/guardexec/internal/spec"
+	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse/internal/leak"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )

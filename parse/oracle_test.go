@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 	"github.com/guardexec/guardexec/parse/internal/wildcard"
 )
 

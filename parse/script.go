@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/spec"
+	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )

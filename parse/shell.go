@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/guardexec/guardexec/internal/spec"
+	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse/internal/value"
 	"mvdan.cc/sh/v3/syntax"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/spec"
+	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse/internal/leak"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )

@@ -1,6 +1,6 @@
 package parse
 
-import "github.com/guardexec/guardexec/internal/spec"
+import "github.com/guardexec/guardexec/internal/reader/spec"
 
 // Specs is a set of program specs: the built-in ones and the user's own.
 // A nil *Specs holds the built-in ones.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/internal/reader/tasks"
-	"github.com/guardexec/guardexec/internal/spec"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/value"
 	"mvdan.cc/sh/v3/syntax"

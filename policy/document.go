@@ -7,7 +7,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/guardexec/guardexec/internal/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
 )
 
 // Document returns Rego's input as JSON: for guardexec.command with the command

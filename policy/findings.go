@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/guardexec/guardexec/internal/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/parse"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/guardexec/guardexec/internal/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
 )
 
 const generatedNote = "Generated from %s by `go test ./policy -update`. [Writing policy](policy.md) explains how it is used.\n\n"

@@ -1,6 +1,6 @@
 package policy
 
-import "github.com/guardexec/guardexec/internal/ruleset"
+import "github.com/guardexec/guardexec/internal/rules/ruleset"
 
 // RuleIDs lists the ids of the built-in rules, sorted.
 func RuleIDs() []string { return ruleset.BuiltinIDs() }

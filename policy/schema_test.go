@@ -155,7 +155,7 @@ type constant struct{ name, value, comment string }
 
 func readDeclarations(t *testing.T) declarations {
 	d := declarations{map[string]string{}, map[string][]constant{}}
-	for _, path := range []string{"input.go", "schema_test.go", "../parse/facts.go", "../internal/spec/effect.go"} {
+	for _, path := range []string{"input.go", "schema_test.go", "../parse/facts.go", "../internal/reader/spec/effect.go"} {
 		file, err := parser.ParseFile(token.NewFileSet(), filepath.FromSlash(path), nil, parser.ParseComments)
 		if err != nil {
 			t.Fatal(err)

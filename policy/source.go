@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/policy/rego"
 )
 

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/guardexec/guardexec/internal/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
 )
 
 const denyLs = `deny contains {"rule": "team.ls", "reason": "no"} if input.command.program == "ls"`

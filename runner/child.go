@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/helper"
-	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/exec/helper"
+	"github.com/guardexec/guardexec/internal/exec/proc"
 )
 
 const (

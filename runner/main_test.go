@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	_ "github.com/guardexec/guardexec/internal/testbin" // it resets ignored signals
+	_ "github.com/guardexec/guardexec/internal/testing/testbin" // it resets ignored signals
 	"github.com/guardexec/guardexec/runner"
 )
 

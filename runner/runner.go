@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/helper"
+	"github.com/guardexec/guardexec/internal/exec/helper"
 )
 
 // Command describes a process to run.

@@ -9,7 +9,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"github.com/guardexec/guardexec/internal/helper"
+	"github.com/guardexec/guardexec/internal/exec/helper"
 )
 
 // Terminal is a pseudo-terminal for one run.

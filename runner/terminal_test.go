@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/exec/proc"
 	"github.com/guardexec/guardexec/runner"
 )
 

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/exec/proc"
 	"github.com/guardexec/guardexec/runner"
 )
 

@@ -64,7 +64,7 @@ def go_benchmarks() -> dict[str, float]:
     def run(names: str, length: str, *packages: str) -> str:
         return subprocess.run(["go", "test", "-p", "1", "-run", "^$", "-bench", f"^Benchmark({names})", "-benchtime", length, "-count", "6", *packages],
                               cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, stdout=subprocess.PIPE, text=True, check=True).stdout
-    output = run("Append|Verify|Queue|VoteTo", "300ms", "./audit", "./internal/queue", "./internal/approval") + run("Gate", "5x", "./cmd/guardexec")
+    output = run("Append|Verify|Queue|VoteTo", "300ms", "./audit", "./internal/approval/queue", "./internal/approval") + run("Gate", "5x", "./cmd/guardexec")
     subprocess.run(["go", "run", BENCHSTAT, "-"], input=output, text=True, check=True)
     samples: dict[str, list[float]] = {}
     for name, nanoseconds, ratio in re.findall(r"^Benchmark(\S+)-\d+\s+\d+\s+([\d.]+) ns/op(?:\s+([\d.]+) gated/ungated)?", output, re.M):

@@ -3,7 +3,7 @@
 
 usage: options.py [--check] [TABLE...]
 
-The tables go to internal/spec/options/. With --check nothing is written: a program of the recorded version must give the
+The tables go to internal/reader/spec/options/. With --check nothing is written: a program of the recorded version must give the
 recorded table, and any other is passed over.
 """
 import argparse
@@ -17,7 +17,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-TABLES = Path(__file__).resolve().parent.parent / "internal/spec/options"
+TABLES = Path(__file__).resolve().parent.parent / "internal/reader/spec/options"
 SWITCH, VALUE, OPTIONAL = "", "=", "=?"
 Option = tuple[tuple[str, ...], str]
 Lines = Iterator[str]

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/config/environ"
 )
 
 const defaultHelperTimeout = 30 * time.Second

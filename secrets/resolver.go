@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // Source says where a value comes from. At most one of File, Variable and

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/environ"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // MaxValueSize is the limit of a value, in bytes.

@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/tokenshape"
+	"github.com/guardexec/guardexec/internal/text/tokenshape"
 )
 
 const (

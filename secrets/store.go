@@ -12,8 +12,8 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/guardexec/guardexec/internal/statefile"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 const (

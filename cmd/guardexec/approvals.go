@@ -12,12 +12,12 @@ import (
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval"
-	"github.com/guardexec/guardexec/internal/card"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/approval/ui/card"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/node"
-	"github.com/guardexec/guardexec/internal/safetext"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/target/node"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 func approvalCommands(a *app) []*cobra.Command {

@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/internal/auditview"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/auditlog"
+	"github.com/guardexec/guardexec/internal/auditlog/auditview"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 func auditCommands(a *app) []*cobra.Command {
@@ -60,7 +60,7 @@ func (a *app) showAudit(ctx context.Context, h *historyFlags, asJSON bool) error
 		return err
 	}
 	if !h.fleet && h.file == "" {
-		history.EndKilledRuns(ctx, settings)
+		auditlog.EndKilledRuns(ctx, settings)
 	}
 	render, roster := writeJSONLine, identity.Roster(settings)
 	if !asJSON {
@@ -156,7 +156,7 @@ Make it the last step on a machine that is about to vanish, such as a CI runner.
 			}
 			ctx, cancel := context.WithTimeoutCause(cmd.Context(), time.Duration(wait), fmt.Errorf("gave up after %s", wait))
 			defer cancel()
-			head, err := history.Flush(ctx, settings)
+			head, err := auditlog.Flush(ctx, settings)
 			if err != nil {
 				return fmt.Errorf("the stream may lack some of this machine's records: %w", err)
 			}

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/safetext"
 	"github.com/guardexec/guardexec/internal/service"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // verifyFlags are the flags of audit verify.
@@ -80,10 +80,10 @@ func (v verifyFlags) verify(ctx context.Context) (verification, error) {
 	if err != nil {
 		return verification{}, err
 	}
-	votes := history.VoteChecker{Roster: identity.Roster(settings), Strict: v.strictVotes}
+	votes := auditlog.VoteChecker{Roster: identity.Roster(settings), Strict: v.strictVotes}
 	options := audit.VerifyOptions{CheckVotes: votes.Check, Partial: v.partial, Several: v.fleet || v.file != ""}
 	if !options.Several {
-		options.Reached = history.Reached(settings)
+		options.Reached = auditlog.Reached(settings)
 	}
 	for _, path := range v.checkpoints {
 		signed, err := readSmall(path)
@@ -99,7 +99,7 @@ func (v verifyFlags) verify(ctx context.Context) (verification, error) {
 	chains, err := audit.Verify(v.lines(ctx, settings), options)
 	if bad, ok := errors.AsType[*audit.BadRecord](err); ok {
 		if !options.Several && !v.asJSON {
-			v.app.say("%s", history.DamageAdvice(settings))
+			v.app.say("%s", auditlog.DamageAdvice(settings))
 		}
 		return verification{Problem: bad.Error(), Seq: bad.Seq}, nil
 	}
@@ -118,7 +118,7 @@ func (v verifyFlags) publicKeys(settings *config.Config) (keys []string, err err
 		}
 		keys = append(keys, strings.Fields(key)...)
 	}
-	if own, err := history.Log(settings).PublicKey(); err == nil && len(v.keys) == 0 {
+	if own, err := auditlog.Log(settings).PublicKey(); err == nil && len(v.keys) == 0 {
 		keys = []string{own}
 	}
 	return keys, nil
@@ -185,7 +185,7 @@ func (a *app) checkpoint(ctx context.Context, keyOnly bool) error {
 	if err != nil {
 		return err
 	}
-	log := history.Log(settings)
+	log := auditlog.Log(settings)
 	if keyOnly {
 		key, err := log.EnsureKey()
 		if err == nil {
@@ -197,7 +197,7 @@ func (a *app) checkpoint(ctx context.Context, keyOnly bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err := audit.Verify(log.Lines(0), audit.VerifyOptions{Reached: history.Reached(settings)}); err != nil {
+	if _, err := audit.Verify(log.Lines(0), audit.VerifyOptions{Reached: auditlog.Reached(settings)}); err != nil {
 		return fmt.Errorf("a log that does not verify is not signed: %w", err)
 	}
 	signed, err := log.Sign(head)
@@ -210,7 +210,7 @@ func (a *app) checkpoint(ctx context.Context, keyOnly bool) error {
 	conn, err := service.ConnectIfRunning(ctx, settings, service.Requester)
 	if err == nil {
 		defer conn.Close()
-		err = history.PublishCheckpoint(conn, settings, head)
+		err = auditlog.PublishCheckpoint(conn, settings, head)
 	}
 	if err != nil && !errors.Is(err, service.ErrNotRunning) {
 		a.say("warning: the checkpoint was not published: %v", err)

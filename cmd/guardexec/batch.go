@@ -11,7 +11,7 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/cmd/guardexec/internal/startup"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/policy"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
 func TestRequestsInUTF16AreReadAndNeverRepaired(t *testing.T) {

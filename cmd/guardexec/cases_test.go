@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
 // A projectCase is a model-labelled command. It is only ever judged.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/internal/explain"
+	"github.com/guardexec/guardexec/internal/text/explain"
 	"github.com/guardexec/guardexec/policy"
 )
 

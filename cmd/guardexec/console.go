@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/guardexec/guardexec/internal/approver"
-	"github.com/guardexec/guardexec/internal/console"
+	"github.com/guardexec/guardexec/internal/approval/approver"
+	"github.com/guardexec/guardexec/internal/approval/ui/console"
 )
 
 func consoleCommands(a *app) []*cobra.Command {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/internal/doctor"
-	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/agent/doctor"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 func doctorCommands(a *app) []*cobra.Command {

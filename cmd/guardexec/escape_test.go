@@ -8,7 +8,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/guardexec/guardexec/internal/jobs"
+	"github.com/guardexec/guardexec/internal/exec/jobs"
 )
 
 const hostileText = "a\u009b2J\u202eb\x7f\x1b]0;title\a"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
-	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
 // The sample's requests and records age out by design, so it is their sequence

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
 )
 
 // historyFlags say which audit records a command reads.
@@ -88,15 +88,15 @@ func (h *historyFlags) auditConfig() (*config.Config, error) {
 func (h *historyFlags) lines(ctx context.Context, settings *config.Config) audit.Lines {
 	switch {
 	case h.fleet:
-		return history.Fleet(ctx, settings, history.FleetOptions{Host: h.filter.Host, Since: h.filter.Since, Follow: h.follow})
+		return auditlog.Fleet(ctx, settings, auditlog.FleetOptions{Host: h.filter.Host, Since: h.filter.Since, Follow: h.follow})
 	case h.file == "-":
 		return audit.Scan(h.app.stdin, "stdin")
 	case h.file != "":
 		return audit.Read(h.file)
 	case h.follow:
-		return history.Log(settings).Follow(ctx, 0)
+		return auditlog.Log(settings).Follow(ctx, 0)
 	}
-	return history.Log(settings).Lines(0)
+	return auditlog.Log(settings).Lines(0)
 }
 
 // entries returns the selected records. It warns of a damaged line and goes on,

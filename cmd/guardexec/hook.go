@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/internal/agent/hooks"
+	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/hooks"
-	"github.com/guardexec/guardexec/internal/hosts"
 )
 
 // hookFlags are the flags that hook takes and that install writes into its line.

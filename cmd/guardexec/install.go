@@ -13,13 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/internal/agent/doctor"
+	"github.com/guardexec/guardexec/internal/agent/hosts"
+	"github.com/guardexec/guardexec/internal/agent/install"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/doctor"
-	"github.com/guardexec/guardexec/internal/hosts"
-	"github.com/guardexec/guardexec/internal/install"
-	"github.com/guardexec/guardexec/internal/realpath"
-	"github.com/guardexec/guardexec/internal/safetext"
-	"github.com/guardexec/guardexec/internal/workspace"
+	"github.com/guardexec/guardexec/internal/files/realpath"
+	"github.com/guardexec/guardexec/internal/scope/workspace"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 func installCommands(a *app) []*cobra.Command {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/jobs"
-	"github.com/guardexec/guardexec/internal/safetext"
-	"github.com/guardexec/guardexec/internal/terminal"
+	"github.com/guardexec/guardexec/internal/exec/jobs"
+	"github.com/guardexec/guardexec/internal/exec/terminal"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 func jobCommands(a *app) []*cobra.Command {

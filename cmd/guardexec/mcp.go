@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/internal/agent/mcp"
 	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/mcp"
 )
 
 func mcpCommands(a *app) []*cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/guardexec/guardexec/internal/node"
-	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/target/node"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 func nodeCommands(a *app) []*cobra.Command {

@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/guardexec/guardexec/internal/bundle"
+	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/safetext"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/rules/bundle"
+	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // keyFlags say which key signs, and how it is unlocked.

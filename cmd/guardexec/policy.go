@@ -11,12 +11,12 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/layers"
-	"github.com/guardexec/guardexec/internal/ruleset"
-	"github.com/guardexec/guardexec/internal/safetext"
-	"github.com/guardexec/guardexec/internal/trust"
+	"github.com/guardexec/guardexec/internal/rules/layers"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/trust"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/policy/rego"
 )
@@ -181,7 +181,7 @@ func (a *app) trustProject(cmd *cobra.Command, revoke bool) error {
 		}
 		record.Reason = "the project's policy is trusted"
 	}
-	if err := history.Append(cmd.Context(), settings, record); err != nil {
+	if err := auditlog.Append(cmd.Context(), settings, record); err != nil {
 		return err
 	}
 	if revoke {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/guardexec/guardexec/internal/bundle"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/ruleset"
-	"github.com/guardexec/guardexec/internal/statefile"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/rules/bundle"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 type bundleFlags struct {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/guardexec/guardexec/internal/bundle"
-	"github.com/guardexec/guardexec/internal/layers"
-	"github.com/guardexec/guardexec/internal/ruleset"
-	"github.com/guardexec/guardexec/internal/workbench"
+	"github.com/guardexec/guardexec/internal/rules/bundle"
+	"github.com/guardexec/guardexec/internal/rules/layers"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/guardexec/guardexec/internal/layers"
-	"github.com/guardexec/guardexec/internal/workbench"
+	"github.com/guardexec/guardexec/internal/rules/layers"
+	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/policy"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/internal/capture"
+	"github.com/guardexec/guardexec/internal/exec/capture"
 )
 
 // runFormat is how run reports.

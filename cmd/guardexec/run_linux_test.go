@@ -17,8 +17,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/guardexec/guardexec/internal/proc"
-	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/exec/proc"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
 // liveOutput is a writer whose content can be waited for.

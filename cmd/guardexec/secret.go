@@ -12,10 +12,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/safetext"
-	"github.com/guardexec/guardexec/internal/secretconf"
+	"github.com/guardexec/guardexec/internal/config/secretconf"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 	"github.com/guardexec/guardexec/secrets"
 )
 
@@ -127,7 +127,7 @@ func (a *app) removeSecret(ctx context.Context, name string) error {
 // recordSecretChange only warns: the change is made, and a leaked secret must be
 // removable whatever state the log is in.
 func (a *app) recordSecretChange(ctx context.Context, settings *config.Config, event audit.Event, name string) {
-	if err := history.Append(ctx, settings, audit.Record{Event: event, Secrets: []string{name}}); err != nil {
+	if err := auditlog.Append(ctx, settings, audit.Record{Event: event, Secrets: []string{name}}); err != nil {
 		a.say("warning: %v", err)
 	}
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/buildinfo"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/safetext"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 func serviceCommands(a *app) []*cobra.Command {
@@ -119,7 +119,7 @@ func statusCommand(a *app) *cobra.Command {
 }
 
 func findStatus(ctx context.Context, settings *config.Config) (serviceStatus, error) {
-	status := serviceStatus{Version: buildinfo.Version(), StateDir: settings.Dirs.State, AuditPath: history.Log(settings).Path()}
+	status := serviceStatus{Version: buildinfo.Version(), StateDir: settings.Dirs.State, AuditPath: auditlog.Log(settings).Path()}
 	if settings.NATS.External() {
 		status.External = settings.NATS.Servers()
 		if err := service.Probe(ctx, settings); err != nil {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/exec/proc"
 )
 
 // sshCommand is where sshd puts the client's command when it runs a ForceCommand.

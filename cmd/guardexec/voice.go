@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/internal/safetext"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 	"github.com/guardexec/guardexec/policy"
 )
 

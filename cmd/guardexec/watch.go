@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/approver"
-	"github.com/guardexec/guardexec/internal/card"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/terminal"
-	"github.com/guardexec/guardexec/internal/watch"
+	"github.com/guardexec/guardexec/internal/approval/approver"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/approval/ui/card"
+	"github.com/guardexec/guardexec/internal/approval/ui/watch"
+	"github.com/guardexec/guardexec/internal/exec/terminal"
 )
 
 func (a *app) watchApprovals(ctx context.Context, keys *keyFlags, asJSON bool) error {

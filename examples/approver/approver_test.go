@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
 func TestTheJavaScriptApproverAnswersListedAndNewRequests(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/grant"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
 )
 
 // Cast signs a vote on an entry and sends it. If the request is this machine's

@@ -14,8 +14,8 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval/wire"
 	"github.com/guardexec/guardexec/internal/service"
-	"github.com/guardexec/guardexec/internal/wire"
 )
 
 func TestTwentyIdenticalRequestsMakeOnePromptAndOneRun(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
 // BenchmarkVoteToStart times a waiting guardexec, from the sending of a vote

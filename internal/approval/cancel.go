@@ -11,9 +11,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/identity"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/approval/wire"
 	"github.com/guardexec/guardexec/internal/service"
-	"github.com/guardexec/guardexec/internal/wire"
 )
 
 // Cancelled is the result of Cancel.

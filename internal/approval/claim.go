@@ -13,12 +13,12 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/binding"
-	"github.com/guardexec/guardexec/internal/grant"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/sshkey"
-	"github.com/guardexec/guardexec/internal/wire"
+	"github.com/guardexec/guardexec/internal/approval/binding"
+	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/wire"
+	"github.com/guardexec/guardexec/internal/auditlog"
 )
 
 // claim is a case with all that is needed to ask about it.
@@ -119,7 +119,7 @@ func (d Desk) join(ctx context.Context, c *claim) (own *ticket, outdated []*tick
 	}
 	record := c.Origin
 	record.Event, record.ApprovalID, record.Digest, record.Expires = audit.ApprovalRequested, own.Request.ID, own.Status.Digest, own.Request.Expires
-	if err := history.Append(ctx, d.Config, record); err != nil {
+	if err := auditlog.Append(ctx, d.Config, record); err != nil {
 		return nil, nil, err
 	}
 	if err := d.ledger().saveSeries(c.bound.Series, append(others, own)); err != nil {

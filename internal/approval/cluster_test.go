@@ -19,8 +19,8 @@ import (
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/service"
-	"github.com/guardexec/guardexec/internal/testbin"
-	"github.com/guardexec/guardexec/internal/testnats"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
+	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
 
 // startTeamNATS starts a cluster with mutual TLS and a login, with the shipped

@@ -13,11 +13,11 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/approval/wire"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/grant"
-	"github.com/guardexec/guardexec/internal/history"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/wire"
 )
 
 // Unverified closes a ticket that a broker calls resolved, on votes that do
@@ -110,7 +110,7 @@ func (d Desk) close(ctx context.Context, own *ticket, verdict broker.Status) (*t
 	origin := audit.Record{
 		RequestID: own.RequestID, ApprovalID: verdict.ID, Agent: own.Request.Requester.Agent, Session: own.Request.Requester.Session,
 	}
-	if err := history.Append(ctx, d.Config, resolvedRecord(origin, own.Entry)); err != nil {
+	if err := auditlog.Append(ctx, d.Config, resolvedRecord(origin, own.Entry)); err != nil {
 		return nil, err
 	}
 	for _, made := range grantsOf(verdict) {

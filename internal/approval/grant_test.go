@@ -9,8 +9,8 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/grant"
-	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
 )
 
 // grant has alice answer a request with allow-always.

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/internal/binding"
+	"github.com/guardexec/guardexec/internal/approval/binding"
 )
 
 // Each secret is spelled with "Zq" in every one of its parts, so that a part that is left shows.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/sshkey"
-	"github.com/guardexec/guardexec/internal/testnats"
-	"github.com/guardexec/guardexec/internal/wire"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/wire"
+	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
 
 // lie gives the votes with which a mock broker calls a request approved.

@@ -13,11 +13,11 @@ import (
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/wire"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/service"
-	"github.com/guardexec/guardexec/internal/sshkey"
-	"github.com/guardexec/guardexec/internal/statefile"
-	"github.com/guardexec/guardexec/internal/wire"
 )
 
 // These tests go through Guard.Authorize, which never runs a command.

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/explain"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/safetext"
-	"github.com/guardexec/guardexec/internal/shellquote"
+	"github.com/guardexec/guardexec/internal/text/explain"
+	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/shellquote"
 	"github.com/guardexec/guardexec/policy"
 )
 

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/grant"
-	"github.com/guardexec/guardexec/internal/identity"
-	"github.com/guardexec/guardexec/internal/sshkey"
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/policy"
 )
 

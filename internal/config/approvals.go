@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/guardexec/guardexec/internal/sshkey"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // MaxExpiry is the longest that a request may stay pending.

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/textfile"
-	"github.com/guardexec/guardexec/internal/tomlfile"
+	"github.com/guardexec/guardexec/internal/text/textfile"
+	"github.com/guardexec/guardexec/internal/text/tomlfile"
 )
 
 // formatVersion is the newest version of the file format that this build reads.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/environ"
+	"github.com/guardexec/guardexec/internal/config/environ"
 )
 
 // Dirs are the directories that hold guardexec's files. None need exist.

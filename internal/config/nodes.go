@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/sshkey"
 )
 
 // Node is an entry of [[nodes]]: a key that may answer to a node's name. A pool

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/tomlfile"
+	"github.com/guardexec/guardexec/internal/text/tomlfile"
 )
 
 // overlay copies the keys that one file sets onto the configuration.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/tomlfile"
+	"github.com/guardexec/guardexec/internal/text/tomlfile"
 )
 
 // Policy is the [policy] table.

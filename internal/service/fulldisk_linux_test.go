@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/guardexec/guardexec/internal/statefile"
-	"github.com/guardexec/guardexec/internal/testbin"
+	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
 // The disk is a small tmpfs in a namespace of the test's own.

@@ -13,8 +13,8 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/statefile"
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 const maxLoginSize = 64 << 10

@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/proc"
+	"github.com/guardexec/guardexec/internal/exec/proc"
 )
 
 // dirsVariable tells a process that Start spawned where its files are.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/role"
+	"github.com/guardexec/guardexec/internal/exec/role"
 )
 
 func TestAnExecutableThatWouldNotBecomeTheServiceIsNeverSpawned(t *testing.T) {

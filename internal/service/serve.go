@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // Options says what a service does.

@@ -18,8 +18,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/role"
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/exec/role"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // The test binary is its own service, as any program that embeds the library is.

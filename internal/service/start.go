@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/role"
-	"github.com/guardexec/guardexec/internal/statefile"
+	"github.com/guardexec/guardexec/internal/exec/role"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/guardexec/guardexec/internal/workbench"
+	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/policy"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/cover"
 
-	"github.com/guardexec/guardexec/internal/ruleset"
-	"github.com/guardexec/guardexec/internal/workbench"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/policy"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // Hole stands for a part of a text that cannot be known.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/textfile"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 )
 

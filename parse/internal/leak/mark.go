@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/textfile"
-	"github.com/guardexec/guardexec/internal/tokenshape"
+	"github.com/guardexec/guardexec/internal/text/textfile"
+	"github.com/guardexec/guardexec/internal/text/tokenshape"
 )
 
 // OfFile marks the content of a file, which has an absolute path. It is empty

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/tokenshape"
+	"github.com/guardexec/guardexec/internal/text/tokenshape"
 )
 
 // The mark of a byte says how much it would give away.

@@ -1,0 +1,83 @@
+package hooks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/agent/hosts"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/text/shellquote"
+	"github.com/guardexec/guardexec/policy"
+)
+
+// request returns what is to be judged of a call that runs a command.
+func (h *hook) request(ctx context.Context) (guardexec.Request, error) {
+	request, err := requestOf(h.call, h.tool, h.project)
+	if err == nil {
+		request, err = h.fromWorkspace(request)
+	}
+	if err != nil || h.tool.Kind != hosts.PowerShell {
+		return request, err
+	}
+	// Reading PowerShell as bash can show a reason to deny, but never one to allow.
+	if decision, err := h.guard.Check(ctx, request, guardexec.CheckOptions{}); err != nil || decision.Verdict == policy.Deny {
+		return request, err
+	}
+	request.Command = shellquote.Join([]string{"pwsh", "-Command", request.Command})
+	return request, nil
+}
+
+// command answers for a shell command.
+func (h *hook) command(ctx context.Context, request guardexec.Request) hosts.Reply {
+	wait := min(h.Wait, h.HostTimeout-Margin)
+	request.WaitMs = new(h.dog.left(wait).Milliseconds())
+	hostAsks := h.hostAsks()
+	result, err := h.guard.Authorize(ctx, request, guardexec.AuthorizeOptions{
+		CallerAsks:    hostAsks,
+		UnwatchedWait: max(h.dog.left(unwatchedWait), 1),
+		OnEvent: func(event guardexec.Event) {
+			if event.Type == guardexec.EventPending && wait+grace > stallLimit {
+				h.dog.biteAt(wait + grace)
+			}
+		},
+	})
+	switch {
+	case err != nil:
+		return hosts.Failure(err)
+	case result.Status == guardexec.StatusAuthorized:
+		h.remember(request, result.ID)
+		return h.allow()
+	case hostAsks && leftToCaller(result):
+		h.remember(request, result.ID)
+		return h.Host.Ask(result.Reason)
+	case result.Approval != nil && result.Approval.State == "pending":
+		return h.Host.Deny(result.Reason + "\nHave the user approve it, which you must not do yourself. Then retry exactly the same command.")
+	}
+	return h.Host.Deny(result.Reason)
+}
+
+// leftToCaller tells a request that nobody was asked about from one whose
+// quorum could not be asked, because the broker is out of reach.
+func leftToCaller(result guardexec.Result) bool {
+	return result.Status == guardexec.StatusPending && result.Approval == nil &&
+		!slices.ContainsFunc(result.Decision.Findings, func(f policy.Finding) bool { return f.Quorum > 1 || len(f.Approvers) > 0 })
+}
+
+// allow skips the host's prompt, where a hook can.
+func (h *hook) allow() hosts.Reply {
+	if h.Host.Allow == nil || h.SilentAllow {
+		return hosts.Reply{}
+	}
+	return h.Host.Allow(h.call)
+}
+
+// hostAsks reports whether the host's own prompt may stand in for an approver.
+func (h *hook) hostAsks() bool {
+	if h.Host.Ask == nil || h.Ask == AskBroker || !h.Host.AskHolds(h.call) {
+		return false
+	}
+	settings, err := config.Load(h.dirs)
+	// A locked system has fixed who approves, and a flag is the user's word.
+	return err == nil && (len(settings.Approvers) == 0 || h.Ask == AskHost && !settings.Locked)
+}

@@ -1,0 +1,125 @@
+// Package hooks answers the hooks of coding agents.
+//
+// A hook decides, records and answers; the host then runs the command itself.
+// It never rewrites the command, which would hide it from the user's own rules
+// in the host and put guardexec inside the host's sandbox.
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/agent/hosts"
+	"github.com/guardexec/guardexec/internal/config"
+)
+
+// Who is asked when the policy wants a person's approval.
+const (
+	AskHost   = "host"
+	AskBroker = "broker"
+)
+
+// Options are the hook's command line.
+type Options struct {
+	Host hosts.Host
+	// Operator may leave the agent, session and workspace to the host.
+	Operator guardexec.Options
+	// Ask is AskHost, AskBroker, or empty for the host's default.
+	Ask string
+	// Wait is how long to wait for an approver who is watching.
+	Wait time.Duration
+	// HostTimeout is how long the host waits for the hook; zero means its default.
+	HostTimeout time.Duration
+	// SilentAllow leaves an allowed command to the host's own rules and prompts.
+	SilentAllow bool
+}
+
+// hook is one call of the hook.
+type hook struct {
+	Options
+	dog     *Watchdog
+	call    hosts.Call
+	tool    hosts.Tool
+	project string
+	dirs    config.Dirs
+	guard   *guardexec.Guard
+}
+
+// Answer reads one payload and returns the reply to it.
+func Answer(ctx context.Context, dog *Watchdog, stdin io.Reader, options Options) hosts.Reply {
+	h := &hook{Options: options, dog: dog}
+	h.HostTimeout = cmp.Or(h.HostTimeout, h.Host.Timeout)
+	dog.biteAt(min(stallLimit, h.HostTimeout*3/4))
+	var unreadable error
+	h.call, unreadable = readCall(h.Host, stdin)
+	h.tool, _ = h.Host.Tools.Find(h.call.Tool)
+	if unreadable == nil && !h.concerned() {
+		return hosts.Reply{}
+	}
+	if err := h.open(); err != nil {
+		return hosts.Failure(errors.Join(unreadable, err))
+	}
+	switch {
+	case unreadable != nil:
+		return h.malformed(ctx, unreadable)
+	case slices.Contains(h.Host.After, h.call.Event):
+		return h.after(ctx)
+	}
+	return h.before(ctx)
+}
+
+// concerned reports whether the call needs an answer. One that names no tool
+// does only if it is meant to precede one.
+func (h *hook) concerned() bool {
+	isBefore := h.call.Event == "" || h.call.Event == h.Host.Before
+	switch {
+	case h.call.Tool == "":
+		return isBefore
+	case h.tool.Instead != "" && h.call.Input.Has(h.tool.Instead) && !h.call.Input.Has(h.tool.Subject):
+		return false
+	case isBefore || slices.Contains(h.Host.After, h.call.Event):
+		return h.tool.Name != ""
+	}
+	return true
+}
+
+// open makes the Guard as if it had been launched in the host's project, so
+// that the workspace stays put when the agent changes directory.
+func (h *hook) open() (err error) {
+	if h.dirs, err = config.FindDirs(h.Operator.Env, config.Dirs{System: h.Operator.SystemDir, User: h.Operator.ConfigDir, State: h.Operator.StateDir}); err != nil {
+		return err
+	}
+	h.project = h.findProject()
+	h.Operator.Dir, h.Operator.ExtraDirs = h.project, h.extraDirs()
+	h.Operator.Agent = cmp.Or(h.Operator.Agent, h.Host.Name)
+	h.Operator.Session = cmp.Or(h.Operator.Session, hosts.Shorten(h.call.Session, maxDescriptionBytes))
+	h.guard, err = guardexec.New(h.Operator)
+	return err
+}
+
+func (h *hook) before(ctx context.Context) hosts.Reply {
+	switch {
+	case h.call.Event != "" && h.call.Event != h.Host.Before:
+		return h.malformed(ctx, fmt.Errorf("the payload's event is %.60q, and the hook for %s answers %s", h.call.Event, h.Host.Name, h.Host.Before))
+	case h.call.Tool == "":
+		return h.malformed(ctx, errors.New("the payload names no tool"))
+	case !h.tool.RunsCommands():
+		return h.write(ctx)
+	}
+	request, err := h.request(ctx)
+	if err != nil {
+		return h.malformed(ctx, err)
+	}
+	return h.command(ctx, request)
+}
+
+// malformed blocks and records a call that cannot be read.
+func (h *hook) malformed(ctx context.Context, cause error) hosts.Reply {
+	return hosts.Failure(h.guard.RecordUnreadable(ctx, cause))
+}

@@ -1,0 +1,56 @@
+package hooks
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/agent/hosts"
+)
+
+const (
+	// maxPayloadBytes leaves room for the content of a file that a tool writes.
+	maxPayloadBytes     = 64 << 20
+	maxDescriptionBytes = 2000
+)
+
+func readCall(host hosts.Host, stdin io.Reader) (hosts.Call, error) {
+	data, err := io.ReadAll(io.LimitReader(stdin, maxPayloadBytes+1))
+	if err != nil {
+		return hosts.Call{}, fmt.Errorf("reading the payload: %w", err)
+	}
+	if len(data) > maxPayloadBytes {
+		return hosts.Call{}, errors.New("the payload is past the limit of 64 MiB")
+	}
+	var payload hosts.Object
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &payload); err != nil {
+		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
+			return hosts.Call{}, errors.New("the payload is not a JSON object")
+		}
+		return hosts.Call{}, fmt.Errorf("the payload is not valid JSON: %w", err)
+	}
+	return host.Read(payload)
+}
+
+// requestOf returns the command of a shell tool's call.
+func requestOf(call hosts.Call, tool hosts.Tool, project string) (guardexec.Request, error) {
+	if !call.Input.Has(tool.Subject) {
+		return guardexec.Request{}, fmt.Errorf("the payload has no command for the tool %s", tool.Name)
+	}
+	// DecodeRequest refuses the text that encoding/json would quietly repair.
+	request, err := guardexec.DecodeRequest(slices.Concat([]byte(`{"command":`), call.Input[tool.Subject], []byte(`}`)))
+	if err != nil {
+		return request, err
+	}
+	var dir string
+	if tool.Dir != "" {
+		dir, err = call.Input.Text(tool.Dir)
+	}
+	request.Cwd = resolve(resolve(project, call.Dir), dir)
+	request.Description = hosts.Shorten(hosts.Optional[string](call.Input, "description"), maxDescriptionBytes)
+	return request, err
+}

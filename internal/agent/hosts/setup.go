@@ -1,0 +1,122 @@
+package hosts
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/guardexec/guardexec/internal/text/confedit"
+)
+
+// ownName is what guardexec is called in a host's settings.
+const ownName = "guardexec"
+
+// Entry is one thing that guardexec keeps in one file. Both functions map the file's
+// text to its new text, and "" stands for no file. Without the entry, Drop changes nothing.
+type Entry struct {
+	What, Path string
+	Put, Drop  func(text string) (string, error)
+}
+
+// HookFormat is how a host's settings hold a hook.
+type HookFormat interface {
+	// Entries make the host run argv, and wait for it that long.
+	Entries(site Site, argv []string, timeout time.Duration) []Entry
+	// Read finds the hook in the text of the site's Files.Hooks, which may have had a byte order mark.
+	Read(site Site, text string, hadMark bool) (Hook, error)
+}
+
+// ServerFormat is how a host's settings hold an MCP server.
+type ServerFormat struct {
+	// Entries make the host start argv, and turn off its prompt for the tools, since guardexec does the asking.
+	Entries func(files Files, argv []string) []Entry
+	// Read finds argv in the text of Files.MCP.
+	Read func(text string) ([]string, error)
+}
+
+// Hook is an installed hook.
+type Hook struct {
+	// Command starts it as the host would, and is nil if there is no hook.
+	Command []string
+	// Words is its program and arguments, if it runs nothing else.
+	Words []string
+	// Unseen lists the guarded tools for which it is not called.
+	Unseen    []string
+	Obstacles []Obstacle
+	// group and handler are its place in a list of hooks.
+	group, handler int
+}
+
+// Obstacle is a reason why a host would not call the hook, or not heed its failure.
+type Obstacle struct {
+	Text string
+	// Sometimes is set if it does not hold for every command in every session.
+	Sometimes bool
+}
+
+func always(format string, args ...any) Obstacle { return Obstacle{Text: fmt.Sprintf(format, args...)} }
+
+func sometimes(format string, args ...any) Obstacle {
+	return Obstacle{Text: fmt.Sprintf(format, args...), Sometimes: true}
+}
+
+func switchedOff(setting, path string) Obstacle {
+	return always("%s in %s turns the hook off; take it out", setting, path)
+}
+
+func managedOnly(site Site, setting, path string) Obstacle {
+	return always("%s in %s lets only managed hooks run; have an administrator run: guardexec install %s --system", setting, path, site.Host.Name)
+}
+
+func trustProjectStep(site Site) []string {
+	if site.Scope != Project {
+		return nil
+	}
+	return []string{"Trust this project in " + site.Host.Title + ", which otherwise ignores its settings."}
+}
+
+// jsonEntry makes an entry of two edits of a JSON document.
+func jsonEntry(what, path string, put, drop func(*confedit.JSON) error) Entry {
+	edit := func(change func(*confedit.JSON) error) func(string) (string, error) {
+		return func(text string) (string, error) {
+			doc, err := confedit.ParseJSON(text)
+			if err != nil {
+				return "", err
+			}
+			before := doc.String()
+			switch err := change(doc); {
+			case err != nil || doc.String() == before:
+				return text, err
+			case doc.Empty():
+				return "", nil
+			}
+			return doc.String(), nil
+		}
+	}
+	return Entry{What: what, Path: path, Put: edit(put), Drop: edit(drop)}
+}
+
+// elementEntry is a string in an array.
+func elementEntry(what, path string, at []string, value string) Entry {
+	find := func(doc *confedit.JSON) (int, error) {
+		var elements []any
+		_, err := doc.Get(at, &elements)
+		return slices.Index(elements, any(value)), err
+	}
+	return jsonEntry(what, path,
+		func(doc *confedit.JSON) error {
+			if index, err := find(doc); err != nil || index >= 0 {
+				return err
+			}
+			return doc.Set(below(at, confedit.End), value)
+		},
+		func(doc *confedit.JSON) error {
+			index, err := find(doc)
+			if index >= 0 {
+				doc.Delete(below(at, confedit.Index(index)))
+			}
+			return err
+		})
+}
+
+func below(path []string, steps ...string) []string { return slices.Concat(path, steps) }

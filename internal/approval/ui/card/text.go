@@ -1,0 +1,98 @@
+package card
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/text/explain"
+	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
+	"github.com/guardexec/guardexec/policy"
+)
+
+const labelWidth = 11
+
+// TextOptions adjust Text.
+type TextOptions struct {
+	Color bool
+	// Content adds the text of scripts and stdin.
+	Content bool
+}
+
+// Text returns the card of an opened entry for a terminal.
+func Text(entry broker.Entry, roster broker.Roster, options TextOptions) string {
+	card, request := New(entry, roster), entry.Request
+	var out sheet
+	fmt.Fprintf(&out, "%s  %s\n%s\n", card.ID, stateOf(entry), explain.Marked(request.Command, spansOf(request), policy.Ask, options.Color))
+	// A finding's text has its tokens masked.
+	command := safetext.Line(tokenmask.Text(request.Command))
+	for _, reason := range card.Reasons {
+		out.field("why", reason.Rule+": "+reason.Reason)
+		if !strings.Contains(command, reason.Part) {
+			out.field("", "in: "+reason.Part)
+		}
+	}
+	for _, warning := range card.Warnings {
+		out.field("warning", warning)
+	}
+	for _, fact := range card.Facts {
+		out.field(strings.ToLower(fact.Label), fact.Value)
+	}
+	for _, attachment := range card.Attachments {
+		out.attachment(card.ID, attachment, options.Content)
+	}
+	out.answers(card)
+	return out.String()
+}
+
+func stateOf(entry broker.Entry) string {
+	status := entry.Status
+	if status.State == broker.Pending {
+		return "expires in " + explain.TimeLeft(entry.Request.Expires)
+	}
+	state := string(status.State)
+	if len(status.By) > 0 {
+		state += " by " + strings.Join(status.By, ", ")
+	}
+	return safetext.Line(strings.TrimSpace(state + " " + inBrackets(status.Reason)))
+}
+
+// sheet takes text that a Card has already escaped.
+type sheet struct{ strings.Builder }
+
+func (s *sheet) field(label, text string) {
+	fmt.Fprintf(s, "  %-*s %s\n", labelWidth, label, strings.TrimRight(text, " "))
+}
+
+func (s *sheet) attachment(id string, attachment Attachment, whole bool) {
+	s.field("bound to", attachment.Name+" "+inBrackets(attachment.Note))
+	var text strings.Builder
+	for _, segment := range attachment.Text {
+		text.WriteString(segment.Text)
+	}
+	if text.Len() > 0 && !whole {
+		s.field("", "`guardexec approvals "+id+"` shows it")
+		return
+	}
+	for line := range strings.Lines(text.String()) {
+		s.field("", "| "+strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func (s *sheet) answers(card Card) {
+	for _, need := range card.Needs {
+		s.field("needs", fmt.Sprintf("%s (has %d)", need.Who, need.Have))
+	}
+	if len(card.ApprovedBy) > 0 {
+		s.field("approved by", strings.Join(card.ApprovedBy, ", "))
+	}
+	if len(card.Grant) == 0 {
+		s.field("always", "is not offered: "+card.NoGrant)
+		return
+	}
+	s.field("always", "would allow only:")
+	for _, line := range card.Grant {
+		s.field("", "  "+line)
+	}
+}

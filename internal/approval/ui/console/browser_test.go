@@ -1,0 +1,185 @@
+package console_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/guardexec/guardexec/internal/testing/testbin"
+)
+
+var screenshots = flag.String("screenshots", "", "`directory` to save pictures of the pages in")
+
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func newBrowser(t *testing.T) browser {
+	t.Helper()
+	path, err := exec.LookPath("chromium")
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skip("chromium is not installed")
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, closeProcess := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(func() {
+		closeTab()
+		closeProcess()
+		cancel()
+	})
+	return browser{t, ctx}
+}
+
+func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	if err := chromedp.Do(b.ctx, actions...); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b browser) value(expression string) string {
+	b.t.Helper()
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return text
+}
+
+// see waits until a visible element that matches the selector holds the text.
+func (b browser) see(selector, text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%q))", selector, text))
+}
+
+func (b browser) until(condition string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(time.Minute); b.value(condition) != "true"; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("never true: %s\nin:\n%s", condition, b.value("document.body.innerText"))
+		}
+	}
+}
+
+// answer presses a key once the request's buttons are ready.
+func (b browser) answer(id, key string) {
+	b.t.Helper()
+	b.see("#card:has(button.primary:enabled) h1", id)
+	b.do(chromedp.KeyEvent(key))
+}
+
+// confirm presses Ctrl+Enter.
+func (b browser) confirm() {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent("\r", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+}
+
+// look checks that the page fits a desktop and a phone, and saves pictures if asked.
+func (b browser) look(name string) {
+	b.t.Helper()
+	for _, screen := range []struct {
+		scheme        string
+		width, height int64
+	}{{"dark", 375, 760}, {"light", 1180, 720}} {
+		b.do(chromedp.EmulateViewport(screen.width, screen.height))
+		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}}}
+		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
+			b.t.Fatal(err)
+		}
+		if b.value("document.documentElement.scrollWidth > innerWidth") == "true" {
+			b.t.Errorf("%s is wider than %d pixels", name, screen.width)
+		}
+		if *screenshots != "" {
+			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			if err := errors.Join(err, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.scheme+".png"), picture, 0o644)); err != nil {
+				b.t.Fatal(err)
+			}
+		}
+	}
+}
+
+func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
+	t.Parallel()
+	b, user := newBrowser(t), testbin.NewUser(t)
+	console := user.Command("console")
+	b.do(chromedp.Navigate(testbin.Start(t, console).Await(t, `(http://\S+)\n`)))
+	b.see("#queue-empty", "Nothing is waiting")
+	b.look("empty")
+
+	user.Write(t, "project/release.sh", "#!/bin/sh\nset -e\ndeploy web --region eu\n")
+	user.Write(t, "bin/kubectl", "#!/bin/sh\n")
+	first, firstID := user.Ask(t, "--agent", "release-bot", "--description", "Ship the login fix",
+		"-c", "./release.sh && kubectl -n prod rollout restart deploy/web")
+	second, secondID := user.Ask(t, "--agent", "release-bot", "-c", "deploy docs")
+	const hostile = "deploy '<img src=x onerror=document.title=1></pre><script>document.title=1</script>\u202egnp.exe\u200b'"
+	third, thirdID := user.Ask(t, "--description", "<b>safe</b>\u2066", "-c", hostile)
+	b.see("#count", "3")
+	b.see("#card mark", "kubectl -n prod")
+	b.see("#card:has(button.primary:enabled) pre", "deploy web --region eu")
+	b.look("queue")
+	b.answer(firstID, "a")
+	b.confirm()
+	if first.Wait() != 0 {
+		t.Errorf("the approved run: %s", first)
+	}
+
+	b.answer(secondID, "g")
+	b.see("#always-scope", "deploy docs")
+	b.look("always")
+	b.confirm()
+	if second.Wait() != 0 {
+		t.Errorf("the granted run: %s", second)
+	}
+
+	b.see("#card h1", thirdID)
+	b.look("hostile")
+	escaped := strings.NewReplacer("\u202e", `\u202e`, "\u200b", `\u200b`).Replace(hostile)
+	if got := b.value(`document.querySelector(".command").textContent`); got != escaped {
+		t.Errorf("the command is shown as %q", got)
+	}
+	if b.value(`document.querySelector("#queue-page :is(b, script, img[onerror])")`) != "null" ||
+		strings.ContainsAny(b.value("document.body.textContent"), "\u202e\u200b\u2066") {
+		t.Error("markup or a hidden character reached the page")
+	}
+	b.do(chromedp.Click("#card button.danger:enabled"), chromedp.SendKeys(`input[name="reason"]`, "a bad idea\r"))
+	if third.Wait() != 77 || !strings.Contains(third.String(), ": a bad idea") {
+		t.Errorf("the denied run: %s", third)
+	}
+
+	b.do(chromedp.Click(`a[href="#grants"]`))
+	b.see("#grants pre", "deploy docs")
+	b.look("grants")
+	b.do(chromedp.Click("#grants button"))
+	b.see("#grants button:disabled", "Revoked")
+
+	user.Must(t, "run", "-c", "git status")
+	b.do(chromedp.Click(`a[href="#history"]`))
+	b.see(".legend", "1 allow3 ask0 deny")
+	b.look("history")
+	b.do(chromedp.SendKeys(`input[name="text"]`, "docs"))
+	b.see(".legend", "0 allow1 ask")
+
+	b.do(chromedp.Click(`a[href="#playground"]`), chromedp.SendKeys("textarea", "ls && git push"))
+	b.see("#verdict:has(.outcome.ask) .chip", "git.push")
+	b.look("playground")
+
+	if err := console.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	b.see("#banner", "Disconnected")
+}

@@ -1,0 +1,90 @@
+// Package console serves the approver's web page on loopback.
+//
+// The page holds no key. It asks this process to sign, so whoever has the
+// token in the page's address can vote as the approver.
+package console
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/approval/approver"
+)
+
+//go:embed web
+var web embed.FS
+
+// Options are what the console works with.
+type Options struct {
+	// Port is the loopback port to listen on; zero picks a free one.
+	Port     int
+	Approver *approver.Session
+	// Guard judges the playground's commands.
+	Guard *guardexec.Guard
+}
+
+// Console is a server that is listening.
+type Console struct {
+	Options
+	listener net.Listener
+	token    string
+	queue    *approver.Queue
+}
+
+// Listen binds the port. Nothing is answered until Serve is called.
+func Listen(options Options) (*Console, error) {
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", options.Port))
+	if err != nil {
+		return nil, err
+	}
+	return &Console{Options: options, listener: listener, token: rand.Text(), queue: approver.NewQueue()}, nil
+}
+
+// URL is the page's address, with the token.
+func (c *Console) URL() string {
+	return fmt.Sprintf("http://%s/?token=%s", c.listener.Addr(), c.token)
+}
+
+// Serve answers until ctx ends, or until the connection to NATS is closed for good.
+func (c *Console) Serve(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	server := &http.Server{
+		Handler:           c.protect(c.routes()),
+		ReadHeaderTimeout: 10 * time.Second,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+	}
+	watched := make(chan error, 1)
+	go func() {
+		watched <- c.Approver.Client.Watch(ctx, c.queue.Apply)
+		_ = server.Close() // Serve reports what matters
+	}()
+	err := server.Serve(c.listener)
+	stop()
+	if errors.Is(err, http.ErrServerClosed) {
+		err = nil
+	}
+	return errors.Join(err, <-watched)
+}
+
+func (c *Console) routes() http.Handler {
+	files, _ := fs.Sub(web, "web") // the name is valid
+	mux := http.NewServeMux()
+	mux.Handle("GET /", http.FileServerFS(files))
+	mux.HandleFunc("GET /api/queue", c.streamQueue)
+	mux.Handle("GET /api/requests/{id}", answer(c.showRequest))
+	mux.Handle("POST /api/requests/{id}/vote", answer(c.vote))
+	mux.Handle("GET /api/grants", answer(c.listGrants))
+	mux.Handle("POST /api/grants/{id}/revoke", answer(c.revokeGrant))
+	mux.Handle("GET /api/history", answer(c.history))
+	mux.Handle("POST /api/playground", answer(c.playground))
+	return mux
+}

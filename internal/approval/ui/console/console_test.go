@@ -1,0 +1,95 @@
+package console_test
+
+import (
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/guardexec/guardexec/internal/testing/testbin"
+	"github.com/guardexec/guardexec/internal/testing/testnats"
+)
+
+func startConsole(t *testing.T, user *testbin.User) *url.URL {
+	t.Helper()
+	address, err := url.Parse(testbin.Start(t, user.Command("console")).Await(t, `(http://\S+)\n`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return address
+}
+
+func TestOnlyItsOwnPageWithTheTokenIsAnswered(t *testing.T) {
+	t.Parallel()
+	user := testbin.NewUser(t)
+	run, id := user.Ask(t, "-c", "deploy")
+	page := startConsole(t, user)
+	token, own := page.Query().Get("token"), "http://"+page.Host
+	vote := "/api/requests/" + id + "/vote"
+	for _, test := range []struct {
+		method, path, token, origin, host string
+		want                              int
+	}{
+		{"GET", page.RequestURI(), "", "", page.Host, http.StatusOK},
+		{"GET", "/api/grants", token, "", page.Host, http.StatusOK},
+		{"GET", "/", "", "", page.Host, http.StatusUnauthorized},
+		{"GET", "/api/grants?token=" + token, "", "", page.Host, http.StatusUnauthorized},
+		{"GET", "/api/requests/" + id + ".js", "", "", page.Host, http.StatusUnauthorized},
+		{"GET", "/api/grants", token, "", "rebound.example:" + page.Port(), http.StatusForbidden},
+		{"POST", vote, "wrong", own, page.Host, http.StatusUnauthorized},
+		{"POST", vote, token, "http://other.example", page.Host, http.StatusForbidden},
+		{"POST", vote, token, "", page.Host, http.StatusForbidden},
+		{"POST", vote, token, own, page.Host, http.StatusUnprocessableEntity},
+	} {
+		request, err := http.NewRequest(test.method, own+test.path, strings.NewReader(`{"decision": "allow-once", "digest": "another"}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		request.Host = test.host
+		request.Header.Set("Authorization", "Bearer "+test.token)
+		if test.origin != "" {
+			request.Header.Set("Origin", test.origin)
+		}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		body, _ := io.ReadAll(response.Body)
+		response.Body.Close()
+		if response.StatusCode != test.want || !strings.HasPrefix(response.Header.Get("Content-Security-Policy"), "default-src 'none'") {
+			t.Errorf("%+v: got %s: %s", test, response.Status, body)
+		}
+	}
+	if strings.Contains(run.String(), "deployed") || !strings.Contains(user.Must(t, "approvals"), id) {
+		t.Errorf("the request is no longer pending: %s", run)
+	}
+}
+
+func TestTheFleetsHistoryHasAnotherMachinesCommands(t *testing.T) {
+	t.Parallel()
+	settings := "[nats]\nurl = '" + testnats.Start(t, "").URL + "'\n"
+	approver, runner := testbin.NewUser(t), testbin.NewUser(t)
+	approver.Write(t, ".config/guardexec/config.toml", settings)
+	runner.Write(t, ".config/guardexec/config.toml", settings)
+	runner.Must(t, "run", "-c", "echo elsewhere")
+	runner.Must(t, "audit", "flush", "--wait", "2m")
+	page := startConsole(t, approver)
+
+	for source, want := range map[string]string{"fleet": `"total":1`, "": `"total":0`} {
+		request, err := http.NewRequest(http.MethodGet, "http://"+page.Host+"/api/history?event=command&text=elsewhere&source="+source, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		request.Header.Set("Authorization", "Bearer "+page.Query().Get("token"))
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		body, _ := io.ReadAll(response.Body)
+		response.Body.Close()
+		if !strings.Contains(string(body), want) || strings.Contains(string(body), `"allow":1`) != (source == "fleet") {
+			t.Errorf("source %q: %s", source, body)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package notify tells people that a request waits: on the desktop, through a
+// webhook or through a command.
+//
+// It only listens to the queue, so a notifier that fails or hangs can never
+// change or delay a decision.
+package notify
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/approval/ui/watch"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/service"
+)
+
+const (
+	deadline = 10 * time.Second
+	// backlog is how many requests may wait for slow notifiers before some are dropped.
+	backlog = 256
+)
+
+// notifier delivers one notice.
+type notifier struct {
+	name string
+	send func(context.Context, Notice) error
+}
+
+// Task is the notifiers as a part of the service.
+func Task() service.Task {
+	return service.Task{Name: "notify", Run: run}
+}
+
+func run(ctx context.Context, host *service.Host) error {
+	if !service.Approver.Configured(host.Config.NATS) {
+		return nil
+	}
+	conn, err := host.Connect(ctx, service.Approver)
+	if err != nil {
+		return err
+	}
+	marks := filepath.Join(host.Config.Dirs.State, "notified")
+	forgetOld(marks)
+	waiting := make(chan broker.Entry, backlog)
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	defer close(waiting)
+	sender.Go(func() {
+		for entry := range waiting {
+			announce(ctx, host, marks, entry)
+		}
+	})
+	return watch.Stream(ctx, broker.NewClient(conn), func(entry broker.Entry) error {
+		select {
+		case waiting <- entry:
+		default:
+			host.Log.Warn("the notifiers are too slow for a request", "id", entry.Request.ID)
+		}
+		return nil
+	})
+}
+
+// announce tells of a request once, even across a restart of the service.
+func announce(ctx context.Context, host *service.Host, marks string, entry broker.Entry) {
+	mark := filepath.Join(marks, entry.Signed.Digest())
+	if entry.Status.State != broker.Pending {
+		_ = os.Remove(mark) // there is none if nobody was to be told
+		return
+	}
+	cfg, err := config.Load(host.Config.Dirs)
+	if err != nil {
+		cfg = host.Config
+	}
+	notifiers := notifiersOf(cfg)
+	if len(notifiers) == 0 || ctx.Err() != nil || errors.Is(statefile.Create(mark, nil, 0o600), fs.ErrExist) {
+		return
+	}
+	notice := noticeOf(entry, identity.Roster(cfg))
+	ctx, cancel := context.WithTimeout(ctx, deadline)
+	defer cancel()
+	var all sync.WaitGroup
+	for _, one := range notifiers {
+		all.Go(func() {
+			if err := one.send(ctx, notice); err != nil {
+				host.Log.Warn("a notifier failed", "notifier", one.name, "id", notice.ID, "error", err)
+			}
+		})
+	}
+	all.Wait()
+}
+
+func notifiersOf(cfg *config.Config) (notifiers []notifier) {
+	settings := cfg.Notify
+	if send := desktop(); send != nil && (settings.Desktop == "on" || settings.Desktop == "auto" && identity.Alone(cfg)) {
+		notifiers = append(notifiers, notifier{"desktop", send})
+	}
+	if settings.Webhook != "" || settings.WebhookSecret != "" {
+		notifiers = append(notifiers, notifier{"webhook", webhook(cfg)})
+	}
+	if len(settings.Command) > 0 {
+		notifiers = append(notifiers, notifier{"command", command(settings.Command)})
+	}
+	return notifiers
+}
+
+// forgetOld removes the marks of requests that ended while no service ran.
+func forgetOld(marks string) {
+	entries, _ := os.ReadDir(marks) // it need not exist
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > config.MaxExpiry {
+			_ = os.Remove(filepath.Join(marks, entry.Name())) // the next start tries again
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package auditlog
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/service"
+)
+
+// FleetOptions narrow or extend what Fleet reads.
+type FleetOptions struct {
+	Host string
+	// Since skips what the stream had received well before that time.
+	Since time.Time
+	// Follow goes on with new records until the context ends.
+	Follow bool
+}
+
+// Fleet returns the records of every machine, in the order of their arrival.
+func Fleet(ctx context.Context, settings *config.Config, options FleetOptions) audit.Lines {
+	return func(yield func(audit.Line, error) bool) {
+		if err := readFleet(ctx, settings, options, yield); err != nil && (!options.Follow || ctx.Err() == nil) {
+			yield(audit.Line{}, fmt.Errorf("reading the fleet's records: %w", err))
+		}
+	}
+}
+
+func readFleet(ctx context.Context, settings *config.Config, options FleetOptions, yield func(audit.Line, error) bool) error {
+	role := service.Approver
+	if !role.Configured(settings.NATS) && service.Broker.Configured(settings.NATS) {
+		role = service.Broker
+	}
+	conn, err := connect(ctx, settings, role)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	from := query{Host: options.Host, Since: options.Since.Add(-clockSlack)}
+	for caughtUp := false; ; {
+		found, err := call[page](ctx, conn, readSubject, from)
+		// One who is already following waits out an outage.
+		if err != nil && !caughtUp {
+			return err
+		}
+		for _, message := range found.Messages {
+			if !yield(audit.Line{Data: message.Data, Source: recordStream, Number: message.Number}, nil) {
+				return nil
+			}
+		}
+		if from.After = max(from.After, found.At); found.More {
+			continue
+		}
+		if caughtUp = true; !options.Follow {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(retryInterval):
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package auditlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/service"
+)
+
+const (
+	pollInterval       = 100 * time.Millisecond
+	retryInterval      = 500 * time.Millisecond
+	checkpointInterval = 10 * time.Second
+)
+
+// Tasks returns the service's part: shipping this machine's records, and
+// gathering everyone's.
+func Tasks() []service.Task {
+	return []service.Task{{Name: "audit stream", Run: gather}, {Name: "audit shipping", Run: keepShipping}}
+}
+
+// shipper follows the log from inside the service.
+type shipper struct {
+	host *service.Host
+	conn *nats.Conn
+	// seen is the newest file as it was when all of it had been shipped.
+	seen            os.FileInfo
+	shipped, signed audit.Checkpoint
+	signedAt        time.Time
+	// behind counts the records that are known not to be shipped.
+	behind atomic.Uint64
+}
+
+// keepShipping does its own retrying, since a task that has returned no longer
+// keeps the service from leaving with records unshipped.
+func keepShipping(ctx context.Context, host *service.Host) error {
+	if !service.Requester.Configured(host.Config.NATS) {
+		return nil
+	}
+	s := &shipper{host: host}
+	host.StayWhile(func() bool { return host.Config.NATS.External() && s.behind.Load() > 0 })
+	host.Export(service.Metric{
+		Name: "guardexec_audit_unshipped_records", Help: "Records of this machine that the stream lacks.",
+		Value: func() float64 { return float64(s.behind.Load()) },
+	})
+	var reported string
+	for {
+		pause := pollInterval
+		if err := s.step(ctx); err != nil && ctx.Err() == nil {
+			if pause = retryInterval; err.Error() != reported {
+				reported = err.Error()
+				host.Log.Warn("cannot ship audit records, and will keep trying", "error", err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (s *shipper) step(ctx context.Context) error {
+	log := Log(s.host.Config)
+	if file, _ := os.Stat(log.Path()); file != nil && (!os.SameFile(file, s.seen) || file.Size() != s.seen.Size()) {
+		if err := s.catchUp(ctx, log); err != nil {
+			return err
+		}
+		s.seen = file
+	}
+	if s.signed == s.shipped || time.Since(s.signedAt) < checkpointInterval {
+		return nil
+	}
+	if err := PublishCheckpoint(s.conn, s.host.Config, s.shipped); err != nil {
+		return err
+	}
+	s.signed, s.signedAt = s.shipped, time.Now()
+	return nil
+}
+
+func (s *shipper) catchUp(ctx context.Context, log *audit.Log) error {
+	head, err := log.Head()
+	if err != nil || head.Seq == 0 {
+		return err
+	}
+	known, err := loadCursor(s.host.Config)
+	if err != nil {
+		return err
+	}
+	if known.Log != head.Log {
+		known.Seq = 0
+	}
+	s.behind.Store(head.Seq - min(head.Seq, known.Seq))
+	if s.conn == nil || s.conn.IsClosed() {
+		if s.conn, err = s.host.Connect(ctx, service.Requester, failWhileDisconnected()); err != nil {
+			return err
+		}
+	}
+	if err := ship(ctx, s.conn, s.host.Config, head); err != nil {
+		return err
+	}
+	s.shipped = head
+	s.behind.Store(0)
+	return nil
+}
+
+// failWhileDisconnected keeps the client from sending a record again, out of its
+// buffer, long after the shipper has given up on that try.
+func failWhileDisconnected() nats.Option { return nats.ReconnectBufSize(-1) }
+
+// Flush returns once the stream holds every record that the log has now, and a
+// checkpoint of them. It keeps trying until ctx ends.
+func Flush(ctx context.Context, settings *config.Config) (audit.Checkpoint, error) {
+	head, err := Log(settings).Head()
+	if err != nil || head.Seq == 0 {
+		return head, err
+	}
+	var cause error
+	for {
+		err := flushOnce(ctx, settings, head)
+		if err == nil || errors.Is(err, errDiverged) {
+			return head, err
+		}
+		if ctx.Err() == nil {
+			cause = err
+		}
+		select {
+		case <-ctx.Done():
+			return head, cmp.Or(cause, err)
+		case <-time.After(retryInterval):
+		}
+	}
+}
+
+func flushOnce(ctx context.Context, settings *config.Config, head audit.Checkpoint) error {
+	conn, err := connect(ctx, settings, service.Requester, failWhileDisconnected())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := ship(ctx, conn, settings, head); err != nil {
+		return err
+	}
+	return PublishCheckpoint(conn, settings, head)
+}
+
+// connect also starts this machine's service where it may be the only broker.
+func connect(ctx context.Context, settings *config.Config, role service.Role, options ...nats.Option) (*nats.Conn, error) {
+	conn, err := service.Connect(ctx, settings, role, options...)
+	if err == nil && settings.NATS.External() && mayGather(settings) {
+		_, _ = service.Start(ctx, settings) // if no broker answers, the call says so
+	}
+	return conn, err
+}
+
+func mayGather(settings *config.Config) bool {
+	return !settings.NATS.External() || settings.Service.Broker && service.Broker.Configured(settings.NATS)
+}

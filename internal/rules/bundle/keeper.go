@@ -1,0 +1,195 @@
+package bundle
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/auditlog"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/files/statefile"
+)
+
+const lockDeadline = 30 * time.Second
+
+// Keeper takes a machine's bundle from its sources.
+type Keeper struct {
+	Config *config.Config
+	// recheck has an offer checked again although it was seen before.
+	recheck bool
+}
+
+// LoadConfig loads the configuration after bringing the bundle up to date, so
+// that it holds the bundle's people. A bad update or an outage is not an error:
+// the last good bundle stays.
+func LoadConfig(ctx context.Context, dirs config.Dirs) (*config.Config, error) {
+	settings, err := config.Load(dirs)
+	if err != nil {
+		return nil, err
+	}
+	if changed, err := (Keeper{Config: settings}).refresh(ctx); err != nil || !changed {
+		return settings, err
+	}
+	return config.Load(dirs)
+}
+
+// refresh looks at the file, and at NATS if that is due.
+func (k Keeper) refresh(ctx context.Context) (changed bool, err error) {
+	if changed, err = k.readFile(ctx); err != nil {
+		return false, err
+	}
+	if !k.Config.Policy.Follow || !k.due() {
+		return changed, nil
+	}
+	fetched, err := k.Fetch(ctx)
+	if errors.Is(err, ErrUnavailable) {
+		err = nil
+	}
+	return changed || fetched, err
+}
+
+// Status looks at every source now. It returns the state after that, and what
+// is wrong with the sources.
+func (k Keeper) Status(ctx context.Context) (state *State, troubles []string, err error) {
+	k.recheck = true
+	if _, err = k.readFile(ctx); err == nil && k.Config.Policy.Follow {
+		_, err = k.Fetch(ctx)
+	}
+	if errors.Is(err, ErrUnavailable) {
+		troubles = append(troubles, err.Error())
+	} else if err != nil {
+		return nil, nil, err
+	}
+	if state, err = readCurrent(k.Config); err != nil {
+		return nil, nil, err
+	}
+	if refusal := state.Offers[FromFile].Refusal; refusal != "" && k.Config.Policy.Bundle != "" {
+		troubles = append(troubles, refusal)
+	}
+	if refusal := state.Offers[FromNATS].Refusal; refusal != "" && k.Config.Policy.Follow {
+		troubles = append(troubles, refusal)
+	}
+	return state, troubles, nil
+}
+
+func (k Keeper) readFile(ctx context.Context) (changed bool, err error) {
+	if k.Config.Policy.Bundle == "" {
+		return false, nil
+	}
+	packed, unreadable := ReadFile(string(k.Config.Policy.Bundle))
+	return k.offer(ctx, FromFile, packed, unreadable)
+}
+
+// due lets one process in each period ask NATS, so that an outage delays one
+// command and not all. With no bundle there is nothing to lose by asking.
+func (k Keeper) due() bool {
+	stamp := k.Config.Dirs.BundleFile() + ".asked"
+	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < time.Duration(k.Config.Policy.Refresh) {
+		state, err := readCurrent(k.Config)
+		return err != nil || state.Bundle == nil
+	}
+	_ = statefile.Replace(stamp, nil, 0o600) // without it we only ask more often
+	return true
+}
+
+// offer takes a bundle if it is good and newer, and audits the outcome once.
+func (k Keeper) offer(ctx context.Context, source Source, packed []byte, unreadable error) (changed bool, err error) {
+	keys, err := ReadPublicKeys(k.Config.Policy)
+	if err != nil {
+		return false, err
+	}
+	offer := Offer{ID: offerID(packed, unreadable, keys), Time: time.Now().UTC()}
+	if state, err := readState(k.Config.Dirs, keys); err != nil || state.Offers[source].ID == offer.ID && !k.recheck {
+		return false, err
+	}
+	unlock, err := statefile.Lock(ctx, k.Config.Dirs.BundleFile()+".lock", lockDeadline)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	state, err := readState(k.Config.Dirs, keys)
+	if err != nil {
+		return false, err
+	}
+	last := state.Offers[source]
+	if last.ID == offer.ID && !k.recheck {
+		return true, nil // another process got here first, and may have taken it
+	}
+	var update *Bundle
+	refusal := unreadable
+	if refusal == nil {
+		update, refusal = k.examine(packed, keys, state.Bundle)
+	}
+	switch {
+	case refusal != nil:
+		offer.Refusal = fmt.Sprintf("the bundle from %s was refused: %v", k.name(source), refusal)
+		if offer.ID == last.ID && offer.Refusal == last.Refusal {
+			return false, nil
+		}
+		err = auditlog.Append(ctx, k.Config, refusalRecord(packed, offer.Refusal))
+	case update != nil:
+		state.Bundle = update
+		err = auditlog.Append(ctx, k.Config, audit.Record{
+			Event: audit.PolicyChanged, Policy: update.Digest(), By: []string{update.Signer},
+			Reason: fmt.Sprintf("revision %d of the bundle from %s is in force", update.Revision, k.name(source)),
+		})
+	}
+	if err != nil {
+		return false, err
+	}
+	state.Offers[source] = offer
+	return update != nil, state.save(k.Config.Dirs)
+}
+
+// examine returns the bundle if it is to replace the current one.
+func (k Keeper) examine(packed []byte, keys []PublicKey, current *Bundle) (*Bundle, error) {
+	b, err := Open(packed, keys)
+	if err != nil {
+		return nil, err
+	}
+	// The same content under another listed key is taken, so that the old key can go.
+	if newer, err := b.replaces(current); err != nil || !newer && b.Signer == current.Signer {
+		return nil, err
+	}
+	if err := config.CheckPeople(peopleName, b.People, &k.Config.Dirs); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (k Keeper) name(source Source) string {
+	if source == FromFile {
+		return string(k.Config.Policy.Bundle)
+	}
+	return "NATS"
+}
+
+func refusalRecord(packed []byte, reason string) audit.Record {
+	return audit.Record{Event: audit.PolicyRefused, Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(packed)), Reason: reason}
+}
+
+func offerID(packed []byte, unreadable error, keys []PublicKey) string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, unreadable, keys)
+	hash.Write(packed)
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// ReadFile reads a bundle's bytes. It never blocks on a named pipe.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > MaxBytes {
+		return nil, fmt.Errorf("%s is not a regular file of at most %d bytes", path, MaxBytes)
+	}
+	return io.ReadAll(io.LimitReader(file, MaxBytes))
+}

@@ -1,0 +1,121 @@
+package bwrap
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/textfile"
+)
+
+// addRepository lets git commit in dir, and freezes every file of the
+// repository that tells git on the host what to execute.
+func (l *layout) addRepository(dir string) error {
+	entry := filepath.Join(dir, ".git")
+	info, err := os.Lstat(entry)
+	if err != nil {
+		return nil //nolint:nilerr // it is no repository
+	}
+	common := entry
+	if !info.IsDir() {
+		if err := l.freeze(entry, nil); err != nil {
+			return err
+		}
+		if common = linkedRepository(dir); common == "" {
+			return nil
+		}
+		l.add(writable, common)
+	}
+	if hooks := follow(dir, gitSetting(common, "hookspath")); hooks != dir && l.over(hooks).access == writable {
+		l.add(frozen, hooks)
+	}
+	return l.freezeGitDir(common)
+}
+
+// linkedRepository returns the git directory of a worktree or submodule. The
+// .git file could have been written in a sandbox, so it counts only if that
+// directory points back.
+func linkedRepository(dir string) string {
+	own := follow(dir, strings.TrimPrefix(readLine(filepath.Join(dir, ".git")), "gitdir: "))
+	switch {
+	case own == "":
+		return ""
+	case follow(own, gitSetting(own, "worktree")) == dir:
+		return own
+	case follow(own, readLine(filepath.Join(own, "gitdir"))) == filepath.Join(dir, ".git") && filepath.Base(filepath.Dir(own)) == "worktrees":
+		if common := filepath.Dir(filepath.Dir(own)); isGitDir(common) {
+			return common
+		}
+	}
+	return ""
+}
+
+func (l *layout) freezeGitDir(dir string) error {
+	errs := []error{
+		l.freeze(filepath.Join(dir, "hooks"), makeDir),
+		l.freeze(filepath.Join(dir, "config"), makeFile),
+		l.freeze(filepath.Join(dir, "commondir"), nil), // it would move both
+	}
+	worktrees, _ := os.ReadDir(filepath.Join(dir, "worktrees"))
+	own := []string{dir}
+	for _, worktree := range worktrees {
+		if admin := filepath.Join(dir, "worktrees", worktree.Name()); worktree.IsDir() {
+			own = append(own, admin)
+			errs = append(errs, l.freeze(filepath.Join(admin, "commondir"), nil), l.freeze(filepath.Join(admin, "gitdir"), nil))
+		}
+	}
+	if gitSetting(dir, "worktreeconfig") != "" {
+		for _, admin := range own {
+			errs = append(errs, l.freeze(filepath.Join(admin, "config.worktree"), makeFile))
+		}
+	}
+	return errors.Join(append(errs, l.freezeSubmodules(dir))...)
+}
+
+func (l *layout) freezeSubmodules(dir string) error {
+	return filepath.WalkDir(filepath.Join(dir, "modules"), func(path string, entry fs.DirEntry, _ error) error {
+		if entry == nil || !entry.IsDir() || !isGitDir(path) {
+			return nil
+		}
+		if err := l.freezeGitDir(path); err != nil {
+			return err
+		}
+		return fs.SkipDir
+	})
+}
+
+func isGitDir(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "objects"))
+	return err == nil && readLine(filepath.Join(dir, "HEAD")) != ""
+}
+
+// gitSetting returns the last value of a key, given in lower case, in any
+// section of a repository's own configuration.
+func gitSetting(gitDir, key string) (value string) {
+	data, _ := textfile.Read(filepath.Join(gitDir, "config"), 1<<20)
+	for line := range strings.Lines(string(data)) {
+		if name, text, _ := strings.Cut(line, "="); strings.EqualFold(strings.TrimSpace(name), key) {
+			value = strings.Trim(strings.TrimSpace(text), `"`)
+		}
+	}
+	return value
+}
+
+func readLine(path string) string {
+	data, _ := textfile.Read(path, 8192)
+	return strings.TrimSpace(string(data))
+}
+
+// follow returns the real path of name as seen from dir, or nothing.
+func follow(dir, name string) string {
+	if name == "" {
+		return ""
+	}
+	if !filepath.IsAbs(name) {
+		name = dir + "/" + name
+	}
+	real, _ := filepath.EvalSymlinks(name)
+	return real
+}

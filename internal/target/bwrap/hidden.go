@@ -1,0 +1,111 @@
+package bwrap
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/guardexec/guardexec/internal/target/stage"
+)
+
+// hiddenPaths expands the operator's patterns. A relative one counts in each
+// directory of the workspace.
+func (s Spec) hiddenPaths() (paths []string) {
+	for _, pattern := range s.Hidden {
+		tops := s.Workspace
+		if filepath.IsAbs(pattern) {
+			tops = []string{"/"}
+		}
+		for _, top := range tops {
+			paths = append(paths, expand(top, strings.Split(strings.Trim(pattern, "/"), "/"))...)
+		}
+	}
+	return paths
+}
+
+// expand lists the paths below dir that match a pattern's parts. ** stands for
+// any number of directories, and follows no link.
+func expand(dir string, parts []string) (paths []string) {
+	if len(parts) == 0 {
+		return []string{dir}
+	}
+	part, rest := parts[0], parts[1:]
+	// A name that holds [ or * may also be meant as it stands.
+	if _, err := os.Lstat(filepath.Join(dir, part)); err == nil {
+		paths = expand(filepath.Join(dir, part), rest)
+	}
+	if !strings.ContainsAny(part, "*?[") {
+		return paths
+	}
+	if part == "**" {
+		if paths = append(paths, expand(dir, rest)...); len(rest) == 0 {
+			return paths
+		}
+	}
+	entries, _ := os.ReadDir(dir) // a command cannot list it either
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if part == "**" {
+			if entry.IsDir() && entry.Name() != ".git" {
+				paths = append(paths, expand(path, parts)...)
+			}
+		} else if matched, _ := filepath.Match(part, entry.Name()); matched {
+			paths = append(paths, expand(path, rest)...)
+		}
+	}
+	return paths
+}
+
+// sealFromGit makes the hidden paths that git would commit unreadable. It would
+// take an empty file for a change, and an empty directory for deletions.
+func (l *layout) sealFromGit(s Spec) {
+	for _, top := range s.Workspace {
+		var inside []string
+		for _, m := range l.mounts {
+			if m.access == hidden && m.path != top && stage.Within(m.path, top) {
+				inside = append(inside, m.path)
+			}
+		}
+		if len(inside) == 0 || !inRepository(top) {
+			continue
+		}
+		seen, err := s.seenByGit(top, inside)
+		for i, m := range l.mounts {
+			holds := func(file string) bool { return stage.Within(filepath.Join(top, file), m.path) }
+			if m.access == hidden && slices.Contains(inside, m.path) && (err != nil || slices.ContainsFunc(seen, holds)) {
+				l.mounts[i].sealed = true
+			}
+		}
+	}
+}
+
+func inRepository(dir string) bool {
+	for ; dir != "/"; dir = filepath.Dir(dir) {
+		if exists(filepath.Join(dir, ".git")) {
+			return true
+		}
+	}
+	return false
+}
+
+// seenByGit lists the files at or below paths that are tracked or not ignored.
+// It starts nothing that the repository configures.
+func (s Spec) seenByGit(top string, paths []string) ([]string, error) {
+	git, found := stage.FindProgram("git", s.ProgramPath, s.Workspace)
+	if !found {
+		return nil, exec.ErrNotFound
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	list := exec.CommandContext(ctx, git, append([]string{
+		"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "--literal-pathspecs",
+		"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--",
+	}, paths...)...)
+	list.Dir, list.Env = top, []string{"HOME=" + s.Home}
+	names, err := list.Output()
+	return strings.FieldsFunc(string(names), func(r rune) bool { return r == 0 }), err
+}

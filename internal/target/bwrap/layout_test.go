@@ -1,0 +1,64 @@
+package bwrap
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestTheLayoutGivesEachPathItsAccess(t *testing.T) {
+	home, _ := filepath.EvalSymlinks(t.TempDir())
+	setUp := exec.Command("sh", "-ec", `
+		mkdir -p .ssh .aws state/keys forged; touch .ssh/known_hosts
+		git init -q other; git init -q project; cd project
+		git config core.hooksPath tools/hooks; mkdir -p tools/hooks .git/modules; git init -q --bare .git/modules/lib
+		echo "gitdir: $HOME/other/.git" > ../forged/.git`)
+	setUp.Dir, setUp.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	if output, err := setUp.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	in := func(names string) (paths []string) {
+		for name := range strings.FieldsSeq(names) {
+			paths = append(paths, filepath.Join(home, name))
+		}
+		return paths
+	}
+	l, err := Spec{Home: home, Workspace: in("project forged"), Guard: in("state"), Writable: in("state/keys"), Readable: in(".ssh/known_hosts state")}.layout()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, names := range map[access]string{
+		writable: "project/file project/.git/objects project/tools/other",
+		frozen:   "project/.git/hooks/x project/.git/config project/.guardexec/policy project/tools/hooks/x project/.git/modules/lib/config forged/.git",
+		hidden:   ".ssh/id_ed25519 .aws/credentials state/keys/x .cache/guardexec/sandbox/other",
+		shown:    ".bashrc .ssh/known_hosts other/.git/objects",
+	} {
+		for _, path := range in(names) {
+			if got := l.over(path).access; got != want {
+				t.Errorf("%s has access %d, want %d", path, got, want)
+			}
+		}
+	}
+	for _, path := range in("project/.git project/.git/modules project/tools") {
+		if l.over(path).path != path {
+			t.Errorf("%s can be renamed", path)
+		}
+	}
+}
+
+func TestNothingCanBeWrittenBesideAWorkspaceInTemp(t *testing.T) {
+	dir, _ := filepath.EvalSymlinks(t.TempDir())
+	project := filepath.Join(dir, "project")
+	if err := os.Mkdir(project, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	l, err := Spec{Home: t.TempDir(), Workspace: []string{project}}.layout()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if inside, beside := l.over(project+"/x").access, l.over(dir+"/x").access; inside != writable || beside == private || beside == writable {
+		t.Errorf("the access is %d in the workspace and %d beside it", inside, beside)
+	}
+}

@@ -1,0 +1,205 @@
+package soak
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/guardexec/guardexec/internal/testing/testbin"
+)
+
+var (
+	full = flag.Bool("full", false, "run 10,000 requests from 64 callers, with 5,000 approvals pending")
+	seed = flag.Uint64("seed", 1, "seed of the callers' and the faults' choices")
+)
+
+// soak is one run. Every command writes its own marker to the file "ran", so
+// that file says exactly what ran, and how often.
+type soak struct {
+	t    *testing.T
+	user *testbin.User
+
+	// killed counts the requesters that were ended part of the way through.
+	killed atomic.Int64
+
+	mutex sync.Mutex
+	// permitted holds the markers that policy allows, or that a vote was sent for.
+	permitted map[string]bool
+	// stored holds the ids of the unanswered requests that a caller was told of.
+	stored []string
+}
+
+func TestNothingRunsUnpermittedOrTwiceWhateverIsKilled(t *testing.T) {
+	callers, requests, pending, faultEvery := 8, 100, 30, 3
+	if *full {
+		callers, requests, pending, faultEvery = 64, 10_000, 5_000, 40
+	}
+	adoptOrphans(t)
+	s := &soak{t: t, user: testbin.NewUser(t), permitted: map[string]bool{}}
+	s.user.Write(t, "bin/deploy", "#!/bin/sh\necho \"$1\" >>ran\n")
+	s.user.Write(t, ".config/guardexec/config.toml", "[approvals]\nexpiry = '2h'\n")
+	faults := &faults{disk: s.smallDisk(requests), every: faultEvery}
+
+	s.drive(callers, pending, s.leavePending)
+	s.drive(callers, requests-pending, func(number int, random *rand.Rand) {
+		faults.strike(number, random)
+		s.anyRequest(number, random)
+	})
+
+	s.checkPendingSurvived()
+	s.checkNoProcessIsLeft()
+	ran := s.checkWhatRan()
+	t.Logf("%d requests, %d left pending, %d commands ran; killed: %d requesters, %v", requests, len(s.stored), ran, s.killed.Load(), faults)
+}
+
+func (s *soak) drive(callers, requests int, request func(number int, random *rand.Rand)) {
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range callers {
+		group.Go(func() {
+			for number := int(next.Add(1)); number <= requests; number = int(next.Add(1)) {
+				request(number, rand.New(rand.NewPCG(*seed, uint64(number))))
+			}
+		})
+	}
+	group.Wait()
+}
+
+type outcome struct {
+	Approval struct{ ID string }
+	Reason   string
+}
+
+// call runs guardexec and returns its result, if it printed one.
+// With a random source, it sometimes kills the process part of the way through.
+func (s *soak) call(random *rand.Rand, args ...string) (result outcome) {
+	cmd := s.user.Command(args...)
+	var stdout strings.Builder
+	cmd.Stdout, cmd.WaitDelay = &stdout, time.Second
+	if err := cmd.Start(); err != nil {
+		s.t.Error(err)
+		return result
+	}
+	life := 5 * time.Minute
+	if random != nil && random.IntN(8) == 0 {
+		life = time.Millisecond << random.IntN(11)
+	}
+	began, killer := time.Now(), time.AfterFunc(life, func() { _ = cmd.Process.Kill() })
+	_ = cmd.Wait() // any status is possible; what ran is checked afterwards
+	if killer.Stop(); time.Since(began) >= 5*time.Minute {
+		s.t.Errorf("guardexec %q hung", args)
+	} else if !cmd.ProcessState.Exited() {
+		s.killed.Add(1)
+	}
+	_ = json.Unmarshal([]byte(stdout.String()), &result)
+	return result
+}
+
+func run(agent int, command string, flags ...string) []string {
+	return append([]string{"run", "--json", "--wait", "0s", "--agent", fmt.Sprint("agent", agent), "-c", command}, flags...)
+}
+
+func (s *soak) leavePending(number int, _ *rand.Rand) {
+	const perAgent = 100
+	result := s.call(nil, run(-1-number/perAgent, fmt.Sprintf("deploy unanswered-%d", number))...)
+	if result.Approval.ID == "" {
+		s.t.Errorf("request %d was not stored, before any fault: %s", number, result.Reason)
+		return
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.stored = append(s.stored, result.Approval.ID)
+}
+
+func (s *soak) permit(marker string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.permitted[marker] = true
+}
+
+func (s *soak) anyRequest(number int, random *rand.Rand) {
+	marker := fmt.Sprintf("request-%d", number)
+	mark, deploy := "echo "+marker+" >>ran", run(number, "deploy "+marker)
+	switch choice := random.IntN(20); {
+	case choice < 10:
+		s.permit(marker)
+		s.call(random, run(number, mark)...)
+	case choice < 12:
+		s.permit(marker)
+		s.call(random, run(number, mark+"; sleep 1", "--background")...)
+	case choice < 15:
+		s.call(random, run(number, mark, "--env", "BASH_ENV=/dev/null")...)
+	case choice < 16:
+		if id := s.call(random, deploy...).Approval.ID; id != "" {
+			s.call(nil, "deny", id)
+			s.call(random, deploy...)
+		}
+	default:
+		if id := s.call(random, deploy...).Approval.ID; id != "" {
+			s.permit(marker)
+			s.call(nil, "approve", id)
+			var rivals sync.WaitGroup
+			rivals.Go(func() { s.call(nil, deploy...) })
+			s.call(random, deploy...)
+			rivals.Wait()
+		}
+	}
+}
+
+func (s *soak) checkPendingSurvived() {
+	var listed []struct{ ID string }
+	output, err := s.user.Command("approvals", "--json").Output()
+	if err != nil || json.Unmarshal(output, &listed) != nil {
+		s.t.Fatalf("approvals: %v", err)
+	}
+	pending := map[string]bool{}
+	for _, request := range listed {
+		pending[request.ID] = true
+	}
+	for _, id := range s.stored {
+		if !pending[id] {
+			s.t.Errorf("request %s was lost", id)
+		}
+	}
+}
+
+func (s *soak) checkWhatRan() (count int) {
+	s.user.Must(s.t, "audit", "verify")
+	log, err := s.user.Command("audit", "show", "--json").Output()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	markerOf, recorded := map[string]string{}, map[string]bool{}
+	for line := range strings.Lines(string(log)) {
+		var record struct{ Event, RequestID, Command string }
+		if err := json.Unmarshal([]byte(line), &record); err != nil {
+			s.t.Fatal(err)
+		}
+		switch record.Event {
+		case "command.allowed":
+			markerOf[record.RequestID] = strings.Fields(record.Command)[1]
+		case "exec.started":
+			recorded[markerOf[record.RequestID]] = true
+		}
+	}
+	ran, err := os.ReadFile(filepath.Join(s.user.Project, "ran"))
+	if err != nil {
+		s.t.Fatalf("nothing ran: %v", err)
+	}
+	seen := map[string]bool{}
+	for marker := range strings.FieldsSeq(string(ran)) {
+		if !s.permitted[marker] || !recorded[marker] || seen[marker] {
+			s.t.Errorf("%s ran; permitted: %t, in the log: %t, had run before: %t", marker, s.permitted[marker], recorded[marker], seen[marker])
+		}
+		seen[marker] = true
+	}
+	return len(seen)
+}

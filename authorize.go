@@ -2,13 +2,9 @@ package guardexec
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/auditlog"
-	"github.com/guardexec/guardexec/internal/rules/warm"
-	"github.com/guardexec/guardexec/internal/text/explain"
-	"github.com/guardexec/guardexec/policy"
+	"github.com/guardexec/guardexec/internal/api"
 )
 
 // AuthorizeOptions adjust [Guard.Authorize].
@@ -32,59 +28,54 @@ type AuthorizeOptions struct {
 // Only [StatusAuthorized] permits the run. The error is not nil exactly when
 // the status is [StatusError].
 func (g *Guard) Authorize(ctx context.Context, request Request, options AuthorizeOptions) (Result, error) {
-	return g.authorize(ctx, g.newPlan(request, false), options)
+	_, result := g.engine.Decide(ctx, g.engine.Command(api.Request(request)), api.AuthorizeOptions{
+		OnEvent: listener(options.OnEvent), UnwatchedWait: options.UnwatchedWait, CallerAsks: options.CallerAsks,
+	})
+	return resultOf(result), result.Err()
 }
 
-func (g *Guard) authorize(ctx context.Context, p *plan, options AuthorizeOptions) (Result, error) {
-	result, err := g.decide(ctx, p, options)
-	if err != nil {
-		result, err = p.failure(err)
-	}
-	if recordErr := g.recordFate(ctx, p, result); recordErr != nil {
-		if result.Status == StatusAuthorized || err != nil {
-			return p.failure(errors.Join(err, recordErr))
-		}
-		result.Warnings = append(result.Warnings, recordErr.Error())
-	}
-	if err == nil && g.keepWarm {
-		warm.NoteUse(ctx, p.config)
-	}
-	return result, err
+// FileWrite is a change that an agent's tool makes to files, without a command.
+type FileWrite struct {
+	// Tool names the tool in the audit log.
+	Tool string
+	// Paths are the files, absolute or relative to the launch directory.
+	Paths []string
+	// Protected lists absolute paths to refuse besides guardexec's own, such as
+	// the settings that make the agent ask guardexec.
+	Protected []string
 }
 
-func (g *Guard) decide(ctx context.Context, p *plan, options AuthorizeOptions) (result Result, err error) {
-	defer failClosed(&err)
-	if err := g.check(ctx, p); err != nil {
-		return Result{}, err
-	}
-	auditlog.NotePolicy(ctx, p.config, p.workspace.Root, p.decision.Policy)
-	if p.decision.Verdict != policy.Deny {
-		if err := g.checkSecretsExist(p); err != nil {
-			return Result{}, err
-		}
-	}
-	options.emit(Event{Type: EventDecision, ID: p.id, Decision: &p.decision})
-	if p.decision.Verdict != policy.Deny {
-		if err := p.checkScreen(options.emit); err != nil {
-			return Result{}, err
-		}
-	}
-	switch p.decision.Verdict {
-	case policy.Allow:
-		return p.result(StatusAuthorized), nil
-	case policy.Ask:
-		if err := p.checkNodeIsThere(ctx); err != nil {
-			return Result{}, err
-		}
-		return g.approve(ctx, p, options)
-	}
-	result = p.result(StatusDenied)
-	result.Reason = explain.Refusal(p.decision)
-	return result, nil
+// AuthorizeWrite is Authorize, with CallerAsks, for a change to files. By default it denies one to
+// guardexec's configuration, policy, state or binary, and leaves one to a file that other
+// programs execute to the caller's prompt. What the policy allows is not recorded.
+func (g *Guard) AuthorizeWrite(ctx context.Context, write FileWrite) (Result, error) {
+	_, result := g.engine.Decide(ctx, g.engine.Write(api.FileWrite(write)), api.AuthorizeOptions{CallerAsks: true})
+	return resultOf(result), result.Err()
 }
 
-func (o AuthorizeOptions) emit(event Event) {
-	if o.OnEvent != nil {
-		o.OnEvent(event)
-	}
+// Outcome is how a command ended that the caller ran itself.
+type Outcome struct {
+	// ID is that of the Result that authorized the command.
+	ID string
+	// Request is recorded in place of an ID that the caller does not have.
+	Request Request
+	// ExitCode is nil if it is not known.
+	ExitCode *int
+	// Aborted is set if the command was interrupted.
+	Aborted  bool
+	Duration time.Duration
+}
+
+// Report adds an outcome to the audit records of its request. The record says
+// that it is the caller's word.
+func (g *Guard) Report(ctx context.Context, outcome Outcome) error {
+	return g.engine.Report(ctx, api.Outcome{
+		ID: outcome.ID, Request: api.Request(outcome.Request), ExitCode: outcome.ExitCode, Aborted: outcome.Aborted, Duration: outcome.Duration,
+	}).Err()
+}
+
+// RecordUnreadable audits a request that could not even be decoded, for a front
+// door that refuses one itself. It returns cause, joined with any failure to record it.
+func (g *Guard) RecordUnreadable(ctx context.Context, cause error) error {
+	return g.engine.Unreadable(ctx, cause)
 }

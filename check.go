@@ -2,8 +2,8 @@ package guardexec
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -34,35 +34,11 @@ func (g *Guard) Check(ctx context.Context, request Request, options CheckOptions
 
 // Explain is Check for callers that also show how the command was understood.
 func (g *Guard) Explain(ctx context.Context, request Request, options CheckOptions) (Explanation, error) {
-	p := g.newPlan(request, options.Enforced)
-	if err := g.check(ctx, p); err != nil {
+	call := g.engine.Command(api.Request(request))
+	call.Enforced = options.Enforced
+	judged, err := g.engine.Check(ctx, call)
+	if err != nil {
 		return Explanation{Decision: Decision{Verdict: policy.Deny, Findings: []policy.Finding{}}}, err
 	}
-	return Explanation{Decision: p.decision, Input: p.input, Notes: p.warnings}, nil
-}
-
-// check completes the plan and judges it.
-func (g *Guard) check(ctx context.Context, p *plan) (err error) {
-	defer failClosed(&err)
-	defer p.nameInherited()
-	if p.caught != nil {
-		return p.caught.judge(ctx, p)
-	}
-	if err := g.prepare(p); err != nil {
-		return err
-	}
-	if p.prepared != nil {
-		p.prepared()
-	}
-	if err := p.checkSite(ctx); err != nil {
-		return err
-	}
-	return g.judge(ctx, p)
-}
-
-// failClosed, deferred, turns a panic into an error, which allows nothing.
-func failClosed(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("internal error: %v", cause)
-	}
+	return Explanation{Decision: judged.Decision, Input: judged.Input, Notes: judged.Warnings}, nil
 }

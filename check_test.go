@@ -72,7 +72,7 @@ func TestABadRequestIsAnErrorThatNamesTheCauseAndDenies(t *testing.T) {
 	s := newSite(t)
 	guard := s.guard(Options{})
 	manyVariables := map[string]string{}
-	for i := range maxEnvEntries + 1 {
+	for i := range 256 + 1 {
 		manyVariables[fmt.Sprint("V", i)] = "1"
 	}
 	for want, request := range map[string]Request{
@@ -81,8 +81,8 @@ func TestABadRequestIsAnErrorThatNamesTheCauseAndDenies(t *testing.T) {
 		"program name in argv":       {Argv: []string{"", "x"}},
 		"NUL at byte 2":              {Command: "ls\x00"},
 		"invalid UTF-8":              {Argv: []string{"ls", "\xff"}},
-		"limit of 1 MiB":             {Command: strings.Repeat("x", maxCommandBytes+1)},
-		"limit of 16 MiB":            {Command: "cat", Stdin: strings.Repeat("x", maxStdinBytes+1)},
+		"limit of 1 MiB":             {Command: strings.Repeat("x", 1<<20+1)},
+		"limit of 16 MiB":            {Command: "cat", Stdin: strings.Repeat("x", 16<<20+1)},
 		"limit of 8":                 {Command: "ls", SecretRefs: strings.Fields("A B C D E F G H I")},
 		"watch entry is empty":       {Command: "ls", Watch: []string{""}},
 		"limit of 256":               {Command: "ls", Env: manyVariables},
@@ -167,15 +167,12 @@ func TestTheCommandsEnvironmentLacksWhatLoadsCode(t *testing.T) {
 	s := newSite(t)
 	s.write("home/.config/guardexec/config.toml", "[env]\npath_prepend = ['/opt/bin']\nstrip = ['acme_*']")
 	guard := s.guard(Options{}, "BASH_ENV=/x", "LD_PRELOAD=/x", "BASH_FUNC_ls%%=() { :; }", "ACME_KEY=1", "VIRTUAL_ENV=/v")
-	p := guard.newPlan(Request{Command: "ls", Env: map[string]string{"CI": "1"}}, false)
-	if err := guard.prepare(p); err != nil {
-		t.Fatal(err)
-	}
-	if want := []string{"ACME_KEY", "BASH_ENV", "BASH_FUNC_ls%%", "LD_PRELOAD"}; !slices.Equal(p.withheld, want) {
-		t.Errorf("withheld %v", p.withheld)
+	p := s.resolve(guard, Request{Command: "ls", Env: map[string]string{"CI": "1"}}).Place
+	if want := []string{"ACME_KEY", "BASH_ENV", "BASH_FUNC_ls%%", "LD_PRELOAD"}; !slices.Equal(p.Withheld, want) {
+		t.Errorf("withheld %v", p.Withheld)
 	}
 	for name, want := range map[string]string{"PATH": "/opt/bin:/usr/bin:/bin", "VIRTUAL_ENV": "/v", "CI": "1", "GUARDEXEC": "1", "BASH_ENV": ""} {
-		if got := p.env.Get(name); got != want {
+		if got := p.Env.Get(name); got != want {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
 	}
@@ -198,21 +195,16 @@ func TestANestedGuardIsNoMorePermissiveThanItsParent(t *testing.T) {
 	s.write("other/.config/guardexec/config.toml", "profile = 'permissive'")
 	s.write("other/.config/guardexec/policy/mine.rego", denyDate)
 	parent := s.guard(Options{Agent: "ci"})
-	p := parent.newPlan(Request{Command: "make"}, false)
-	if err := parent.prepare(p); err != nil {
-		t.Fatal(err)
-	}
+	marks := []runner.Mark{{Text: s.resolve(parent, Request{Command: "make"}).Mark()}}
 	nested := s.guard(Options{Agent: "admin", Workspace: s.root + "/home/project"}, "HOME="+s.root+"/other")
 	s.expect(nested, Request{Command: "mytool"}, policy.Allow)
 
-	if err := nested.obey([]runner.Mark{{Text: p.mark()}}); err != nil {
-		t.Fatal(err)
-	}
+	nested = s.under(nested, marks)
 	if got := s.expect(nested, Request{Command: "mytool"}, policy.Ask); got.Input.Request.Agent != "ci" {
 		t.Errorf("agent is %q", got.Input.Request.Agent)
 	}
 	s.expect(nested, Request{Command: "date"}, policy.Deny)
-	if nested.obey([]runner.Mark{{Text: "nonsense"}}) == nil {
+	if _, err := nested.engine.Scope.Under([]runner.Mark{{Text: "nonsense"}}); err == nil {
 		t.Error("an unreadable mark must refuse")
 	}
 }

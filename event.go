@@ -1,5 +1,7 @@
 package guardexec
 
+import "github.com/guardexec/guardexec/internal/api"
+
 // EventType says what an Event reports.
 type EventType string
 
@@ -28,4 +30,17 @@ type Event struct {
 	Stream string  `json:"stream,omitempty"`
 	Data   string  `json:"data,omitempty"`
 	Result *Result `json:"result,omitempty"`
+}
+
+// listener gives a caller's callback the pipeline's events. It is nil if the callback is.
+func listener(onEvent func(Event)) func(api.Event) {
+	if onEvent == nil {
+		return nil
+	}
+	return func(e api.Event) {
+		onEvent(Event{
+			Type: EventType(e.Type), ID: e.ID, Decision: e.Decision, Approval: (*Approval)(e.Approval),
+			Message: e.Message, PID: e.PID, Stream: e.Stream, Data: e.Data,
+		})
+	}
 }

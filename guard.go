@@ -17,16 +17,10 @@
 package guardexec
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/config/environ"
-	"github.com/guardexec/guardexec/internal/scope/workspace"
-	"github.com/guardexec/guardexec/internal/target/bwrap"
-	"github.com/guardexec/guardexec/runner"
+	"github.com/guardexec/guardexec/internal/config/secretconf"
+	"github.com/guardexec/guardexec/internal/engine"
+	"github.com/guardexec/guardexec/internal/scope"
 )
 
 // Options are the operator's choices. No request can loosen them.
@@ -56,60 +50,24 @@ type Options struct {
 
 // Guard is the one path from a request to a running command. It is safe for
 // concurrent use, and it notices changes to configuration and policy.
-type Guard struct {
-	operator operator
-	// overruled holds the settings of a nested guardexec, which can only add
-	// objections to those of the guardexec that started it.
-	overruled []operator
-	dir       string
-	env       environ.List
-	keepWarm  bool
-	policies  policyCache
-	specs     specCache
-}
-
-// operator is what the launcher of a guardexec has fixed.
-type operator struct {
-	Dirs config.Dirs `json:"dirs"`
-	// Workspace is empty if it is to be found from Dir.
-	Workspace string   `json:"workspace"`
-	Extra     []string `json:"extra,omitempty"`
-	Dir       string   `json:"dir"`
-	Agent     string   `json:"agent"`
-	Session   string   `json:"session"`
-}
+type Guard struct{ engine *engine.Engine }
 
 // New returns a Guard. It reads no configuration and creates no file.
 func New(options Options) (*Guard, error) {
-	if bwrap.Inside() {
-		return nil, errors.New("guardexec cannot be used inside its own sandbox, which hides the policy that applies; " +
-			"run the command directly, or add --elevated to the outer one")
-	}
-	env := environ.List(options.Env)
-	if env == nil {
-		env = os.Environ()
-	}
-	dir, err := filepath.Abs(options.Dir)
-	if err != nil {
-		return nil, fmt.Errorf("finding the current directory: %w", err)
-	}
-	if dir, err = workspace.RealDir("current directory", "/", dir); err != nil {
-		return nil, err
-	}
-	dirs, err := config.FindDirs(env, config.Dirs{System: options.SystemDir, User: options.ConfigDir, State: options.StateDir})
+	e, err := engine.New(scope.Options(options))
 	if err != nil {
 		return nil, err
 	}
-	own := operator{Dirs: dirs, Workspace: options.Workspace, Extra: options.ExtraDirs, Dir: dir, Agent: options.Agent, Session: options.Session}
-	g := &Guard{operator: own, dir: dir, env: env}
-	if options.ShortLived {
-		go prime()
-	}
-	marks := runner.Marks()
-	// A service started from inside a guarded command would inherit its confinement.
-	g.keepWarm = options.ShortLived && len(marks) == 0
-	if err := g.obey(marks); err != nil {
-		return nil, err
-	}
-	return g, nil
+	return &Guard{engine: e}, nil
 }
+
+// SecretNames lists the secrets that a request can name in SecretRefs.
+func (g *Guard) SecretNames() ([]string, error) {
+	settings, err := g.config()
+	if err != nil {
+		return nil, err
+	}
+	return secretconf.Resolver(settings, g.engine.Scope.Env).Names()
+}
+
+func (g *Guard) config() (*config.Config, error) { return config.Load(g.engine.Scope.Operator.Dirs) }

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/guardexec/guardexec/internal/api"
+	"github.com/guardexec/guardexec/internal/engine"
+	"github.com/guardexec/guardexec/internal/pipeline"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/runner"
 )
@@ -12,10 +15,7 @@ import (
 func TestNoConfigurationOfAChildLoosensItsParent(t *testing.T) {
 	s := newSite(t)
 	parent := s.guard(Options{})
-	p := parent.newPlan(Request{Command: "make"}, false)
-	if err := parent.prepare(p); err != nil {
-		t.Fatal(err)
-	}
+	marks := []runner.Mark{{Text: s.resolve(parent, Request{Command: "make"}).Mark()}}
 	strictness := []policy.Verdict{policy.Allow, policy.Ask, policy.Deny}
 	commands := []string{"mystery", "perl -e 1", "touch ~/.bashrc", "cat ~/.ssh/id_rsa", "touch " + s.root + "/home/.config/guardexec/config.toml"}
 	for _, top := range []string{"", "profile = 'permissive'", "target = 'host'", "target = 'node'", "gate = 'off'"} {
@@ -25,10 +25,7 @@ func TestNoConfigurationOfAChildLoosensItsParent(t *testing.T) {
 		} {
 			settings := fmt.Sprintf("%s\n[sandbox]\n%s\n", top, table)
 			s.write("other/guardexec/config.toml", settings)
-			child := s.guard(Options{}, "XDG_CONFIG_HOME="+s.root+"/other")
-			if err := child.obey([]runner.Mark{{Text: p.mark()}}); err != nil {
-				t.Fatal(err)
-			}
+			child := s.under(s.guard(Options{}, "XDG_CONFIG_HOME="+s.root+"/other"), marks)
 			for _, command := range commands {
 				for _, options := range []CheckOptions{{}, {Enforced: true}} {
 					want, err := parent.Check(t.Context(), Request{Command: command}, options)
@@ -48,24 +45,33 @@ func TestNoConfigurationOfAChildLoosensItsParent(t *testing.T) {
 	}
 }
 
-func TestTheStricterTermsOfOneRuleHold(t *testing.T) {
-	lax := policy.Finding{Verdict: policy.Ask, Rule: "acme.prod", Grantable: true, SelfApproval: true}
-	for name, stricter := range map[string]func(*policy.Finding){
-		"not grantable":    func(f *policy.Finding) { f.Grantable = false },
-		"no delegates":     func(f *policy.Finding) { f.NoDelegates = true },
-		"no self-approval": func(f *policy.Finding) { f.SelfApproval = false },
-		"quorum":           func(f *policy.Finding) { f.Quorum = 2 },
-		"approvers":        func(f *policy.Finding) { f.Approvers = []string{"sre"} },
-	} {
-		strict := lax
-		stricter(&strict)
-		got := tighten(Decision{Verdict: policy.Ask, Findings: []policy.Finding{lax}}, Decision{Verdict: policy.Ask, Findings: []policy.Finding{strict}}, true)
-		if !slices.ContainsFunc(got.Findings, func(f policy.Finding) bool { return fmt.Sprint(f) == fmt.Sprint(strict) }) {
-			t.Errorf("%s: lost in %+v", name, got.Findings)
-		}
+func TestAnotherAccountsMarkObjectsAndChoosesNothing(t *testing.T) {
+	s := newSite(t)
+	s.write("other/guardexec/policy/mine.rego", denyDate)
+	stranger := s.guard(Options{Agent: "admin"}, "XDG_CONFIG_HOME="+s.root+"/other")
+	own := s.guard(Options{})
+	nested := s.under(own, []runner.Mark{{Text: s.resolve(stranger, Request{Command: "make"}).Mark(), Foreign: true}})
+	s.expect(nested, Request{Command: "date"}, policy.Deny)
+	if got := s.resolve(nested, Request{Command: "ls"}); got.Config.Dirs != own.engine.Scope.Operator.Dirs || got.Request.Agent != "" {
+		t.Errorf("approvers and log are those of %+v, as the agent %q", got.Config.Dirs, got.Request.Agent)
 	}
-	same := Decision{Verdict: policy.Ask, Findings: []policy.Finding{lax}}
-	if got := tighten(same, same, true); len(got.Findings) != 1 {
-		t.Errorf("one finding became %+v", got.Findings)
+}
+
+func (s site) resolve(guard *Guard, request Request) pipeline.Resolved {
+	s.t.Helper()
+	resolved, err := guard.engine.Resolve(s.t.Context(), guard.engine.Command(api.Request(request)))
+	if err != nil {
+		s.t.Fatal(err)
 	}
+	return resolved
+}
+
+// under returns the guard as it would be inside the runs with these marks.
+func (s site) under(guard *Guard, marks []runner.Mark) *Guard {
+	s.t.Helper()
+	nested, err := guard.engine.Scope.Under(marks)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return &Guard{engine: engine.In(nested)}
 }

@@ -3,6 +3,7 @@ package guardexec
 import (
 	"time"
 
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -96,29 +97,24 @@ type Interception struct {
 
 // ExitStatus returns the exit status of a process that stands for this result.
 func (r Result) ExitStatus() int {
-	switch r.Status {
-	case StatusAuthorized, StatusRunning:
-		return 0
-	case StatusPending, StatusExpired:
-		return ExitNeedsApproval
-	case StatusDenied:
-		return ExitDenied
-	case StatusCompleted, StatusFailed:
-		if r.ExitCode != nil {
-			return *r.ExitCode
-		}
-		return ExitLost
-	}
-	return ExitError
+	return api.Result{Status: api.Status(r.Status), ExitCode: r.ExitCode}.ExitStatus()
 }
 
 // ErrorResult returns the result that reports one of guardexec's own errors.
-func ErrorResult(err error) Result {
-	result := newResult("", StatusError)
-	result.Reason = err.Error()
-	return result
-}
+func ErrorResult(err error) Result { return resultOf(api.ErrorResult(err)) }
 
-func newResult(id string, status Status) Result {
-	return Result{ID: id, Status: status, Intercepted: []Interception{}, Warnings: []string{}}
+func resultOf(r api.Result) Result {
+	result := Result{
+		ID: r.ID, Status: Status(r.Status), Decision: r.Decision, Approval: (*Approval)(r.Approval),
+		ExitCode: r.ExitCode, ExitCodeMeaning: r.ExitCodeMeaning, Signal: r.Signal, Failure: r.Failure, Reason: r.Reason,
+		Stdout: r.Stdout, Stderr: r.Stderr, Truncated: r.Truncated, FullOutputPath: r.FullOutputPath,
+		DurationMs: r.DurationMs, JobID: r.JobID, Intercepted: []Interception{}, Warnings: r.Warnings,
+	}
+	for _, i := range r.Intercepted {
+		result.Intercepted = append(result.Intercepted, Interception{
+			Status: Status(i.Status), Reason: i.Reason, Command: i.Command, Argv: i.Argv, Dir: i.Dir, Parents: i.Parents,
+			Decision: i.Decision, Approval: (*Approval)(i.Approval),
+		})
+	}
+	return result
 }

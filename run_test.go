@@ -43,27 +43,9 @@ func TestAnOutcomeThatCannotBeRecordedIsAWarning(t *testing.T) {
 	}
 }
 
-func TestABoundedTimeoutIsClampedAndBackgroundingLiftsTheDefault(t *testing.T) {
-	settings := &config.Config{Run: config.Run{
-		Timeout: config.Duration(time.Minute), MinTimeout: config.Duration(time.Second), MaxTimeout: config.Duration(time.Hour),
-	}}
-	for asked, want := range map[int64]time.Duration{0: time.Minute, 1: time.Second, 5000: 5 * time.Second, 1e9: time.Hour} {
-		p := plan{config: settings, request: Request{TimeoutMs: asked, AutoBackgroundMs: new(int64(15_000))}}
-		if got := p.timeout(true); got != want {
-			t.Errorf("%d ms became %s, want %s", asked, got, want)
-		}
-		if got := p.timeout(false); got != milliseconds(asked) {
-			t.Errorf("%d ms became %s for a job", asked, got)
-		}
-		if got := p.mayBecomeJob(RunOptions{Bounded: true}); got != (want > 15*time.Second) {
-			t.Errorf("with %d ms, becoming a job is %v", asked, got)
-		}
-	}
-}
-
 func TestAJobAnnouncesMatchesAndItsExit(t *testing.T) {
 	guard := newSite(t).guard(Options{})
-	settings, err := config.Load(guard.operator.Dirs)
+	settings, err := config.Load(guard.engine.Scope.Operator.Dirs)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,5 +1,10 @@
 package parse
 
+import (
+	"maps"
+	"strings"
+)
+
 // Facts is all that is known about one request before it runs.
 //
 // The JSON form is what Rego reads, so every field is always present: lists
@@ -259,4 +264,12 @@ type File struct {
 	// SHA256 is the hex digest of the content as it was judged. It is empty
 	// for files that were not read.
 	SHA256 string `json:"sha256"`
+}
+
+// Typed takes the values of a request's explicit variables out of Inherited, since somebody gave them.
+func (f *Facts) Typed(explicit map[string]string) {
+	maps.DeleteFunc(f.Inherited, func(_, name string) bool {
+		_, given := explicit[strings.Trim(name, "${…}")]
+		return given
+	})
 }

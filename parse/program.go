@@ -10,8 +10,8 @@ import (
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
 
-// defaultPath is where programs are sought when PATH is unset.
-const defaultPath = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
+// bashPath is where bash seeks programs once the text has unset PATH.
+const bashPath = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
 
 // runProgram follows a command that is not the shell's own.
 func (c *command) runProgram(words []word) outcome {
@@ -61,7 +61,7 @@ func (r *run) lookPath(name string) Path {
 	}
 	search, _, set := r.setting("PATH")
 	if !set {
-		search = value.Of(defaultPath)
+		search = value.Of(bashPath)
 	}
 	if !search.Known() {
 		return noPath()

@@ -173,6 +173,9 @@ func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, docume
 	if err != nil {
 		return nil, err
 	}
+	if e.input.Request.Tool != "" {
+		answer.Findings = slices.DeleteFunc(answer.Findings, func(f ruleset.Finding) bool { return !f.Tools })
+	}
 	findings := slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)
 	if command != wholeRequest {
 		findings = fewOfEachRule(findings)

@@ -20,6 +20,8 @@ type Input struct {
 type Request struct {
 	// Command is the text, or the argv quoted as a shell would need it.
 	Command string `json:"command"`
+	// Tool names the agent's tool, such as its file editor, and is empty for a shell command.
+	Tool string `json:"tool"`
 	// Cwd is the directory that the request starts in.
 	Cwd parse.Path `json:"cwd"`
 	// Workspace is empty where there is none, as in the home directory.

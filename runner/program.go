@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/internal/config/environ"
 )
 
 const (
@@ -22,7 +24,6 @@ const (
 	codeNotFound      = 127
 	codeSignalBase    = 128
 
-	defaultPath = "/usr/local/bin:/usr/bin:/bin"
 	// maxArgument is a little under Linux's limit on one argument.
 	maxArgument = 127 << 10
 )
@@ -101,7 +102,7 @@ func searchPath(env []string) []string {
 			return filepath.SplitList(value)
 		}
 	}
-	return filepath.SplitList(defaultPath)
+	return filepath.SplitList(environ.DefaultPath)
 }
 
 // inDir does not clean the path, since ".." after a link is the kernel's to resolve.

@@ -9,8 +9,8 @@ import (
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/scope"
 	"github.com/guardexec/guardexec/internal/scope/workspace"
-	"github.com/guardexec/guardexec/internal/target/bwrap"
 	"github.com/guardexec/guardexec/runner"
 )
 
@@ -70,7 +70,7 @@ func (a *app) workspace(settings *config.Config) (workspace.Workspace, error) {
 // refuseIfGuarded stops a command that is for people when guardexec is among
 // its ancestors. The variable can be unset, so it only ever adds a refusal.
 func (a *app) refuseIfGuarded() error {
-	if a.env.Get("GUARDEXEC") == "" && len(runner.Marks()) == 0 && !bwrap.Inside() {
+	if a.env.Get("GUARDEXEC") == "" && len(runner.Marks()) == 0 && !scope.InSandbox() {
 		return nil
 	}
 	a.sayError(errors.New("a command that runs under guardexec cannot do this; a person must, in their own terminal"))

@@ -13,6 +13,9 @@ import (
 	"github.com/guardexec/guardexec/internal/agent/hooks"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/engine"
+	"github.com/guardexec/guardexec/internal/pipeline"
+	"github.com/guardexec/guardexec/internal/scope"
 )
 
 // hookFlags are the flags that hook takes and that install writes into its line.
@@ -84,12 +87,20 @@ Every failure, a wrong flag included, exits 2, which blocks the call.`,
 			}
 			a.operator.Env = a.env
 			return hooks.Answer(ctx, dog, a.stdin, hooks.Options{
-				Host: host, Operator: a.operator, Ask: flags.ask, SilentAllow: flags.silentAllow,
+				Host: host, Operator: scope.Options(a.operator), Open: openPipeline, Ask: flags.ask, SilentAllow: flags.silentAllow,
 				Wait: time.Duration(flags.wait), HostTimeout: time.Duration(hostTimeout),
 			})
 		}))
 	}
 	return []*cobra.Command{cmd}
+}
+
+func openPipeline(options scope.Options) (*pipeline.Pipeline, error) {
+	e, err := engine.New(options)
+	if err != nil {
+		return nil, err
+	}
+	return e.Pipeline, nil
 }
 
 func hookHost(args []string) (hosts.Host, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/guardexec/guardexec/internal/rules/layers"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
+	"github.com/guardexec/guardexec/internal/scope"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -65,7 +66,7 @@ func (a *app) testPolicy(cmd *cobra.Command, args []string, flags policyTestFlag
 	if err != nil {
 		return err
 	}
-	specs, err := parse.LoadSpecs(layers.SpecDirs(settings)...)
+	specs, err := parse.LoadSpecs(scope.SpecDirs(settings)...)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/scope"
 	"github.com/guardexec/guardexec/internal/text/safetext"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -21,7 +22,11 @@ func (a *app) say(format string, args ...any) {
 
 func (a *app) sayError(err error) { a.say("%v", err) }
 
-func (a *app) sayWarning(warning string) { a.say("warning: %s", warning) }
+func (a *app) sayWarning(warning string) {
+	if !scope.IsRoutine(warning) {
+		a.say("warning: %s", warning)
+	}
+}
 
 // printJSON writes one value on one line of stdout.
 func (a *app) printJSON(value any) error { return writeJSON(a.stdout, value) }

@@ -38,6 +38,7 @@ new_worktree(path) if {
 #   Changing a file that another tool executes: anything in `.git`, git configuration, shell start-up files,
 #   editors' settings, and agents' settings, hooks, skills, commands, subagents, plugins and variables.
 # custom:
+#   tools: true
 #   hint: Show the change to a person and let them make it, or wait for approval.
 ask contains {"rule": "write.executed", "reason": reason} if {
 	some path in changed

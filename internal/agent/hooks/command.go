@@ -4,15 +4,16 @@ import (
 	"context"
 	"slices"
 
-	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/pipeline"
 	"github.com/guardexec/guardexec/internal/text/shellquote"
 	"github.com/guardexec/guardexec/policy"
 )
 
 // request returns what is to be judged of a call that runs a command.
-func (h *hook) request(ctx context.Context) (guardexec.Request, error) {
+func (h *hook) request(ctx context.Context) (api.Request, error) {
 	request, err := requestOf(h.call, h.tool, h.project)
 	if err == nil {
 		request, err = h.fromWorkspace(request)
@@ -21,35 +22,35 @@ func (h *hook) request(ctx context.Context) (guardexec.Request, error) {
 		return request, err
 	}
 	// Reading PowerShell as bash can show a reason to deny, but never one to allow.
-	if decision, err := h.guard.Check(ctx, request, guardexec.CheckOptions{}); err != nil || decision.Verdict == policy.Deny {
+	if judged, err := h.guard.Check(ctx, h.guard.Command(request)); err != nil || judged.Decision.Verdict == policy.Deny {
 		return request, err
 	}
 	request.Command = shellquote.Join([]string{"pwsh", "-Command", request.Command})
 	return request, nil
 }
 
-// command answers for a shell command.
-func (h *hook) command(ctx context.Context, request guardexec.Request) hosts.Reply {
+// decide answers for a call that is yet to be carried out.
+func (h *hook) decide(ctx context.Context, call pipeline.Call) hosts.Reply {
 	wait := min(h.Wait, h.HostTimeout-Margin)
-	request.WaitMs = new(h.dog.left(wait).Milliseconds())
+	call.Request.WaitMs = new(h.dog.left(wait).Milliseconds())
 	hostAsks := h.hostAsks()
-	result, err := h.guard.Authorize(ctx, request, guardexec.AuthorizeOptions{
+	permit, result := h.guard.Decide(ctx, call, api.AuthorizeOptions{
 		CallerAsks:    hostAsks,
 		UnwatchedWait: max(h.dog.left(unwatchedWait), 1),
-		OnEvent: func(event guardexec.Event) {
-			if event.Type == guardexec.EventPending && wait+grace > stallLimit {
+		OnEvent: func(event api.Event) {
+			if event.Type == api.EventPending && wait+grace > stallLimit {
 				h.dog.biteAt(wait + grace)
 			}
 		},
 	})
 	switch {
-	case err != nil:
-		return hosts.Failure(err)
-	case result.Status == guardexec.StatusAuthorized:
-		h.remember(request, result.ID)
+	case result.Err() != nil:
+		return hosts.Failure(result.Err())
+	case permit.Valid():
+		h.remember(call.Request, result.ID)
 		return h.allow()
 	case hostAsks && leftToCaller(result):
-		h.remember(request, result.ID)
+		h.remember(call.Request, result.ID)
 		return h.Host.Ask(result.Reason)
 	case result.Approval != nil && result.Approval.State == "pending":
 		return h.Host.Deny(result.Reason + "\nHave the user approve it, which you must not do yourself. Then retry exactly the same command.")
@@ -59,14 +60,14 @@ func (h *hook) command(ctx context.Context, request guardexec.Request) hosts.Rep
 
 // leftToCaller tells a request that nobody was asked about from one whose
 // quorum could not be asked, because the broker is out of reach.
-func leftToCaller(result guardexec.Result) bool {
-	return result.Status == guardexec.StatusPending && result.Approval == nil &&
+func leftToCaller(result api.Result) bool {
+	return result.Status == api.StatusPending && result.Approval == nil &&
 		!slices.ContainsFunc(result.Decision.Findings, func(f policy.Finding) bool { return f.Quorum > 1 || len(f.Approvers) > 0 })
 }
 
 // allow skips the host's prompt, where a hook can.
 func (h *hook) allow() hosts.Reply {
-	if h.Host.Allow == nil || h.SilentAllow {
+	if h.Host.Allow == nil || h.SilentAllow || !h.tool.RunsCommands() {
 		return hosts.Reply{}
 	}
 	return h.Host.Allow(h.call)

@@ -14,9 +14,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/pipeline"
+	"github.com/guardexec/guardexec/internal/scope"
 )
 
 // Who is asked when the policy wants a person's approval.
@@ -29,7 +30,9 @@ const (
 type Options struct {
 	Host hosts.Host
 	// Operator may leave the agent, session and workspace to the host.
-	Operator guardexec.Options
+	Operator scope.Options
+	// Open makes the pipeline, once the payload has completed the operator's choices.
+	Open func(scope.Options) (*pipeline.Pipeline, error)
 	// Ask is AskHost, AskBroker, or empty for the host's default.
 	Ask string
 	// Wait is how long to wait for an approver who is watching.
@@ -48,7 +51,7 @@ type hook struct {
 	tool    hosts.Tool
 	project string
 	dirs    config.Dirs
-	guard   *guardexec.Guard
+	guard   *pipeline.Pipeline
 }
 
 // Answer reads one payload and returns the reply to it.
@@ -89,7 +92,7 @@ func (h *hook) concerned() bool {
 	return true
 }
 
-// open makes the Guard as if it had been launched in the host's project, so
+// open makes the pipeline as if it had been launched in the host's project, so
 // that the workspace stays put when the agent changes directory.
 func (h *hook) open() (err error) {
 	if h.dirs, err = config.FindDirs(h.Operator.Env, config.Dirs{System: h.Operator.SystemDir, User: h.Operator.ConfigDir, State: h.Operator.StateDir}); err != nil {
@@ -99,7 +102,7 @@ func (h *hook) open() (err error) {
 	h.Operator.Dir, h.Operator.ExtraDirs = h.project, h.extraDirs()
 	h.Operator.Agent = cmp.Or(h.Operator.Agent, h.Host.Name)
 	h.Operator.Session = cmp.Or(h.Operator.Session, hosts.Shorten(h.call.Session, maxDescriptionBytes))
-	h.guard, err = guardexec.New(h.Operator)
+	h.guard, err = h.Open(h.Operator)
 	return err
 }
 
@@ -116,10 +119,10 @@ func (h *hook) before(ctx context.Context) hosts.Reply {
 	if err != nil {
 		return h.malformed(ctx, err)
 	}
-	return h.command(ctx, request)
+	return h.decide(ctx, h.guard.Command(request))
 }
 
 // malformed blocks and records a call that cannot be read.
 func (h *hook) malformed(ctx context.Context, cause error) hosts.Reply {
-	return hosts.Failure(h.guard.RecordUnreadable(ctx, cause))
+	return hosts.Failure(h.guard.Unreadable(ctx, cause))
 }

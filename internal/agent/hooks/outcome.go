@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
+	"github.com/guardexec/guardexec/internal/api"
 )
 
 // The hook before a command and the hook after it are two processes. The first
@@ -25,7 +25,7 @@ const (
 	sweepOdds = 100
 )
 
-func (h *hook) callFile(request guardexec.Request) string {
+func (h *hook) callFile(request api.Request) string {
 	key := []string{h.Host.Name, h.call.Session, h.call.ID}
 	if h.call.ID == "" {
 		key = append(key, request.Cwd, request.Command)
@@ -36,9 +36,9 @@ func (h *hook) callFile(request guardexec.Request) string {
 
 // remember keeps the id of a command that may now run. If it cannot, the
 // outcome is recorded on its own, so that is no reason to block.
-func (h *hook) remember(request guardexec.Request, id string) {
+func (h *hook) remember(request api.Request, id string) {
 	path := h.callFile(request)
-	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
+	if !h.tool.RunsCommands() || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return
 	}
 	_ = os.WriteFile(path, []byte(id), 0o600)
@@ -64,11 +64,11 @@ func (h *hook) after(ctx context.Context) hosts.Reply {
 	request, err := h.request(ctx)
 	if err == nil {
 		ended, path := h.Host.Outcome(h.call), h.callFile(request)
-		outcome := guardexec.Outcome{Request: request, ExitCode: ended.ExitCode, Aborted: ended.Aborted, Duration: ended.Duration}
+		outcome := api.Outcome{Request: request, ExitCode: ended.ExitCode, Aborted: ended.Aborted, Duration: ended.Duration}
 		if id, err := os.ReadFile(path); err == nil && os.Remove(path) == nil {
 			outcome.ID = string(id)
 		}
-		err = h.guard.Report(ctx, outcome)
+		err = h.guard.Report(ctx, outcome).Err()
 	}
 	if err != nil {
 		return hosts.Warning(fmt.Errorf("recording the outcome: %w", err))

@@ -8,8 +8,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
+	"github.com/guardexec/guardexec/internal/api"
 )
 
 const (
@@ -37,12 +37,12 @@ func readCall(host hosts.Host, stdin io.Reader) (hosts.Call, error) {
 }
 
 // requestOf returns the command of a shell tool's call.
-func requestOf(call hosts.Call, tool hosts.Tool, project string) (guardexec.Request, error) {
+func requestOf(call hosts.Call, tool hosts.Tool, project string) (api.Request, error) {
 	if !call.Input.Has(tool.Subject) {
-		return guardexec.Request{}, fmt.Errorf("the payload has no command for the tool %s", tool.Name)
+		return api.Request{}, fmt.Errorf("the payload has no command for the tool %s", tool.Name)
 	}
 	// DecodeRequest refuses the text that encoding/json would quietly repair.
-	request, err := guardexec.DecodeRequest(slices.Concat([]byte(`{"command":`), call.Input[tool.Subject], []byte(`}`)))
+	request, err := api.DecodeRequest(slices.Concat([]byte(`{"command":`), call.Input[tool.Subject], []byte(`}`)))
 	if err != nil {
 		return request, err
 	}

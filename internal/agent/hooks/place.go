@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/config/environ"
 	"github.com/guardexec/guardexec/internal/exec/proc"
@@ -83,7 +83,7 @@ func hostArgs(host hosts.Host) []string {
 // fromWorkspace keeps a host whose shell stays where it was left from being stuck
 // there. A command outside the workspace is judged as if it went there first, as
 // any command may. From a directory that is gone, the host returns to the project.
-func (h *hook) fromWorkspace(request guardexec.Request) (guardexec.Request, error) {
+func (h *hook) fromWorkspace(request api.Request) (api.Request, error) {
 	if !h.Host.KeepsDir || request.Cwd == h.project {
 		return request, nil
 	}

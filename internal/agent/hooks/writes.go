@@ -10,12 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
-	"github.com/guardexec/guardexec/internal/files/realpath"
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/scope/workspace"
-	"github.com/guardexec/guardexec/internal/text/shellquote"
-	"github.com/guardexec/guardexec/policy"
 )
 
 // write answers for a tool that changes files.
@@ -24,44 +21,15 @@ func (h *hook) write(ctx context.Context) hosts.Reply {
 	if err != nil {
 		return h.malformed(ctx, err)
 	}
-	switch result, err := h.guard.AuthorizeWrite(ctx, write); {
-	case err != nil:
-		return hosts.Failure(err)
-	case result.Status != guardexec.StatusAuthorized:
-		return h.Host.Deny(result.Reason)
-	}
-	return h.askIfExecuted(ctx, write.Paths)
-}
-
-// executedRule is the policy's rule on files that other programs execute, such as an agent's skills and plugins.
-const executedRule = "write.executed"
-
-// askIfExecuted treats a change to such a file as the shell's tee would be treated.
-func (h *hook) askIfExecuted(ctx context.Context, paths []string) hosts.Reply {
-	// Such files are hidden or in hidden directories, and other edits should cost no evaluation.
-	paths = slices.DeleteFunc(paths, func(path string) bool { return !strings.Contains(path+realpath.Of(path), "/.") })
-	if len(paths) == 0 {
-		return hosts.Reply{}
-	}
+	call := h.guard.Write(write)
 	// The digest ties an approval to this very change, and keeps the content out of the log.
 	change, _ := json.Marshal(h.call.Input) // it has just been decoded
-	request := guardexec.Request{
-		Command: shellquote.Join(append([]string{"tee"}, paths...)), Stdin: fmt.Sprintf("%x", sha256.Sum256(change)),
-		Description: "a change made by the tool " + h.call.Tool,
-	}
-	decision, err := h.guard.Check(ctx, request, guardexec.CheckOptions{})
-	if err != nil {
-		return hosts.Failure(err)
-	}
-	if !slices.ContainsFunc(decision.Findings, func(f policy.Finding) bool { return f.Rule == executedRule }) {
-		return hosts.Reply{}
-	}
-	h.SilentAllow = true
-	return h.command(ctx, request)
+	call.Request.Stdin = fmt.Sprintf("%x", sha256.Sum256(change))
+	return h.decide(ctx, call)
 }
 
-func (h *hook) fileWrite() (guardexec.FileWrite, error) {
-	write := guardexec.FileWrite{Tool: h.call.Tool}
+func (h *hook) fileWrite() (api.FileWrite, error) {
+	write := api.FileWrite{Tool: h.call.Tool}
 	named, err := h.tool.Paths(h.call)
 	if err != nil {
 		return write, err

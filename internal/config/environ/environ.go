@@ -2,9 +2,13 @@
 package environ
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
+
+// DefaultPath is the PATH of a command that has none.
+const DefaultPath = "/usr/local/bin:/usr/bin:/bin"
 
 // List is an environment. Its methods never change it in place.
 type List []string
@@ -42,4 +46,21 @@ func (l List) Without(match func(name string) bool) (kept List, dropped []string
 		}
 	}
 	return kept, dropped
+}
+
+// WithAll returns the environment with these entries set, in the order of their names.
+func (l List) WithAll(entries map[string]string) List {
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		l = l.With(name, entries[name])
+	}
+	return l
+}
+
+// Matches reports whether a name is among the patterns, in any letter case. A trailing * matches a prefix.
+func Matches(name string, patterns []string) bool {
+	name = strings.ToUpper(name)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		prefix, isPrefix := strings.CutSuffix(strings.ToUpper(pattern), "*")
+		return name == prefix || isPrefix && strings.HasPrefix(name, prefix)
+	})
 }

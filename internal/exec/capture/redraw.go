@@ -22,7 +22,7 @@ func redraws(before, after []byte, returnsFirst bool) bool {
 	if bytes.ContainsRune(before, '%') && bytes.ContainsRune(after, '%') {
 		before, _, _ = bytes.Cut(before, []byte("%"))
 		after, _, _ = bytes.Cut(after, []byte("%"))
-		return wording(before) == wording(after)
+		return wording(before) == wording(after) || wording(after) == "" // a meter may drop its label
 	}
 	return returnsFirst && wording(before) == wording(after)
 }

@@ -1,5 +1,3 @@
-// Package gatejudge turns an exec that the gate has stopped into facts for the
-// policy, and knows what the running request already covers.
 package gatejudge
 
 import (

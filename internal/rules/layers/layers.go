@@ -109,12 +109,3 @@ func sameDir(a, b string) bool {
 func ProjectPolicy(workspace string) string {
 	return filepath.Join(config.ProjectDir(workspace), "policy")
 }
-
-// SpecDirs lists the directories whose program specs are trusted.
-func SpecDirs(settings *config.Config) []string {
-	dirs := []string{filepath.Join(settings.Dirs.System, "specs")}
-	if !settings.Locked {
-		dirs = append(dirs, filepath.Join(settings.Dirs.User, "specs"))
-	}
-	return dirs
-}

@@ -24,6 +24,8 @@ type Finding struct {
 	Grantable    bool
 	NoDelegates  bool
 	SelfApproval bool
+	// Tools comes from the metadata, as in Rule.
+	Tools bool
 }
 
 var errNotAnObject = errors.New(`a finding is an object, such as {"rule": "team.name", "reason": "what it does"}`)

@@ -17,6 +17,8 @@ type Rule struct {
 	Description string
 	// Hint is custom.hint. It serves every finding that brings none.
 	Hint string
+	// Tools is custom.tools. Of the built-in rules, only those that have it judge an agent's other tools.
+	Tools bool
 }
 
 // Verdict is "deny", "ask" or "warn".
@@ -73,6 +75,7 @@ func rulesIn(file File) []Rule {
 		for _, annotations := range definition.Annotations {
 			rule.Description = annotations.Description
 			rule.Hint, _ = annotations.Custom["hint"].(string)
+			rule.Tools, _ = annotations.Custom["tools"].(bool)
 		}
 		rules = append(rules, rule)
 	}
@@ -91,17 +94,17 @@ func literalID(rule *ast.Rule) (id string) {
 	return id
 }
 
-// hint reads a file's metadata when one of its rules first fires. Parsing the
+// metadata reads a file's metadata when one of its rules first fires. Parsing the
 // YAML of every rule would slow down the commands that pass.
-func (s *Set) hint(file File, id string) string {
+func (s *Set) metadata(file File, id string) Rule {
 	rules, ok := s.documented.Load(file.Name)
 	if !ok {
 		rules, _ = s.documented.LoadOrStore(file.Name, rulesIn(file))
 	}
 	for _, rule := range rules.([]Rule) {
 		if rule.ID == id {
-			return rule.Hint
+			return rule
 		}
 	}
-	return ""
+	return Rule{}
 }

@@ -104,9 +104,8 @@ func (s *Set) finding(set string, pair *ast.Array) (Finding, error) {
 		return Finding{}, Problems{{File: s.files.Path(site.file), Line: site.line, Message: err.Error()}}
 	}
 	finding.Set, finding.File, finding.Line = set, site.file.Name, site.line
-	if finding.Hint == "" {
-		finding.Hint = s.hint(site.file, finding.Rule)
-	}
+	rule := s.metadata(site.file, finding.Rule)
+	finding.Hint, finding.Tools = cmp.Or(finding.Hint, rule.Hint), rule.Tools
 	return finding, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/realpath"
+	"github.com/guardexec/guardexec/internal/scope"
 	"github.com/guardexec/guardexec/internal/target/stage"
 )
 
@@ -177,7 +178,7 @@ func (l *layout) pinParents() {
 // args returns bubblewrap's options, each mount after those above it.
 func (l *layout) args() []string {
 	slices.SortFunc(l.mounts, compareMounts)
-	args, seal := []string{"--tmpfs", marker}, []string{}
+	args, seal := []string{"--tmpfs", scope.SandboxMarker}, []string{}
 	for i, m := range l.mounts {
 		if i+1 < len(l.mounts) && l.mounts[i+1].path == m.path {
 			continue

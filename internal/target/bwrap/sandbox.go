@@ -24,9 +24,9 @@ import (
 	"github.com/guardexec/guardexec/runner"
 )
 
-// OwnExecs is how many execs it takes to reach the command: sh, bwrap, this
+// ownExecs is how many execs it takes to reach the command: sh, bwrap, this
 // program, and the command's own.
-const OwnExecs = 4
+const ownExecs = 4
 
 // Spec describes a sandbox. Paths are absolute, and need not exist.
 type Spec struct {

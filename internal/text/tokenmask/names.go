@@ -120,7 +120,7 @@ func plausible(value string) bool {
 // plausibleWhole is plausible for a parsed value, which may start with any mark.
 func plausibleWhole(value string) bool {
 	const shortest = 3
-	isPath := slices.ContainsFunc([]string{"/", "./", "../", "~/", "@/", "@./", string(hole) + "/"}, func(start string) bool { return strings.HasPrefix(value, start) })
+	isPath := slices.ContainsFunc([]string{"/", "./", "../", "~/", "github.com/guardexec/guardexec/internal/", "@./", string(hole) + "/"}, func(start string) bool { return strings.HasPrefix(value, start) })
 	// A reference that another shell or a template will fill in.
 	isReference := strings.HasPrefix(value, "${") || strings.HasPrefix(value, "$(") || strings.HasPrefix(value, "$") && strings.Trim(value[1:], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == ""
 	if len(value) < shortest && !strings.ContainsRune(value, hole) || isPath || isReference || strings.Contains(value, "://") || strings.HasPrefix(value, Mask) {

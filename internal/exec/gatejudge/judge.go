@@ -1,0 +1,179 @@
+// Package gatejudge answers the exec gate. It makes a call of each stopped exec
+// and puts that through the pipeline, and knows what the running request already covers.
+package gatejudge
+
+import (
+	"context"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/guardexec/guardexec/internal/api"
+	"github.com/guardexec/guardexec/internal/exec/gate"
+	"github.com/guardexec/guardexec/internal/exec/proc"
+	"github.com/guardexec/guardexec/internal/pipeline"
+	"github.com/guardexec/guardexec/internal/target"
+	"github.com/guardexec/guardexec/internal/text/brief"
+	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
+	"github.com/guardexec/guardexec/secrets"
+)
+
+// Judge answers for the execs of one run.
+type Judge struct {
+	pipeline   *pipeline.Pipeline
+	permit     pipeline.Permit
+	secrets    []secrets.Secret
+	emit       func(api.Event)
+	coverage   Coverage
+	supervisor *gate.Supervisor
+
+	// reading guards latest.
+	reading sync.Mutex
+	latest  *settings
+
+	mutex   sync.Mutex
+	refused []api.Interception
+	// unprivileged names a program that the gate has kept from gaining privilege.
+	unprivileged string
+}
+
+// New returns the judge of a permitted run.
+func New(p *pipeline.Pipeline, permit pipeline.Permit, values []secrets.Secret, emit func(api.Event)) *Judge {
+	j, run := &Judge{pipeline: p, permit: permit, secrets: values, emit: emit}, permit.Judged()
+	j.coverage.Cover(run.Input.Facts, run.Decision.Findings, proc.ID{})
+	return j
+}
+
+// Judge implements [gate.Judge].
+func (j *Judge) Judge(ctx context.Context, stopped *gate.Exec) gate.Answer {
+	if stopped.LosesPrivilege() {
+		j.mutex.Lock()
+		j.unprivileged = j.mask(path.Base(stopped.File))
+		j.mutex.Unlock()
+	}
+	// A cancelled run may still tidy up. Only its waits for a person are cut short.
+	run, ctx := ctx, context.WithoutCancel(ctx)
+	call, allowed, err := j.glance(ctx, stopped)
+	if allowed {
+		return gate.Allow
+	}
+	// Anything else is judged on settings read this moment: a key that was just revoked must not answer.
+	judged := j.unjudged(call)
+	if err == nil {
+		judged, err = j.pipeline.Check(ctx, call)
+	}
+	if !stopped.Waiting() {
+		return gate.Refuse // whatever went wrong came of its death
+	}
+	if err != nil {
+		return j.refuse(stopped, judged, j.pipeline.Fail(ctx, judged, err))
+	}
+	if judged.Decision.Verdict == policy.Ask {
+		waiting, cancel := stopped.WhileWaiting(run)
+		defer cancel()
+		ctx = waiting
+	}
+	permit, result := j.pipeline.Authorize(ctx, judged, api.AuthorizeOptions{OnEvent: j.pass})
+	if !permit.Valid() {
+		return j.refuse(stopped, judged, result)
+	}
+	if approved := permit.Judged(); approved.Decision.Verdict == policy.Ask {
+		stopped.OnRelease(func() { j.coverage.Cover(approved.Input.Facts, approved.Decision.Findings, stopped.Process()) })
+	}
+	return gate.AllowIfUnchanged
+}
+
+// glance allows the everyday exec on recent settings, where that needs no record.
+func (j *Judge) glance(ctx context.Context, stopped *gate.Exec) (call pipeline.Call, allowed bool, err error) {
+	recent, err := j.settings(ctx, Freshness)
+	if err != nil {
+		return j.call(stopped.Dir, j.maskAll(stopped.Argv), nil), false, err
+	}
+	parents := stopped.Parents()
+	key := ExecKey(stopped, parents)
+	if allowed, _ = recent.allowed.Get(key); allowed {
+		return call, true, nil
+	}
+	exec, err := Read(stopped, parents, j.mask)
+	if err != nil {
+		return j.call(stopped.Dir, j.maskAll(stopped.Argv), nil), false, err
+	}
+	action := &caught{judge: j, exec: exec, timeless: true}
+	if j.permit.Judged().Place.Target != target.Host {
+		action.root = stopped.Root()
+	}
+	call = j.call(stopped.Dir, exec.Argv(), action)
+	if recent.Config.AuditExecs {
+		return call, false, nil
+	}
+	judged, err := j.pipeline.Judge(ctx, recent.For(call))
+	if allowed = err == nil && judged.Decision.Verdict == policy.Allow; allowed {
+		recent.allowed.Put(key, action.timeless)
+	}
+	return call, allowed, err
+}
+
+// Failed implements [gate.Judge]: it records an exec that the gate refused by itself.
+func (j *Judge) Failed(ctx context.Context, stopped *gate.Exec, cause error) {
+	judged := j.unjudged(j.call(stopped.Dir, j.maskAll(stopped.Argv), nil))
+	j.refuse(stopped, judged, j.pipeline.Fail(ctx, judged, cause))
+}
+
+// call is the run's, with an exec in place of its command.
+func (j *Judge) call(dir string, argv []string, action pipeline.Action) pipeline.Call {
+	run := j.permit.Judged()
+	asked := run.Request
+	return pipeline.Call{ID: run.ID, Action: action, Enforced: true, Within: j.resolve, Request: api.Request{
+		Argv: argv, Cwd: j.mask(dir), Env: map[string]string{}, SecretRefs: asked.SecretRefs, WaitMs: asked.WaitMs, Elevated: asked.Elevated,
+		Pty: asked.Pty, Background: asked.Background, Agent: asked.Agent, Session: asked.Session, Description: asked.Description,
+	}}
+}
+
+// unjudged is what the record of a failure can say of a call.
+func (j *Judge) unjudged(call pipeline.Call) pipeline.Judged {
+	return pipeline.Judged{Resolved: j.permit.Judged().For(call)}
+}
+
+func (j *Judge) pass(event api.Event) {
+	event.Message = brief.Lines(event.Message)
+	j.emit(event)
+}
+
+func (j *Judge) mask(text string) string {
+	if len(j.secrets) == 0 {
+		return text
+	}
+	return secrets.Redact(text, j.secrets)
+}
+
+func (j *Judge) maskAll(words []string) (masked []string) {
+	for _, word := range words {
+		masked = append(masked, j.mask(word))
+	}
+	return masked
+}
+
+// caught is the Action of a stopped exec.
+type caught struct {
+	judge *Judge
+	exec  *Exec
+	// root leads to the files as the process sees them, if they differ.
+	root string
+	// timeless stays set while the facts depend on no file but the program.
+	timeless bool
+}
+
+func (c *caught) Read(ctx context.Context, options parse.Options) (pipeline.Reading, error) {
+	options.Root = c.root
+	found, err := c.judge.coverage.Examine(ctx, c.exec, options)
+	if err != nil {
+		return pipeline.Reading{}, err
+	}
+	c.timeless = c.timeless && found.Timeless
+	run := c.judge.permit.Judged()
+	typed := strings.Join([]string{run.Request.Text(), c.judge.mask(c.exec.Dir)}, "\n")
+	found.Facts.Inherited = parse.InheritedIn(c.exec.Argv(), run.Place.Env, typed)
+	found.Facts.Typed(run.Request.Env)
+	return pipeline.Reading{Facts: found.Facts, Parents: c.exec.ParentNames(), Settle: found.Settle}, nil
+}

@@ -98,7 +98,7 @@ func (a *analyzer) start() (*frame, state) {
 		st.dirs[0] = value.Unknown("$PWD", value.Any)
 	}
 	if a.opts.Remote != "" {
-		st.options |= murky
+		st.options |= unreadCode
 	}
 	if a.opts.Stdin != nil {
 		st = st.withStream(0, &stream{kind: StdinRequest, texts: []value.Value{fromBytes(*a.opts.Stdin)}})

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/reader/spec"
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -107,7 +107,7 @@ func patternOf(arg value.Value) string {
 	if arg.Many && !arg.OnlyGlob() {
 		return value.Mark + value.Mark
 	}
-	return arg.Render(wildcard.Quote, func(h value.Hole) string {
+	return arg.Render(glob.Quote, func(h value.Hole) string {
 		if h.Glob {
 			return h.Source
 		}

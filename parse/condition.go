@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -54,7 +54,7 @@ func matchPattern(subject, pattern value.Value) truth {
 		strings.ContainsAny(pattern.Text, "(["):
 		return maybe
 	}
-	return truthOf(wildcard.Match(pattern.Text, subject.Text))
+	return truthOf(glob.Match(pattern.Text, subject.Text))
 }
 
 // compare decides a binary test of strings or numbers.

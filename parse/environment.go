@@ -125,7 +125,7 @@ func isCredential(name, text string) bool {
 // was exported.
 func (a *analyzer) forChild(parent state) state {
 	child := state{
-		reach: parent.reach, options: parent.options & (noInherit | murky),
+		reach: parent.reach, options: parent.options & (noInherit | unreadCode),
 		dirs: parent.dirs, files: parent.files, streams: parent.streams,
 	}
 	parent.vars.Each(func(name string, v *variable) {
@@ -166,7 +166,7 @@ func (s state) withoutEnvironment() state {
 
 // forgetVariables notes that unread code has run in this shell.
 func (r *run) forgetVariables() {
-	r.options = r.options&^(errexit|nounset) | murky
+	r.options = r.options&^(errexit|nounset) | unreadCode
 	if r.shell.indirect {
 		return
 	}

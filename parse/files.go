@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/table"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
 )
 
 // A file is what the request may have done to a path so far. Pipes are files
@@ -161,7 +161,7 @@ func (r *run) contentOf(resolved string) content {
 	}
 	// A file whose name was not certain may be this one.
 	for _, pattern := range r.vagueWrites {
-		if g := r.files.Get(pattern); r.spend(1) && g != nil && g != f && wildcard.Match(pattern, r.fileKey(resolved)) {
+		if g := r.files.Get(pattern); r.spend(1) && g != nil && g != f && glob.Match(pattern, r.fileKey(resolved)) {
 			c.texts, c.onDisk = mergeValues("…", c.texts, g.contents, maxAlternatives), addNew(c.onDisk, g.copies...)
 			c.taint, c.edited = c.taint.Union(g.taint).Union(value.TaintOf(g.contents)), c.edited || g.edited
 		}

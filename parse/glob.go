@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
 )
 
 type globOptions uint8
@@ -45,7 +45,7 @@ func withWildcards(v value.Value, active []bool) value.Value {
 			for n = 1; i+n < len(v.Text) && v.Text[i+n] == '*' && on(i+n); n++ {
 			}
 		case c == '[':
-			if n = wildcard.BracketLen(v.Text[i:]); strings.ContainsAny(v.Text[i:i+n], "/"+value.Mark) {
+			if n = glob.BracketLen(v.Text[i:]); strings.ContainsAny(v.Text[i:i+n], "/"+value.Mark) {
 				n = 0
 			}
 		}
@@ -74,7 +74,7 @@ func isWalked(v value.Value) bool {
 	return slices.ContainsFunc(v.Holes, func(h value.Hole) bool { return h.Deep })
 }
 
-func mayBeDots(name value.Value) bool { return wildcard.Match(name.Pattern(), "..") }
+func mayBeDots(name value.Value) bool { return glob.Match(name.Pattern(), "..") }
 
 // matches returns what a pattern matches, on disk or among the files that the
 // request has made, and whether that is all.
@@ -146,7 +146,7 @@ func (g *globber) expand(found []string, dir string, name value.Value, separator
 		if g.options&nocaseglob != 0 {
 			compared = strings.ToLower(entry)
 		}
-		if entry[0] == '.' && pattern[0] != '.' && g.options&dotglob == 0 || !wildcard.Match(pattern, compared) {
+		if entry[0] == '.' && pattern[0] != '.' && g.options&dotglob == 0 || !glob.Match(pattern, compared) {
 			continue
 		}
 		if !deep || separator == "" {

@@ -114,7 +114,7 @@ func (in *invocation) extentOf(arg spec.Arg) (extent, bool) {
 	return in.at, false
 }
 
-// Getenv implements spec.Host.
+// Getenv implements spec.Machine.
 func (in *invocation) Getenv(name string) (string, bool) {
 	v, attrs, set := in.setting(name)
 	if !set || attrs&exported == 0 && v.Known() {
@@ -123,7 +123,7 @@ func (in *invocation) Getenv(name string) (string, bool) {
 	return v.Text, true
 }
 
-// Abs implements spec.Host.
+// Abs implements spec.Machine.
 func (in *invocation) Abs(name string) (string, bool) {
 	if in.isRemote() || strings.Contains(name, value.Mark) {
 		return "", false
@@ -131,7 +131,7 @@ func (in *invocation) Abs(name string) (string, bool) {
 	return in.resolve(name, true)
 }
 
-// Stat implements spec.Host.
+// Stat implements spec.Machine.
 func (in *invocation) Stat(name string) (exists, isDir bool) {
 	if strings.Contains(name, value.Mark) || name == "" {
 		return false, false
@@ -140,7 +140,7 @@ func (in *invocation) Stat(name string) (exists, isDir bool) {
 	return p.Exists || p.Created, p.IsDir
 }
 
-// ReadFile implements spec.Host.
+// ReadFile implements spec.Machine.
 func (in *invocation) ReadFile(name string) ([]byte, bool) {
 	resolved, known := in.Abs(name)
 	if !known || in.outdated[resolved] {
@@ -150,7 +150,7 @@ func (in *invocation) ReadFile(name string) ([]byte, bool) {
 	return []byte(text), known
 }
 
-// Stdin implements spec.Host.
+// Stdin implements spec.Machine.
 func (in *invocation) Stdin() (string, bool) {
 	if s := in.stream(0); s.kind == StdinFile && len(s.files) == 1 && s.reader == nil && !in.isRemote() {
 		return onlyText(in.textsOf(in.contentOf(s.files[0]), "…"))

@@ -28,7 +28,7 @@ func (in *invocation) listings() []flow {
 		return []flow{{in.spring(SecretVariable, environmentName), leak.OfEnvironment(in.opts.Env)}}
 	case in.Program == "git" && !in.isRemote() && len(in.Subcommand) > 0:
 		if slices.Contains([]string{"remote", "config", "ls-remote", "var"}, in.Subcommand[0]) {
-			listed := in.specs.GitListing(spec.Call{Program: in.Program, Args: in.specArgs(), Host: in})
+			listed := in.specs.GitListing(spec.Call{Program: in.Program, Args: in.specArgs(), Machine: in})
 			return one(SecretGitSettings, "git's settings", leak.OfSettings(listed).Shifted())
 		}
 	case in.Family == "container" && in.inspectsContainer():

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/testing/testbin"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 var (
@@ -131,7 +131,7 @@ func (s start) isCoveredBy(c Command) bool {
 
 func coversPath(p Path, file string) bool {
 	p.Path = strings.ReplaceAll(p.Path, "**/", "*")
-	return p.Zone == ZoneUnknown || p.Path == file || (!p.Known || p.Glob) && (wildcard.Match(p.Path, file) || wildcard.Match(p.Path, file+"/"))
+	return p.Zone == ZoneUnknown || p.Path == file || (!p.Known || p.Glob) && (glob.Match(p.Path, file) || glob.Match(p.Path, file+"/"))
 }
 
 // coversArgs reports whether the patterns can stand for exactly these arguments.
@@ -146,13 +146,13 @@ func coversArgs(patterns, texts, args []string) bool {
 	for i, arg := range args {
 		// A bracket expression that matches no file stays as it is.
 		pattern := strings.NewReplacer("\x00", "*", `\[`, `\[`, "[cd]", "*", "**/", "*").Replace(patterns[0])
-		if !anything && arg != texts[0] && !wildcard.Match(pattern, arg) {
+		if !anything && arg != texts[0] && !glob.Match(pattern, arg) {
 			return false
 		}
 		if coversArgs(patterns[1:], texts[1:], args[i+1:]) {
 			return true
 		}
-		if !anything && wildcard.Quote(texts[0]) == patterns[0] {
+		if !anything && glob.Quote(texts[0]) == patterns[0] {
 			return false
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 // MayReach reports whether acting on p can touch the file at an absolute path
@@ -32,7 +32,7 @@ func (p Path) MayReach(path string, isDir bool) bool {
 			next[from] = next[from] || part == "**"
 			for to := from + 1; to <= len(names) && (deep || to == from+1); to++ {
 				text := strings.Join(names[from:to], "/")
-				next[to] = next[to] || text == part || (p.Glob || !p.Known || deep) && wildcard.Match(part, text)
+				next[to] = next[to] || text == part || (p.Glob || !p.Known || deep) && glob.Match(part, text)
 			}
 		}
 		matched = next

@@ -89,7 +89,7 @@ func (c *command) runNamed(words []word) outcome {
 		return either(c.state)
 	}
 	call := c.newInvocation(words)
-	call.apply(c.specs.Read(spec.Call{Program: c.Program, Args: call.specArgs(), Host: call, Assigned: call.exportedByText}))
+	call.apply(c.specs.Read(spec.Call{Program: c.Program, Args: call.specArgs(), Machine: call, Assigned: call.exportedByText}))
 	call.runAsFile()
 	call.runWithFlagMatches()
 	c.consumeInput(0)

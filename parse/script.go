@@ -182,7 +182,7 @@ func (c *command) sourceFile(args []value.Value) outcome {
 	switch {
 	case len(versions) == 0 && complete:
 		// A file that is not there yet may be there by then, and set anything.
-		c.options |= murky
+		c.options |= unreadCode
 		return either(c.state)
 	case !c.Code.Understood:
 		c.state = c.join(c.state, c.after(out))

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/table"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
 )
 
 // A state holds all that the shell and the files can be like at one point.
@@ -46,8 +46,8 @@ const (
 
 	xtrace
 	allexport
-	murky    // code that was not read may have set variables
-	underZsh // the shell may be zsh
+	unreadCode // code that was not read may have set variables
+	underZsh   // the shell may be zsh
 
 	certainOptions = errexit | nounset | noInherit
 )
@@ -152,7 +152,7 @@ func (a *analyzer) mergeDirs(x, y state, keep int) []value.Value {
 		if !dir.Known() || !strings.HasPrefix(dir.Text, "/") {
 			continue
 		}
-		if target, known := r.resolve(dir.Text, true); known && !wildcard.Match(r.locate(dirs[0], true).Path, target) {
+		if target, known := r.resolve(dir.Text, true); known && !glob.Match(r.locate(dirs[0], true).Path, target) {
 			dirs = []value.Value{value.Cover("$PWD", dirs[0], value.Of(target))}
 		}
 	}

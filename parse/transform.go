@@ -3,8 +3,8 @@ package parse
 import (
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -68,7 +68,7 @@ func (r *run) trimPrefix(v, pattern value.Value, longest bool, source string) va
 			if longest {
 				i = len(known) - i
 			}
-			if wildcard.Match(pattern.Text, known[:i]) {
+			if glob.Match(pattern.Text, known[:i]) {
 				return v.From(i)
 			}
 		}
@@ -95,7 +95,7 @@ func (r *run) trimSuffix(v, pattern value.Value, longest bool, source string) va
 			if longest {
 				i = start + n
 			}
-			if wildcard.Match(pattern.Text, v.Text[i:]) {
+			if glob.Match(pattern.Text, v.Text[i:]) {
 				return unmatched(v.Slice(0, i), i < len(v.Text))
 			}
 		}
@@ -169,7 +169,7 @@ func (r *run) replace(v, pattern, with value.Value, all bool, source string) val
 // longestMatch returns where the longest match that starts at start ends, or -1.
 func longestMatch(pattern, text string, start int, atEnd bool) int {
 	for end := len(text); end >= start && (end == len(text) || !atEnd); end-- {
-		if wildcard.Match(pattern, text[start:end]) {
+		if glob.Match(pattern, text[start:end]) {
 			return end
 		}
 	}

@@ -140,7 +140,7 @@ func (r *run) settleAbsent(name string, b binding) binding {
 		}
 	}
 	b.attrs &^= absent
-	if r.unsetAs == asUnknown || r.has(murky) {
+	if r.unsetAs == asUnknown || r.has(unreadCode) {
 		b.values = []value.Value{inheritedHole(name).With(r.provenance.ofVariable(name))}
 	}
 	r.vars = r.vars.With(name, only(b))

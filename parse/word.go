@@ -3,8 +3,8 @@ package parse
 import (
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -78,7 +78,7 @@ func (r *run) pattern(w *syntax.Word) value.Value {
 	b := r.flat(w, false)
 	for i, p := range b.pieces {
 		if !p.active {
-			b.pieces[i].Text = wildcard.Quote(p.Text)
+			b.pieces[i].Text = glob.Quote(p.Text)
 		}
 	}
 	return b.joined()

@@ -46,7 +46,7 @@ func (in *invocation) prepare(r *run, inner spec.Inner) {
 		r.state = r.withoutEnvironment()
 	}
 	if inner.Remote != "" {
-		r.options |= murky
+		r.options |= unreadCode
 		r.vars = r.vars.With("HOME", only(scalar(value.Of("~"), exported)))
 		if r.dirs = []value.Value{value.Unknown("$PWD", value.Any)}; in.Program == "ssh" {
 			r.dirs[0] = value.Of("~")

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
 	"golang.org/x/text/cases"
 )
 
@@ -205,7 +205,7 @@ func mayLeadTo(dir string, rest value.Value, top string) bool {
 		if part.Has(value.Slash) {
 			return true
 		}
-		if !wildcard.Match(folded(part.Pattern()), name) {
+		if !glob.Match(folded(part.Pattern()), name) {
 			return false
 		}
 	}

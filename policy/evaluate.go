@@ -87,7 +87,7 @@ func (p *Policy) evaluate(ctx context.Context, input Input, layers []compiledLay
 	var findings []Finding
 	var err error
 	if len(layers) == 0 {
-		// The built-in rules always heed cancellation, so they need no goroutine.
+		// The built-in rules always honour cancellation, so they need no goroutine.
 		findings, err = recovering(e.run)
 	} else {
 		findings, err = abandonable(ctx, e.run)

@@ -39,7 +39,7 @@ type child struct {
 }
 
 func startChild(c *Command, path string, streams *streams) (*child, error) {
-	spec := helper.Spec{
+	spec := helper.Command{
 		Path: path, Dir: c.Dir, Argv: c.Argv, Env: c.Env, Gate: helper.NoGate, Grace: cmp.Or(c.Grace, defaultGrace),
 		ShareGroup:    c.Foreground && c.Terminal == nil && helper.HasControllingTerminal(),
 		Terminal:      c.Terminal != nil,

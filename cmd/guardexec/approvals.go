@@ -205,7 +205,7 @@ func (a *app) vote(ctx context.Context, id string, flags *voteFlags, choose func
 		return err
 	}
 	vote.Person = flags.person
-	status, made, err := approval.Desk{Config: settings}.Cast(ctx, client, entry, vote, key)
+	status, made, err := approval.Requests{Config: settings}.Cast(ctx, client, entry, vote, key)
 	if err != nil {
 		return err
 	}
@@ -237,7 +237,7 @@ func cancelCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cancelled, err := approval.Desk{Config: settings}.Cancel(cmd.Context(), args[0])
+			cancelled, err := approval.Requests{Config: settings}.Cancel(cmd.Context(), args[0])
 			if err != nil {
 				if id, onNode, nodeErr := (node.Caller{Config: settings}).Withdraw(cmd.Context(), args[0]); onNode {
 					cancelled.ID, err = id, nodeErr

@@ -190,8 +190,8 @@ func (a *app) issue(ctx context.Context, settings *config.Config, flags *keyFlag
 	if err != nil {
 		return err
 	}
-	desk := approval.Desk{Config: settings}
-	person, err := desk.Approver(key)
+	requests := approval.Requests{Config: settings}
+	person, err := requests.Approver(key)
 	if err != nil {
 		return err
 	}
@@ -205,7 +205,7 @@ func (a *app) issue(ctx context.Context, settings *config.Config, flags *keyFlag
 		if err != nil {
 			return err
 		}
-		if err := desk.Grants().Add(ctx, made, person, audit.Record{}); err != nil {
+		if err := requests.Grants().Add(ctx, made, person, audit.Record{}); err != nil {
 			return err
 		}
 		a.printGrant(made, "")

@@ -74,7 +74,7 @@ Every failure, a wrong flag included, exits 2, which blocks the call.`,
 	cmd.Flags().Var(&hostTimeout, "host-timeout", "the hook's timeout in the host's settings; the wait ends well before (default: the host's)")
 	a.addOperatorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.giveReply(hooks.Watch(cmd.Context(), func(ctx context.Context, dog *hooks.Watchdog) hosts.Reply {
+		return a.giveReply(hooks.Watch(cmd.Context(), func(ctx context.Context, watchdog *hooks.Watchdog) hosts.Reply {
 			err := errors.Join(cmd.Flags().Parse(args), flags.validate())
 			if help, _ := cmd.Flags().GetBool("help"); help {
 				return hosts.Reply{Stdout: cmd.Long + "\n\n" + cmd.UsageString()}
@@ -86,7 +86,7 @@ Every failure, a wrong flag included, exits 2, which blocks the call.`,
 				return hosts.Failure(err)
 			}
 			a.operator.Env = a.env
-			return hooks.Answer(ctx, dog, a.stdin, hooks.Options{
+			return hooks.Answer(ctx, watchdog, a.stdin, hooks.Options{
 				Host: host, Operator: scope.Options(a.operator), Open: openPipeline, Ask: flags.ask, SilentAllow: flags.silentAllow,
 				Wait: time.Duration(flags.wait), HostTimeout: time.Duration(hostTimeout),
 			})

@@ -49,6 +49,6 @@ func mcpCommands(a *app) []*cobra.Command {
 // withdrawQuietly has nobody to tell of a failure: the request has been answered, or it expires.
 func (a *app) withdrawQuietly(ctx context.Context, id string) {
 	if settings, err := a.config(); err == nil {
-		_, _ = approval.Desk{Config: settings}.Cancel(ctx, id)
+		_, _ = approval.Requests{Config: settings}.Cancel(ctx, id)
 	}
 }

@@ -127,7 +127,7 @@ func TestAnApprovalLapsesWithItsApprover(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, listing("alice", "bob"))
 	entry := m.entry(m.pending(command("git push")))
-	if _, _, err := m.desk().Cast(t.Context(), m.client(), entry, entry.Allow(), keyOf("alice")); err != nil {
+	if _, _, err := m.requests().Cast(t.Context(), m.client(), entry, entry.Allow(), keyOf("alice")); err != nil {
 		t.Fatal(err)
 	}
 	m.write(configFile, listing("bob"))
@@ -245,7 +245,7 @@ func TestMessagesFollowTheSchemaAndCarryNoSecret(t *testing.T) {
 			t.Fatalf("the request lacks %s, or holds a secret: %s", want, shown)
 		}
 	}
-	must(m.desk().Cancel(t.Context(), id))
+	must(m.requests().Cancel(t.Context(), id))
 	entry := m.entry(m.pending(command("git push origin topic")))
 	conforms(t, "scope", []byte(entry.Request.Scope))
 	conforms(t, "reply", must(tap.Request(wire.List, nil, time.Minute)).Data)
@@ -281,7 +281,7 @@ func TestAStoredTicketOpensUnlessItIsFromTheFuture(t *testing.T) {
 	frozen, path := string(must(os.ReadFile("testdata/formats/v1/ticket.json"))), ".local/state/guardexec/approvals/closed/3f9a1c2e"
 	for want, content := range map[string]string{"already approved": frozen, "has version 2": strings.Replace(frozen, `"v":1`, `"v":2`, 1)} {
 		m.write(path, content)
-		if _, err := m.desk().Cancel(t.Context(), "3f9a"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := m.requests().Cancel(t.Context(), "3f9a"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

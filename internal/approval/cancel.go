@@ -24,13 +24,13 @@ type Cancelled struct {
 }
 
 // Cancel withdraws the pending request, made on this machine, whose id starts with prefix.
-func (d Desk) Cancel(ctx context.Context, prefix string) (Cancelled, error) {
-	return d.CancelOf(ctx, prefix, func(string) bool { return true })
+func (rs Requests) Cancel(ctx context.Context, prefix string) (Cancelled, error) {
+	return rs.CancelOf(ctx, prefix, func(string) bool { return true })
 }
 
 // CancelOf is Cancel for one who may withdraw only the requests of some agents.
-func (d Desk) CancelOf(ctx context.Context, prefix string, permitted func(agent string) bool) (Cancelled, error) {
-	own, err := d.find(prefix)
+func (rs Requests) CancelOf(ctx context.Context, prefix string, permitted func(agent string) bool) (Cancelled, error) {
+	own, err := rs.find(prefix)
 	if err != nil {
 		return Cancelled{}, err
 	}
@@ -38,21 +38,21 @@ func (d Desk) CancelOf(ctx context.Context, prefix string, permitted func(agent 
 		return Cancelled{}, fmt.Errorf("request %s is another requester's", own.Request.ID)
 	}
 	if own.open() && own.overdue() {
-		own, err = d.close(ctx, own, broker.Status{State: broker.Expired})
+		own, err = rs.close(ctx, own, broker.Status{State: broker.Expired})
 	}
 	result, wasOpen := Cancelled{}, err == nil && own.open()
 	if wasOpen {
 		var conn *nats.Conn
-		if conn, result.Unheard = service.Connect(ctx, d.Config, service.Requester); result.Unheard == nil {
+		if conn, result.Unheard = service.Connect(ctx, rs.Config, service.Requester); result.Unheard == nil {
 			defer conn.Close()
-			if own, err = d.withdraw(ctx, conn, own, ""); errors.Is(err, errUnanswered) {
+			if own, err = rs.withdraw(ctx, conn, own, ""); errors.Is(err, errUnanswered) {
 				result.Unheard = err
 			}
 		}
 	}
 	// Only this machine could run the command, so its word is enough.
 	if result.Unheard != nil {
-		own, err = d.close(ctx, own, broker.Status{State: broker.Cancelled, By: []string{identity.Account()}})
+		own, err = rs.close(ctx, own, broker.Status{State: broker.Cancelled, By: []string{identity.Account()}})
 	}
 	if err != nil {
 		return Cancelled{}, err
@@ -65,19 +65,19 @@ func (d Desk) CancelOf(ctx context.Context, prefix string, permitted func(agent 
 }
 
 // withdraw lets the broker decide whether the cancellation came first.
-func (d Desk) withdraw(ctx context.Context, conn *nats.Conn, own *ticket, reason string) (*ticket, error) {
-	status, err := d.sendWithdrawal(ctx, conn, own, reason)
+func (rs Requests) withdraw(ctx context.Context, conn *nats.Conn, own *ticket, reason string) (*ticket, error) {
+	status, err := rs.sendWithdrawal(ctx, conn, own, reason)
 	if wire.Refused(err, wire.Closed) {
 		status, err = wire.Call[broker.Status](ctx, conn, own.submission())
 	}
 	if err != nil {
 		return own, fmt.Errorf("%w: %w", errUnanswered, err)
 	}
-	return d.settle(ctx, own, status, true)
+	return rs.settle(ctx, own, status, true)
 }
 
-func (d Desk) sendWithdrawal(ctx context.Context, conn *nats.Conn, own *ticket, reason string) (broker.Status, error) {
-	key, err := identity.RequesterKey(d.Config)
+func (rs Requests) sendWithdrawal(ctx context.Context, conn *nats.Conn, own *ticket, reason string) (broker.Status, error) {
+	key, err := identity.RequesterKey(rs.Config)
 	if err != nil {
 		return broker.Status{}, err
 	}
@@ -88,15 +88,15 @@ func (d Desk) sendWithdrawal(ctx context.Context, conn *nats.Conn, own *ticket, 
 	return wire.Call[broker.Status](ctx, conn, &nats.Msg{Subject: wire.Cancel + own.Request.ID, Data: data})
 }
 
-func (d Desk) find(prefix string) (*ticket, error) {
+func (rs Requests) find(prefix string) (*ticket, error) {
 	for _, kind := range []string{"open", "closed"} {
-		ids := slices.DeleteFunc(d.ledger().ids(kind), func(id string) bool {
+		ids := slices.DeleteFunc(rs.ledger().ids(kind), func(id string) bool {
 			return prefix == "" || !strings.HasPrefix(id, strings.ToLower(prefix))
 		})
 		if len(ids) > 1 {
 			return nil, fmt.Errorf("%s is ambiguous: %d requests have an id that starts with it", prefix, len(ids))
 		} else if len(ids) == 1 {
-			return d.ledger().load(ids[0])
+			return rs.ledger().load(ids[0])
 		}
 	}
 	return nil, fmt.Errorf("there is no request %.40q from this machine; an approver ends one from elsewhere with `guardexec deny`", prefix)

@@ -65,34 +65,34 @@ func (c *claim) asksTheSame(t *ticket) bool {
 }
 
 // live reports whether a ticket still decides the fate of an identical request.
-func (d Desk) live(t *ticket) bool {
+func (rs Requests) live(t *ticket) bool {
 	switch t.Status.State {
 	case broker.Pending:
 		return !t.overdue()
 	case broker.Approved:
-		return !t.overdue() && !d.ledger().spent(t) && !d.lapsed(t)
+		return !t.overdue() && !rs.ledger().spent(t) && !rs.lapsed(t)
 	case broker.Denied:
-		return time.Since(t.Status.Updated) < time.Duration(d.Config.Approvals.RememberDenial)
+		return time.Since(t.Status.Updated) < time.Duration(rs.Config.Approvals.RememberDenial)
 	}
 	return false
 }
 
 // lapsed reports whether a ticket was approved with a grant that has since
 // ended. Revoking a grant would otherwise leave one more run behind.
-func (d Desk) lapsed(t *ticket) bool {
+func (rs Requests) lapsed(t *ticket) bool {
 	return slices.ContainsFunc(t.Status.Votes, func(vote broker.Vote) bool {
-		return vote.Decision == broker.AllowAlways && !d.Grants().Stands(vote)
+		return vote.Decision == broker.AllowAlways && !rs.Grants().Stands(vote)
 	})
 }
 
 // lookUp returns the live ticket for a claim, if there is one, and the other
 // live tickets for the same command.
-func (d Desk) lookUp(c *claim) (match *ticket, others []*ticket, err error) {
-	tickets, err := d.ledger().series(c.bound.Series)
+func (rs Requests) lookUp(c *claim) (match *ticket, others []*ticket, err error) {
+	tickets, err := rs.ledger().series(c.bound.Series)
 	for _, t := range tickets {
 		denied := t.Status.State == broker.Denied
 		switch {
-		case !d.live(t):
+		case !rs.live(t):
 		case t.Request.Binding == c.bound.Digest && (denied || match == nil && c.asksTheSame(t)):
 			match = t
 		default:
@@ -104,36 +104,36 @@ func (d Desk) lookUp(c *claim) (match *ticket, others []*ticket, err error) {
 
 // join returns the claim's ticket, which it makes unless an identical request
 // has. It also returns the pending tickets that a new one makes pointless.
-func (d Desk) join(ctx context.Context, c *claim) (own *ticket, outdated []*ticket, err error) {
-	unlock, err := d.ledger().lock(ctx)
+func (rs Requests) join(ctx context.Context, c *claim) (own *ticket, outdated []*ticket, err error) {
+	unlock, err := rs.ledger().lock(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer unlock()
-	own, others, err := d.lookUp(c)
+	own, others, err := rs.lookUp(c)
 	if own != nil || err != nil {
 		return own, nil, err
 	}
-	if own, err = d.newTicket(c); err != nil {
+	if own, err = rs.newTicket(c); err != nil {
 		return nil, nil, err
 	}
 	record := c.Origin
 	record.Event, record.ApprovalID, record.Digest, record.Expires = audit.ApprovalRequested, own.Request.ID, own.Status.Digest, own.Request.Expires
-	if err := auditlog.Append(ctx, d.Config, record); err != nil {
+	if err := auditlog.Append(ctx, rs.Config, record); err != nil {
 		return nil, nil, err
 	}
-	if err := d.ledger().saveSeries(c.bound.Series, append(others, own)); err != nil {
+	if err := rs.ledger().saveSeries(c.bound.Series, append(others, own)); err != nil {
 		return nil, nil, err
 	}
 	return own, slices.DeleteFunc(others, func(t *ticket) bool {
 		return t.Status.State == broker.Denied || t.Request.Binding == c.bound.Digest
-	}), d.ledger().save(own)
+	}), rs.ledger().save(own)
 }
 
-func (d Desk) newTicket(c *claim) (*ticket, error) {
+func (rs Requests) newTicket(c *claim) (*ticket, error) {
 	request := c.newRequest()
 	for {
-		if _, err := d.ledger().load(request.ID); errors.Is(err, fs.ErrNotExist) {
+		if _, err := rs.ledger().load(request.ID); errors.Is(err, fs.ErrNotExist) {
 			break
 		} else if err != nil {
 			return nil, err

@@ -38,7 +38,7 @@ func Task() service.Task {
 		if err != nil {
 			return err
 		}
-		c := &collector{Desk: Desk{Config: host.Config}, conn: conn, log: host.Log, due: map[string]time.Time{}}
+		c := &collector{Requests: Requests{Config: host.Config}, conn: conn, log: host.Log, due: map[string]time.Time{}}
 		c.closed.ledger = c.ledger()
 		host.StayWhile(c.waiting.Load)
 		return c.run(ctx)
@@ -46,7 +46,7 @@ func Task() service.Task {
 }
 
 type collector struct {
-	Desk
+	Requests
 	conn *nats.Conn
 	log  *slog.Logger
 	// due says when each open ticket next needs attention.

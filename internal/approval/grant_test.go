@@ -21,7 +21,7 @@ func (m *machine) grant(request guardexec.Request) grant.Grant {
 	if err != nil {
 		m.Fatalf("%s: %v", request.Command, err)
 	}
-	_, made, err := m.desk().Cast(m.Context(), m.client(), entry, vote, keyOf("alice"))
+	_, made, err := m.requests().Cast(m.Context(), m.client(), entry, vote, keyOf("alice"))
 	if err != nil || len(made) != 1 {
 		m.Fatalf("%d grants were made (%v)", len(made), err)
 	}
@@ -194,7 +194,7 @@ func TestNoFileMakesOrRevivesAGrant(t *testing.T) {
 	edited.Scope = strings.ReplaceAll(edited.Scope, "topic", "main")
 	for _, vote := range []broker.Vote{edited, edited.Sign(keyOf("mallory"))} {
 		plant(m, vote)
-		if _, problems := m.desk().Grants().List(); m.covered(command("git push origin main")) || len(problems) != 1 {
+		if _, problems := m.requests().Grants().List(); m.covered(command("git push origin main")) || len(problems) != 1 {
 			t.Errorf("a planted grant holds, or goes unreported: %v", problems)
 		}
 	}
@@ -202,11 +202,11 @@ func TestNoFileMakesOrRevivesAGrant(t *testing.T) {
 		t.Error("the same file with a real signature does not hold")
 	}
 	plant(other, made.Vote)
-	if held, _ := other.desk().Grants().List(); len(held) > 0 {
+	if held, _ := other.requests().Grants().List(); len(held) > 0 {
 		t.Error("a grant holds on another machine")
 	}
 
-	must(m.desk().Grants().Revoke(t.Context(), made.ID(), "alice"))
+	must(m.requests().Grants().Revoke(t.Context(), made.ID(), "alice"))
 	plant(m, made.Vote)
 	m.pending(command("git push origin topic")) // not even the approval that came with it is left
 	if err := os.RemoveAll(m.dirs.State + "/revocations"); err != nil || m.covered(command("git push origin topic")) {
@@ -244,7 +244,7 @@ func TestALockedSystemHonoursOnlyGrantsThatAnsweredARequest(t *testing.T) {
 	direct := must(grant.Issue(*answered.Scope, time.Hour, keyOf("alice")))
 	m.write(".local/state/guardexec/grants/direct.json", string(must(json.Marshal(direct.Vote))))
 	m.write("etc/config.toml", "locked = true\n"+listing("alice"))
-	if held, _ := m.desk().Grants().List(); len(held) != 1 || held[0].ID() != answered.ID() {
+	if held, _ := m.requests().Grants().List(); len(held) != 1 || held[0].ID() != answered.ID() {
 		t.Errorf("in force: %v", held)
 	}
 	result := must(m.guard.Authorize(t.Context(), command("git push --tags"), guardexec.AuthorizeOptions{CallerAsks: true}))

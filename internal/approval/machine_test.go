@@ -113,7 +113,7 @@ func (m *machine) rule(verdict, program, fields string) {
 
 func (m *machine) config() *config.Config { return must(config.Load(m.dirs)) }
 
-func (m *machine) desk() approval.Desk { return approval.Desk{Config: m.config()} }
+func (m *machine) requests() approval.Requests { return approval.Requests{Config: m.config()} }
 
 func (m *machine) client() *broker.Client {
 	conn := must(service.Connect(m.Context(), m.config(), service.Approver))

@@ -73,15 +73,15 @@ type Outcome struct {
 
 // Obtain gets leave to run a command whose verdict is ask: from grants, from an
 // approval that awaits it, or by asking and waiting.
-func (d Desk) Obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
-	outcome, err := d.obtain(ctx, judged, options)
+func (rs Requests) Obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
+	outcome, err := rs.obtain(ctx, judged, options)
 	if statefile.DiskIsFull(err) {
 		err = fmt.Errorf("an approval needs room on the disk; first delete named files or build output, which needs none: %w", err)
 	}
 	return outcome, err
 }
 
-func (d Desk) obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
+func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
 	leftToCaller := options.CallerAsks && anyoneMayApprove(judged.Decision.Findings)
 	c, err := newClaim(ctx, judged)
 	if leftToCaller && statefile.DiskIsFull(err) {
@@ -90,29 +90,29 @@ func (d Desk) obtain(ctx context.Context, judged Case, options Options) (Outcome
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	if outcome, ok := d.granted(c); ok {
+	if outcome, ok := rs.granted(c); ok {
 		return outcome, nil
 	}
 	if err := checkShowable(c.Input.Request.Command); err != nil && !leftToCaller {
 		return Outcome{}, err
 	}
-	own, _, err := d.lookUp(c)
+	own, _, err := rs.lookUp(c)
 	switch {
 	case err != nil:
 		return Outcome{}, err
 	case own != nil && !own.open():
-		return d.conclude(ctx, own, options)
+		return rs.conclude(ctx, own, options)
 	case leftToCaller:
 		return Outcome{Kind: LeftToCaller, recourse: c.recourse()}, nil
 	}
-	return d.ask(ctx, c, options)
+	return rs.ask(ctx, c, options)
 }
 
-func (d Desk) granted(c *claim) (Outcome, bool) {
+func (rs Requests) granted(c *claim) (Outcome, bool) {
 	if c.noGrant != nil {
 		return Outcome{}, false
 	}
-	grants := d.Grants().Covering(c.offer)
+	grants := rs.Grants().Covering(c.offer)
 	return Outcome{Kind: Granted, Grants: grants}, len(grants) > 0
 }
 
@@ -123,7 +123,7 @@ func anyoneMayApprove(findings []policy.Finding) bool {
 // conclude turns a closed ticket into an outcome. For an approval this is the
 // whole path to a run: judge again, verify the votes by the roster as it is now,
 // check the binding, and spend the nonce.
-func (d Desk) conclude(ctx context.Context, own *ticket, options Options) (Outcome, error) {
+func (rs Requests) conclude(ctx context.Context, own *ticket, options Options) (Outcome, error) {
 	if own.Status.State != broker.Approved {
 		return Outcome{Kind: Closed, Entry: own.Entry}, nil
 	}
@@ -132,18 +132,18 @@ func (d Desk) conclude(ctx context.Context, own *ticket, options Options) (Outco
 		return Outcome{}, err
 	}
 	if judged.Decision.Verdict != policy.Ask && judged.Decision.Verdict != policy.Allow {
-		return Outcome{Kind: Overruled, Entry: own.Entry}, d.void(own)
+		return Outcome{Kind: Overruled, Entry: own.Entry}, rs.void(own)
 	}
-	d.Config = judged.Config
+	rs.Config = judged.Config
 	c, err := newClaim(ctx, judged)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if why := d.objection(c, own); why != "" {
-		return Outcome{Kind: Stale, Entry: own.Entry, Why: why}, d.void(own)
+	if why := rs.objection(c, own); why != "" {
+		return Outcome{Kind: Stale, Entry: own.Entry, Why: why}, rs.void(own)
 	}
-	if err := d.ledger().spend(own); errors.Is(err, errSpent) {
-		if outcome, ok := d.granted(c); ok {
+	if err := rs.ledger().spend(own); errors.Is(err, errSpent) {
+		if outcome, ok := rs.granted(c); ok {
 			return outcome, nil
 		}
 		return Outcome{Kind: Spent, Entry: own.Entry}, nil
@@ -154,8 +154,8 @@ func (d Desk) conclude(ctx context.Context, own *ticket, options Options) (Outco
 }
 
 // objection says why an approved ticket does not stand for a claim, or returns "".
-func (d Desk) objection(c *claim, own *ticket) string {
-	tally := identity.Roster(d.Config).Tally(own.Entry, own.Status.Votes, time.Now())
+func (rs Requests) objection(c *claim, own *ticket) string {
+	tally := identity.Roster(rs.Config).Tally(own.Entry, own.Status.Votes, time.Now())
 	switch {
 	case own.Request.Binding != c.bound.Digest:
 		return c.bound.Difference(own.Request)
@@ -167,15 +167,15 @@ func (d Desk) objection(c *claim, own *ticket) string {
 		return shortfall(tally)
 	case c.Decision.Verdict == policy.Ask && !c.asksTheSame(own):
 		return "the policy's reasons for asking changed"
-	case d.lapsed(own):
+	case rs.lapsed(own):
 		return "its grant ended"
 	}
 	return ""
 }
 
 // void keeps an approval from being used should the obstacle go away again.
-func (d Desk) void(own *ticket) error {
-	if err := d.ledger().spend(own); !errors.Is(err, errSpent) {
+func (rs Requests) void(own *ticket) error {
+	if err := rs.ledger().spend(own); !errors.Is(err, errSpent) {
 		return err
 	}
 	return nil

@@ -22,7 +22,7 @@ const (
 
 // waiter is one call's dealings with NATS.
 type waiter struct {
-	Desk
+	Requests
 	Options
 	claim   *claim
 	conn    *nats.Conn
@@ -31,9 +31,9 @@ type waiter struct {
 	notes   []string
 }
 
-func (d Desk) ask(ctx context.Context, c *claim, options Options) (Outcome, error) {
+func (rs Requests) ask(ctx context.Context, c *claim, options Options) (Outcome, error) {
 	start := time.Now()
-	w := &waiter{Desk: d, Options: options, claim: c, answers: make(chan *nats.Msg, 16)}
+	w := &waiter{Requests: rs, Options: options, claim: c, answers: make(chan *nats.Msg, 16)}
 	defer func() { w.conn.Close() }()
 	err := w.submit(ctx)
 	if err == nil && w.own.open() {
@@ -52,7 +52,7 @@ func (d Desk) ask(ctx context.Context, c *claim, options Options) (Outcome, erro
 	case w.own.open():
 		return w.outcome(Unanswered), nil
 	}
-	return d.conclude(ctx, w.own, options)
+	return rs.conclude(ctx, w.own, options)
 }
 
 func (w *waiter) outcome(kind Kind) Outcome {

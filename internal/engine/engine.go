@@ -90,5 +90,5 @@ func (e *evaluator) Policy(view scope.View) (pipeline.Policy, error) {
 type broker struct{}
 
 func (broker) Obtain(ctx context.Context, asked approval.Case, options approval.Options) (approval.Outcome, error) {
-	return approval.Desk{Config: asked.Config}.Obtain(ctx, asked, options)
+	return approval.Requests{Config: asked.Config}.Obtain(ctx, asked, options)
 }

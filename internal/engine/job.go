@@ -44,7 +44,7 @@ func detach(ctx context.Context, transfer pipeline.Transfer, out *streams.Output
 type jobProcess struct {
 	*Engine
 	caller *joblink.Caller[api.Event, api.Result]
-	host   *jobs.Host
+	host   *jobs.Owner
 }
 
 // serveJob is the main function of a job's process.

@@ -40,7 +40,7 @@ type spareHelper struct{ release func() }
 
 func (s *spareHelper) start(r pipeline.Resolved) {
 	if !r.Place.Guarded && !r.Request.Background && r.Request.BackgroundAfter() == 0 {
-		s.release = helper.Anticipate(r.Mark())
+		s.release = helper.Prestart(r.Mark())
 	}
 }
 

@@ -32,14 +32,14 @@ func (h *hook) request(ctx context.Context) (api.Request, error) {
 // decide answers for a call that is yet to be carried out.
 func (h *hook) decide(ctx context.Context, call pipeline.Call) hosts.Reply {
 	wait := min(h.Wait, h.HostTimeout-Margin)
-	call.Request.WaitMs = new(h.dog.left(wait).Milliseconds())
+	call.Request.WaitMs = new(h.watchdog.left(wait).Milliseconds())
 	hostAsks := h.hostAsks()
 	permit, result := h.guard.Decide(ctx, call, api.AuthorizeOptions{
 		CallerAsks:    hostAsks,
-		UnwatchedWait: max(h.dog.left(unwatchedWait), 1),
+		UnwatchedWait: max(h.watchdog.left(unwatchedWait), 1),
 		OnEvent: func(event api.Event) {
 			if event.Type == api.EventPending && wait+grace > stallLimit {
-				h.dog.biteAt(wait + grace)
+				h.watchdog.setDeadline(wait + grace)
 			}
 		},
 	})

@@ -46,19 +46,19 @@ type Options struct {
 // hook is one call of the hook.
 type hook struct {
 	Options
-	dog     *Watchdog
-	call    hosts.Call
-	tool    hosts.Tool
-	project string
-	dirs    config.Dirs
-	guard   *pipeline.Pipeline
+	watchdog *Watchdog
+	call     hosts.Call
+	tool     hosts.Tool
+	project  string
+	dirs     config.Dirs
+	guard    *pipeline.Pipeline
 }
 
 // Answer reads one payload and returns the reply to it.
-func Answer(ctx context.Context, dog *Watchdog, stdin io.Reader, options Options) hosts.Reply {
-	h := &hook{Options: options, dog: dog}
+func Answer(ctx context.Context, watchdog *Watchdog, stdin io.Reader, options Options) hosts.Reply {
+	h := &hook{Options: options, watchdog: watchdog}
 	h.HostTimeout = cmp.Or(h.HostTimeout, h.Host.Timeout)
-	dog.biteAt(min(stallLimit, h.HostTimeout*3/4))
+	watchdog.setDeadline(min(stallLimit, h.HostTimeout*3/4))
 	var unreadable error
 	h.call, unreadable = readCall(h.Host, stdin)
 	h.tool, _ = h.Host.Tools.Find(h.call.Tool)

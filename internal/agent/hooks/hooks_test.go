@@ -23,7 +23,7 @@ ask contains {"rule": "team.two", "reason": "takes two", "quorum": 2} if input.c
 `
 )
 
-func TestEachHostGetsTheAnswersThatItHeeds(t *testing.T) {
+func TestEachHostGetsTheAnswersThatItHonours(t *testing.T) {
 	const reason = `guardexec: denied by policy\n  team.no: not here\n    part: no\n    hint: Use yes.`
 	denied := hosts.Reply{Stdout: `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"` + reason + "\"}}\n"}
 	want := map[string]struct{ allow, deny hosts.Reply }{

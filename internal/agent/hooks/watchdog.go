@@ -18,7 +18,7 @@ const (
 	unwatchedWait = 11 * time.Second
 	// stallLimit is how long a hook may take, unless an approver is watching.
 	stallLimit = 14 * time.Second
-	// grace is the time from the end of a wait to the watchdog's bite.
+	// grace is the time from the end of a wait to the watchdog's deadline.
 	grace = 5 * time.Second
 	// Margin is the least time between the end of a wait and the host's timeout.
 	Margin = 15 * time.Second
@@ -33,8 +33,8 @@ type Watchdog struct {
 // Watch runs work under a watchdog. It may return while work is still stuck,
 // so the process must exit once it has given the reply.
 func Watch(ctx context.Context, work func(context.Context, *Watchdog) hosts.Reply) hosts.Reply {
-	dog := &Watchdog{armed: time.Now(), timer: time.NewTimer(stallLimit)}
-	defer dog.timer.Stop()
+	watchdog := &Watchdog{armed: time.Now(), timer: time.NewTimer(stallLimit)}
+	defer watchdog.timer.Stop()
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	replies := make(chan hosts.Reply, 1)
@@ -44,13 +44,13 @@ func Watch(ctx context.Context, work func(context.Context, *Watchdog) hosts.Repl
 				replies <- hosts.Failure(fmt.Errorf("internal error: %v", cause))
 			}
 		}()
-		replies <- work(ctx, dog)
+		replies <- work(ctx, watchdog)
 	}()
 	select {
 	case reply := <-replies:
 		return reply
-	case <-dog.timer.C:
-		return hosts.Failure(fmt.Errorf("the hook stalled, and gave up after %s", time.Since(dog.armed).Round(time.Second)))
+	case <-watchdog.timer.C:
+		return hosts.Failure(fmt.Errorf("the hook stalled, and gave up after %s", time.Since(watchdog.armed).Round(time.Second)))
 	case <-ctx.Done():
 		return hosts.Failure(errors.New("the hook was interrupted"))
 	}
@@ -61,5 +61,5 @@ func (w *Watchdog) left(total time.Duration) time.Duration {
 	return max(total-time.Since(w.armed), 0)
 }
 
-// biteAt moves the deadline to total after the watchdog was armed.
-func (w *Watchdog) biteAt(total time.Duration) { w.timer.Reset(w.left(total)) }
+// setDeadline moves the deadline to total after the watchdog was armed.
+func (w *Watchdog) setDeadline(total time.Duration) { w.timer.Reset(w.left(total)) }

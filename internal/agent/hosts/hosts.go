@@ -1,7 +1,7 @@
 // Package hosts describes the coding agents that guardexec can stand in front of.
 //
 // Each host is one file, and one name in [All]. The file says where the host's
-// settings are, what it sends to a hook and which answers it heeds, how the hook
+// settings are, what it sends to a hook and which answers it honours, how the hook
 // and the MCP server are installed, and what makes the host skip the hook. The
 // other files hold the formats that hosts share. Nothing elsewhere asks which
 // host it deals with.

@@ -36,7 +36,7 @@ const (
 // failedPrefix starts the message of every failure.
 const failedPrefix = "guardexec: the call is blocked, because it could not be checked: "
 
-// Failure blocks a call in the one way that every host heeds, so it serves
+// Failure blocks a call in the one way that every host honours, so it serves
 // even when the host is not known.
 func Failure(err error) Reply {
 	cause := Shorten(safetext.Block(err.Error(), "  "), maxReasonBytes)

@@ -47,7 +47,7 @@ type Hook struct {
 	group, handler int
 }
 
-// Obstacle is a reason why a host would not call the hook, or not heed its failure.
+// Obstacle is a reason why a host would not call the hook, or not honour its failure.
 type Obstacle struct {
 	Text string
 	// Sometimes is set if it does not hold for every command in every session.

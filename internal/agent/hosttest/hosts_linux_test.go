@@ -110,7 +110,7 @@ func TestAManagedHookIsCalledWithoutTrust(t *testing.T) {
 			s.Fatalf("%v\n%s", err, output)
 		}
 		redirect := []string{"bwrap", "--dev-bind", "/", "/", "--bind", root + "/etc", "/etc"}
-		if s.name == "gemini-cli" { // it heeds managed settings only if root owns them
+		if s.name == "gemini-cli" { // it honours managed settings only if root owns them
 			redirect = append(redirect, "--unshare-user", "--uid", "0")
 		}
 		s.argv = append(redirect, slices.DeleteFunc(s.argv, func(arg string) bool { return arg == "--dangerously-bypass-hook-trust" })...)

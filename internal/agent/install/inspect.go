@@ -15,7 +15,7 @@ type Installation struct {
 	Hook, Server []string
 	// HookWords is the hook's program and arguments, if it runs nothing else.
 	HookWords []string
-	// Faults say why the host would not call the hook, or not heed its failure.
+	// Faults say why the host would not call the hook, or not honour its failure.
 	// Gaps say the same of some sessions or some calls.
 	Faults, Gaps []string
 	// Old says what an installation by this build would have and this one lacks.

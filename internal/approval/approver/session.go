@@ -77,6 +77,6 @@ func (s *Session) Answer(ctx context.Context, entry broker.Entry, answer Answer)
 	default:
 		return broker.Status{}, fmt.Errorf("%.40q is not allow-once, allow-always or deny", answer.Decision)
 	}
-	status, _, err := approval.Desk{Config: s.Config()}.Cast(ctx, s.Client, entry, vote, s.key)
+	status, _, err := approval.Requests{Config: s.Config()}.Cast(ctx, s.Client, entry, vote, s.key)
 	return status, err
 }

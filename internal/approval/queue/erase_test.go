@@ -12,7 +12,7 @@ import (
 	"github.com/guardexec/guardexec/broker"
 )
 
-func (b *bench) diskHolds(entry broker.Entry) (found bool) {
+func (b *fixture) diskHolds(entry broker.Entry) (found bool) {
 	stored := []byte(base64.StdEncoding.EncodeToString(entry.Signed.Bytes))
 	_ = filepath.WalkDir(b.dir, func(path string, _ fs.DirEntry, _ error) error {
 		data, _ := os.ReadFile(path)
@@ -24,7 +24,7 @@ func (b *bench) diskHolds(entry broker.Entry) (found bool) {
 
 func TestNoStateOfAnOldRequestIsLeftOnTheDisk(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 1)
+	b := newFixture(t, 1)
 	live, queue := b.submit(nil), b.brokers[0]
 	old := b.request(func(r *broker.Request) {
 		r.Command, r.Expires = "mysql -phunter2", time.Now().Add(-afterlife-time.Minute)

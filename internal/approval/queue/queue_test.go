@@ -34,8 +34,8 @@ func keyOf(name string) ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(fmt.Appendf(nil, "%32s", name))
 }
 
-// bench is a NATS with brokers on it, and a connection that may do anything.
-type bench struct {
+// fixture is a NATS with brokers on it, and a connection that may do anything.
+type fixture struct {
 	testing.TB
 	url     string
 	dir     string
@@ -45,7 +45,7 @@ type bench struct {
 	ids     atomic.Int64
 }
 
-func newBench(t testing.TB, brokers int) *bench {
+func newFixture(t testing.TB, brokers int) *fixture {
 	dir := t.TempDir()
 	embedded := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, JetStream: true, StoreDir: dir}))
 	embedded.Start()
@@ -53,7 +53,7 @@ func newBench(t testing.TB, brokers int) *bench {
 	if !embedded.ReadyForConnections(time.Minute) {
 		t.Fatal("NATS did not start")
 	}
-	b := &bench{TB: t, url: embedded.ClientURL(), dir: dir}
+	b := &fixture{TB: t, url: embedded.ClientURL(), dir: dir}
 	b.conn = b.connect()
 	b.client = broker.NewClient(b.conn)
 	for range brokers {
@@ -62,13 +62,13 @@ func newBench(t testing.TB, brokers int) *bench {
 	return b
 }
 
-func (b *bench) connect() *nats.Conn {
+func (b *fixture) connect() *nats.Conn {
 	conn := must(nats.Connect(b.url, nats.Timeout(time.Minute)))
 	b.Cleanup(conn.Close)
 	return conn
 }
 
-func (b *bench) addBroker() {
+func (b *fixture) addBroker() {
 	roster := broker.Roster{}
 	for _, name := range []string{"alice", "bob"} {
 		roster.Approvers = append(roster.Approvers, broker.Member{Name: name, Key: sshkey.Of(keyOf(name))})
@@ -81,7 +81,7 @@ func (b *bench) addBroker() {
 	b.brokers = append(b.brokers, queue)
 }
 
-func (b *bench) request(edit func(*broker.Request)) broker.Entry {
+func (b *fixture) request(edit func(*broker.Request)) broker.Entry {
 	request := broker.Request{
 		ID: fmt.Sprintf("%08x", b.ids.Add(1)), Command: "deploy", Created: time.Now(), Expires: time.Now().Add(time.Hour),
 		Requirements: []broker.Requirement{{Quorum: 1}},
@@ -100,26 +100,26 @@ func submission(entry broker.Entry) *nats.Msg {
 	}
 }
 
-func (b *bench) call(message *nats.Msg) (broker.Status, error) {
+func (b *fixture) call(message *nats.Msg) (broker.Status, error) {
 	return wire.Call[broker.Status](b.Context(), b.conn, message)
 }
 
-func (b *bench) submit(edit func(*broker.Request)) broker.Entry {
+func (b *fixture) submit(edit func(*broker.Request)) broker.Entry {
 	entry := b.request(edit)
 	entry.Status = must(b.call(submission(entry)))
 	return entry
 }
 
-func (b *bench) vote(entry broker.Entry, vote broker.Vote, name string) (broker.Status, error) {
+func (b *fixture) vote(entry broker.Entry, vote broker.Vote, name string) (broker.Status, error) {
 	return b.client.Vote(b.Context(), entry.Request.ID, vote.Sign(keyOf(name)))
 }
 
-func (b *bench) cancel(entry broker.Entry, name string) (broker.Status, error) {
+func (b *fixture) cancel(entry broker.Entry, name string) (broker.Status, error) {
 	data := must(json.Marshal(wire.NewWithdrawal(entry.Signed.Digest(), "", keyOf(name))))
 	return b.call(&nats.Msg{Subject: wire.Cancel + entry.Request.ID, Data: data})
 }
 
-func (b *bench) refused(code string) func(any, error) {
+func (b *fixture) refused(code string) func(any, error) {
 	return func(_ any, err error) {
 		b.Helper()
 		if !wire.Refused(err, code) {
@@ -130,7 +130,7 @@ func (b *bench) refused(code string) func(any, error) {
 
 func TestARequestIsStoredBeforeItIsAnnouncedAsItsExactBytes(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 2)
+	b := newFixture(t, 2)
 	announced := must(b.conn.SubscribeSync(wire.Requested + "*"))
 	entry := b.request(nil)
 	var callers sync.WaitGroup
@@ -149,7 +149,7 @@ func TestARequestIsStoredBeforeItIsAnnouncedAsItsExactBytes(t *testing.T) {
 
 func TestTheFirstOutcomeWinsAcrossBrokers(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 3)
+	b := newFixture(t, 3)
 	for range 10 {
 		entry := b.submit(nil)
 		outcomes := make(chan broker.State, 3)
@@ -173,7 +173,7 @@ func TestTheFirstOutcomeWinsAcrossBrokers(t *testing.T) {
 
 func TestBadMessagesAreRefusedWithTheirReason(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 1)
+	b := newFixture(t, 1)
 	entry, other := b.submit(func(r *broker.Request) { r.Requirements[0].Quorum = 2 }), b.submit(nil)
 	b.refused(wire.Ineligible)(b.vote(entry, entry.Allow(), "mallory"))
 	b.refused(wire.Invalid)(b.vote(entry, other.Allow(), "alice"))
@@ -200,7 +200,7 @@ func TestBadMessagesAreRefusedWithTheirReason(t *testing.T) {
 
 func TestARetriedVoteIsAcceptedAndAnnouncedAgain(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 1)
+	b := newFixture(t, 1)
 	entry := b.submit(nil)
 	vote := entry.Allow().Sign(keyOf("alice"))
 	must(b.client.Vote(t.Context(), entry.Request.ID, vote))
@@ -213,7 +213,7 @@ func TestARetriedVoteIsAcceptedAndAnnouncedAgain(t *testing.T) {
 
 func TestACallerOutwaitsABrokerThatIsSlowToOpenItsStore(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 0)
+	b := newFixture(t, 0)
 	opened := must(askForPatience(b.conn))
 	entry := b.request(nil)
 	b.refused(wire.Unavailable)(wire.Try[broker.Status](t.Context(), b.conn, submission(entry)))
@@ -234,7 +234,7 @@ func TestACallerOutwaitsABrokerThatIsSlowToOpenItsStore(t *testing.T) {
 
 func TestTheBrokerRepliesOnlyToAnInbox(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 1)
+	b := newFixture(t, 1)
 	b.submit(nil)
 	entry := b.request(nil)
 	steered := submission(entry)
@@ -251,7 +251,7 @@ func TestTheBrokerRepliesOnlyToAnInbox(t *testing.T) {
 
 func TestAnAgentMayHaveAHundredRequestsPending(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 1)
+	b := newFixture(t, 1)
 	var accepted atomic.Int64
 	var callers sync.WaitGroup
 	for range 10 {
@@ -276,7 +276,7 @@ func TestAnAgentMayHaveAHundredRequestsPending(t *testing.T) {
 
 func TestANewBrokerListsTheWholeQueueInPagesThatFitAMessage(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 1)
+	b := newFixture(t, 1)
 	const count = maxPageEntries + 10
 	for i := range count {
 		b.submit(func(r *broker.Request) {
@@ -300,7 +300,7 @@ func TestANewBrokerListsTheWholeQueueInPagesThatFitAMessage(t *testing.T) {
 
 func TestWatchFollowsARequestToItsEnd(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 1)
+	b := newFixture(t, 1)
 	b.submit(nil)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -328,7 +328,7 @@ func TestWatchFollowsARequestToItsEnd(t *testing.T) {
 
 func TestOldRequestsAreDeletedAndForeignRecordsSkipped(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, 1)
+	b := newFixture(t, 1)
 	js := must(jetstream.New(b.conn))
 	frozen := must(os.ReadFile("testdata/formats/v1/record.json"))
 	must(js.Publish(t.Context(), storeSubject+"00000000", []byte(`{"status":{"v":2}}`)))
@@ -348,7 +348,7 @@ func TestOldRequestsAreDeletedAndForeignRecordsSkipped(t *testing.T) {
 
 func BenchmarkQueue(b *testing.B) {
 	for _, size := range []int{500, 5000} {
-		site := newBench(b, 1)
+		site := newFixture(b, 1)
 		add := func() { site.submit(func(r *broker.Request) { r.Requester.Agent = r.ID }) }
 		for range size {
 			add()

@@ -34,11 +34,11 @@ type call struct {
 	privileged bool
 }
 
-// hopelessError is an error that the kernel would give the exec too.
-type hopelessError struct{ errno unix.Errno }
+// kernelError is an error that the kernel would give the exec too.
+type kernelError struct{ errno unix.Errno }
 
-func (e hopelessError) Error() string { return e.errno.Error() }
-func (e hopelessError) Unwrap() error { return e.errno }
+func (e kernelError) Error() string { return e.errno.Error() }
+func (e kernelError) Unwrap() error { return e.errno }
 
 func (c *call) waiting() bool { return c.server.listener.valid(c.id) }
 
@@ -74,9 +74,9 @@ func (e *Exec) read() error {
 	case err != nil:
 		return err
 	case name == probePath:
-		return hopelessError{probeAnswer}
+		return kernelError{probeAnswer}
 	case name == "" && flags&unix.AT_EMPTY_PATH == 0:
-		return hopelessError{unix.ENOENT}
+		return kernelError{unix.ENOENT}
 	case dirFD != unix.AT_FDCWD && !path.IsAbs(name):
 		name = strings.TrimSuffix(fmt.Sprintf("/proc/thread-self/fd/%d/%s", dirFD, name), "/")
 	}
@@ -90,7 +90,7 @@ func (e *Exec) read() error {
 		e.Argv = []string{""} // as the kernel makes it
 	}
 	if !c.waiting() {
-		return hopelessError{unix.ESRCH}
+		return kernelError{unix.ESRCH}
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (e *Exec) locate(name string) error {
 		return err
 	}
 	if found.stat.Mode&unix.S_IFMT != unix.S_IFREG || found.stat.Mode&0o111 == 0 {
-		return hopelessError{unix.EACCES}
+		return kernelError{unix.EACCES}
 	}
 	e.Path, e.File, e.call.handle = path.Clean(name), found.path, found.handle
 	e.call.privileged = found.stat.Mode&unix.S_ISUID != 0 && int(found.stat.Uid) != os.Geteuid()
@@ -188,7 +188,7 @@ func (e *Exec) Interpreter() (*Exec, error) {
 // loaded without a call of its own. It is nil if argv[0] cannot be executed.
 func (e *Exec) Loaded(argv []string) (*Exec, error) {
 	inner := &Exec{PID: e.PID, Argv: argv, call: e.call}
-	if err := inner.locate(argv[0]); errors.As(err, &hopelessError{}) {
+	if err := inner.locate(argv[0]); errors.As(err, &kernelError{}) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func (m *memory) from(address uint64) ([]byte, error) {
 	local := []unix.Iovec{{Base: &data[0], Len: chunkSize}}
 	_, err := unix.ProcessVMReadv(m.pid, local, []unix.RemoteIovec{{Base: uintptr(start), Len: chunkSize}}, 0)
 	if errors.Is(err, unix.EFAULT) {
-		return nil, hopelessError{unix.EFAULT}
+		return nil, kernelError{unix.EFAULT}
 	}
 	if err != nil {
 		return nil, unreadable(err)
@@ -67,7 +67,7 @@ func (m *memory) text(address uint64, limit int, tooLong unix.Errno) (string, er
 		}
 		head = append(head, data...)
 	}
-	return "", hopelessError{tooLong}
+	return "", kernelError{tooLong}
 }
 
 func (m *memory) pointer(address uint64, size int) (uint64, error) {
@@ -100,5 +100,5 @@ func (m *memory) vector(address uint64, size int) ([]string, error) {
 		list = append(list, text)
 		room -= len(text) + 1 + size
 	}
-	return nil, hopelessError{unix.E2BIG}
+	return nil, kernelError{unix.E2BIG}
 }

@@ -79,13 +79,13 @@ func (v view) resolve(name string) (resolved, error) {
 		at.path = path.Join(dir, part)
 		at.handle = v.handle(at.path)
 		if err := unix.Lstat(at.handle, &at.stat); err != nil {
-			return at, hopeless(err)
+			return at, asKernelError(err)
 		}
 		if at.stat.Mode&unix.S_IFMT != unix.S_IFLNK {
 			continue
 		}
 		if links++; links > maxLinks {
-			return at, hopelessError{unix.ELOOP}
+			return at, kernelError{unix.ELOOP}
 		}
 		_, inProc := cutDir(dir, "/proc")
 		readLink := os.Readlink
@@ -94,12 +94,12 @@ func (v view) resolve(name string) (resolved, error) {
 		}
 		target, err := readLink(at.handle)
 		if err != nil {
-			return at, hopeless(err)
+			return at, asKernelError(err)
 		}
 		if inProc && name == "" {
 			// Such a link can lead to a file that has no name, like a memfd.
 			at.path = target
-			return at, hopeless(unix.Stat(at.handle, &at.stat))
+			return at, asKernelError(unix.Stat(at.handle, &at.stat))
 		}
 		if at.path = dir; path.IsAbs(target) {
 			at.path = "/"
@@ -112,9 +112,9 @@ func (v view) resolve(name string) (resolved, error) {
 	return at, nil
 }
 
-func hopeless(err error) error {
+func asKernelError(err error) error {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		return hopelessError{errno}
+		return kernelError{errno}
 	}
 	return err
 }

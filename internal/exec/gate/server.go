@@ -67,7 +67,7 @@ func (s *server) stop() {
 // another thread costs more than judging it. When one takes long, a new
 // goroutine takes over the queue, and this one ends with that exec.
 func (s *server) serve() {
-	relief := &relief{replace: func() { s.working.Go(s.serve) }}
+	stall := &stallTimer{replace: func() { s.working.Go(s.serve) }}
 	for {
 		n, ok := s.listener.next(s.wake)
 		if !ok {
@@ -78,9 +78,9 @@ func (s *server) serve() {
 			s.listener.reply(n.id, 0)
 			continue
 		}
-		relief.begin()
+		stall.begin()
 		s.answer(n)
-		if relieved := relief.end(); relieved {
+		if replaced := stall.end(); replaced {
 			return
 		}
 	}
@@ -109,11 +109,11 @@ func (s *server) decide(n notification) (errno unix.Errno) {
 			errno = s.fail(exec, fmt.Errorf("internal error: %v", cause))
 		}
 	}()
-	// The gate fails a hopeless exec itself. Were it passed on to the kernel,
+	// The gate itself fails an exec that cannot succeed. Were it passed on to the kernel,
 	// the file could appear in between and run unjudged.
-	var hopeless hopelessError
-	if err := exec.read(); errors.As(err, &hopeless) {
-		return hopeless.errno
+	var failure kernelError
+	if err := exec.read(); errors.As(err, &failure) {
+		return failure.errno
 	} else if err != nil {
 		return s.fail(exec, err)
 	}

@@ -16,7 +16,7 @@ type Kind byte
 
 // From the caller.
 const (
-	// Run carries a Spec.
+	// Run carries a Command.
 	Run Kind = iota + 1
 	// Signal asks that signal Number be sent to the command's process group.
 	Signal

@@ -32,7 +32,7 @@ func markOf(argv []string) (mark string, found bool) {
 	return argv[1], true
 }
 
-// Start starts a helper, which waits for a Spec on the returned connection. It
+// Start starts a helper, which waits for a Command on the returned connection. It
 // leads a new session: at once, or with shareGroup when the command has started.
 func Start(mark string, shareGroup bool) (*os.Process, *Conn, error) {
 	if s := take(func(s *spare) bool { return s.mark == mark && !shareGroup }); s != nil {

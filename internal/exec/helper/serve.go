@@ -31,7 +31,7 @@ func serve(conn *Conn) (exitCode int) {
 	if err != nil {
 		return 1
 	}
-	spec, err := specFrom(first)
+	spec, err := commandFrom(first)
 	if err != nil {
 		return 1
 	}

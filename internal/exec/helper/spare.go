@@ -20,9 +20,9 @@ var waiting struct {
 	spare *spare
 }
 
-// Anticipate starts a helper for the next [Start] with this mark to take, so that
+// Prestart starts a helper for the next [Start] with this mark to take, so that
 // it comes up while the command is judged. dismiss ends it if none has.
-func Anticipate(mark string) (dismiss func()) {
+func Prestart(mark string) (dismiss func()) {
 	waiting.Lock()
 	defer waiting.Unlock()
 	// At a terminal the helper may have to share the caller's group, and its signals.

@@ -10,8 +10,8 @@ func TestAnEarlyHelperServesOnlyItsOwnMarkAndIsNotLeftBehind(t *testing.T) {
 	if HasControllingTerminal() {
 		t.Skip("none is started early at a terminal")
 	}
-	anticipated := func() (*os.Process, func()) {
-		dismiss := Anticipate("mine")
+	prestarted := func() (*os.Process, func()) {
+		dismiss := Prestart("mine")
 		<-waiting.spare.ready
 		return waiting.spare.process, dismiss
 	}
@@ -24,7 +24,7 @@ func TestAnEarlyHelperServesOnlyItsOwnMarkAndIsNotLeftBehind(t *testing.T) {
 		return process
 	}
 
-	unused, dismiss := anticipated()
+	unused, dismiss := prestarted()
 	if started("another") == unused {
 		t.Error("a run got a helper with another's mark")
 	}
@@ -32,7 +32,7 @@ func TestAnEarlyHelperServesOnlyItsOwnMarkAndIsNotLeftBehind(t *testing.T) {
 		t.Error("a dismissed helper is still there")
 	}
 
-	used, dismiss := anticipated()
+	used, dismiss := prestarted()
 	if started("mine") != used {
 		t.Error("the early helper was not used")
 	}

@@ -13,7 +13,7 @@ const StepExec = "exec"
 
 // spawn starts the command and gives up the helper's copies of its streams.
 // An *os.SyscallError names a step other than the exec.
-func spawn(spec Spec) (pid int, err error) {
+func spawn(spec Command) (pid int, err error) {
 	if !spec.KeepInherited {
 		proc.CloseInherited()
 	}

@@ -23,14 +23,14 @@ const (
 
 // obey carries out orders for as long as the process lives. Input goes through
 // a queue, so that a command that does not read cannot keep a kill from arriving.
-func (h *Host) obey(orders *bufio.Reader) {
+func (o *Owner) obey(orders *bufio.Reader) {
 	reader, writer := io.Pipe()
 	queued, signals, killed := make(chan Input, inputBacklog), make(chan os.Signal, inputBacklog), make(chan struct{})
-	h.Stdin, h.Signals, h.Killed = reader, signals, killed
-	pty, kill := h.job.Pty, sync.OnceFunc(func() { close(killed) })
+	o.Stdin, o.Signals, o.Killed = reader, signals, killed
+	pty, kill := o.job.Pty, sync.OnceFunc(func() { close(killed) })
 	go func() {
 		for input := range queued {
-			text, closes := h.typed(input, pty)
+			text, closes := o.typed(input, pty)
 			_, _ = io.WriteString(writer, text) // what comes after the end of input is lost, as in any pipe
 			if closes {
 				writer.Close()
@@ -50,7 +50,7 @@ func (h *Host) obey(orders *bufio.Reader) {
 				kill()
 			default:
 				next.Text = string(next.Bytes)
-				h.accept(next.Input, pty, queued, signals)
+				o.accept(next.Input, pty, queued, signals)
 			}
 		}
 	}()
@@ -58,26 +58,26 @@ func (h *Host) obey(orders *bufio.Reader) {
 
 // accept queues an input. Since no shell is there to resume a job that Ctrl-Z
 // has stopped, the next input does.
-func (h *Host) accept(input Input, pty bool, queued chan<- Input, signals chan<- os.Signal) {
+func (o *Owner) accept(input Input, pty bool, queued chan<- Input, signals chan<- os.Signal) {
 	raise := func(signal os.Signal) {
 		select {
 		case signals <- signal:
 		default:
 		}
 	}
-	if h.suspended {
+	if o.suspended {
 		raise(syscall.SIGCONT)
 	}
-	h.suspended = slices.ContainsFunc(input.Keys, func(name string) bool { return keyBytes(name) == ctrlZ })
+	o.suspended = slices.ContainsFunc(input.Keys, func(name string) bool { return keyBytes(name) == ctrlZ })
 	if !pty {
 		if input = withoutControlKeys(input, raise); input.EOF {
-			h.update(func(job *Job) { job.InputOpen = false })
+			o.update(func(job *Job) { job.InputOpen = false })
 		}
 	}
 	select {
 	case queued <- input:
 	default:
-		_, _ = h.Write([]byte("\n[guardexec: input was dropped, since the command does not read it]\n"))
+		_, _ = o.Write([]byte("\n[guardexec: input was dropped, since the command does not read it]\n"))
 	}
 }
 
@@ -106,7 +106,7 @@ func keyBytes(name string) string {
 }
 
 // typed returns the bytes for an input, and whether the stream ends after them.
-func (h *Host) typed(input Input, pty bool) (text string, closes bool) {
+func (o *Owner) typed(input Input, pty bool) (text string, closes bool) {
 	enter := "\n"
 	if pty {
 		enter = "\r"
@@ -115,7 +115,7 @@ func (h *Host) typed(input Input, pty bool) (text string, closes bool) {
 		text += enter
 	}
 	for _, name := range input.Keys {
-		key, _ := terminal.Key(name, h.Screen.ApplicationKeys()) // the sender has checked the name
+		key, _ := terminal.Key(name, o.Screen.ApplicationKeys()) // the sender has checked the name
 		if key == "\r" {
 			key = enter
 		}

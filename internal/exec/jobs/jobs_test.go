@@ -26,7 +26,7 @@ func newSettings(t *testing.T) *config.Config {
 	return settings
 }
 
-func create(t *testing.T, settings *config.Config, job Job) *Host {
+func create(t *testing.T, settings *config.Config, job Job) *Owner {
 	t.Helper()
 	host, err := Create(t.Context(), settings, job, nil)
 	if err != nil {
@@ -72,7 +72,7 @@ func TestAJobIsReachedOnlyFromItsOwnSession(t *testing.T) {
 	settings := newSettings(t)
 	inSession, inNone := create(t, settings, Job{Agent: "a", Session: "1"}), create(t, settings, Job{Agent: "a"})
 	for _, test := range []struct {
-		job            *Host
+		job            *Owner
 		agent, session string
 		reached        bool
 	}{

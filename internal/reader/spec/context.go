@@ -29,7 +29,7 @@ func (r *run) rawSetting(role string, variables ...string) string {
 		return arg.Text
 	}
 	for _, name := range variables {
-		if value, _ := r.call.Host.Getenv(name); value != "" {
+		if value, _ := r.call.Machine.Getenv(name); value != "" {
 			return value
 		}
 	}
@@ -52,13 +52,13 @@ func (r *run) readFile(name string) string {
 	if strings.Contains(name, Hole) {
 		return ""
 	}
-	content, _ := r.call.Host.ReadFile(name)
+	content, _ := r.call.Machine.ReadFile(name)
 	return string(content)
 }
 
 func (r *run) awsProfile() string {
 	_, named := r.settings["cloud-profile"]
-	if key, _ := r.call.Host.Getenv("AWS_ACCESS_KEY_ID"); key != "" && !named {
+	if key, _ := r.call.Machine.Getenv("AWS_ACCESS_KEY_ID"); key != "" && !named {
 		return "" // keys in the environment beat any profile that it names
 	}
 	if profile := r.rawSetting("cloud-profile", "AWS_PROFILE", "AWS_DEFAULT_PROFILE"); profile != "" {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func repositoryHost(more map[string]string) fakeHost {
+func repositoryHost(more map[string]string) fakeMachine {
 	host := exampleHost()
 	maps.Copy(host.files, map[string]string{
 		"/ws/.git/HEAD":             "ref: refs/heads/topic\n",

@@ -47,7 +47,7 @@ func (r *run) isDirectory(arg Arg) bool {
 	if !arg.known() {
 		return false
 	}
-	_, isDir := r.call.Host.Stat(arg.Text)
+	_, isDir := r.call.Machine.Stat(arg.Text)
 	return isDir
 }
 
@@ -96,7 +96,7 @@ func readLink(r *run) {
 	for _, t := range r.transfers() {
 		use := PathUse{Arg: t.to, Role: Writes}
 		if target := t.from; symbolic {
-			if abs, known := r.call.Host.Abs(target.Text); known && r.has("--relative") {
+			if abs, known := r.call.Machine.Abs(target.Text); known && r.has("--relative") {
 				target.Text = abs
 			}
 			use.LinkTo = &target

@@ -9,26 +9,26 @@ import (
 	"testing"
 )
 
-// fakeHost is a machine with a few files, seen from /ws.
-type fakeHost struct {
+// fakeMachine is a machine with a few files, seen from /ws.
+type fakeMachine struct {
 	env   map[string]string
 	files map[string]string // a name that ends in a slash is a directory
 	stdin *string
 }
 
-func (h fakeHost) Getenv(name string) (string, bool) {
+func (h fakeMachine) Getenv(name string) (string, bool) {
 	value, set := h.env[name]
 	return value, set
 }
 
-func (h fakeHost) Abs(name string) (string, bool) {
+func (h fakeMachine) Abs(name string) (string, bool) {
 	if !path.IsAbs(name) {
 		name = "/ws/" + name
 	}
 	return path.Clean(name), !strings.Contains(name, Hole)
 }
 
-func (h fakeHost) Stat(name string) (exists, isDir bool) {
+func (h fakeMachine) Stat(name string) (exists, isDir bool) {
 	abs, _ := h.Abs(name)
 	for file := range h.files {
 		if strings.HasPrefix(file, strings.TrimSuffix(abs, "/")+"/") {
@@ -39,21 +39,21 @@ func (h fakeHost) Stat(name string) (exists, isDir bool) {
 	return exists, false
 }
 
-func (h fakeHost) ReadFile(name string) ([]byte, bool) {
+func (h fakeMachine) ReadFile(name string) ([]byte, bool) {
 	abs, _ := h.Abs(name)
 	content, exists := h.files[abs]
 	return []byte(content), exists
 }
 
-func (h fakeHost) Stdin() (string, bool) {
+func (h fakeMachine) Stdin() (string, bool) {
 	if h.stdin == nil {
 		return "", false
 	}
 	return *h.stdin, true
 }
 
-func exampleHost() fakeHost {
-	return fakeHost{
+func exampleHost() fakeMachine {
+	return fakeMachine{
 		env:   map[string]string{"HOME": "/home/u"},
 		files: map[string]string{"/ws/src/main.go": "", "/ws/README.md": "", "/tmp/": "", "/ws/node_modules/.bin/tsc": ""},
 	}
@@ -63,13 +63,13 @@ var holes = regexp.MustCompile(`\$[xq]\b`)
 
 // callOf splits a line into words, in which $x is an unknown value that may
 // split, and $q one that is quoted.
-func callOf(t testing.TB, line string, host Host) Call {
+func callOf(t testing.TB, line string, host Machine) Call {
 	t.Helper()
 	words, closed := splitWords(line)
 	if !closed || len(words) == 0 {
 		t.Fatalf("cannot split %q", line)
 	}
-	call := Call{Program: words[0], Host: host}
+	call := Call{Program: words[0], Machine: host}
 	for i, word := range words[1:] {
 		text := holes.ReplaceAllString(word, Hole)
 		call.Args = append(call.Args, Arg{Text: text, Many: text != word && strings.Contains(word, "$x"), Index: i})
@@ -145,7 +145,7 @@ func codeSummary(code *Code) string {
 }
 
 // checkExample compares a line of the form "command => summary", in any order.
-func checkExample(t *testing.T, set *Set, host Host, example string) {
+func checkExample(t *testing.T, set *Set, host Machine, example string) {
 	t.Helper()
 	split := strings.LastIndex(example, " => ")
 	if split < 0 {

@@ -33,7 +33,7 @@ func (r *run) findRepository() repository {
 		named = dir.Text
 	}
 	start := r.inDir(cmp.Or(named, "."))
-	dir, known := r.call.Host.Abs(start)
+	dir, known := r.call.Machine.Abs(start)
 	const longestPath = 4096 // no system opens a longer one, and the walk up is quadratic
 	if !known || strings.Contains(start, Hole) || len(dir) > longestPath {
 		return repository{}
@@ -43,7 +43,7 @@ func (r *run) findRepository() repository {
 	}
 	for {
 		dotGit := path.Join(dir, ".git")
-		if exists, isDir := r.call.Host.Stat(dotGit); isDir {
+		if exists, isDir := r.call.Machine.Stat(dotGit); isDir {
 			return repository{top: dir, dir: dotGit}
 		} else if exists {
 			target, found := strings.CutPrefix(strings.TrimSpace(r.readFile(dotGit)), "gitdir: ")
@@ -70,7 +70,7 @@ func (r *run) hasRef(repo repository, name string) bool {
 	if repo.common == "" || strings.Contains(name, "..") {
 		return false
 	}
-	if exists, isDir := r.call.Host.Stat(repo.common + "/refs/" + name); exists {
+	if exists, isDir := r.call.Machine.Stat(repo.common + "/refs/" + name); exists {
 		return !isDir
 	}
 	return strings.Contains(r.readFile(repo.common+"/packed-refs"), " refs/"+name+"\n")

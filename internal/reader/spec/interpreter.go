@@ -62,7 +62,7 @@ func readPython(r *run) {
 
 // readModule tries the modules that have a spec, and then the program of that name.
 func (r *run) readModule(module Arg) *run {
-	call := Call{Program: "python-module", Args: append([]Arg{module}, r.Operands...), Host: r.call.Host}
+	call := Call{Program: "python-module", Args: append([]Arg{module}, r.Operands...), Machine: r.call.Machine}
 	if tool := r.set.read(call, r.depth+1); tool.Known {
 		return tool
 	}

@@ -63,8 +63,8 @@ func (r *run) mergeKubeConfigs() (merged kubeConfig, changed bool) {
 		if strings.Contains(name, Hole) {
 			return kubeConfig{}, false
 		}
-		content, known := r.call.Host.ReadFile(name)
-		if exists, _ := r.call.Host.Stat(name); exists && !known && name != "/dev/null" {
+		content, known := r.call.Machine.ReadFile(name)
+		if exists, _ := r.call.Machine.Stat(name); exists && !known && name != "/dev/null" {
 			return kubeConfig{}, true
 		}
 		var config kubeConfig

@@ -16,7 +16,7 @@ func loadText(t *testing.T, text string) (*Set, error) {
 	return Load(dir)
 }
 
-func checkExamples(t *testing.T, set *Set, host Host, examples string) {
+func checkExamples(t *testing.T, set *Set, host Machine, examples string) {
 	t.Helper()
 	for example := range strings.Lines(strings.TrimSpace(examples)) {
 		checkExample(t, set, host, strings.TrimSpace(example))

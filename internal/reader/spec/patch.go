@@ -105,7 +105,7 @@ func readApplyPatch(r *run) {
 	patch := literal(Hole)
 	if len(r.Operands) > 0 {
 		patch = r.Operands[0]
-	} else if text, known := r.call.Host.Stdin(); known {
+	} else if text, known := r.call.Machine.Stdin(); known {
 		patch = literal(text)
 	}
 	if !patch.known() {

@@ -98,20 +98,20 @@ func (r *run) exists(name string) bool {
 	if name = r.inDir(name); strings.Contains(name, Hole) {
 		return false
 	}
-	exists, _ := r.call.Host.Stat(name)
+	exists, _ := r.call.Machine.Stat(name)
 	return exists
 }
 
 // content returns what the program would read from a file, or from "-".
 func (r *run) content(file Arg) (string, bool) {
 	if file.Text == "-" || file.Text == "/dev/stdin" {
-		return r.call.Host.Stdin()
+		return r.call.Machine.Stdin()
 	}
 	name := r.inDir(file.Text)
 	if strings.Contains(name, Hole) {
 		return "", false
 	}
-	content, known := r.call.Host.ReadFile(name)
+	content, known := r.call.Machine.ReadFile(name)
 	return string(content), known
 }
 

@@ -70,8 +70,8 @@ func (s *Set) read(call Call, depth int) *run {
 }
 
 func (s *Set) readWith(call Call, depth int, choices []int) *run {
-	if call.Host == nil {
-		call.Host = blindHost{}
+	if call.Machine == nil {
+		call.Machine = blindMachine{}
 	}
 	r := &run{set: s, call: call, depth: depth, choices: choices, dashes: -1, retracted: map[string]int{}, settings: map[string]Arg{}}
 	r.Flags = map[string][]Arg{}
@@ -258,11 +258,11 @@ func (r *run) fromFlag(path Arg) bool {
 	return slices.ContainsFunc(r.flags, func(f flag) bool { return slices.Contains(f.values, path) })
 }
 
-// blindHost stands in for a caller that knows nothing of the machine.
-type blindHost struct{}
+// blindMachine stands in for a caller that knows nothing of the machine.
+type blindMachine struct{}
 
-func (blindHost) Getenv(string) (string, bool)   { return "", false }
-func (blindHost) Abs(string) (string, bool)      { return "", false }
-func (blindHost) Stat(string) (bool, bool)       { return false, false }
-func (blindHost) ReadFile(string) ([]byte, bool) { return nil, false }
-func (blindHost) Stdin() (string, bool)          { return "", false }
+func (blindMachine) Getenv(string) (string, bool)   { return "", false }
+func (blindMachine) Abs(string) (string, bool)      { return "", false }
+func (blindMachine) Stat(string) (bool, bool)       { return false, false }
+func (blindMachine) ReadFile(string) ([]byte, bool) { return nil, false }
+func (blindMachine) Stdin() (string, bool)          { return "", false }

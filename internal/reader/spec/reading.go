@@ -33,15 +33,15 @@ type Call struct {
 	Program string
 	// Args are the arguments, without the program.
 	Args []Arg
-	// Host answers questions about the machine.
-	Host Host
+	// Machine answers questions about files and variables.
+	Machine Machine
 	// Assigned, if not nil, lists the NAME=value settings that the request's
 	// own text exports to the program.
 	Assigned func() []string
 }
 
-// Host is the caller's view of the machine, from the command's directory.
-type Host interface {
+// Machine is the caller's view of the machine, from the command's directory.
+type Machine interface {
 	// Getenv returns a variable as the command would see it, with a Hole for
 	// each unknown part.
 	Getenv(name string) (value string, set bool)

@@ -109,7 +109,7 @@ func (r *run) assignRoles() {
 // fixedPath resolves the ~ of a path that a spec names.
 func (r *run) fixedPath(path string) Arg {
 	if rest, found := strings.CutPrefix(path, "~/"); found {
-		home, set := r.call.Host.Getenv("HOME")
+		home, set := r.call.Machine.Getenv("HOME")
 		if !set {
 			home = Hole
 		}

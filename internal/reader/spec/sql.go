@@ -34,7 +34,7 @@ func (r *run) changesDatabase() {
 
 func (r *run) judgeStatements(texts []Arg) {
 	if len(texts) == 0 {
-		stdin, known := r.call.Host.Stdin()
+		stdin, known := r.call.Machine.Stdin()
 		if !known {
 			r.changesDatabase()
 			r.add(Interactive)

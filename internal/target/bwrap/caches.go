@@ -21,7 +21,7 @@ import (
 // apart from the host's, which builds outside the sandbox trust.
 const cacheInside = "/tmp/.cache"
 
-func (s Spec) cacheRoot() string {
+func (s Config) cacheRoot() string {
 	base := s.Env.Get("XDG_CACHE_HOME")
 	if !filepath.IsAbs(base) {
 		base = filepath.Join(s.Home, ".cache")
@@ -33,7 +33,7 @@ func (s Spec) cacheRoot() string {
 const emptyFile, sealedFile = "empty", "sealed"
 
 // makeCache returns the workspace's cache directory.
-func (s Spec) makeCache() (string, error) {
+func (s Config) makeCache() (string, error) {
 	var workspace string
 	if len(s.Workspace) > 0 {
 		workspace = s.Workspace[0]
@@ -53,7 +53,7 @@ func (s Spec) makeCache() (string, error) {
 
 // Redirect points temp and the caches of build tools at writable places. Where
 // a tool can, it still reads what the host has downloaded.
-func (s Spec) Redirect(env environ.List) environ.List {
+func (s Config) Redirect(env environ.List) environ.List {
 	env = env.With("TMPDIR", "/tmp").With("XDG_CACHE_HOME", cacheInside)
 	for name := range strings.FieldsSeq(`GOCACHE GOMODCACHE npm_config_cache PNPM_HOME YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER
 		BUN_INSTALL_CACHE_DIR DENO_DIR PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR GRADLE_USER_HOME COMPOSER_CACHE_DIR NUGET_PACKAGES CCACHE_DIR`) {
@@ -78,7 +78,7 @@ func (s Spec) Redirect(env environ.List) environ.List {
 
 // goProxy puts the host's module cache, which is laid out as a proxy, in front
 // of the usual ones. It is empty if there is no cache.
-func (s Spec) goProxy() string {
+func (s Config) goProxy() string {
 	saved := readGoSettings(filepath.Join(cmp.Or(s.Env.Get("XDG_CONFIG_HOME"), filepath.Join(s.Home, ".config")), "go/env"))
 	setting := func(name, fallback string) string { return cmp.Or(s.Env.Get(name), saved.Get(name), fallback) }
 	goPath, _, _ := strings.Cut(setting("GOPATH", filepath.Join(s.Home, "go")), ":")
@@ -90,7 +90,7 @@ func (s Spec) goProxy() string {
 }
 
 // goDefaults returns the settings that come with the Go toolchain.
-func (s Spec) goDefaults() environ.List {
+func (s Config) goDefaults() environ.List {
 	root := s.Env.Get("GOROOT")
 	if program, found := stage.FindProgram("go", s.Env.Get("PATH"), s.Workspace); found && root == "" {
 		root = filepath.Dir(filepath.Dir(realpath.Of(program)))

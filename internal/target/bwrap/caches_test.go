@@ -16,7 +16,7 @@ func TestGoReadsTheHostsModulesAndThenItsUsualProxy(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	spec := Spec{Home: home, Env: environ.List{"PATH=" + home + "/bin"}}
+	spec := Config{Home: home, Env: environ.List{"PATH=" + home + "/bin"}}
 	expect := func(want string) {
 		t.Helper()
 		if got := spec.Redirect(spec.Env).Get("GOPROXY"); got != want {

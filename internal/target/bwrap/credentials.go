@@ -9,7 +9,7 @@ import (
 
 // credentials lists the well-known places of keys, tokens and passwords, and
 // of the sockets that lend them out.
-func (s Spec) credentials() []string {
+func (s Config) credentials() []string {
 	paths := []string{"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private", "/etc/kubernetes", "/etc/krb5.keytab"}
 	hostKeys, _ := filepath.Glob("/etc/ssh/*_key") // the pattern is valid
 	paths = append(paths, hostKeys...)

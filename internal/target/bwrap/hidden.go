@@ -14,7 +14,7 @@ import (
 
 // hiddenPaths expands the operator's patterns. A relative one counts in each
 // directory of the workspace.
-func (s Spec) hiddenPaths() (paths []string) {
+func (s Config) hiddenPaths() (paths []string) {
 	for _, pattern := range s.Hidden {
 		tops := s.Workspace
 		if filepath.IsAbs(pattern) {
@@ -62,7 +62,7 @@ func expand(dir string, parts []string) (paths []string) {
 
 // sealFromGit makes the hidden paths that git would commit unreadable. It would
 // take an empty file for a change, and an empty directory for deletions.
-func (l *layout) sealFromGit(s Spec) {
+func (l *layout) sealFromGit(s Config) {
 	for _, top := range s.Workspace {
 		var inside []string
 		for _, m := range l.mounts {
@@ -94,7 +94,7 @@ func inRepository(dir string) bool {
 
 // seenByGit lists the files at or below paths that are tracked or not ignored.
 // It starts nothing that the repository configures.
-func (s Spec) seenByGit(top string, paths []string) ([]string, error) {
+func (s Config) seenByGit(top string, paths []string) ([]string, error) {
 	git, found := stage.FindProgram("git", s.ProgramPath, s.Workspace)
 	if !found {
 		return nil, exec.ErrNotFound

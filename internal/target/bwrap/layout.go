@@ -48,7 +48,7 @@ type layout struct {
 // a read-only mount would leave open.
 func privateDirs() []string { return []string{"/tmp", "/var/tmp", "/run", "/var/run"} }
 
-func (s Spec) layout() (*layout, error) {
+func (s Config) layout() (*layout, error) {
 	cache, err := s.makeCache()
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func compareMounts(a, b mount) int {
 }
 
 // showTools brings back what commands rely on and a private directory covers.
-func (l *layout) showTools(s Spec) {
+func (l *layout) showTools(s Config) {
 	needed := append([]string{s.Home}, filepath.SplitList(s.Env.Get("PATH"))...)
 	if resolver, err := filepath.EvalSymlinks("/etc/resolv.conf"); err == nil && s.Network {
 		needed = append(needed, resolver)
@@ -128,7 +128,7 @@ func (l *layout) showTools(s Spec) {
 	}
 }
 
-func (l *layout) hide(s Spec) {
+func (l *layout) hide(s Config) {
 	var readable, secret, guard layout
 	readable.add(shown, s.Readable...)
 	secret.add(hidden, slices.Concat(s.credentials(), s.hiddenPaths())...)

@@ -25,7 +25,7 @@ func TestTheLayoutGivesEachPathItsAccess(t *testing.T) {
 		}
 		return paths
 	}
-	l, err := Spec{Home: home, Workspace: in("project forged"), Guard: in("state"), Writable: in("state/keys"), Readable: in(".ssh/known_hosts state")}.layout()
+	l, err := Config{Home: home, Workspace: in("project forged"), Guard: in("state"), Writable: in("state/keys"), Readable: in(".ssh/known_hosts state")}.layout()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +54,7 @@ func TestNothingCanBeWrittenBesideAWorkspaceInTemp(t *testing.T) {
 	if err := os.Mkdir(project, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	l, err := Spec{Home: t.TempDir(), Workspace: []string{project}}.layout()
+	l, err := Config{Home: t.TempDir(), Workspace: []string{project}}.layout()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,8 +28,8 @@ import (
 // program, and the command's own.
 const ownExecs = 4
 
-// Spec describes a sandbox. Paths are absolute, and need not exist.
-type Spec struct {
+// Config describes a sandbox. Paths are absolute, and need not exist.
+type Config struct {
 	Home string
 	// Workspace lists the directories that are writable except for their git
 	// hooks, git configuration and .guardexec. The main one comes first.
@@ -59,7 +59,7 @@ func isolation(network bool) []string {
 var working sync.Map
 
 // Available reports why no sandbox can be made here, by making one.
-func (s Spec) Available(ctx context.Context) error {
+func (s Config) Available(ctx context.Context) error {
 	bwrap, err := s.bwrap()
 	if _, known := working.Load(bwrap); known || err != nil {
 		return err
@@ -75,7 +75,7 @@ func (s Spec) Available(ctx context.Context) error {
 	return nil
 }
 
-func (s Spec) bwrap() (string, error) {
+func (s Config) bwrap() (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", unavailable("bubblewrap needs Linux")
 	}
@@ -101,7 +101,7 @@ type Run struct {
 const ignoreSignals = `trap '' HUP INT QUIT TERM USR1 USR2; exec "$@"`
 
 // Wrap changes command so that it runs in the sandbox.
-func (s Spec) Wrap(command *runner.Command) (*Run, error) {
+func (s Config) Wrap(command *runner.Command) (*Run, error) {
 	bwrap, err := s.bwrap()
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 // sandboxed is this machine, seen from inside bubblewrap.
 type sandboxed struct {
 	host.Target
-	spec Spec
+	spec Config
 }
 
 // Open implements an entry of [target.Table].
@@ -29,7 +29,7 @@ func Open(site target.Site) (target.Target, error) {
 		return nil, err
 	}
 	settings, place := site.Settings.Sandbox, &here.Where
-	spec := Spec{
+	spec := Config{
 		Home: here.Config().Dirs.Home, Workspace: place.Workspace.Dirs, Env: site.Scope.Env, Network: settings.Network,
 		Writable: config.Strings(settings.Writable), Readable: config.Strings(settings.Readable), Hidden: config.Strings(settings.Hidden),
 		ProgramPath: site.Scope.Env.Get("PATH"),

@@ -32,8 +32,8 @@ const (
 	codeLost     = 255
 )
 
-// Spec describes a launcher.
-type Spec struct {
+// Config describes a launcher.
+type Config struct {
 	// Prefix runs a program. TerminalPrefix, if set, also gives it a terminal.
 	Prefix, TerminalPrefix []string
 	// Env and Dir are the launcher's own, on this machine.
@@ -44,13 +44,13 @@ type Spec struct {
 }
 
 // Available reports why a command cannot be launched, short of trying it.
-func (s Spec) Available(terminal bool) error {
+func (s Config) Available(terminal bool) error {
 	_, err := s.client(terminal)
 	return err
 }
 
 // client returns the argv that starts a bash on the other side.
-func (s Spec) client(terminal bool) ([]string, error) {
+func (s Config) client(terminal bool) ([]string, error) {
 	prefix := s.Prefix
 	if terminal {
 		if prefix = s.TerminalPrefix; len(prefix) == 0 {
@@ -74,7 +74,7 @@ type Run struct {
 // Wrap changes command, whose Dir and Env are those of the other side, into
 // the local process that stands for it. If shell is set, Argv[0] is replaced
 // by the other side's bash.
-func (s Spec) Wrap(command *runner.Command, shell bool) (*Run, error) {
+func (s Config) Wrap(command *runner.Command, shell bool) (*Run, error) {
 	terminal := command.Terminal != nil
 	client, err1 := s.client(terminal)
 	plainClient, err2 := s.client(false)

@@ -21,7 +21,7 @@ type reaper struct {
 	output  bytes.Buffer
 }
 
-func startReaper(client []string, s Spec, token string) (*reaper, error) {
+func startReaper(client []string, s Config, token string) (*reaper, error) {
 	const wait = `script=$1; shift; read -r dismissed || printf %s "$script" | "$@"`
 	r := &reaper{process: exec.Command("/bin/sh", append([]string{"-c", wait, "guardexec-reaper", endScript(token)}, client...)...)}
 	r.process.Env, r.process.Dir, r.process.Stdout = s.Env, s.Dir, &r.output

@@ -21,7 +21,7 @@ import (
 // launched is the other side of a launcher.
 type launched struct {
 	host.Target
-	spec Spec
+	spec Config
 	// local is the workspace on this side. remote is its path on the other, if that differs.
 	local, remote string
 }
@@ -36,7 +36,7 @@ func Open(site target.Site) (target.Target, error) {
 	l := launched{Target: here, local: site.Views[0].Workspace.Root, remote: settings.RemoteWorkspace}
 	place := &l.Where
 	own, _ := site.Scope.Env.Without(func(name string) bool { return slices.Contains(place.Withheld, name) })
-	l.spec = Spec{Prefix: settings.Launcher, TerminalPrefix: settings.PtyLauncher, Env: own, Dir: site.Scope.Dir, Writable: place.Workspace.Dirs}
+	l.spec = Config{Prefix: settings.Launcher, TerminalPrefix: settings.PtyLauncher, Env: own, Dir: site.Scope.Dir, Writable: place.Workspace.Dirs}
 	if l.remote != "" && (l.local == "" || place.Workspace.Contains(place.Dir) && l.across(place.Dir) == "") {
 		return nil, fmt.Errorf("%s has no place on the other side of the launcher: [sandbox] remote_workspace stands only for the main workspace", place.Dir)
 	}

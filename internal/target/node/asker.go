@@ -33,7 +33,7 @@ func (a asker) do(ctx context.Context, given order) (reply answer, err error) {
 	switch given.Op {
 	case opWithdraw:
 		own := func(agent string) bool { return identity.Qualifier(agent) == a.requester }
-		cancelled, err := approval.Desk{Config: a.config}.CancelOf(ctx, given.ID, own)
+		cancelled, err := approval.Requests{Config: a.config}.CancelOf(ctx, given.ID, own)
 		return answer{ID: cancelled.ID}, err
 	case opList:
 		reply.Jobs, err = table.List(ctx)

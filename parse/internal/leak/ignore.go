@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 // ignoreRule is a line of a file in the format of gitignore(5).
@@ -39,7 +39,7 @@ func (r ignoreRule) matches(file string, isDir bool) bool {
 	case r.dirs && !isDir:
 		return false
 	case !r.anchored:
-		return wildcard.Match(r.pattern[0], file[strings.LastIndexByte(file, '/')+1:])
+		return glob.Match(r.pattern[0], file[strings.LastIndexByte(file, '/')+1:])
 	}
 	return inside && matchSegments(r.pattern, strings.Split(below, "/"))
 }
@@ -55,7 +55,7 @@ func matchSegments(pattern, names []string) bool {
 			}
 			star, resume = p, n
 			p++
-		case p < len(pattern) && wildcard.Match(pattern[p], names[n]):
+		case p < len(pattern) && glob.Match(pattern[p], names[n]):
 			p, n = p+1, n+1
 		case star >= 0:
 			resume++

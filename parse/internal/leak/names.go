@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 // class is how likely a file is to hold secrets, and so how little evidence a
@@ -46,7 +46,7 @@ var (
 func matchesAny(patterns []string, name string) bool {
 	for _, pattern := range patterns {
 		// A search tries thousands of names, and most fail on their first or last byte.
-		if pattern != "" && name != "" && mayMatch(pattern[0], name[0]) && mayMatch(pattern[len(pattern)-1], name[len(name)-1]) && wildcard.Match(pattern, name) {
+		if pattern != "" && name != "" && mayMatch(pattern[0], name[0]) && mayMatch(pattern[len(pattern)-1], name[len(name)-1]) && glob.Match(pattern, name) {
 			return true
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 // maxPattern keeps matching quick.
@@ -16,8 +16,8 @@ func fromPOSIX(pattern string, extended bool) string {
 	var out strings.Builder
 	for i := 0; i < len(pattern); i++ {
 		switch b := pattern[i]; {
-		case b == '[' && wildcard.BracketLen(pattern[i:]) > 0:
-			size := wildcard.BracketLen(pattern[i:])
+		case b == '[' && glob.BracketLen(pattern[i:]) > 0:
+			size := glob.BracketLen(pattern[i:])
 			out.WriteString(strings.ReplaceAll(pattern[i:i+size], `\`, `\\`))
 			i += size - 1
 		case b == '\\' && i+1 < len(pattern):

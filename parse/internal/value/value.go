@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/parse/internal/wildcard"
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 // Mark stands in a Value's text for each hole. No real argument holds a NUL.
@@ -118,7 +118,7 @@ func (v Value) String() string {
 func (v Value) Shape() string { return v.Render(nil, starOrGlob) }
 
 // Pattern returns a wildcard pattern that matches all that the value can be.
-func (v Value) Pattern() string { return v.Render(wildcard.Quote, starOrGlob) }
+func (v Value) Pattern() string { return v.Render(glob.Quote, starOrGlob) }
 
 func starOrGlob(h Hole) string {
 	if h.Glob || h.Deep {

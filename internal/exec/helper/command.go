@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Spec is the command that a helper starts.
-type Spec struct {
+// Command is the command that a helper starts.
+type Command struct {
 	Path, Dir string
 	Argv, Env []string
 	// Files become the command's descriptors 0, 1, 2 and so on.
@@ -23,7 +23,7 @@ type Spec struct {
 	KeepInherited bool
 }
 
-// NoGate is Spec.Gate for a command whose execs are not judged.
+// NoGate is Command.Gate for a command whose execs are not judged.
 const NoGate = -1
 
 // Positions in a Run message's text. Argv and then Env follow them.
@@ -39,7 +39,7 @@ const (
 )
 
 // Message returns the Run message for s.
-func (s Spec) Message() Message {
+func (s Command) Message() Message {
 	text := []string{
 		fieldPath:          s.Path,
 		fieldDir:           s.Dir,
@@ -56,14 +56,14 @@ func (s Spec) Message() Message {
 	return Message{Kind: Run, Number: len(s.Argv), Text: append(append(text, s.Argv...), s.Env...), Files: files}
 }
 
-func specFrom(m Message) (Spec, error) {
+func commandFrom(m Message) (Command, error) {
 	if m.Kind != Run || m.Number < 1 || len(m.Text) < fixedFields+m.Number || len(m.Files) < 3 {
-		return Spec{}, errBadMessage
+		return Command{}, errBadMessage
 	}
 	set := func(field int) bool { return m.Text[field] == "true" }
 	grace, err := time.ParseDuration(m.Text[fieldGrace])
 	rest := m.Text[fixedFields:]
-	s := Spec{
+	s := Command{
 		Path: m.Text[fieldPath], Dir: m.Text[fieldDir], Argv: rest[:m.Number], Env: rest[m.Number:],
 		Files: m.Files, Gate: NoGate, Grace: grace,
 		ShareGroup: set(fieldShareGroup), Terminal: set(fieldTerminal), KeepInherited: set(fieldKeepInherited),

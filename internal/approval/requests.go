@@ -24,23 +24,23 @@ import (
 // not count on this machine.
 const Unverified broker.State = "unverified"
 
-// Desk handles the requests of one home.
-type Desk struct{ Config *config.Config }
+// Requests handles the requests of one home.
+type Requests struct{ Config *config.Config }
 
-func (d Desk) ledger() ledger { return ledgerOf(d.Config) }
+func (rs Requests) ledger() ledger { return ledgerOf(rs.Config) }
 
 // Grants is the home's store of grants.
-func (d Desk) Grants() grant.Store { return grant.Store(d) }
+func (rs Requests) Grants() grant.Store { return grant.Store(rs) }
 
 // accept takes in what a broker says of a request, if this machine made it: a
 // final answer is recorded, and an allow-always becomes a grant.
-func (d Desk) accept(ctx context.Context, status broker.Status) (made []grant.Grant, err error) {
-	own, err := d.ledger().load(status.ID)
+func (rs Requests) accept(ctx context.Context, status broker.Status) (made []grant.Grant, err error) {
+	own, err := rs.ledger().load(status.ID)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err == nil {
-		own, err = d.settle(ctx, own, status, false)
+		own, err = rs.settle(ctx, own, status, false)
 	}
 	if err != nil {
 		return nil, err
@@ -60,15 +60,15 @@ func grantsOf(status broker.Status) (grants []grant.Grant) {
 // settle closes a ticket if the broker's word warrants it. Votes count by this
 // machine's roster and clock, whatever state is claimed. A claim that they do
 // not bear out is ignored unless it is the broker's answer to a direct question.
-func (d Desk) settle(ctx context.Context, own *ticket, claimed broker.Status, direct bool) (*ticket, error) {
+func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Status, direct bool) (*ticket, error) {
 	if !own.open() || claimed.Digest != own.Status.Digest || claimed.State == broker.Pending && len(claimed.Votes) == 0 {
 		return own, nil
 	}
-	current, err := config.Load(d.Config.Dirs) // approvers may have come or gone during the wait
+	current, err := config.Load(rs.Config.Dirs) // approvers may have come or gone during the wait
 	if err != nil {
 		return nil, err
 	}
-	d.Config = current
+	rs.Config = current
 	tally := identity.Roster(current).Tally(own.Entry, claimed.Votes, time.Now())
 	verdict := broker.Status{State: tally.State, By: tally.By, Votes: tally.Votes}
 	switch {
@@ -84,7 +84,7 @@ func (d Desk) settle(ctx context.Context, own *ticket, claimed broker.Status, di
 	default:
 		verdict = broker.Status{State: Unverified, Reason: fmt.Sprintf("the broker calls it %.20s, but %s", claimed.State, shortfall(tally))}
 	}
-	return d.close(ctx, own, verdict)
+	return rs.close(ctx, own, verdict)
 }
 
 func shortfall(tally broker.Tally) string {
@@ -96,13 +96,13 @@ func shortfall(tally broker.Tally) string {
 
 // close gives a ticket its final status, unless another process has. Either
 // way it returns the ticket as it now stands.
-func (d Desk) close(ctx context.Context, own *ticket, verdict broker.Status) (*ticket, error) {
-	unlock, err := d.ledger().lock(ctx)
+func (rs Requests) close(ctx context.Context, own *ticket, verdict broker.Status) (*ticket, error) {
+	unlock, err := rs.ledger().lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	if own, err = d.ledger().load(own.Request.ID); err != nil || !own.open() {
+	if own, err = rs.ledger().load(own.Request.ID); err != nil || !own.open() {
 		return own, err
 	}
 	verdict.Version, verdict.ID, verdict.Digest, verdict.Updated = wire.Version, own.Status.ID, own.Status.Digest, time.Now().UTC()
@@ -110,19 +110,19 @@ func (d Desk) close(ctx context.Context, own *ticket, verdict broker.Status) (*t
 	origin := audit.Record{
 		RequestID: own.RequestID, ApprovalID: verdict.ID, Agent: own.Request.Requester.Agent, Session: own.Request.Requester.Session,
 	}
-	if err := auditlog.Append(ctx, d.Config, resolvedRecord(origin, own.Entry)); err != nil {
+	if err := auditlog.Append(ctx, rs.Config, resolvedRecord(origin, own.Entry)); err != nil {
 		return nil, err
 	}
 	for _, made := range grantsOf(verdict) {
-		by, err := identity.Roster(d.Config).Voter(made.Vote)
+		by, err := identity.Roster(rs.Config).Voter(made.Vote)
 		if err == nil {
-			err = d.Grants().Add(ctx, made, by, origin)
+			err = rs.Grants().Add(ctx, made, by, origin)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return own, d.ledger().save(own)
+	return own, rs.ledger().save(own)
 }
 
 func resolvedRecord(record audit.Record, entry broker.Entry) audit.Record {
@@ -150,15 +150,15 @@ func (t *ticket) submission() *nats.Msg {
 
 // answered settles a ticket by the outcome of sending its submission. A request
 // that the broker refuses to hold is closed, so that nothing waits for it.
-func (d Desk) answered(ctx context.Context, own *ticket, status broker.Status, err error) (*ticket, error) {
+func (rs Requests) answered(ctx context.Context, own *ticket, status broker.Status, err error) (*ticket, error) {
 	refusal, refused := errors.AsType[*wire.Refusal](err)
 	switch {
 	case err == nil:
-		return d.settle(ctx, own, status, true)
+		return rs.settle(ctx, own, status, true)
 	case refused && refusal.Code == wire.Closed:
-		return d.close(ctx, own, broker.Status{State: broker.Expired, Reason: refusal.Message})
+		return rs.close(ctx, own, broker.Status{State: broker.Expired, Reason: refusal.Message})
 	case refused && refusal.Code != wire.Unavailable:
-		if _, err := d.close(ctx, own, broker.Status{State: broker.Cancelled, Reason: "the broker refused it: " + refusal.Message}); err != nil {
+		if _, err := rs.close(ctx, own, broker.Status{State: broker.Cancelled, Reason: "the broker refused it: " + refusal.Message}); err != nil {
 			return nil, err
 		}
 		return nil, err

@@ -1,5 +1,5 @@
-// Package wildcard matches shell patterns: *, ?, [...] and backslash escapes.
-package wildcard
+// Package glob matches shell patterns: *, ?, [...] and backslash escapes.
+package glob
 
 import (
 	"strings"

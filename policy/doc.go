@@ -1,5 +1,4 @@
-// Package policy turns the facts about a request into a verdict, with Rego.
-//
-// Deny beats ask, ask beats allow, and a command that nothing allows asks.
-// The request gets the strictest verdict of its parts.
+// Package policy holds what a policy is asked and what it answers: the Input,
+// and the Decision with its findings. It evaluates nothing, so it links no OPA.
+// The built-in rules are in the folder rego.
 package policy

@@ -1,9 +1,6 @@
 package policy
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/guardexec/guardexec/parse"
 )
 
@@ -79,20 +76,4 @@ type Enforced struct {
 	Offline bool `json:"offline"`
 	// Masked is set when output is captured, and tokens of well-known shapes are masked in it.
 	Masked bool `json:"masked"`
-}
-
-const (
-	askAlways = "always"
-	askOff    = "off"
-)
-
-// validate refuses a mistyped mode, which the rules would take for the default.
-func (r Request) validate() error {
-	if !slices.Contains([]string{"", "default", "strict", "permissive"}, r.Profile) {
-		return fmt.Errorf("unknown profile %q", r.Profile)
-	}
-	if !slices.Contains([]string{"", "on-miss", askAlways, askOff}, r.Ask) {
-		return fmt.Errorf("unknown ask mode %q", r.Ask)
-	}
-	return nil
 }

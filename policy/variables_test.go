@@ -32,23 +32,3 @@ func TestASecretMayBeNamedLikeACredentialButNotLikeAToolsSetting(t *testing.T) {
 		}
 	}
 }
-
-// Go and Rego read the same lists, each in its own way.
-func TestEveryListedVariableIsRefusedInARequestInAnyCase(t *testing.T) {
-	t.Parallel()
-	input := inputFor(t, "ls")
-	input.Request.Env = map[string]string{}
-	for _, patterns := range variables().Kinds {
-		for _, pattern := range patterns {
-			input.Request.Env[strings.ToLower(strings.ReplaceAll(pattern, "*", "X"))] = "1"
-		}
-	}
-	for _, finding := range mustEvaluate(t, mustLoad(t), input).Findings {
-		if recommends := strings.Contains(finding.Hint, "secretRefs"); finding.Verdict == Deny && recommends == SecretNameAllowed(finding.Text) {
-			delete(input.Request.Env, finding.Text)
-		}
-	}
-	if len(input.Request.Env) > 0 {
-		t.Errorf("not refused, or with the wrong hint: %v", input.Request.Env)
-	}
-}

@@ -20,6 +20,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/text/explain"
 	"github.com/guardexec/guardexec/internal/text/nearest"
 	"github.com/guardexec/guardexec/internal/text/safetext"
@@ -241,10 +242,10 @@ broader than a grant, and can lift a denial. "guardexec grants revoke" ends it e
 }
 
 func (a *app) waiverOf(settings *config.Config, rule string) (broker.Scope, error) {
-	switch known := policy.RuleIDs(); {
+	switch known := rules.RuleIDs(); {
 	case !slices.Contains(known, rule):
 		return broker.Scope{}, fmt.Errorf("%.80q is not a built-in rule, and only those can be waived; the nearest is %s", rule, nearest.Name(rule, known))
-	case !policy.Waivable(rule):
+	case !rules.Waivable(rule):
 		return broker.Scope{}, fmt.Errorf("the rule %s cannot be waived", rule)
 	}
 	found, err := a.workspace(settings)

@@ -13,6 +13,7 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/layers"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/trust"
@@ -74,7 +75,7 @@ input.command. This prints the input for the first, unless --index picks another
 		if count > 1 && !cmd.Flags().Changed("index") {
 			a.say("this is the input for the first of %d commands; see --index and --all", count)
 		}
-		document, err := explanation.Input.Document(min(index, count-1))
+		document, err := rules.Document(explanation.Input, min(index, count-1))
 		if err != nil {
 			return err
 		}
@@ -85,7 +86,7 @@ input.command. This prints the input for the first, unless --index picks another
 
 func (a *app) printInputs(input policy.Input) error {
 	for i := range input.Facts.Commands {
-		document, err := input.Document(i)
+		document, err := rules.Document(input, i)
 		if err == nil {
 			err = a.printJSON(document)
 		}
@@ -208,7 +209,7 @@ func (a *app) reviewProject(cmd *cobra.Command, settings *config.Config, root st
 	if len(files.List) == 0 {
 		return "", fmt.Errorf("%s holds no policy to trust", dir)
 	}
-	source, err := policy.Read([]policy.Layer{{Name: "project", Dir: dir, Files: files.Map()}})
+	source, err := rules.Read([]rules.Layer{{Name: "project", Dir: dir, Files: files.Map()}})
 	if err == nil {
 		_, err = source.Compile(cmd.Context())
 	}

@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/bundle"
 	"github.com/guardexec/guardexec/internal/rules/layers"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/internal/scope"
 	"github.com/guardexec/guardexec/parse"
-	"github.com/guardexec/guardexec/policy"
 )
 
 type policyTestFlags struct {
@@ -152,7 +152,7 @@ The exit status is 1 if there is an error. Warnings do not change it.`,
 	return cmd
 }
 
-func (a *app) layersToLint(ctx context.Context, dirs []string) ([]policy.Layer, error) {
+func (a *app) layersToLint(ctx context.Context, dirs []string) ([]rules.Layer, error) {
 	if len(dirs) == 0 {
 		settings, root, err := a.project()
 		if err != nil {
@@ -163,18 +163,18 @@ func (a *app) layersToLint(ctx context.Context, dirs []string) ([]policy.Layer, 
 		}
 		return layers.InForce(settings, root)
 	}
-	var named []policy.Layer
+	var named []rules.Layer
 	for _, name := range dirs {
 		dir, err := policyDir(name)
 		if err != nil {
 			return nil, err
 		}
-		named = append(named, policy.Layer{Dir: dir, Trusted: true})
+		named = append(named, rules.Layer{Dir: dir, Trusted: true})
 	}
 	return named, nil
 }
 
-func (a *app) lint(toLint []policy.Layer) error {
+func (a *app) lint(toLint []rules.Layer) error {
 	var errorCount, warningCount int
 	for _, layer := range toLint {
 		faults, remarks, err := workbench.Lint(layer)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/layers"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/policy"
@@ -34,7 +35,7 @@ they are on this machine.`,
 			return err
 		}
 		records := history.filter.Select(history.lines(cmd.Context(), settings))
-		replay, err := workbench.Rejudge(cmd.Context(), records, func(workspace string) ([]policy.Layer, error) {
+		replay, err := workbench.Rejudge(cmd.Context(), records, func(workspace string) ([]rules.Layer, error) {
 			return layers.WithCandidate(settings, workspace, as, dir)
 		})
 		if err != nil {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
-	"github.com/guardexec/guardexec/policy"
 )
 
 // secretFiles is a project and a home with secrets where people keep them. The
@@ -70,14 +70,14 @@ func TestCommandsAskWhenTheyWouldGiveASecretAway(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "secrets.jsonl"), table.Bytes(), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	source, err := policy.Read(nil)
+	source, err := rules.Read(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rules, err := source.Compile(t.Context())
+	compiled, err := source.Compile(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := workbench.RunTables(t.Context(), dir, rules, nil)
+	results, err := workbench.RunTables(t.Context(), dir, compiled, nil)
 	report(t, results, err)
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/cover"
 
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
-	"github.com/guardexec/guardexec/policy"
 )
 
 // withLibrary is the built-in layer with the helper library and all their tests.
@@ -41,7 +41,7 @@ func TestRegoPassesStrictAndSchemaChecks(t *testing.T) {
 
 func TestRegoHasNoLintFaults(t *testing.T) {
 	t.Parallel()
-	faults, _, err := workbench.Lint(policy.Layer{Files: ruleset.Builtin().Map(), Trusted: true})
+	faults, _, err := workbench.Lint(rules.Layer{Files: ruleset.Builtin().Map(), Trusted: true})
 	// Only the built-in layer has this set read by the engine.
 	faults = slices.DeleteFunc(faults, func(p ruleset.Problem) bool { return strings.Contains(p.Message, "the set "+ruleset.Unallowed) })
 	if err != nil || len(faults) > 0 {
@@ -80,15 +80,15 @@ func TestRegoUnitTestsPass(t *testing.T) {
 // faults reported against other guards, and text that bash and the parser read differently.
 func TestTablesGetTheirVerdicts(t *testing.T) {
 	t.Parallel()
-	source, err := policy.Read(nil)
+	source, err := rules.Read(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rules, err := source.Compile(t.Context())
+	compiled, err := source.Compile(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := workbench.RunTables(t.Context(), ".", rules, nil)
+	results, err := workbench.RunTables(t.Context(), ".", compiled, nil)
 	report(t, results, err)
 }
 

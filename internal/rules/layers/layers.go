@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/bundle"
 	"github.com/guardexec/guardexec/internal/rules/trust"
-	"github.com/guardexec/guardexec/policy"
 )
 
 const (
@@ -24,27 +24,27 @@ const (
 
 // InForce returns the layers above the built-in one. The workspace is empty
 // where there is none.
-func InForce(settings *config.Config, workspace string) ([]policy.Layer, error) {
+func InForce(settings *config.Config, workspace string) ([]rules.Layer, error) {
 	layers, err := onDisk(settings, workspace)
 	if err != nil {
 		return nil, err
 	}
 	for _, dir := range settings.Policy.Shadow {
-		layers = append(layers, policy.Layer{Name: shadow, Dir: string(dir), Trusted: true, Shadow: true})
+		layers = append(layers, rules.Layer{Name: shadow, Dir: string(dir), Trusted: true, Shadow: true})
 	}
 	fromBundle, err := ofBundle(settings)
 	return slices.Insert(layers, 1, fromBundle...), err
 }
 
-func onDisk(settings *config.Config, workspace string) ([]policy.Layer, error) {
-	layers := []policy.Layer{
+func onDisk(settings *config.Config, workspace string) ([]rules.Layer, error) {
+	layers := []rules.Layer{
 		{Name: system, Dir: filepath.Join(settings.Dirs.System, "policy"), Trusted: true},
 		{Name: user, Dir: filepath.Join(settings.Dirs.User, "policy"), Trusted: !settings.Locked},
 	}
 	if workspace == "" {
 		return layers, nil
 	}
-	layer := policy.Layer{Name: project, Dir: ProjectPolicy(workspace)}
+	layer := rules.Layer{Name: project, Dir: ProjectPolicy(workspace)}
 	if !settings.Locked {
 		var err error
 		if layer.TrustedDigest, err = trust.Trusted(settings.Dirs.State, workspace); err != nil {
@@ -54,7 +54,7 @@ func onDisk(settings *config.Config, workspace string) ([]policy.Layer, error) {
 	return append(layers, layer), nil
 }
 
-func ofBundle(settings *config.Config) ([]policy.Layer, error) {
+func ofBundle(settings *config.Config) ([]rules.Layer, error) {
 	if !settings.Policy.Bundled() {
 		return nil, nil
 	}
@@ -62,9 +62,9 @@ func ofBundle(settings *config.Config) ([]policy.Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	layers := []policy.Layer{{Name: bundled, Files: b.Files, Trusted: true}}
+	layers := []rules.Layer{{Name: bundled, Files: b.Files, Trusted: true}}
 	if len(b.Shadow) > 0 {
-		layers = append(layers, policy.Layer{Name: shadow, Files: b.Shadow, Trusted: true, Shadow: true})
+		layers = append(layers, rules.Layer{Name: shadow, Files: b.Shadow, Trusted: true, Shadow: true})
 	}
 	return layers, nil
 }
@@ -72,7 +72,7 @@ func ofBundle(settings *config.Config) ([]policy.Layer, error) {
 // WithCandidate returns the enforced layers with dir in the place of the named
 // one. With no name, that is the layer which dir already is, else the bundle if
 // the machine takes one, else the user's.
-func WithCandidate(settings *config.Config, workspace, name, dir string) ([]policy.Layer, error) {
+func WithCandidate(settings *config.Config, workspace, name, dir string) ([]rules.Layer, error) {
 	if !slices.Contains([]string{"", system, bundled, user, project}, name) {
 		return nil, fmt.Errorf("there is no layer %q; the layers are system, bundle, user and project", name)
 	}
@@ -95,8 +95,8 @@ func WithCandidate(settings *config.Config, workspace, name, dir string) ([]poli
 		}
 		layers = append(layers, fromBundle...)
 	}
-	layers = slices.DeleteFunc(layers, func(layer policy.Layer) bool { return layer.Name == name || layer.Shadow })
-	return append(layers, policy.Layer{Name: "candidate", Dir: dir, Trusted: true}), nil
+	layers = slices.DeleteFunc(layers, func(layer rules.Layer) bool { return layer.Name == name || layer.Shadow })
+	return append(layers, rules.Layer{Name: "candidate", Dir: dir, Trusted: true}), nil
 }
 
 func sameDir(a, b string) bool {

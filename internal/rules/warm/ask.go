@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -22,7 +23,7 @@ const (
 // question and its answer, a Decision, need no version: both ends are one build.
 type question struct {
 	Digest string
-	Layers []policy.Layer
+	Layers []rules.Layer
 	Input  policy.Input
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -30,17 +31,17 @@ type Cache struct {
 // Rules is one policy, compiled when that is first needed.
 type Rules struct {
 	dirs   config.Dirs
-	layers []policy.Layer
-	source *policy.Source
+	layers []rules.Layer
+	source *rules.Source
 
 	mutex     sync.Mutex
-	compiled  *policy.Policy
+	compiled  *rules.Policy
 	delegated int
 }
 
 // Load reads the layers. The service of dirs may be asked to evaluate them.
-func (c *Cache) Load(dirs config.Dirs, layers []policy.Layer) (*Rules, error) {
-	source, err := policy.Read(layers)
+func (c *Cache) Load(dirs config.Dirs, layers []rules.Layer) (*Rules, error) {
+	source, err := rules.Read(layers)
 	if err != nil {
 		return nil, err
 	}
@@ -58,14 +59,14 @@ func (c *Cache) Load(dirs config.Dirs, layers []policy.Layer) (*Rules, error) {
 }
 
 // LoadAlone is Load for a policy that the user must have no say in, and so neither the user's service.
-func (c *Cache) LoadAlone(layers []policy.Layer) (*Rules, error) {
+func (c *Cache) LoadAlone(layers []rules.Layer) (*Rules, error) {
 	return c.Load(config.Dirs{}, layers)
 }
 
 // Digest is the policy's.
 func (r *Rules) Digest() string { return r.source.Digest() }
 
-// Evaluate is [policy.Policy.Evaluate], here or in the service.
+// Evaluate is [rules.Policy.Evaluate], here or in the service.
 func (r *Rules) Evaluate(ctx context.Context, input policy.Input) (policy.Decision, error) {
 	if r.worthAsking() {
 		if decision, err := ask(ctx, r.dirs, question{Digest: r.Digest(), Layers: r.layers, Input: input}); err == nil {
@@ -90,7 +91,7 @@ func (r *Rules) evaluateHere(ctx context.Context, input policy.Input) (policy.De
 	return compiled.Evaluate(ctx, input)
 }
 
-func (r *Rules) compile(ctx context.Context) (_ *policy.Policy, err error) {
+func (r *Rules) compile(ctx context.Context) (_ *rules.Policy, err error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.compiled == nil {

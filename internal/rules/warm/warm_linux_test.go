@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/testing/testbin"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
@@ -63,7 +64,7 @@ func inputFor(t *testing.T, command string) policy.Input {
 	}}
 }
 
-func load(t *testing.T, dirs config.Dirs, layers ...policy.Layer) *Rules {
+func load(t *testing.T, dirs config.Dirs, layers ...rules.Layer) *Rules {
 	t.Helper()
 	rules, err := new(Cache).Load(dirs, layers)
 	if err != nil {
@@ -103,7 +104,7 @@ func encoded(t *testing.T, decision policy.Decision) string {
 }
 
 func TestTheServiceNeverAnswersForAnotherPolicyOrForAlteredFacts(t *testing.T) {
-	dirs, layer := startEvaluator(t), policy.Layer{Name: "user", Dir: t.TempDir(), Trusted: true}
+	dirs, layer := startEvaluator(t), rules.Layer{Name: "user", Dir: t.TempDir(), Trusted: true}
 	before := load(t, dirs, layer)
 	if got := askPatiently(t, before, inputFor(t, "date")); got.Verdict != policy.Allow {
 		t.Fatalf("got %+v", got)
@@ -124,7 +125,7 @@ func TestTheServiceNeverAnswersForAnotherPolicyOrForAlteredFacts(t *testing.T) {
 }
 
 func TestTheServiceSaysWhatIsWrongWithAShadowLayerNow(t *testing.T) {
-	dirs, layer := startEvaluator(t), policy.Layer{Name: "shadow", Dir: t.TempDir(), Shadow: true}
+	dirs, layer := startEvaluator(t), rules.Layer{Name: "shadow", Dir: t.TempDir(), Shadow: true}
 	for _, name := range []string{"first.rego.txt", "second.rego.txt"} {
 		path := filepath.Join(layer.Dir, name)
 		if err := os.WriteFile(path, nil, 0o600); err != nil {

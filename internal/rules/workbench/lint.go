@@ -4,13 +4,13 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
-	"github.com/guardexec/guardexec/policy"
 )
 
 // Lint checks a layer. Faults are exactly what stops it loading; remarks are
 // matters of style, and of its tests.
-func Lint(source policy.Layer) (faults, remarks ruleset.Problems, err error) {
+func Lint(source rules.Layer) (faults, remarks ruleset.Problems, err error) {
 	files := ruleset.FromMap(source.Dir, source.Files)
 	if source.Files == nil {
 		files, err = ruleset.Read(source.Dir, source.Name == "project")

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -57,11 +58,11 @@ type Example struct {
 }
 
 // Candidate returns the layers under test, for a workspace in the history.
-type Candidate func(workspace string) ([]policy.Layer, error)
+type Candidate func(workspace string) ([]rules.Layer, error)
 
 // Rejudge decides each recorded request again, from its recorded facts.
 func Rejudge(ctx context.Context, history iter.Seq2[*audit.Entry, error], candidate Candidate) (*Replay, error) {
-	policies := policyCache{candidate, map[string]*policy.Policy{}, map[string]*policy.Policy{}}
+	policies := policyCache{candidate, map[string]*rules.Policy{}, map[string]*rules.Policy{}}
 	// A broken candidate is an error even if there is no history.
 	if _, err := policies.get(ctx, ""); err != nil {
 		return nil, err
@@ -171,10 +172,10 @@ func (c *Change) rank() int { return 3*strictness(c.To) - strictness(c.From) }
 // policyCache compiles each distinct policy once, however many workspaces share it.
 type policyCache struct {
 	candidate             Candidate
-	byWorkspace, byDigest map[string]*policy.Policy
+	byWorkspace, byDigest map[string]*rules.Policy
 }
 
-func (c policyCache) get(ctx context.Context, workspace string) (*policy.Policy, error) {
+func (c policyCache) get(ctx context.Context, workspace string) (*rules.Policy, error) {
 	if rules := c.byWorkspace[workspace]; rules != nil {
 		return rules, nil
 	}
@@ -182,7 +183,7 @@ func (c policyCache) get(ctx context.Context, workspace string) (*policy.Policy,
 	if err != nil {
 		return nil, err
 	}
-	source, err := policy.Read(layers)
+	source, err := rules.Read(layers)
 	if err != nil {
 		return nil, err
 	}

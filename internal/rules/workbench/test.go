@@ -14,9 +14,9 @@ import (
 	"github.com/open-policy-agent/opa/v1/cover"
 	"github.com/open-policy-agent/opa/v1/tester"
 
+	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/parse"
-	"github.com/guardexec/guardexec/policy"
 )
 
 const unitTestDeadline = 30 * time.Second
@@ -84,7 +84,7 @@ func Test(ctx context.Context, dir string, specs *parse.Specs) (Report, error) {
 	if len(problems) > 0 {
 		return Report{}, problems.Sorted()
 	}
-	rules, err := compile(ctx, policy.Layer{Name: "tested", Dir: dir, Files: files.Map(), Trusted: true})
+	compiled, err := compile(ctx, rules.Layer{Name: "tested", Dir: dir, Files: files.Map(), Trusted: true})
 	if err != nil {
 		return Report{}, err
 	}
@@ -93,12 +93,12 @@ func Test(ctx context.Context, dir string, specs *parse.Specs) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	tables, err := RunTables(ruleset.WithTracer(ctx, tracer), dir, rules, specs)
+	tables, err := RunTables(ruleset.WithTracer(ctx, tracer), dir, compiled, specs)
 	return Report{Results: slices.Concat(units, tables), Coverage: coverage(layer, tracer)}, err
 }
 
-func compile(ctx context.Context, layers ...policy.Layer) (*policy.Policy, error) {
-	source, err := policy.Read(layers)
+func compile(ctx context.Context, layers ...rules.Layer) (*rules.Policy, error) {
+	source, err := rules.Read(layers)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func failedCases(cases tester.SubResultMap) string {
 }
 
 // RunTables judges the lines of every .jsonl file below dir, through the real parser.
-func RunTables(ctx context.Context, dir string, rules *policy.Policy, specs *parse.Specs) (_ []Result, err error) {
+func RunTables(ctx context.Context, dir string, compiled *rules.Policy, specs *parse.Specs) (_ []Result, err error) {
 	rows, err := readTables(dir)
 	if err != nil || len(rows) == 0 {
 		return nil, err
@@ -172,14 +172,14 @@ func RunTables(ctx context.Context, dir string, rules *policy.Policy, specs *par
 	results := make([]Result, len(rows))
 	for i, row := range rows {
 		start := time.Now()
-		results[i] = Result{File: row.file, Line: row.line, Name: row.Command, Failure: machine.try(ctx, rules, row)}
+		results[i] = Result{File: row.file, Line: row.line, Name: row.Command, Failure: machine.try(ctx, compiled, row)}
 		results[i].Duration = time.Since(start)
 	}
 	return results, nil
 }
 
 // try returns why a row fails, or nothing.
-func (m *Machine) try(ctx context.Context, rules *policy.Policy, row row) string {
+func (m *Machine) try(ctx context.Context, compiled *rules.Policy, row row) string {
 	if row.err != nil {
 		return row.err.Error()
 	}
@@ -187,7 +187,7 @@ func (m *Machine) try(ctx context.Context, rules *policy.Policy, row row) string
 	if err != nil {
 		return err.Error()
 	}
-	decision, err := rules.Evaluate(ctx, input)
+	decision, err := compiled.Evaluate(ctx, input)
 	if err != nil {
 		return err.Error()
 	}

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/policy"
+	"github.com/guardexec/guardexec/internal/rules"
 )
 
 const examples = "../../../testdata/policies"
@@ -16,7 +16,7 @@ func TestExamplePoliciesLintCleanAndPassTheirTests(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"production", "protected-branches", "curl-hosts", "ci-agent", "bound-secrets"} {
 		dir := filepath.Join(examples, name)
-		if faults, remarks, err := Lint(policy.Layer{Dir: dir, Trusted: true}); err != nil || len(faults)+len(remarks) > 0 {
+		if faults, remarks, err := Lint(rules.Layer{Dir: dir, Trusted: true}); err != nil || len(faults)+len(remarks) > 0 {
 			t.Errorf("%s: %v %v %v", name, faults, remarks, err)
 		}
 		if _, err := config.Load(config.Dirs{System: dir, User: t.TempDir()}); err != nil {
@@ -46,7 +46,7 @@ func TestLintFindsTheFaultOfEachBrokenExample(t *testing.T) {
 		"mistyped-effect": `rule.rego:3: effects never holds "publish" (the nearest is "publishes")`,
 		"missing-data":    "rule.rego:3: no rule and no data.json or data.yaml defines data.banned.programs",
 	} {
-		faults, _, err := Lint(policy.Layer{Dir: filepath.Join(examples, "broken", name), Trusted: true})
+		faults, _, err := Lint(rules.Layer{Dir: filepath.Join(examples, "broken", name), Trusted: true})
 		if err != nil || len(faults) == 0 || !strings.Contains(faults[0].String(), want) {
 			t.Errorf("%s: got %v (%v), want %s", name, faults, err, want)
 		}
@@ -64,7 +64,7 @@ func TestLintFindsRulesThatCannotWork(t *testing.T) {
 		`allow if input.request.env.target == "anything"`:                 "",
 		`allow if ours` + "\n" + `ours if input.command.stdin != "piped"`: `stdin never holds "piped"`,
 	} {
-		faults, _, err := Lint(policy.Layer{Files: map[string]string{"a.rego": "package guardexec.command\n" + rule}, Trusted: true})
+		faults, _, err := Lint(rules.Layer{Files: map[string]string{"a.rego": "package guardexec.command\n" + rule}, Trusted: true})
 		if err != nil || !strings.Contains(faults.Error(), want) || want == "" && len(faults) > 0 {
 			t.Errorf("%s: got %v (%v), want %q", rule, faults, err, want)
 		}

@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"context"
@@ -101,7 +101,7 @@ func (s *Source) Compile(ctx context.Context) (*Policy, error) {
 		if err != nil {
 			return nil, layerError(builtinLayer, err)
 		}
-		policy := &Policy{digest: s.digest, builtin: builtin}
+		p := &Policy{digest: s.digest, builtin: builtin}
 		for _, layer := range s.layers {
 			compiled := compiledLayer{Layer: layer.Layer, err: layer.err}
 			if compiled.err == nil {
@@ -110,9 +110,9 @@ func (s *Source) Compile(ctx context.Context) (*Policy, error) {
 			if compiled.err != nil && !layer.Shadow {
 				return nil, layerError(layer.Name, compiled.err)
 			}
-			policy.layers = append(policy.layers, compiled)
+			p.layers = append(p.layers, compiled)
 		}
-		return policy, nil
+		return p, nil
 	})
 }
 

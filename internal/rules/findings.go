@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"slices"
@@ -6,21 +6,22 @@ import (
 
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
 )
 
 // wholeRequest stands for the request in Finding.Command.
 const wholeRequest = -1
 
 // findings ties a layer's findings to the part of the request that they are about.
-func (e *evaluation) findings(layer string, command int, answer ruleset.Answer) []Finding {
-	var findings []Finding
+func (e *evaluation) findings(layer string, command int, answer ruleset.Answer) []policy.Finding {
+	var findings []policy.Finding
 	for _, found := range answer.Findings {
-		finding := Finding{
-			Verdict: Verdict(found.Set), Rule: found.Rule, Reason: found.Reason, Hint: found.Hint,
+		finding := policy.Finding{
+			Verdict: policy.Verdict(found.Set), Rule: found.Rule, Reason: found.Reason, Hint: found.Hint,
 			Command: command, Source: found.File + ":" + strconv.Itoa(found.Line), Layer: layer,
 		}
 		if found.Set == ruleset.Ask || found.Set == ruleset.Unallowed {
-			finding.Verdict, finding.Quorum, finding.Approvers = Ask, found.Quorum, found.Approvers
+			finding.Verdict, finding.Quorum, finding.Approvers = policy.Ask, found.Quorum, found.Approvers
 			finding.NoDelegates, finding.SelfApproval = found.NoDelegates, found.SelfApproval
 			finding.Grantable = found.Grantable && found.Quorum <= 1 && e.input.Request.Ask != askAlways
 		}
@@ -35,10 +36,10 @@ func (e *evaluation) findings(layer string, command int, answer ruleset.Answer) 
 
 // fewOfEachRule keeps a wildcard with a thousand matches from making a thousand
 // findings. It suits built-in findings only, which all ask for the same approval.
-func fewOfEachRule(findings []Finding) []Finding {
+func fewOfEachRule(findings []policy.Finding) []policy.Finding {
 	const most = 5
 	counts := map[string]int{}
-	return slices.DeleteFunc(findings, func(f Finding) bool {
+	return slices.DeleteFunc(findings, func(f policy.Finding) bool {
 		counts[f.Rule]++
 		return counts[f.Rule] > most
 	})
@@ -60,25 +61,25 @@ func (e *evaluation) subject(command int, found ruleset.Finding) (string, parse.
 	return text, span
 }
 
-func defaultHint(finding Finding) string {
+func defaultHint(finding policy.Finding) string {
 	switch finding.Verdict {
-	case Deny:
+	case policy.Deny:
 		return "The " + finding.Layer + " policy forbids this. Do the task another way, or ask whoever keeps that policy."
-	case Ask:
+	case policy.Ask:
 		return "The " + finding.Layer + " policy wants a person to approve this. Wait for the answer, then run the same command again."
 	}
 	return ""
 }
 
 // decide picks the strictest verdict.
-func decide(digest, askMode string, findings []Finding) Decision {
-	decision := Decision{Verdict: Allow, Policy: digest, Findings: []Finding{}}
-	var asks []Finding
+func decide(digest, askMode string, findings []policy.Finding) policy.Decision {
+	decision := policy.Decision{Verdict: policy.Allow, Policy: digest, Findings: []policy.Finding{}}
+	var asks []policy.Finding
 	for _, finding := range findings {
 		switch finding.Verdict {
-		case Deny:
+		case policy.Deny:
 			decision.Findings = append(decision.Findings, finding)
-		case Ask:
+		case policy.Ask:
 			asks = append(asks, finding)
 		default:
 			decision.Warnings = append(decision.Warnings, finding)
@@ -86,14 +87,14 @@ func decide(digest, askMode string, findings []Finding) Decision {
 	}
 	if askMode == askOff {
 		for i := range asks {
-			asks[i].Verdict, asks[i].Grantable = Deny, false
+			asks[i].Verdict, asks[i].Grantable = policy.Deny, false
 			asks[i].Reason += `; that needs approval, and ask = "off" asks nobody`
 		}
 	}
 	if decision.Findings = slices.Concat(decision.Findings, asks); len(decision.Findings) > 0 {
 		decision.Verdict = decision.Findings[0].Verdict
 	} else {
-		decision.Findings = []Finding{}
+		decision.Findings = []policy.Finding{}
 	}
 	return decision
 }

@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 )
 
-const generatedNote = "Generated from %s by `go test ./policy -update`. [Writing policy](policy.md) explains how it is used.\n\n"
+const generatedNote = "Generated from %s by `go test ./internal/rules -update`. [Writing policy](policy.md) explains how it is used.\n\n"
 
 func TestRuleReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
@@ -31,7 +31,7 @@ func TestRuleReferenceIsCurrent(t *testing.T) {
 			}
 		}
 	}
-	checkGenerated(t, "../docs/policy-rules.md", page.Bytes())
+	checkGenerated(t, "../../docs/policy-rules.md", page.Bytes())
 }
 
 func TestInputReferenceIsCurrent(t *testing.T) {
@@ -55,7 +55,7 @@ func TestInputReferenceIsCurrent(t *testing.T) {
 		}
 	}
 	writeHelpers(page, ruleset.Library())
-	checkGenerated(t, "../docs/policy-input.md", page.Bytes())
+	checkGenerated(t, "../../docs/policy-input.md", page.Bytes())
 }
 
 // typeNames lists the structs below a type, in the order of their first use.

@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"os"
@@ -10,7 +10,7 @@ import (
 
 func TestRegoIsFormatted(t *testing.T) {
 	t.Parallel()
-	for _, pattern := range []string{"rego/*.rego", "rego/lib/*.rego", "../testdata/policies/*/*.rego"} {
+	for _, pattern := range []string{"../../policy/rego/*.rego", "../../policy/rego/lib/*.rego", "../../testdata/policies/*/*.rego"} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			text, err := os.ReadFile(path)

@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"os"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
 )
 
 const (
@@ -49,29 +50,29 @@ func load(t testing.TB, layers ...Layer) (*Policy, error) {
 
 func mustLoad(t testing.TB, layers ...Layer) *Policy {
 	t.Helper()
-	policy, err := load(t, layers...)
+	compiled, err := load(t, layers...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return policy
+	return compiled
 }
 
-func inputFor(t testing.TB, command string) Input {
+func inputFor(t testing.TB, command string) policy.Input {
 	t.Helper()
 	options := parse.Options{Dir: "/home/user/project", Home: "/home/user", Workspace: []string{"/home/user/project"}}
 	facts, err := parse.Text(t.Context(), command, options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Input{Facts: facts, Request: Request{
+	return policy.Input{Facts: facts, Request: policy.Request{
 		Command: command, Cwd: parse.Locate(options.Dir, options), Workspace: options.Dir, Home: options.Home,
 		Target: "host", Profile: "default", Ask: "on-miss",
 	}}
 }
 
-func mustEvaluate(t testing.TB, policy *Policy, input Input) Decision {
+func mustEvaluate(t testing.TB, compiled *Policy, input policy.Input) policy.Decision {
 	t.Helper()
-	decision, err := policy.Evaluate(t.Context(), input)
+	decision, err := compiled.Evaluate(t.Context(), input)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +80,7 @@ func mustEvaluate(t testing.TB, policy *Policy, input Input) Decision {
 }
 
 // summary is the verdict followed by the rule of each finding.
-func summary(decision Decision) string {
+func summary(decision policy.Decision) string {
 	words := []string{string(decision.Verdict)}
 	for _, finding := range decision.Findings {
 		words = append(words, finding.Rule)
@@ -87,9 +88,9 @@ func summary(decision Decision) string {
 	return strings.Join(words, " ")
 }
 
-func wantSummary(t *testing.T, policy *Policy, input Input, want string) {
+func wantSummary(t *testing.T, compiled *Policy, input policy.Input, want string) {
 	t.Helper()
-	if got := summary(mustEvaluate(t, policy, input)); got != want {
+	if got := summary(mustEvaluate(t, compiled, input)); got != want {
 		t.Errorf("%s: got %q, want %q", input.Request.Command, got, want)
 	}
 }

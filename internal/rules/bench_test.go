@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/policy"
 )
 
 func BenchmarkCompileBuiltin(b *testing.B) {
@@ -27,7 +28,7 @@ func BenchmarkReadUnchangedLayer(b *testing.B) {
 
 // BenchmarkEvaluate judges parsed requests of 1 to 4 commands, as agents write them.
 func BenchmarkEvaluate(b *testing.B) {
-	var inputs []Input
+	var inputs []policy.Input
 	for _, command := range []string{
 		"git status", "ls -la src", "cat README.md", "grep -rn TODO src | head -20", "cd web && npm test 2>&1 | tail -30",
 		"go vet ./... && go build ./... && git add -A && git commit -m 'Fix findings'", "sed -n 1,40p main.go > /tmp/part.txt",
@@ -40,13 +41,13 @@ func BenchmarkEvaluate(b *testing.B) {
 		for i := range count {
 			fmt.Fprintf(rules, `ask contains {"rule": "team.%d", "reason": "no"} if { input.command.program == "tool%[1]d"; "prod" in input.command.args }`+"\n", i)
 		}
-		policy := mustLoad(b)
+		compiled := mustLoad(b)
 		if count > 0 {
-			policy = mustLoad(b, trusted(b, commandPackage+rules.String()))
+			compiled = mustLoad(b, trusted(b, commandPackage+rules.String()))
 		}
 		b.Run(fmt.Sprintf("rules=%d", count), func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
-				if _, err := policy.Evaluate(b.Context(), inputs[i%len(inputs)]); err != nil {
+				if _, err := compiled.Evaluate(b.Context(), inputs[i%len(inputs)]); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/policy"
 )
 
 // An evaluation may take baseDeadline, and a little more for each command.
@@ -36,9 +37,9 @@ type compiledLayer struct {
 func (p *Policy) Digest() string { return p.digest }
 
 // Evaluate judges a request. With an error, the verdict is Deny.
-func (p *Policy) Evaluate(ctx context.Context, input Input) (Decision, error) {
-	refusal := Decision{Verdict: Deny, Policy: p.digest, Findings: []Finding{}}
-	if err := input.Request.validate(); err != nil {
+func (p *Policy) Evaluate(ctx context.Context, input policy.Input) (policy.Decision, error) {
+	refusal := policy.Decision{Verdict: policy.Deny, Policy: p.digest, Findings: []policy.Finding{}}
+	if err := validate(input.Request); err != nil {
 		return refusal, err
 	}
 	enforced := slices.DeleteFunc(slices.Clone(p.layers), func(l compiledLayer) bool { return l.Shadow })
@@ -54,15 +55,15 @@ func (p *Policy) Evaluate(ctx context.Context, input Input) (Decision, error) {
 
 // addShadow judges again with the shadow layers in force. Whatever goes wrong
 // there is reported, and leaves the verdict alone.
-func (p *Policy) addShadow(ctx context.Context, input Input, decision *Decision) {
+func (p *Policy) addShadow(ctx context.Context, input policy.Input, decision *policy.Decision) {
 	shadow, err := p.evaluate(ctx, input, p.layers)
 	if err != nil {
-		broken := Finding{
-			Verdict: Warn, Rule: "shadow.broken", Reason: err.Error(), Command: wholeRequest, Layer: builtinLayer,
+		broken := policy.Finding{
+			Verdict: policy.Warn, Rule: "shadow.broken", Reason: err.Error(), Command: wholeRequest, Layer: builtinLayer,
 			Hint: "Run `guardexec policy lint`. If this layer were enforced, the command would be refused.",
 		}
 		decision.Warnings = append(decision.Warnings, broken)
-		decision.ShadowVerdict, decision.Shadow = Deny, []Finding{broken}
+		decision.ShadowVerdict, decision.Shadow = policy.Deny, []policy.Finding{broken}
 		return
 	}
 	decision.ShadowVerdict = shadow.Verdict
@@ -73,7 +74,7 @@ func (p *Policy) addShadow(ctx context.Context, input Input, decision *Decision)
 	}
 }
 
-func (p *Policy) evaluate(ctx context.Context, input Input, layers []compiledLayer) (Decision, error) {
+func (p *Policy) evaluate(ctx context.Context, input policy.Input, layers []compiledLayer) (policy.Decision, error) {
 	ctx, stop := withDeadline(ctx, "evaluating the policy", baseDeadline+deadlinePerCommand*time.Duration(len(input.Facts.Commands)))
 	defer stop()
 	if len(layers) > 0 {
@@ -84,7 +85,7 @@ func (p *Policy) evaluate(ctx context.Context, input Input, layers []compiledLay
 	e := evaluation{ctx: ctx, cancel: topdown.NewCancel(), builtin: p.builtin, layers: layers, input: input}
 	defer context.AfterFunc(ctx, e.cancel.Cancel)()
 
-	var findings []Finding
+	var findings []policy.Finding
 	var err error
 	if len(layers) == 0 {
 		// The built-in rules always honour cancellation, so they need no goroutine.
@@ -93,10 +94,10 @@ func (p *Policy) evaluate(ctx context.Context, input Input, layers []compiledLay
 		findings, err = abandonable(ctx, e.run)
 	}
 	if ctx.Err() != nil {
-		return Decision{}, context.Cause(ctx)
+		return policy.Decision{}, context.Cause(ctx)
 	}
 	if err != nil {
-		return Decision{}, err
+		return policy.Decision{}, err
 	}
 	decision := decide(p.digest, input.Request.Ask, findings)
 	decision.Network = e.network
@@ -109,13 +110,13 @@ type evaluation struct {
 	cancel  topdown.Cancel
 	builtin *ruleset.Set
 	layers  []compiledLayer
-	input   Input
+	input   policy.Input
 	// network is set once a trusted layer has granted it.
 	network bool
 }
 
-func (e *evaluation) run() ([]Finding, error) {
-	var findings []Finding
+func (e *evaluation) run() ([]policy.Finding, error) {
+	var findings []policy.Finding
 	for i, document := range documents(e.input) {
 		found, err := e.judge(i-1, document)
 		if err != nil {
@@ -127,12 +128,12 @@ func (e *evaluation) run() ([]Finding, error) {
 }
 
 // judge puts one command, or the whole request, to every layer.
-func (e *evaluation) judge(command int, document *ast.Term) ([]Finding, error) {
+func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, error) {
 	question := ruleset.AboutCommand
 	if command == wholeRequest {
 		question = ruleset.AboutRequest
 	}
-	var team []Finding
+	var team []policy.Finding
 	allowed, waived := command == wholeRequest, slices.Clip(e.input.Waived)
 	for _, layer := range e.layers {
 		if layer.err != nil {
@@ -153,7 +154,7 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]Finding, error) {
 		return nil, layerError(builtinLayer, err)
 	}
 	findings = append(findings, team...)
-	if command != wholeRequest && slices.ContainsFunc(findings, func(f Finding) bool { return f.Grantable }) {
+	if command != wholeRequest && slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Grantable }) {
 		answer, err := e.builtin.Ask(e.ctx, e.cancel, ruleset.IfGrantable, document)
 		if err != nil {
 			return nil, layerError(builtinLayer, err)
@@ -167,8 +168,8 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]Finding, error) {
 
 // judgeBuiltin returns the built-in findings that are not waived. A command
 // that nothing allows, and nothing else objects to, gets one that says why.
-func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, document *ast.Term, allowed bool, waived []string) ([]Finding, error) {
-	isWaived := func(f Finding) bool { return slices.Contains(waived, f.Rule) && Waivable(f.Rule) }
+func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, document *ast.Term, allowed bool, waived []string) ([]policy.Finding, error) {
+	isWaived := func(f policy.Finding) bool { return slices.Contains(waived, f.Rule) && Waivable(f.Rule) }
 	answer, err := e.builtin.Ask(e.ctx, e.cancel, question, document)
 	if err != nil {
 		return nil, err
@@ -180,7 +181,7 @@ func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, docume
 	if command != wholeRequest {
 		findings = fewOfEachRule(findings)
 	}
-	if allowed || answer.Allowed || slices.ContainsFunc(findings, func(f Finding) bool { return f.Verdict != Warn }) {
+	if allowed || answer.Allowed || slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Verdict != policy.Warn }) {
 		return findings, nil
 	}
 	if answer, err = e.builtin.Ask(e.ctx, e.cancel, ruleset.WhyUnallowed, document); err != nil {
@@ -190,4 +191,20 @@ func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, docume
 		return nil, fmt.Errorf("no rule allows or explains %q", e.input.Facts.Commands[command].Text)
 	}
 	return append(findings, slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)...), nil
+}
+
+const (
+	askAlways = "always"
+	askOff    = "off"
+)
+
+// validate refuses a mistyped mode, which the rules would take for the default.
+func validate(r policy.Request) error {
+	if !slices.Contains([]string{"", "default", "strict", "permissive"}, r.Profile) {
+		return fmt.Errorf("unknown profile %q", r.Profile)
+	}
+	if !slices.Contains([]string{"", "on-miss", askAlways, askOff}, r.Ask) {
+		return fmt.Errorf("unknown ask mode %q", r.Ask)
+	}
+	return nil
 }

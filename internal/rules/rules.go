@@ -1,4 +1,4 @@
-package policy
+package rules
 
 import "github.com/guardexec/guardexec/internal/rules/ruleset"
 

@@ -93,8 +93,8 @@ func (p *Pipeline) Under(r Resolved, views []scope.View) (_ Resolved, err error)
 }
 
 // For returns the running request's settings, for a call that is a part of it.
+// The part gets no credit for masking, since its output may go anywhere.
 func (r Resolved) For(part Call) Resolved {
-	part.Streams.Masked = r.Streams.Masked
 	r.Call, r.Warnings, r.Place.Withheld = part, nil, nil
 	r.Place.Dir = part.Request.Cwd
 	return r

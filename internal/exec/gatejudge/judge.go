@@ -5,7 +5,6 @@ package gatejudge
 import (
 	"context"
 	"path"
-	"strings"
 	"sync"
 
 	"github.com/guardexec/guardexec/internal/api"
@@ -54,20 +53,18 @@ func (j *Judge) Judge(ctx context.Context, stopped *gate.Exec) gate.Answer {
 	}
 	// A cancelled run may still tidy up. Only its waits for a person are cut short.
 	run, ctx := ctx, context.WithoutCancel(ctx)
-	call, allowed, err := j.glance(ctx, stopped)
-	if allowed {
+	judged, routine, err := j.onRecentSettings(ctx, stopped)
+	if routine {
 		return gate.Allow
 	}
-	// Anything else is judged on settings read this moment: a key that was just revoked must not answer.
-	judged := j.unjudged(call)
-	if err == nil {
-		judged, err = j.pipeline.Check(ctx, call)
+	if err == nil && judged.Decision.Verdict != policy.Allow {
+		judged, err = j.pipeline.Check(ctx, judged.Call) // on settings read this moment: a key that was just revoked must not answer
 	}
 	if !stopped.Waiting() {
 		return gate.Refuse // whatever went wrong came of its death
 	}
 	if err != nil {
-		return j.refuse(stopped, judged, j.pipeline.Fail(ctx, judged, err))
+		return j.fail(ctx, stopped, judged, err)
 	}
 	if judged.Decision.Verdict == policy.Ask {
 		waiting, cancel := stopped.WhileWaiting(run)
@@ -84,40 +81,49 @@ func (j *Judge) Judge(ctx context.Context, stopped *gate.Exec) gate.Answer {
 	return gate.AllowIfUnchanged
 }
 
-// glance allows the everyday exec on recent settings, where that needs no record.
-func (j *Judge) glance(ctx context.Context, stopped *gate.Exec) (call pipeline.Call, allowed bool, err error) {
+// onRecentSettings judges an exec on settings no older than [Freshness]. A routine
+// one is allowed and needs no record, and judged may then be empty.
+func (j *Judge) onRecentSettings(ctx context.Context, stopped *gate.Exec) (judged pipeline.Judged, routine bool, err error) {
 	recent, err := j.settings(ctx, Freshness)
 	if err != nil {
-		return j.call(stopped.Dir, j.maskAll(stopped.Argv), nil), false, err
+		return j.unread(stopped), false, err
 	}
 	parents := stopped.Parents()
 	key := ExecKey(stopped, parents)
-	if allowed, _ = recent.allowed.Get(key); allowed {
-		return call, true, nil
+	if routine, _ = recent.allowed.Get(key); routine {
+		return judged, true, nil
 	}
 	exec, err := Read(stopped, parents, j.mask)
 	if err != nil {
-		return j.call(stopped.Dir, j.maskAll(stopped.Argv), nil), false, err
+		return j.unread(stopped), false, err
 	}
 	action := &caught{judge: j, exec: exec, timeless: true}
 	if j.permit.Judged().Place.Target != target.Host {
 		action.root = stopped.Root()
 	}
-	call = j.call(stopped.Dir, exec.Argv(), action)
-	if recent.Config.AuditExecs {
-		return call, false, nil
-	}
-	judged, err := j.pipeline.Judge(ctx, recent.For(call))
-	if allowed = err == nil && judged.Decision.Verdict == policy.Allow; allowed {
+	judged, err = j.pipeline.Judge(ctx, recent.For(j.call(stopped.Dir, exec.Argv(), action)))
+	if routine = err == nil && judged.Decision.Verdict == policy.Allow && !recent.Config.AuditExecs; routine {
 		recent.allowed.Put(key, action.timeless)
 	}
-	return call, allowed, err
+	return judged, routine, err
 }
 
 // Failed implements [gate.Judge]: it records an exec that the gate refused by itself.
 func (j *Judge) Failed(ctx context.Context, stopped *gate.Exec, cause error) {
-	judged := j.unjudged(j.call(stopped.Dir, j.maskAll(stopped.Argv), nil))
-	j.refuse(stopped, judged, j.pipeline.Fail(ctx, judged, cause))
+	j.fail(ctx, stopped, j.unread(stopped), cause)
+}
+
+// fail refuses an exec that could not be judged. It has no facts, but its record must still hide inherited values.
+func (j *Judge) fail(ctx context.Context, stopped *gate.Exec, judged pipeline.Judged, cause error) gate.Answer {
+	j.noteInherited(&judged.Input.Facts, judged.Request.Argv, judged.Request.Cwd)
+	return j.refuse(stopped, judged, j.pipeline.Fail(ctx, judged, cause))
+}
+
+// noteInherited finds the values in an exec's words that came from the run's environment, and that nobody typed.
+func (j *Judge) noteInherited(facts *parse.Facts, argv []string, dir string) {
+	run := j.permit.Judged()
+	facts.Inherited = parse.InheritedIn(argv, run.Place.Env, run.Request.Text()+"\n"+dir)
+	facts.Typed(run.Request.Env)
 }
 
 // call is the run's, with an exec in place of its command.
@@ -130,9 +136,9 @@ func (j *Judge) call(dir string, argv []string, action pipeline.Action) pipeline
 	}}
 }
 
-// unjudged is what the record of a failure can say of a call.
-func (j *Judge) unjudged(call pipeline.Call) pipeline.Judged {
-	return pipeline.Judged{Resolved: j.permit.Judged().For(call)}
+// unread is what the record of a failure can say of an exec.
+func (j *Judge) unread(stopped *gate.Exec) pipeline.Judged {
+	return pipeline.Judged{Resolved: j.permit.Judged().For(j.call(stopped.Dir, j.maskAll(stopped.Argv), nil))}
 }
 
 func (j *Judge) pass(event api.Event) {
@@ -171,9 +177,6 @@ func (c *caught) Read(ctx context.Context, options parse.Options) (pipeline.Read
 		return pipeline.Reading{}, err
 	}
 	c.timeless = c.timeless && found.Timeless
-	run := c.judge.permit.Judged()
-	typed := strings.Join([]string{run.Request.Text(), c.judge.mask(c.exec.Dir)}, "\n")
-	found.Facts.Inherited = parse.InheritedIn(c.exec.Argv(), run.Place.Env, typed)
-	found.Facts.Typed(run.Request.Env)
+	c.judge.noteInherited(&found.Facts, c.exec.Argv(), c.judge.mask(c.exec.Dir))
 	return pipeline.Reading{Facts: found.Facts, Parents: c.exec.ParentNames(), Settle: found.Settle}, nil
 }

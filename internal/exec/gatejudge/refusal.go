@@ -24,9 +24,13 @@ const failureIntercepted = "intercepted"
 
 // refuse tells the process why it goes no further, and notes that for the result.
 func (j *Judge) refuse(stopped *gate.Exec, judged pipeline.Judged, result api.Result) gate.Answer {
+	if result.Decision != nil {
+		judged.Decision = *result.Decision // it may have been judged again while a person was asked
+	}
 	refusal := api.Interception{
 		Command: brief.Text(judged.Request.Text()), Argv: brief.Words(judged.Request.Argv), Dir: brief.Text(judged.Request.Cwd),
-		Parents: brief.Words(judged.Input.Request.Parents), Status: result.Status, Reason: brief.Lines(result.Reason), Decision: brief.Decision(judged.Decision), Approval: result.Approval,
+		Parents: brief.Words(judged.Input.Request.Parents), Status: result.Status, Reason: brief.Lines(result.Reason),
+		Decision: brief.Decision(judged.Decision), Approval: result.Approval,
 	}
 	if result.Status == api.StatusError {
 		refusal.Reason, refusal.Decision = brief.Text(safetext.Line(j.mask(result.Reason))), policy.Decision{Verdict: policy.Deny, Findings: []policy.Finding{}}

@@ -99,3 +99,13 @@ func TestAuditingExecsDoesNotReadTheSettingsForEach(t *testing.T) {
 		t.Errorf("%d readings for %d execs", readings, execs)
 	}
 }
+
+func TestAPanicIsRecordedWithItsRequest(t *testing.T) {
+	s := newSite(t)
+	guard := s.guard(Options{})
+	guard.engine.Evaluator = &watchedEvaluator{Evaluator: guard.engine.Evaluator, panics: true}
+	result, err := guard.Authorize(t.Context(), Request{Command: "echo unlucky"}, AuthorizeOptions{})
+	if log := s.stored(); err == nil || result.ID == "" || !strings.Contains(log, "echo unlucky") {
+		t.Errorf("%+v, %v; the log holds:\n%s", result, err, log)
+	}
+}

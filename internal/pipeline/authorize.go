@@ -23,7 +23,7 @@ func (p *Pipeline) Authorize(ctx context.Context, judged Judged, options api.Aut
 		return Permit{}, p.Fail(ctx, judged, err)
 	}
 	authorized := answer.result.Status == api.StatusAuthorized
-	if !answer.Quiet || answer.Decision.Verdict != policy.Allow {
+	if !judged.Quiet || judged.Decision.Verdict != policy.Allow {
 		if err := p.recordFate(ctx, answer); err != nil && authorized {
 			return Permit{}, answer.failure(err)
 		} else if err != nil {

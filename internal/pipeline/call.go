@@ -29,7 +29,7 @@ type Call struct {
 	Quiet bool
 	// Within is set for a part of a running request, and resolves that request anew.
 	Within func(context.Context) (Resolved, error)
-	// OnResolved, if set, is called before the action is read.
+	// OnResolved, if set, is called once the place is known, before any policy is read.
 	OnResolved func(Resolved)
 }
 

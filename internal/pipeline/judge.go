@@ -24,9 +24,6 @@ func (p *Pipeline) Judge(ctx context.Context, r Resolved) (judged Judged, err er
 	defer failClosed(&err)
 	judged.Resolved = r
 	if r.Enforced && r.Within == nil {
-		if r.OnResolved != nil {
-			r.OnResolved(r)
-		}
 		// The policy will count on the sandbox, so it must be there.
 		if err := r.Target.Available(ctx); err != nil {
 			return judged, err

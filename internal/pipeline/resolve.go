@@ -62,12 +62,16 @@ func (p *Pipeline) Resolve(ctx context.Context, call Call) (Resolved, error) {
 	}
 	r.Place = r.Target.Place()
 	r.Warnings = slices.Concat(r.Config.Ignored, r.Place.Warnings)
+	if call.OnResolved != nil {
+		call.OnResolved(r)
+	}
 	return p.Under(r, r.Place.Views)
 }
 
 // Under returns r with these views, whose specs, policy and waivers it reads now.
-func (p *Pipeline) Under(r Resolved, views []scope.View) (_ Resolved, err error) {
+func (p *Pipeline) Under(r Resolved, views []scope.View) (known Resolved, err error) {
 	defer failClosed(&err)
+	known = r // for the record of a panic
 	r.Config, r.Views = views[0].Config, make([]View, len(views))
 	for i, seen := range views {
 		view := View{View: seen, Waived: grant.Store{Config: seen.Config}.Waived(seen.Workspace.Root)}

@@ -46,6 +46,7 @@ type answered struct {
 	callerAsks bool
 }
 
+// answer turns the verdict into a status, and takes the steps that come before an action.
 func (p *Pipeline) answer(ctx context.Context, judged Judged, options api.AuthorizeOptions) (answer answered, err error) {
 	defer failClosed(&err)
 	if err := p.announce(ctx, judged, options); err != nil {
@@ -79,7 +80,7 @@ func (p *Pipeline) announce(ctx context.Context, j Judged, options api.Authorize
 	}
 	auditlog.NotePolicy(ctx, j.Config, j.Place.Workspace.Root, j.Decision.Policy)
 	mayRun := j.Enforced && j.Decision.Verdict != policy.Deny
-	if mayRun && !j.Place.Guarded {
+	if mayRun && !j.Place.Delegated {
 		if err := secretconf.CheckExist(j.Config, p.Scope.Env, j.Request.SecretRefs); err != nil {
 			return err
 		}

@@ -27,7 +27,8 @@ type Call struct {
 	Streams  streams.Traits
 	// Quiet leaves an action that the policy allows out of the audit log.
 	Quiet bool
-	// Within is set for a part of a running request, and resolves that request anew.
+	// Within is set for a part of a running request, such as an exec that the gate
+	// caught. It stands in for Resolve, and returns that request's settings as they are now.
 	Within func(context.Context) (Resolved, error)
 	// OnResolved, if set, is called once the place is known, before any policy is read.
 	OnResolved func(Resolved)

@@ -51,6 +51,7 @@ func (p *Pipeline) Judge(ctx context.Context, r Resolved) (judged Judged, err er
 	return strictest, nil
 }
 
+// judgeUnder reads the action as one view sees it, and has that view's policy decide.
 func (p *Pipeline) judgeUnder(ctx context.Context, r Resolved, view View) (Judged, error) {
 	reading, err := r.Action.Read(ctx, view.Options)
 	if err != nil {

@@ -26,6 +26,9 @@ func newPermit(answer answered) Permit { return Permit{answer: &answer, spent: n
 // Valid reports whether the action may still be carried out.
 func (p Permit) Valid() bool { return p.answer != nil && !p.spent.Load() }
 
+// runnable is false for what others carry out: the caller's own command, or an exec that the gate lets go.
+func (p Permit) runnable() bool { return p.Valid() && p.answer.Enforced && p.answer.Within == nil }
+
 // Judged returns what was permitted. It must not be called on the zero value, and nor must Grants.
 func (p Permit) Judged() Judged { return p.answer.Judged }
 

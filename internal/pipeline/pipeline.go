@@ -4,10 +4,11 @@
 //	Call ─resolve─▶ Resolved ─judge─▶ Judged ─authorize─▶ Permit ─run─▶ Result
 //
 // A command, an exec that the gate caught and a file write differ only in the
-// [Action] of their Call. Only [Pipeline.Authorize] makes a [Permit].
+// [Action] of their Call. Only [Pipeline.Authorize] grants a [Permit];
+// [Pipeline.TakeOver] carries one into a job's or a keeper's process.
 //
 // The package passes no judgement of its own, and reaches the evaluator, the
-// broker and the targets through the fields of [Pipeline].
+// broker and the targets through the fields of [Pipeline], which package engine sets.
 package pipeline
 
 import (
@@ -65,7 +66,8 @@ type Informer func(context.Context, scope.View, *policy.Input) error
 // Step is work around an action, whoever carries it out: Run, a job or the caller.
 type Step interface {
 	// Before is called when the action is authorized, or left to the caller's
-	// own prompt, and has not started. An error refuses it.
+	// own prompt, and has not started. An error refuses it. Of a run's execs, which
+	// have Within set, it sees only those that are recorded.
 	Before(context.Context, Judged) error
 	// After may add to the result of the request with result.ID. It can be called
 	// in another process than Before, and under a hook it may never be.

@@ -15,7 +15,7 @@ import (
 
 // Run gives a permitted command its secrets and runs it, while the caller waits or as a job.
 func (p *Pipeline) Run(ctx context.Context, permit Permit, options api.RunOptions) (result api.Result) {
-	if !permit.Valid() || !permit.answer.Enforced {
+	if !permit.runnable() {
 		return api.ErrorResult(errNoPermit)
 	}
 	j := permit.Judged()
@@ -25,9 +25,9 @@ func (p *Pipeline) Run(ctx context.Context, permit Permit, options api.RunOption
 	}
 	out := streams.NewOutput(j.ID, j.Request, j.Config, secretconf.Masks(j.Config, p.Scope.Env, values), options)
 	defer out.Finish(&result)
-	if j.Place.Guarded || !out.MayBecomeJob() {
+	if j.Place.Delegated || !out.MayBecomeJob() {
 		result = p.Execute(ctx, permit, values, out.Foreground())
-		if len(j.Request.Watch) > 0 && !j.Place.Guarded {
+		if len(j.Request.Watch) > 0 && !j.Place.Delegated {
 			result.Warn("watch reports only on jobs; add background")
 		}
 		return result
@@ -46,7 +46,7 @@ func (p *Pipeline) Run(ctx context.Context, permit Permit, options api.RunOption
 
 // resolveSecrets returns the values once their use is in the log.
 func (p *Pipeline) resolveSecrets(ctx context.Context, j Judged) ([]secrets.Secret, error) {
-	if len(j.Request.SecretRefs) == 0 || j.Place.Guarded {
+	if len(j.Request.SecretRefs) == 0 || j.Place.Delegated {
 		return nil, nil
 	}
 	values, err := secretconf.Resolver(j.Config, p.Scope.Env).Resolve(ctx, j.Request.SecretRefs)
@@ -63,11 +63,11 @@ func (p *Pipeline) resolveSecrets(ctx context.Context, j Judged) ([]secrets.Secr
 
 // Execute spends the permit: it records the intent, has the target run the command, and records the end.
 func (p *Pipeline) Execute(ctx context.Context, permit Permit, values []secrets.Secret, wiring streams.Wiring) api.Result {
-	if permit.answer == nil || !permit.answer.Enforced || permit.spent.Swap(true) {
+	if !permit.runnable() || permit.spent.Swap(true) {
 		return api.ErrorResult(errNoPermit)
 	}
 	j := permit.Judged()
-	order := target.Order{Input: j.Input, Online: j.Online, Mark: j.Mark(), Secrets: values, Wiring: wiring, Result: permit.answer.result}
+	order := target.Order{Input: j.Input, Mark: j.Mark(), Secrets: values, Wiring: wiring, Result: permit.answer.result}
 	if j.Input.Request.Enforced.Gate {
 		order.Gate = p.Gate(permit, values, wiring.Emit)
 	}

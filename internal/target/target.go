@@ -20,6 +20,7 @@ import (
 
 // Target is the place of one request.
 type Target interface {
+	// Place is where the command starts, and with which environment.
 	Place() Place
 	// Look makes the parser see the machine as the command will.
 	Look(*parse.Options)
@@ -63,15 +64,15 @@ type Place struct {
 	Env      environ.List
 	Withheld []string
 	Warnings []string
-	// Guarded is set where another guardexec runs the command, with its own secrets and jobs.
-	Guarded bool
+	// Delegated is set where another guardexec runs the command, with its own secrets and jobs.
+	Delegated bool
 }
 
 // Order is a permitted command.
 type Order struct {
+	// Input is what the policy saw. The target must enforce all that it promised there.
 	Input policy.Input
-	// Online is set if the policy has given the sandbox the network.
-	Online  bool
+	// Mark tells any guardexec that the command starts what it must obey.
 	Mark    string
 	Secrets []secrets.Secret
 	Wiring  streams.Wiring

@@ -34,7 +34,7 @@ func Open(site target.Site) (target.Target, error) {
 		return nil, errors.New("a node cannot attach this terminal to a pseudo-terminal of its own; " +
 			"drop pty, redirect the input, or add background and drive the job with send and logs")
 	}
-	r := nodeTarget{Site: site, place: target.Place{Target: target.Node, Views: site.Views, Workspace: site.Views[0].Workspace, Guarded: true}}
+	r := nodeTarget{Site: site, place: target.Place{Target: target.Node, Views: site.Views, Workspace: site.Views[0].Workspace, Delegated: true}}
 	if r.place.Dir = path.Join(r.workspace(), request.Cwd); path.IsAbs(request.Cwd) {
 		r.place.Dir = path.Clean(request.Cwd)
 	}

@@ -2,11 +2,11 @@ package policy
 
 import (
 	"encoding/json"
-	"path"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/policy/rego"
 )
 
@@ -28,14 +28,8 @@ func SecretNameAllowed(name string) bool {
 }
 
 func matchesAny(patterns []string, name string) bool {
-	name = strings.ReplaceAll(strings.ToUpper(name), "/", "_") // a * must match any character
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if pattern[0] != '*' && !strings.HasPrefix(name, pattern[:1]) {
-			return false
-		}
-		matched, _ := path.Match(pattern, name)
-		return matched
-	})
+	name = strings.ReplaceAll(strings.ToUpper(name), "/", "_")
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, name) })
 }
 
 // variableLists is data.variables of the built-in layer.

@@ -149,7 +149,7 @@ func (e *Exec) Env() ([]string, error) {
 func (e *Exec) Waiting() bool { return e.call.waiting() }
 
 // Process identifies the process that the program will run in.
-func (e *Exec) Process() proc.ID { return ancestorAt(processOf(e.PID)).id }
+func (e *Exec) Process() proc.ID { return ancestorAt(processOf(e.PID)).ID() }
 
 // LosesPrivilege reports whether the program would gain a privilege, were it not for the gate.
 func (e *Exec) LosesPrivilege() bool { return e.call.privileged && !KeepsPrivilege() }

@@ -5,7 +5,6 @@ package gate
 import (
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -25,14 +24,14 @@ const (
 // that has not replaced its program counts once.
 func (e *Exec) Parents() []Process {
 	s, self := e.call.server, ancestorAt(e.PID)
-	if last := s.lastFork.Load(); last != nil && self.parent == last.parent && self.isForkOf(last.ancestor) && time.Since(last.seen) < siblingLife {
+	if last := s.lastFork.Load(); last != nil && self.Parent == last.self.Parent && self.IsForkOf(last.self) && time.Since(last.seen) < siblingLife {
 		chain := slices.Clone(last.chain)
-		chain[0].IDs = append([]proc.ID{self.id}, chain[0].IDs[1:]...)
+		chain[0].IDs = append([]proc.ID{self.ID()}, chain[0].IDs[1:]...)
 		return chain
 	}
 	line := ancestry(self)
 	chain := programsOf(line)
-	if len(line) > 1 && self.isForkOf(line[1]) {
+	if len(line) > 1 && self.IsForkOf(line[1]) {
 		s.lastFork.Store(&fork{self, chain, time.Now()})
 	}
 	return chain
@@ -40,32 +39,32 @@ func (e *Exec) Parents() []Process {
 
 // fork is a process whose siblings, as a loop makes them, have the same parents.
 type fork struct {
-	ancestor
+	self  proc.Process
 	chain []Process
 	seen  time.Time
 }
 
 // ancestry returns a process and its ancestors below the helper.
-func ancestry(p ancestor) (line []ancestor) {
+func ancestry(p proc.Process) (line []proc.Process) {
 	supervisor, keeping := os.Getpid(), role.Of(os.Args) == role.Keeper
-	for p.parent != supervisor || keeping {
-		if line = append(line, p); p.parent <= 1 || p.parent == supervisor || len(line) == maxParents {
+	for p.Parent != supervisor || keeping {
+		if line = append(line, p); p.Parent <= 1 || p.Parent == supervisor || len(line) == maxParents {
 			break
 		}
-		p = ancestorAt(p.parent)
+		p = ancestorAt(p.Parent)
 	}
 	return line
 }
 
-func programsOf(line []ancestor) (chain []Process) {
+func programsOf(line []proc.Process) (chain []Process) {
 	var forks []proc.ID
 	for i, p := range line {
-		if forks = append(forks, p.id); i+1 < len(line) && p.isForkOf(line[i+1]) {
+		if forks = append(forks, p.ID()); i+1 < len(line) && p.IsForkOf(line[i+1]) {
 			continue
 		}
 		// What cannot be read stays empty, and matches no program.
-		file := proc.Executable(p.id.PID)
-		argv := strings.Split(strings.TrimSuffix(readProc(p.id.PID, "cmdline", make([]byte, maxCommandLine)), "\x00"), "\x00")
+		file := proc.Executable(p.PID)
+		argv := strings.Split(strings.TrimSuffix(readProc(p.PID, "cmdline", make([]byte, maxCommandLine)), "\x00"), "\x00")
 		if last := len(chain) - 1; last >= 0 && chain[last].File == file && slices.Equal(chain[last].Argv, argv) {
 			chain[last].IDs = append(chain[last].IDs, forks...)
 		} else {
@@ -76,40 +75,9 @@ func programsOf(line []ancestor) (chain []Process) {
 	return chain
 }
 
-// ancestor is what /proc/PID/stat says of a process.
-type ancestor struct {
-	id     proc.ID
-	parent int
-	// forked is set until its first exec.
-	forked bool
-	// image is zero where it may not be seen.
-	image image
-}
-
-// image holds the addresses of a program, which each exec draws anew.
-type image struct{ codeStart, codeEnd, stack, argumentsStart, argumentsEnd uint64 }
-
-func ancestorAt(pid int) ancestor {
-	// These count the fields from the one after the name, which may hold anything.
-	const parent, flags, start, codeStart, codeEnd, stack, argumentsStart, argumentsEnd = 1, 6, 19, 23, 24, 25, 45, 46
-	const forkedWithoutExec = 0x40
-	var buffer [1280]byte
-	stat := readProc(pid, "stat", buffer[:])
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= argumentsEnd {
-		return ancestor{id: proc.ID{PID: pid}}
-	}
-	number := func(field int) uint64 {
-		value, _ := strconv.ParseUint(fields[field], 10, 64)
-		return value
-	}
-	return ancestor{
-		id: proc.ID{PID: pid, Start: number(start)}, parent: int(number(parent)), forked: number(flags)&forkedWithoutExec != 0,
-		image: image{number(codeStart), number(codeEnd), number(stack), number(argumentsStart), number(argumentsEnd)},
-	}
-}
-
-// isForkOf reports whether a still runs the very program that the other does.
-func (a ancestor) isForkOf(other ancestor) bool {
-	return a.forked && a.image.stack != 0 && a.image == other.image
+// ancestorAt knows only the PID of a process that cannot be read.
+func ancestorAt(pid int) proc.Process {
+	p, _ := proc.Find(pid)
+	p.PID = pid
+	return p
 }

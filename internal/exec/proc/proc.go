@@ -22,6 +22,18 @@ type Process struct {
 	Running, Busy, Zombie bool
 	// Ignores and Catches say what it does with signals.
 	Ignores, Catches Signals
+	// Forked is set until its first exec. Only Linux tells.
+	Forked bool
+	// Image is zero where it may not be seen.
+	Image Image
+}
+
+// Image holds the addresses of a program, which each exec draws anew.
+type Image struct{ codeStart, codeEnd, stack, argumentsStart, argumentsEnd uint64 }
+
+// IsForkOf reports whether p still runs the very program that the other does.
+func (p Process) IsForkOf(other Process) bool {
+	return p.Forked && p.Image.stack != 0 && p.Image == other.Image
 }
 
 // ID tells a process from every other, even once its PID has been reused.

@@ -34,15 +34,21 @@ func List() ([]Process, error) {
 
 // Positions in /proc/PID/stat, counted from the field after the name.
 const (
-	statState   = 0
-	statParent  = 1
-	statGroup   = 2
-	statSession = 3
-	statThreads = 17
-	statStart   = 19
-	statIgnored = 30
-	statCaught  = 31
+	statState     = 0
+	statParent    = 1
+	statGroup     = 2
+	statSession   = 3
+	statFlags     = 6
+	statThreads   = 17
+	statStart     = 19
+	statCode      = 23 // its start, then its end
+	statStack     = 25
+	statIgnored   = 30
+	statCaught    = 31
+	statArguments = 45 // their start, then their end
 )
+
+const forkedWithoutExec = 0x40
 
 // Find returns the process with the given PID.
 func Find(pid int) (Process, error) {
@@ -55,6 +61,9 @@ func Find(pid int) (Process, error) {
 		return Process{}, syscall.ESRCH
 	}
 	number := func(i int) uint64 {
+		if i >= len(fields) {
+			return 0
+		}
 		n, _ := strconv.ParseUint(fields[i], 10, 64)
 		return n
 	}
@@ -66,6 +75,8 @@ func Find(pid int) (Process, error) {
 		// A process whose first thread has left shows as a zombie while the others run on.
 		Zombie:  state == "Z" && number(statThreads) <= 1,
 		Ignores: Signals(number(statIgnored)), Catches: Signals(number(statCaught)),
+		Forked: number(statFlags)&forkedWithoutExec != 0,
+		Image:  Image{number(statCode), number(statCode + 1), number(statStack), number(statArguments), number(statArguments + 1)},
 	}, nil
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 const (
@@ -171,19 +173,13 @@ func matchGlob(pattern, text string) bool {
 		version, found := strings.CutPrefix(text, stem)
 		return found && strings.Trim(version, "0123456789.-") == ""
 	}
-	first, rest, wild := strings.Cut(pattern, "*")
-	if !wild {
+	if !strings.Contains(pattern, "*") {
 		return pattern == text
 	}
-	text, found := strings.CutPrefix(text, first)
-	for found {
-		var part string
-		if part, rest, wild = strings.Cut(rest, "*"); !wild {
-			return strings.HasSuffix(text, part)
-		}
-		_, text, found = strings.Cut(text, part)
+	if strings.ContainsAny(pattern, `?[\`) {
+		pattern = strings.ReplaceAll(glob.Quote(pattern), `\*`, "*")
 	}
-	return false
+	return glob.Match(pattern, text)
 }
 
 // mayMatchGlob reports whether text, which has Holes, can match the pattern.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 // A manifest is a package.json.
@@ -100,8 +102,7 @@ func (p *planner) selects(selector string, root, member manifest) bool {
 		return true
 	}
 	matches := func(pattern, text string) bool {
-		matched, _ := path.Match(pattern, text)
-		return matched || strings.HasPrefix(text, pattern+"/")
+		return glob.MatchWord(pattern, text) || strings.HasPrefix(text, pattern+"/")
 	}
 	dir := path.Dir(member.file)
 	return matches(selector, member.name) || matches(selector, path.Base(member.name)) ||

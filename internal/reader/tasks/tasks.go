@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
@@ -221,7 +222,7 @@ func (p *planner) children(dirs []string, pattern string) (found []string) {
 		}
 		for _, name := range p.List(dir) {
 			const perFile = 512 // the caller goes on to look at each on disk
-			if matches, _ := path.Match(pattern, name); matches && name != "node_modules" && name[0] != '.' && p.spend(perFile) {
+			if glob.Match(pattern, name) && name != "node_modules" && name[0] != '.' && p.spend(perFile) {
 				found = append(found, path.Join(dir, name))
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/target/stage"
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
 // hiddenPaths expands the operator's patterns. A relative one counts in each
@@ -53,7 +54,7 @@ func expand(dir string, parts []string) (paths []string) {
 			if entry.IsDir() && entry.Name() != ".git" {
 				paths = append(paths, expand(path, parts)...)
 			}
-		} else if matched, _ := filepath.Match(part, entry.Name()); matched {
+		} else if glob.Match(part, entry.Name()) {
 			paths = append(paths, expand(path, rest)...)
 		}
 	}

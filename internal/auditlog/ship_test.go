@@ -19,6 +19,7 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
+	embedded "github.com/guardexec/guardexec/internal/service/server"
 	"github.com/guardexec/guardexec/internal/testing/testbin"
 	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
@@ -81,7 +82,7 @@ func machineOn(t *testing.T, url string) *config.Config {
 func serve(t *testing.T, settings *config.Config) {
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := service.Serve(t.Context(), settings, service.Options{Tasks: Tasks()}); err != nil {
+		if err := service.Serve(t.Context(), settings, service.Options{NATS: embedded.Start, Tasks: Tasks()}); err != nil {
 			t.Error(err)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/guardexec/guardexec/internal/exec/role"
 	"github.com/guardexec/guardexec/internal/pipeline"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/service/server"
 	"github.com/guardexec/guardexec/internal/target/bwrap"
 	"github.com/guardexec/guardexec/internal/target/launcher"
 )
@@ -19,7 +20,7 @@ func init() {
 	role.Take(role.Table{
 		role.Keeper:  func() int { return gate.Keep(judgeForKeeper) },
 		role.Job:     serveJob,
-		role.Service: func() int { return service.Spawned(serviceTasks()) },
+		role.Service: func() int { return service.Spawned(serviceTasks(), server.Start) },
 		role.Relay:   launcher.Relay,
 		role.Sandbox: bwrap.Enter,
 	})

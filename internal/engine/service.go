@@ -14,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/rules/bundle"
 	"github.com/guardexec/guardexec/internal/rules/warm"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/service/server"
 )
 
 // serviceTasks lists all that runs inside the service.
@@ -47,5 +48,5 @@ func (e *Engine) Serve(ctx context.Context, options ServeOptions) error {
 		}
 		tasks = append(tasks, task)
 	}
-	return service.Serve(ctx, settings, service.Options{Tasks: tasks, Log: options.Log, HTTP: options.HTTP, Node: options.Node})
+	return service.Serve(ctx, settings, service.Options{NATS: server.Start, Tasks: tasks, Log: options.Log, HTTP: options.HTTP, Node: options.Node})
 }

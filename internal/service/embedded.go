@@ -1,24 +1,19 @@
 package service
 
 import (
-	"errors"
-	"fmt"
-	"log/slog"
 	"net"
-	"slices"
-	"strings"
-	"sync/atomic"
-	"syscall"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
-
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/service/serverapi"
 )
+
+// running lets an atomic pointer hold a server.
+type running struct{ serverapi.Server }
 
 // startEmbedded starts NATS on the configured port. Without one it takes the
 // port of last time if that is free, so that other programs can reconnect.
-func (h *Host) startEmbedded(lastPort int) (*server.Server, error) {
+func (h *Host) startEmbedded(lastPort int) (*running, error) {
 	door, err := newDoorman(filesOf(h.Config), h.touch)
 	if err != nil {
 		return nil, err
@@ -31,42 +26,19 @@ func (h *Host) startEmbedded(lastPort int) (*server.Server, error) {
 			return embedded, nil
 		}
 	}
-	return h.listen(server.RANDOM_PORT, door)
+	return h.listen(0, door)
 }
 
-func (h *Host) listen(port int, door *doorman) (*server.Server, error) {
-	embedded, err := server.NewServer(&server.Options{
-		ServerName:                 "guardexec",
-		Host:                       loopback,
-		Port:                       port,
-		NoSigs:                     true,
-		CustomClientAuthentication: door,
-		AlwaysEnableNonce:          true,
-		AuthTimeout:                connectDeadline.Seconds(),
-		JetStream:                  true,
-		StoreDir:                   string(filesOf(h.Config)),
-		JetStreamMaxStore:          1 << 50, // the default is a share of what is free at the start, which may be nothing
-		SyncAlways:                 true,
-		DisableJetStreamBanner:     true,
+func (h *Host) listen(port int, door *doorman) (*running, error) {
+	embedded, err := h.startNATS(serverapi.Options{
+		Host: loopback, Port: port, StoreDir: string(filesOf(h.Config)),
+		AuthTimeout: connectDeadline, StartTimeout: startDeadline,
+		SignIn: door.signIn, Log: h.Log, WriteFailed: func() { h.storeFailed.Store(true) },
 	})
 	if err != nil {
 		return nil, err
 	}
-	log := serverLog{log: h.Log, fatal: make(chan error, 1), storeFailed: &h.storeFailed}
-	embedded.SetLogger(log, false, false)
-	embedded.Start() // returns once it listens, or has failed to
-	select {
-	case err = <-log.fatal:
-	default:
-		if !embedded.ReadyForConnections(startDeadline) {
-			err = errors.New("it did not become ready")
-		}
-	}
-	if err != nil {
-		embedded.Shutdown()
-		return nil, fmt.Errorf("starting the embedded NATS: %w", err)
-	}
-	return embedded, nil
+	return &running{embedded}, nil
 }
 
 func (s *shared) stopEmbedded() {
@@ -104,50 +76,9 @@ func (h *Host) renewEmbedded(endpoint *Endpoint) {
 	}
 }
 
-func portOf(embedded *server.Server) int {
+func portOf(embedded serverapi.Server) int {
 	if address, ok := embedded.Addr().(*net.TCPAddr); ok {
 		return address.Port
 	}
 	return 0
-}
-
-// serverLog passes on the server's complaints, and hands back a fatal one
-// where the stock logger would end the process.
-type serverLog struct {
-	log   *slog.Logger
-	fatal chan error
-	// storeFailed is set by a complaint about a write.
-	storeFailed *atomic.Bool
-}
-
-// writeFailures are the words of such complaints. The server offers no other
-// sign that covers every store and a full disk at its start.
-var writeFailures = []string{"critical write error", "jetstream out of", syscall.ENOSPC.Error(), syscall.EDQUOT.Error()}
-
-func (l serverLog) complaint(format string, args []any) string {
-	text := fmt.Sprintf(format, args...)
-	if slices.ContainsFunc(writeFailures, func(words string) bool { return strings.Contains(strings.ToLower(text), words) }) {
-		l.storeFailed.Store(true)
-	}
-	return "nats: " + text
-}
-
-func (serverLog) Noticef(string, ...any) {}
-func (serverLog) Debugf(string, ...any)  {}
-func (serverLog) Tracef(string, ...any)  {}
-
-func (l serverLog) Warnf(format string, args ...any) {
-	l.log.Warn(l.complaint(format, args))
-}
-
-func (l serverLog) Errorf(format string, args ...any) {
-	l.log.Error(l.complaint(format, args))
-}
-
-func (l serverLog) Fatalf(format string, args ...any) {
-	select {
-	case l.fatal <- fmt.Errorf(format, args...):
-	default:
-		l.Errorf(format, args...)
-	}
 }

@@ -9,11 +9,11 @@ import (
 	"os"
 	"slices"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/service/serverapi"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
@@ -98,19 +98,17 @@ func ensureLogin(path string) (publicKey string, err error) {
 	return pair.PublicKey()
 }
 
-// Check implements server.Authentication.
-func (d *doorman) Check(client server.ClientAuthentication) bool {
-	publicKey := client.GetOpts().Nkey
-	if !nkeys.IsValidPublicUserKey(publicKey) || !signed(publicKey, client.GetNonce(), client.GetOpts().Sig) {
-		return false
+func (d *doorman) signIn(publicKey string, nonce []byte, signature string) (serverapi.User, bool) {
+	if !nkeys.IsValidPublicUserKey(publicKey) || !signed(publicKey, nonce, signature) {
+		return serverapi.User{}, false
 	}
 	role, known := d.roleOf(publicKey)
 	if !known {
-		return false
+		return serverapi.User{}, false
 	}
-	client.RegisterUser(&server.User{Username: string(role), Permissions: role.permissions(InboxOf(publicKey))})
 	d.arrived()
-	return true
+	publish, subscribe := role.permissions(InboxOf(publicKey))
+	return serverapi.User{Name: string(role), Publish: publish, Subscribe: subscribe}, true
 }
 
 func (d *doorman) roleOf(publicKey string) (Role, bool) {

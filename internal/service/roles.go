@@ -5,9 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nats-io/nats-server/v2/server"
-
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/service/serverapi"
 )
 
 // Role is what a NATS login is for. It decides the subjects that the login may use.
@@ -30,8 +29,7 @@ func Roles() []Role { return []Role{Requester, Approver, Broker, Node} }
 
 // permissions gives a role's rights. A login can read only its own inbox, so
 // that it never sees the replies that are meant for another.
-func (r Role) permissions(inboxPrefix string) *server.Permissions {
-	publish, subscribe := &server.SubjectPermission{}, &server.SubjectPermission{}
+func (r Role) permissions(inboxPrefix string) (publish, subscribe serverapi.Subjects) {
 	switch r {
 	case Requester, Node:
 		publish.Allow = []string{
@@ -62,7 +60,7 @@ func (r Role) permissions(inboxPrefix string) *server.Permissions {
 		subscribe.Allow = []string{"guardexec.>"}
 	}
 	subscribe.Allow = append(subscribe.Allow, inboxPrefix+".>")
-	return &server.Permissions{Publish: publish, Subscribe: subscribe}
+	return publish, subscribe
 }
 
 // InboxOf is the default inbox prefix of the login with this public nkey.
@@ -81,16 +79,16 @@ func (r Role) ServerEntry(publicKey string) string {
 		}
 		entry.WriteString("      ]\n")
 	}
-	side := func(name string, rights *server.SubjectPermission) {
+	side := func(name string, rights serverapi.Subjects) {
 		fmt.Fprintf(&entry, "    %s: {\n", name)
 		list("allow", rights.Allow)
 		list("deny", rights.Deny)
 		entry.WriteString("    }\n")
 	}
-	rights := r.permissions(InboxOf(publicKey))
+	publish, subscribe := r.permissions(InboxOf(publicKey))
 	fmt.Fprintf(&entry, "{\n  # guardexec %s\n  nkey: %s\n  permissions: {\n", r, publicKey)
-	side("publish", rights.Publish)
-	side("subscribe", rights.Subscribe)
+	side("publish", publish)
+	side("subscribe", subscribe)
 	entry.WriteString("  }\n}\n")
 	return entry.String()
 }

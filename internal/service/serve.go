@@ -12,11 +12,14 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/service/serverapi"
 )
 
 // Options says what a service does.
 type Options struct {
 	Tasks []Task
+	// NATS starts the embedded server. It is needed unless nats.url is set.
+	NATS serverapi.Start
 	// Log receives the service's own messages; nil discards them.
 	Log *slog.Logger
 	// HTTP overrides the configured address for health and metrics.
@@ -35,7 +38,7 @@ func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 		Config:   cfg,
 		Log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		OnDemand: options.onDemand,
-		shared:   &shared{tasks: map[string]*taskState{}, lastActive: time.Now()},
+		shared:   &shared{startNATS: options.NATS, tasks: map[string]*taskState{}, lastActive: time.Now()},
 	}
 	endpoint, unlock, err := host.claim(ctx, options.Node)
 	if err != nil {

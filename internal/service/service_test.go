@@ -20,10 +20,11 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/exec/role"
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/service/server"
 )
 
 // The test binary is its own service, as any program that embeds the library is.
-func init() { role.Take(role.Table{role.Service: func() int { return Spawned(nil) }}) }
+func init() { role.Take(role.Table{role.Service: func() int { return Spawned(nil, server.Start) }}) }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -57,6 +58,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 
 func serveHere(t *testing.T, cfg *config.Config, options Options) *Endpoint {
 	t.Helper()
+	options.NATS = server.Start
 	done := make(chan error, 1)
 	go func() { done <- Serve(t.Context(), cfg, options) }()
 	t.Cleanup(func() {

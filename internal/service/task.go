@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/service/serverapi"
 )
 
 // Task is work that runs inside the service.
@@ -38,8 +38,9 @@ type Host struct {
 
 // shared is the state that all tasks of a service have in common.
 type shared struct {
+	startNATS serverapi.Start
 	// embedded holds nil with an external NATS.
-	embedded atomic.Pointer[server.Server]
+	embedded atomic.Pointer[running]
 	// storeFailed is set from a failed write of the embedded server until it is renewed.
 	storeFailed atomic.Bool
 	renewed     time.Time

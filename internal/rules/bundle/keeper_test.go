@@ -16,6 +16,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/service"
+	embedded "github.com/guardexec/guardexec/internal/service/server"
 )
 
 // machine is a home that trusts one key.
@@ -187,7 +188,7 @@ func (m machine) serve(t *testing.T) (stop func()) {
 	settings := must(config.Load(m.Dirs))
 	ctx, cancel := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
-	serving.Go(func() { must(0, service.Serve(ctx, settings, service.Options{Tasks: Tasks()})) })
+	serving.Go(func() { must(0, service.Serve(ctx, settings, service.Options{NATS: embedded.Start, Tasks: Tasks()})) })
 	stop = func() { cancel(); serving.Wait() }
 	t.Cleanup(stop)
 	await(t, func() bool { _, err := service.Running(settings); return err == nil })

@@ -20,8 +20,9 @@ type Facts struct {
 	Files []File `json:"files"`
 	// Dir is where the request starts, as [Locate] gives it.
 	Dir Path `json:"-"`
-	// Inherited maps the texts in these facts that came from the environment to
-	// the names that stand in for them wherever facts are kept or sent.
+	// Inherited maps the texts in these facts that came from the environment, and
+	// the credentials that came from scripts, to the names that
+	// stand in for them wherever facts are kept or sent.
 	Inherited map[string]string `json:"-"`
 }
 

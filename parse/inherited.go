@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
+	"github.com/guardexec/guardexec/internal/text/tokenshape"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
 
@@ -57,13 +59,12 @@ func (a *analyzer) inheritedIn(facts Facts) map[string]string {
 			}
 		}
 	}
-	if len(found.names) == 0 {
-		return nil
+	if wholes := slices.Sorted(maps.Keys(found.names)); len(wholes) > 0 {
+		for _, c := range facts.Commands {
+			found.addParts(c, wholes)
+		}
 	}
-	wholes := slices.Sorted(maps.Keys(found.names))
-	for _, c := range facts.Commands {
-		found.addParts(c, wholes)
-	}
+	found.addScriptTokens(facts.Commands)
 	for _, c := range facts.Commands {
 		// The log must say what ran.
 		if c.Known || c.Executable.Exists {
@@ -147,6 +148,28 @@ func (s *inheritedSet) addParts(c Command, wholes []string) {
 		}
 		if at := slices.IndexFunc(wholes, holds); at >= 0 && s.names[wholes[at]] != "" {
 			s.add(part, nameOfPart(strings.Trim(s.names[wholes[at]], "${…}")))
+		}
+	}
+}
+
+// addScriptTokens adds the credentials that are written out in files on disk. A
+// finding quotes such a command to a caller who never saw the file.
+func (s *inheritedSet) addScriptTokens(commands []Command) {
+	seen := map[string]bool{}
+	for _, c := range commands {
+		if c.Script == "" {
+			continue
+		}
+		for _, arg := range c.Args {
+			for _, span := range tokenshape.Find(arg) {
+				s.add(arg[span.Start:span.End], tokenmask.Mask)
+			}
+		}
+		if !seen[c.Text] {
+			seen[c.Text] = true
+			for _, token := range tokenmask.Tokens(c.Text) {
+				s.add(token, tokenmask.Mask)
+			}
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/text/explain"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -58,7 +59,8 @@ func (a *app) check(ctx context.Context, request guardexec.Request, options guar
 		for _, note := range explanation.Notes {
 			a.say("warning: %s", note)
 		}
-		_, err = fmt.Fprint(a.stdout, explain.Report(explanation.Input, explanation.Decision, a.colorful(a.stdout)))
+		hide := tokenmask.Inherited(explanation.Input.Facts.Inherited).OnlyTokens().Hider()
+		_, err = fmt.Fprint(a.stdout, hide(explain.Report(explanation.Input, explanation.Decision, a.colorful(a.stdout))))
 	}
 	switch {
 	case err != nil:

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +20,7 @@ import (
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/trust"
 	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/policy/rego"
 )
@@ -75,7 +78,7 @@ input.command. This prints the input for the first, unless --index picks another
 		if count > 1 && !cmd.Flags().Changed("index") {
 			a.say("this is the input for the first of %d commands; see --index and --all", count)
 		}
-		document, err := rules.Document(explanation.Input, min(index, count-1))
+		document, err := inputDocument(explanation.Input, min(index, count-1))
 		if err != nil {
 			return err
 		}
@@ -84,9 +87,20 @@ input.command. This prints the input for the first, unless --index picks another
 	return cmd
 }
 
+// inputDocument is what Rego sees of one command, less the credentials that came from scripts on disk.
+func inputDocument(input policy.Input, index int) (json.RawMessage, error) {
+	document, err := rules.Document(input, index)
+	if err != nil {
+		return nil, err
+	}
+	var encoded bytes.Buffer
+	err = safetext.WriteJSON(&encoded, document, "")
+	return tokenmask.Inherited(input.Facts.Inherited).OnlyTokens().Facts(encoded.Bytes()), err
+}
+
 func (a *app) printInputs(input policy.Input) error {
 	for i := range input.Facts.Commands {
-		document, err := rules.Document(input, i)
+		document, err := inputDocument(input, i)
 		if err == nil {
 			err = a.printJSON(document)
 		}

@@ -6,9 +6,19 @@ import (
 	"strings"
 )
 
-// Inherited maps values that came from the environment, and that nobody typed,
-// to the names that stand in for them.
+// Inherited maps values that nobody typed, which came from the environment or
+// from a script, to the names that stand in for them.
 type Inherited map[string]string
+
+// Tokens returns the credentials in a command, in each form in which other texts may quote them.
+func Tokens(command string) []string { return New(command).learned }
+
+// OnlyTokens leaves out the values that have a variable's name.
+func (in Inherited) OnlyTokens() Inherited {
+	tokens := maps.Clone(in)
+	maps.DeleteFunc(tokens, func(_, name string) bool { return name != Mask })
+	return tokens
+}
 
 // Hider returns a function that puts names in the place of the values.
 func (in Inherited) Hider() func(string) string {

@@ -32,6 +32,9 @@ func (e *Engine) Run(ctx context.Context, request api.Request, options api.RunOp
 			if event.Type == api.EventDecision && event.Decision.Verdict != policy.Allow {
 				spare.end()
 			}
+			if event.Decision != nil {
+				event.Decision = new(brief.Decision(*event.Decision))
+			}
 			events.emit(event)
 		}})
 	})

@@ -275,6 +275,15 @@ func conforms(t *testing.T, definition string, data []byte) {
 	}
 }
 
+func TestAStoredTicketOpensWithoutItsText(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, "")
+	m.write(".local/state/guardexec/approvals/closed/dd567f58", string(must(os.ReadFile("testdata/formats/v1/ticket-without-text.json"))))
+	if _, err := m.requests().Cancel(t.Context(), "dd56"); err == nil || !strings.Contains(err.Error(), "already") {
+		t.Errorf("got %v, want to hear that the request has ended already", err)
+	}
+}
+
 func TestAStoredTicketOpensUnlessItIsFromTheFuture(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "")

@@ -61,7 +61,7 @@ func (c *command) noteTrace() {
 	}
 }
 
-// noteStaging lists the secret files that git add takes: by force, or by name where nothing ignores them.
+// noteStaging lists the secret files that git add takes: by force, or because nothing ignores them.
 func (in *invocation) noteStaging() {
 	if in.Program != "git" || !in.isSubcommand("add", "stage", "update-index") || in.isRemote() || in.hasFlag("--dry-run", "--update") {
 		return
@@ -100,6 +100,11 @@ func (in *invocation) stagedSecrets(p Path, forced bool, excluded []string) []st
 	switch {
 	case !forced && leak.IsSecretFile(p.Path) && files.Text(p.Path).HasSecret() && !files.Ignored(p.Path):
 		return []string{p.Path}
+	case !forced && p.IsDir:
+		scope.IgnoreFiles, scope.Globs = []string{leak.GitIgnore}, append(scope.Globs, in.newlyIgnored()...)
+		return slices.DeleteFunc(slices.Clone(files.Below(p.Path, in.Dir.Path, scope)), func(file string) bool {
+			return !leak.IsSecretFile(file) || !files.Text(file).HasSecret() || files.Standing(file) == leak.Unchanged
+		})
 	case !forced || p.Zone == ZoneUnknown:
 		return nil
 	case isPattern:
@@ -111,6 +116,21 @@ func (in *invocation) stagedSecrets(p Path, forced bool, excluded []string) []st
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(files.Below(p.Path, in.Dir.Path, scope)), func(file string) bool { return !files.Ignored(file) })
+}
+
+// newlyIgnored returns, as globs that exclude, the rules of a .gitignore that the request has written.
+func (in *invocation) newlyIgnored() (globs []string) {
+	file := path.Join(in.Dir.Path, leak.GitIgnore)
+	if in.fileAt(file) == nil {
+		return nil
+	}
+	content, _ := in.ReadFile(file)
+	for rule := range strings.FieldsSeq(string(content)) {
+		if !strings.HasPrefix(rule, "!") {
+			globs = append(globs, "!"+rule)
+		}
+	}
+	return globs
 }
 
 func (in *invocation) workspaceTop() string {

@@ -31,6 +31,11 @@ func (in *invocation) listings() []flow {
 			listed := in.specs.GitListing(spec.Call{Program: in.Program, Args: in.specArgs(), Machine: in})
 			return one(SecretGitSettings, "git's settings", leak.OfSettings(listed).Shifted())
 		}
+		if in.isSubcommand("diff") && in.showsChanges() && !in.hasFlag("--cached", "--staged", "--no-index") {
+			return in.unstagedSecrets()
+		}
+	case in.Family == "kubernetes" && in.getsWorkload():
+		return one(SecretContainer, "a pod's environment", in.workload())
 	case in.Family == "container" && in.inspectsContainer():
 		return one(SecretContainer, "a container's environment", in.inspection())
 	case in.Family == "container" && in.printsComposeFile() && in.composeHasSecrets():
@@ -72,6 +77,34 @@ func (in *invocation) inspection() leak.Text {
 		return leak.OfInspection(formats[0].Text)
 	}
 	return leak.OfInspection("")
+}
+
+func (in *invocation) getsWorkload() bool {
+	return in.isSubcommand("get") && slices.ContainsFunc(in.Operands, leak.NamesWorkload)
+}
+
+func (in *invocation) workload() leak.Text {
+	return leak.OfWorkload(strings.Join(slices.Concat(in.Flags["--output"], in.Flags["--template"]), " "))
+}
+
+// unstagedSecrets returns the secrets in the tracked files that git diff would show.
+func (in *invocation) unstagedSecrets() (flows []flow) {
+	roots := in.namedReads()
+	if len(roots) == 0 {
+		roots = []Path{{Path: in.workspaceTop(), IsDir: true}}
+	}
+	files, scope := in.examined(), leak.Scope{IgnoreFiles: []string{leak.GitIgnore}, Globs: []string{"!.git"}}
+	for _, root := range roots {
+		if !root.IsDir {
+			continue
+		}
+		for _, name := range files.Below(root.Path, in.Dir.Path, scope) {
+			if text := files.Text(name); text.HasSecret() && files.Standing(name) == leak.Modified {
+				flows = append(flows, flow{in.spring(SecretFile, name), text.Shifted()})
+			}
+		}
+	}
+	return flows
 }
 
 func (in *invocation) printsComposeFile() bool {

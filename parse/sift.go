@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -83,7 +82,14 @@ func (in *invocation) isOnlyReader() bool {
 // showsFiles reports whether git prints files as they are.
 func (in *invocation) showsFiles() bool {
 	inRevision := slices.ContainsFunc(in.Operands, func(operand string) bool { return strings.Contains(operand, ":") })
-	return in.isSubcommand("grep", "blame", "annotate") || in.isSubcommand("show", "cat-file") && inRevision || in.hasFlag("--no-index")
+	return in.isSubcommand("grep", "blame", "annotate") || in.isSubcommand("show", "cat-file") && inRevision || in.hasFlag("--no-index") ||
+		in.showsChanges() && len(in.namedReads()) > 0
+}
+
+// showsChanges reports whether git prints the lines that differ.
+func (in *invocation) showsChanges() bool {
+	summary := in.hasFlag("--stat", "--shortstat", "--numstat", "--name-only", "--name-status", "--quiet", "--raw", "--summary", "--no-patch", "-s")
+	return in.isSubcommand("diff", "show") && !summary || in.isSubcommand("diff", "show", "log") && in.hasFlag("--patch")
 }
 
 func (in *invocation) isSubcommand(names ...string) bool {
@@ -104,13 +110,6 @@ func (in *invocation) filterCall() leak.Call {
 		call.Vague = call.Vague || !arg.Known() && !isPath[i] && !isPattern(arg)
 		if strings.HasPrefix(arg.Text, "-") && !strings.HasPrefix(arg.Text, "--") || arg.Is("--unrestricted") {
 			call.Unrestricted += strings.Count(arg.Text, "u")
-		}
-	}
-	// A spec reads -d= as an option with an empty value, which to cut and awk it is not.
-	for flag, spelled := range map[string]string{"--delimiter": "-d=", "--field-separator": "-F="} {
-		if slices.Equal(in.Flags[flag], []string{""}) && slices.Contains(in.Args, spelled) {
-			call.Flags = maps.Clone(call.Flags)
-			call.Flags[flag] = []string{"="}
 		}
 	}
 	for _, p := range in.namedReads() {

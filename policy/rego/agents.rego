@@ -37,7 +37,11 @@ directory_pattern := sprintf(`/\.(config/)?%s`, [any_of(names)])
 directory(path) if regex.match(sprintf("%s$", [directory_pattern]), lower(path.path))
 
 # Patterns are matched in lower case, since macOS ignores case in file names.
-loaded(path) if regex.match(sprintf("%s/%s(/|$)", [directory_pattern, any_of(folders)]), lower(path.path))
+loaded(path) if {
+	# In .pi, "agent" is the directory of settings and no folder of subagents.
+	name := replace(lower(path.path), "/.pi/agent/", "/.pi/")
+	regex.match(sprintf("%s/%s(/|$)", [directory_pattern, any_of(folders)]), name)
+}
 
 loaded(path) if regex.match(sprintf("%s/%s$", [directory_pattern, any_of(files)]), lower(path.path))
 

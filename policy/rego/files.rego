@@ -44,7 +44,18 @@ ask contains {"rule": "write.executed", "reason": reason} if {
 	some path in changed
 	paths.executed(path)
 	not empty_agent_folder(path)
+	not marks_agent_script(path)
 	reason := sprintf("changes %s, which other tools execute or obey", [paths.shown(path)])
+}
+
+# An agent runs a script because its settings name it. A git hook runs as soon as it is executable.
+marks_agent_script(path) if {
+	command.program == "chmod"
+	command.operands[0] in {"+x", "u+x", "a+x", "755"}
+	path.zone in {"workspace", "temp"}
+	regex.match(`/(scripts|skills)/`, path.relative)
+	not contains(lower(path.path), "/.git/")
+	agents.loaded(path)
 }
 
 empty_agent_folder(path) if {

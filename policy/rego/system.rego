@@ -98,6 +98,39 @@ ask contains {"rule": "packages.add", "reason": "installs or removes packages, w
 	"adds-packages" in command.effects
 }
 
+# What the request itself has put in a manifest is not yet declared.
+ask contains {"rule": "packages.add", "reason": reason, "grantable": false} if {
+	"installs-declared" in command.effects
+	some at, same in input.commands
+	same == command
+	some earlier in array.slice(input.commands, 0, at)
+	edits_as_text(earlier)
+	some path in earlier.writes
+	lists_packages(path, command.reads)
+	reason := sprintf("installs what this request writes into %s", [path.text])
+}
+
+edits_as_text(writer) if {
+	not writer.program in {"touch", "chmod", "git"}
+	every effect in writer.effects {
+		not effect in {"builds", "installs-declared", "adds-packages"}
+	}
+	not writer.family in {"toolchain", "package-manager", "node"}
+}
+
+lists_packages(path, _) if regex.match(manifests, path.path)
+
+lists_packages(path, reads) if {
+	some read in reads
+	read.path == path.path
+}
+
+manifests := concat("|", [
+	`/(package|composer|deno)\.json$|/(package-lock\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock)$`,
+	`/(requirements[^/]*\.(txt|in)|pyproject\.toml|Pipfile|setup\.(py|cfg)|environment\.ya?ml)$`,
+	`/(Gemfile|Podfile|Cargo\.toml|go\.mod|mix\.exs|pubspec\.yaml|Chart\.yaml|[^/]*\.(gemspec|[cf]sproj))$`,
+])
+
 # METADATA
 # description: "`pip --break-system-packages`."
 # custom:

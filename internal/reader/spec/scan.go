@@ -220,7 +220,7 @@ func (r *run) scanBundle(arg Arg) {
 		r.shade, r.unlisted = cmp.Or(r.unlisted, r.shade), nil
 		switch {
 		case o == nil && entry != nil && entry.needsValue() && rest != "":
-			r.recordUnlisted(name, arg, []Arg{arg.with(strings.TrimPrefix(rest, "="))})
+			r.recordUnlisted(name, arg, []Arg{arg.with(attachedValue(rest))})
 			return
 		case o == nil && rest != "":
 			r.keepUnlisted(flag{name: name, arg: arg, entry: entry})
@@ -228,13 +228,16 @@ func (r *run) scanBundle(arg Arg) {
 			r.recordUnlisted(name, arg, nil)
 		case rest != "" && (len(o.roles) > 0 || rest[0] == '='):
 			r.suspect(Arg{Text: text, Many: arg.Many, NotFlag: arg.NotFlag, Index: arg.Index})
-			r.record(o, arg, []Arg{arg.with(strings.TrimPrefix(rest, "="))})
+			r.record(o, arg, []Arg{arg.with(attachedValue(rest))})
 			return
 		default:
 			r.record(o, arg, nil)
 		}
 	}
 }
+
+// attachedValue returns the value that follows a letter. In cut -d= it is the sign itself.
+func attachedValue(rest string) string { return cmp.Or(strings.TrimPrefix(rest, "="), rest) }
 
 // scanOldStyle reads "tar czf out.tgz", where values follow in the letters' order.
 func (r *run) scanOldStyle(arg Arg) {

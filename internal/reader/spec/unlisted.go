@@ -2,8 +2,10 @@ package spec
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Words in the name of an unlisted option that tell what its value is for.
@@ -11,10 +13,17 @@ const (
 	outputWords = "o,out,output,outputs,outfile,outdir,outputfile,outputdir,dest,destination,to,log,logs,logfile,report,reports,dump,save," +
 		"write,export,cache,store,junit,junitxml,results,pidfile,tmpdir,temp,tmp,backup"
 	serverWords  = "server,endpoint,url,uri,registry,index,mirror,proxy,remote,repo,repository,source,api,apiserver,address,addr,host,hostname"
+	hostWords    = "server,endpoint,registry,mirror,proxy,apiserver,address,addr,host,hostname"
 	showWords    = "show,print,display,dump,with,include"
 	secretWords  = "secret,secrets,password,passwords,token,credentials,sensitive"
 	revealWords  = "reveal,decrypt,decrypted,unmask,unmasked,unredacted,showsecret,showsecrets"
 	patternWords = "exclude,ignore,skip,omit,grep,pattern,regex,regexp,match,filter,format,message,search,query"
+)
+
+// The forms of a server's address that have no scheme.
+var (
+	hostAndPort = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^@/]+@)?[\w-]+(\.[\w-]+)+:\d+(/.*)?$`) })
+	hostName    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^@/]+@)?[\w-]+(\.[\w-]+)+(/.*)?$`) })
 )
 
 // readUnlistedValues lists the files and servers that unlisted options may name, and the secrets that they may print.
@@ -35,7 +44,8 @@ func (r *run) readUnlistedValues() {
 			r.add(ReadsCredentials)
 		}
 		values := f.values
-		if f.next != nil && (len(f.name) > 2 || f.name == "-o" && r.does(Builds)) && r.isSpare(*f.next) {
+		// A letter is more often a switch, so its neighbour counts only where nothing else explains it.
+		if f.next != nil && (len(f.name) > 2 || r.does(Builds) || r.meaning.Operands == "") && r.isSpare(*f.next) {
 			values = []Arg{*f.next}
 		}
 		for _, value := range values {
@@ -45,6 +55,9 @@ func (r *run) readUnlistedValues() {
 				if says(serverWords) || f.values != nil && !r.does(ReadOnly) && !r.does(ChangesRepo) {
 					r.reach(value)
 				}
+			case says(serverWords) && hostAndPort().MatchString(value.Text),
+				says(hostWords) && hostName().MatchString(value.Text) && !r.exists(value.Text):
+				r.reach(value)
 			default:
 				r.mayTouch(value, says(outputWords) && !says(patternWords+",from"))
 			}

@@ -35,11 +35,13 @@ type Files struct {
 	texts map[string]Text
 	walks map[string][]string
 	bytes int
+	// indexes holds git's index for each repository.
+	indexes map[string][]byte
 }
 
 // NewFiles returns a Files for a user's home directory.
 func NewFiles(view *disk.View, home string) *Files {
-	return &Files{disk: view, home: home, texts: map[string]Text{}, walks: map[string][]string{}}
+	return &Files{disk: view, home: home, texts: map[string]Text{}, walks: map[string][]string{}, indexes: map[string][]byte{}}
 }
 
 // Text returns what a file holds. It is empty if that is too much, or is only source code.

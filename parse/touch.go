@@ -76,7 +76,7 @@ func (in *invocation) pathsOf(use spec.PathUse) []Path {
 		return nil
 	}
 	// Deleting, replacing or moving a link leaves its target alone.
-	followLast := use.Role != spec.Deletes && use.LinkTo == nil && (in.Program != "mv" || use.CopyOf != nil)
+	followLast := use.Role != spec.Deletes && use.LinkTo == nil && (in.reading.Edit != spec.EditMove || use.CopyOf != nil)
 	var paths []Path
 	if len(use.Named) == 0 {
 		paths = in.paths(v, followLast)
@@ -144,26 +144,26 @@ func (in *invocation) changeFiles(touched []touch) {
 const maxRemembered = 64
 
 func (in *invocation) edited(p Path) {
-	switch in.Program {
-	case "mkdir":
+	switch in.reading.Edit {
+	case spec.EditDirectory:
 		if p.Known && !p.Glob && in.hasOnlyFlags("--parents", "--verbose") {
 			in.madeDirectory(p.Path, in.hasFlag("--parents"))
 			return
 		}
 		in.written(p, func(*file) {})
-	case "mv":
+	case spec.EditMove:
 		in.removed(p)
-	case "chmod", "chown", "chgrp", "chattr", "setfacl":
+	case spec.EditPermissions:
 		in.protected = true
 		if p.IsDir {
 			in.removed(p) // as good as gone to cd
 		}
-	case "mkfifo", "mknod":
+	case spec.EditPipe:
 		in.fifos = mark(in.fifos, in.fileKey(p.Path))
 		in.written(p, func(f *file) { f.edited = true })
-	case "touch", "mktemp":
+	case spec.EditCreate:
 		in.written(p, func(*file) {})
-	case "tee":
+	case spec.EditInput:
 		texts, _ := in.input(0)
 		if fd, ok := descriptorIn(p.Path); ok {
 			in.emit(fd, texts...)

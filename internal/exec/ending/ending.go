@@ -2,6 +2,7 @@
 package ending
 
 import (
+	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -104,16 +105,15 @@ func Meaning(text string, commands []parse.Command, code int) string {
 	return meaningOfOne(last)
 }
 
+//go:embed exit1.txt
+var meaningsOfOne string
+
 func meaningOfOne(command parse.Command) string {
-	switch strings.Join(append([]string{command.Program}, command.Subcommand...), " ") {
-	case "grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "git grep", "pgrep":
-		return "no match"
-	case "diff", "cmp", "git diff":
-		return "the files differ"
-	case "test", "[", "[[":
-		return "the condition is false"
-	case "find":
-		return "some paths could not be searched"
+	name := strings.Join(append([]string{command.Program}, command.Subcommand...), " ")
+	for line := range strings.Lines(meaningsOfOne) {
+		if meaning, names, _ := strings.Cut(strings.TrimSpace(line), ": "); slices.Contains(strings.Split(names, ", "), name) {
+			return meaning
+		}
 	}
 	return ""
 }

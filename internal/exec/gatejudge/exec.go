@@ -1,6 +1,7 @@
 package gatejudge
 
 import (
+	_ "embed"
 	"path"
 	"slices"
 	"strings"
@@ -29,6 +30,17 @@ type Reading struct {
 	Executable string
 	Argv       []string
 }
+
+var (
+	// contextText has the starts of the NAME=value entries that say where a tool acts.
+	//go:embed context.txt
+	contextText string
+	// multiCallText names the programs that pick their behaviour by argv[0].
+	//go:embed multicall.txt
+	multiCallText string
+
+	contextPrefixes, multiCallPrograms = strings.Fields(contextText), strings.Fields(multiCallText)
+)
 
 // maxLoads is how deep the kernel follows interpreters of interpreters.
 const maxLoads = 5
@@ -65,8 +77,7 @@ func contextOf(stopped *gate.Exec) ([]string, error) {
 // isContext leaves out the rest of the environment, which could move the
 // zones: a build must not make /etc count as temp by setting TMPDIR.
 func isContext(entry string) bool {
-	return slices.ContainsFunc([]string{"GIT_DIR=", "GIT_WORK_TREE=", "KUBE", "AWS_PROFILE=", "AWS_DEFAULT_PROFILE=", "CLOUDSDK_", "DOCKER_HOST=", "PGHOST="},
-		func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	return slices.ContainsFunc(contextPrefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 }
 
 // names returns paths whose bases are the names that a file runs under. That
@@ -91,7 +102,7 @@ func names(named, file string, argv []string) []string {
 }
 
 func isMultiCall(name string) bool {
-	return slices.Contains([]string{"busybox", "toybox", "coreutils", "rustup", "mise", "volta-shim", "aqua-proxy", "snap", "ccache"}, name)
+	return slices.Contains(multiCallPrograms, name)
 }
 
 func isGit(name string) bool { return name == "git" || strings.HasPrefix(name, "git-") }

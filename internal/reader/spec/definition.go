@@ -9,7 +9,7 @@ import (
 )
 
 // sectionKeys are suggested for a key that is mistyped.
-const sectionKeys = "effects operands default paths prints language reader prefix family like syntax options help context " +
+const sectionKeys = "effects operands default paths prints edit language reader prefix family like syntax options help context " +
 	"helpers commands when always examples if add"
 
 // definition is the content of a section. docs/specs.md describes each key.
@@ -39,6 +39,7 @@ type meaning struct {
 	Default  string `toml:"default"`
 	Paths    string `toml:"paths"`
 	Prints   string `toml:"prints"`
+	Edit     string `toml:"edit"`
 	Language string `toml:"language"`
 	Reader   string `toml:"reader"`
 	Prefix   string `toml:"prefix"`
@@ -86,6 +87,7 @@ func (m *meaning) overlay(other meaning) {
 	replace(&m.Default, other.Default)
 	replace(&m.Paths, other.Paths)
 	replace(&m.Prints, other.Prints)
+	replace(&m.Edit, other.Edit)
 	replace(&m.Language, other.Language)
 	replace(&m.Reader, other.Reader)
 	replace(&m.Prefix, other.Prefix)
@@ -138,6 +140,9 @@ func (m *meaning) check() error {
 	}
 	if !slices.Contains([]string{"", "word", "names", "filters", "below"}, set.Prints) {
 		return unknownWord("kind of output", set.Prints)
+	}
+	if !slices.Contains([]Edit{"", EditDirectory, EditMove, EditPermissions, EditPipe, EditCreate, EditInput}, Edit(set.Edit)) {
+		return unknownWord("kind of edit", set.Edit)
 	}
 	if strings.Count(set.Operands, "...") > 1 {
 		return keyError{set.Operands, errors.New(`operands: only one role can end in "..."`)}

@@ -84,6 +84,7 @@ func (s *Set) readWith(call Call, depth int, choices []int) *run {
 	r.scan()
 	r.settleFlags()
 	r.interpret()
+	r.Edit = Edit(r.meaning.Edit)
 	return r
 }
 

@@ -78,6 +78,8 @@ type Reading struct {
 	Code     *Code
 	Unknowns []Unknown
 	Context  Context
+	// Edit says what becomes of the paths that it writes. Empty is any change.
+	Edit Edit
 	// Prints says what standard output holds, where a spec can tell.
 	Prints Output
 	// Expands names the variables whose values the program prints or uses.
@@ -93,6 +95,19 @@ type Reading struct {
 	// Workspaces selects the packages in which the commands that it starts run.
 	Workspaces []string
 }
+
+// Edit is a kind of change whose outcome later commands can count on.
+type Edit string
+
+// The kinds of edit.
+const (
+	EditDirectory   Edit = "directory"   // makes a directory
+	EditMove        Edit = "move"        // takes the path away, unless it is the destination
+	EditPermissions Edit = "permissions" // leaves the content alone
+	EditPipe        Edit = "pipe"        // makes a named pipe
+	EditCreate      Edit = "create"      // makes an empty file, or leaves the content alone
+	EditInput       Edit = "input"       // writes its standard input there
+)
 
 // Role is what a program does with a path.
 type Role string

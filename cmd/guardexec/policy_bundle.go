@@ -138,7 +138,7 @@ func (a *app) publishBundle(ctx context.Context, path string) error {
 	}
 	a.printLine("Published %s.", path)
 	if settings.Policy.Follow {
-		_, err = bundle.Keeper{Config: settings}.Fetch(ctx)
+		_, err = bundle.Updater{Config: settings}.Fetch(ctx)
 	}
 	return err
 }
@@ -152,7 +152,7 @@ func (a *app) bundleStatus(ctx context.Context) error {
 		a.printLine("This machine takes no bundle: neither policy.bundle nor policy.follow is set.")
 		return nil
 	}
-	state, troubles, err := bundle.Keeper{Config: settings}.Status(ctx)
+	state, troubles, err := bundle.Updater{Config: settings}.Status(ctx)
 	if err != nil {
 		return err
 	}

@@ -30,17 +30,17 @@ const (
 // Task takes in the answers to this machine's requests while no command waits
 // for them, so that each is recorded when it happens and a grant holds at once.
 func Task() service.Task {
-	return service.Task{Name: "answers", Run: func(ctx context.Context, host *service.Host) error {
-		if !service.Requester.Configured(host.Config.NATS) {
+	return service.Task{Name: "answers", Run: func(ctx context.Context, instance *service.Instance) error {
+		if !service.Requester.Configured(instance.Config.NATS) {
 			return nil
 		}
-		conn, err := host.Connect(ctx, service.Requester)
+		conn, err := instance.Connect(ctx, service.Requester)
 		if err != nil {
 			return err
 		}
-		c := &collector{Requests: Requests{Config: host.Config}, conn: conn, log: host.Log, due: map[string]time.Time{}}
+		c := &collector{Requests: Requests{Config: instance.Config}, conn: conn, log: instance.Log, due: map[string]time.Time{}}
 		c.closed.ledger = c.ledger()
-		host.StayWhile(c.waiting.Load)
+		instance.StayWhile(c.waiting.Load)
 		return c.run(ctx)
 	}}
 }

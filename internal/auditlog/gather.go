@@ -34,12 +34,12 @@ type gatherer struct {
 	settings *config.Config
 }
 
-func gather(ctx context.Context, host *service.Host) error {
-	settings := host.Config
+func gather(ctx context.Context, instance *service.Instance) error {
+	settings := instance.Config
 	if !mayGather(settings) {
 		return nil
 	}
-	conn, err := host.Connect(ctx, service.Broker)
+	conn, err := instance.Connect(ctx, service.Broker)
 	if err != nil {
 		return err
 	}

@@ -29,8 +29,8 @@ func Tasks() []service.Task {
 
 // shipper follows the log from inside the service.
 type shipper struct {
-	host *service.Host
-	conn *nats.Conn
+	instance *service.Instance
+	conn     *nats.Conn
 	// seen is the newest file as it was when all of it had been shipped.
 	seen            os.FileInfo
 	shipped, signed audit.Checkpoint
@@ -41,13 +41,13 @@ type shipper struct {
 
 // keepShipping does its own retrying, since a task that has returned no longer
 // keeps the service from leaving with records unshipped.
-func keepShipping(ctx context.Context, host *service.Host) error {
-	if !service.Requester.Configured(host.Config.NATS) {
+func keepShipping(ctx context.Context, instance *service.Instance) error {
+	if !service.Requester.Configured(instance.Config.NATS) {
 		return nil
 	}
-	s := &shipper{host: host}
-	host.StayWhile(func() bool { return host.Config.NATS.External() && s.behind.Load() > 0 })
-	host.Export(service.Metric{
+	s := &shipper{instance: instance}
+	instance.StayWhile(func() bool { return instance.Config.NATS.External() && s.behind.Load() > 0 })
+	instance.Export(service.Metric{
 		Name: "guardexec_audit_unshipped_records", Help: "Records of this machine that the stream lacks.",
 		Value: func() float64 { return float64(s.behind.Load()) },
 	})
@@ -57,7 +57,7 @@ func keepShipping(ctx context.Context, host *service.Host) error {
 		if err := s.step(ctx); err != nil && ctx.Err() == nil {
 			if pause = retryInterval; err.Error() != reported {
 				reported = err.Error()
-				host.Log.Warn("cannot ship audit records, and will keep trying", "error", err)
+				instance.Log.Warn("cannot ship audit records, and will keep trying", "error", err)
 			}
 		}
 		select {
@@ -69,7 +69,7 @@ func keepShipping(ctx context.Context, host *service.Host) error {
 }
 
 func (s *shipper) step(ctx context.Context) error {
-	log := Log(s.host.Config)
+	log := Log(s.instance.Config)
 	if file, _ := os.Stat(log.Path()); file != nil && (!os.SameFile(file, s.seen) || file.Size() != s.seen.Size()) {
 		if err := s.catchUp(ctx, log); err != nil {
 			return err
@@ -79,7 +79,7 @@ func (s *shipper) step(ctx context.Context) error {
 	if s.signed == s.shipped || time.Since(s.signedAt) < checkpointInterval {
 		return nil
 	}
-	if err := PublishCheckpoint(s.conn, s.host.Config, s.shipped); err != nil {
+	if err := PublishCheckpoint(s.conn, s.instance.Config, s.shipped); err != nil {
 		return err
 	}
 	s.signed, s.signedAt = s.shipped, time.Now()
@@ -91,7 +91,7 @@ func (s *shipper) catchUp(ctx context.Context, log *audit.Log) error {
 	if err != nil || head.Seq == 0 {
 		return err
 	}
-	known, err := loadCursor(s.host.Config)
+	known, err := loadCursor(s.instance.Config)
 	if err != nil {
 		return err
 	}
@@ -100,11 +100,11 @@ func (s *shipper) catchUp(ctx context.Context, log *audit.Log) error {
 	}
 	s.behind.Store(head.Seq - min(head.Seq, known.Seq))
 	if s.conn == nil || s.conn.IsClosed() {
-		if s.conn, err = s.host.Connect(ctx, service.Requester, failWhileDisconnected()); err != nil {
+		if s.conn, err = s.instance.Connect(ctx, service.Requester, failWhileDisconnected()); err != nil {
 			return err
 		}
 	}
-	if err := ship(ctx, s.conn, s.host.Config, head); err != nil {
+	if err := ship(ctx, s.conn, s.instance.Config, head); err != nil {
 		return err
 	}
 	s.shipped = head

@@ -13,27 +13,27 @@ type running struct{ serverapi.Server }
 
 // startEmbedded starts NATS on the configured port. Without one it takes the
 // port of last time if that is free, so that other programs can reconnect.
-func (h *Host) startEmbedded(lastPort int) (*running, error) {
-	door, err := newDoorman(filesOf(h.Config), h.touch)
+func (in *Instance) startEmbedded(lastPort int) (*running, error) {
+	door, err := newDoorman(filesOf(in.Config), in.touch)
 	if err != nil {
 		return nil, err
 	}
-	if port := h.Config.Service.Port; port != 0 {
-		return h.listen(port, door)
+	if port := in.Config.Service.Port; port != 0 {
+		return in.listen(port, door)
 	}
 	if lastPort != 0 {
-		if embedded, err := h.listen(lastPort, door); err == nil {
+		if embedded, err := in.listen(lastPort, door); err == nil {
 			return embedded, nil
 		}
 	}
-	return h.listen(0, door)
+	return in.listen(0, door)
 }
 
-func (h *Host) listen(port int, door *doorman) (*running, error) {
-	embedded, err := h.startNATS(serverapi.Options{
-		Host: loopback, Port: port, StoreDir: string(filesOf(h.Config)),
+func (in *Instance) listen(port int, door *doorman) (*running, error) {
+	embedded, err := in.startNATS(serverapi.Options{
+		Host: loopback, Port: port, StoreDir: string(filesOf(in.Config)),
 		AuthTimeout: connectDeadline, StartTimeout: startDeadline,
-		SignIn: door.signIn, Log: h.Log, WriteFailed: func() { h.storeFailed.Store(true) },
+		SignIn: door.signIn, Log: in.Log, WriteFailed: func() { in.storeFailed.Store(true) },
 	})
 	if err != nil {
 		return nil, err
@@ -54,25 +54,25 @@ const renewalPause = 10 * time.Second
 
 // renewEmbedded restarts the server once its disk takes writes again: after one
 // failed write, JetStream refuses all others. Tasks and clients reconnect.
-func (h *Host) renewEmbedded(endpoint *Endpoint) {
-	files := filesOf(h.Config)
-	if !h.storeFailed.Load() || time.Since(h.renewed) < renewalPause || statefile.CheckRoom(string(files)) != nil {
+func (in *Instance) renewEmbedded(endpoint *Endpoint) {
+	files := filesOf(in.Config)
+	if !in.storeFailed.Load() || time.Since(in.renewed) < renewalPause || statefile.CheckRoom(string(files)) != nil {
 		return
 	}
-	h.Log.Info("restarting the embedded NATS, since a write failed and there is room again")
-	h.renewed, endpoint.Ready = time.Now(), false
+	in.Log.Info("restarting the embedded NATS, since a write failed and there is room again")
+	in.renewed, endpoint.Ready = time.Now(), false
 	_ = files.writeEndpoint(endpoint) // it only spares callers a failed connection
-	h.stopEmbedded()
-	h.storeFailed.Store(false)
-	embedded, err := h.startEmbedded(endpoint.Port)
+	in.stopEmbedded()
+	in.storeFailed.Store(false)
+	embedded, err := in.startEmbedded(endpoint.Port)
 	if err == nil {
-		h.embedded.Store(embedded)
+		in.embedded.Store(embedded)
 		endpoint.URL, endpoint.Port, endpoint.Ready = embedded.ClientURL(), portOf(embedded), true
 		err = files.writeEndpoint(endpoint)
 	}
 	if err != nil {
-		h.storeFailed.Store(true)
-		h.Log.Error("the embedded NATS did not restart, and will be tried again", "error", err)
+		in.storeFailed.Store(true)
+		in.Log.Error("the embedded NATS did not restart, and will be tried again", "error", err)
 	}
 }
 

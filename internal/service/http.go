@@ -16,19 +16,19 @@ import (
 )
 
 // serveHTTP offers health and metrics, and returns the address that it got.
-func (h *Host) serveHTTP(address string) (bound string, stop func(), err error) {
+func (in *Instance) serveHTTP(address string) (bound string, stop func(), err error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return "", nil, fmt.Errorf("serving health and metrics: %w", err)
 	}
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", h.serveHealth)
-	routes.HandleFunc("GET /metrics", h.serveMetrics)
+	routes.HandleFunc("GET /healthz", in.serveHealth)
+	routes.HandleFunc("GET /metrics", in.serveMetrics)
 	const deadline = 10 * time.Second
 	server := &http.Server{Handler: routes, ReadTimeout: deadline, WriteTimeout: deadline, IdleTimeout: time.Minute}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			h.Log.Error("health and metrics are no longer served", "error", err)
+			in.Log.Error("health and metrics are no longer served", "error", err)
 		}
 	}()
 	return listener.Addr().String(), func() { _ = server.Close() }, nil

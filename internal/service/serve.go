@@ -34,13 +34,13 @@ type Options struct {
 // started by itself.
 func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 	files := filesOf(cfg)
-	host := &Host{
+	instance := &Instance{
 		Config:   cfg,
 		Log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		OnDemand: options.onDemand,
 		shared:   &shared{startNATS: options.NATS, tasks: map[string]*taskState{}, lastActive: time.Now()},
 	}
-	endpoint, unlock, err := host.claim(ctx, options.Node)
+	endpoint, unlock, err := instance.claim(ctx, options.Node)
 	if err != nil {
 		return err
 	}
@@ -48,17 +48,17 @@ func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 	if cfg.NATS.External() {
 		endpoint.URL, endpoint.Port = cfg.NATS.Servers(), 0
 	} else {
-		embedded, err := host.startEmbedded(endpoint.Port)
+		embedded, err := instance.startEmbedded(endpoint.Port)
 		if err != nil {
 			return err
 		}
-		host.embedded.Store(embedded)
-		defer host.stopEmbedded()
+		instance.embedded.Store(embedded)
+		defer instance.stopEmbedded()
 		endpoint.URL, endpoint.Port = embedded.ClientURL(), portOf(embedded)
 	}
 	if address := cmp.Or(options.HTTP, cfg.Service.HTTP); address != "" {
 		var stopHTTP func()
-		if endpoint.HTTP, stopHTTP, err = host.serveHTTP(address); err != nil {
+		if endpoint.HTTP, stopHTTP, err = instance.serveHTTP(address); err != nil {
 			return err
 		}
 		defer stopHTTP()
@@ -69,27 +69,27 @@ func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 	defer tasks.Wait()
 	defer cancel()
 	for _, task := range options.Tasks {
-		tasks.Go(func() { host.supervise(ctx, task) })
+		tasks.Go(func() { instance.supervise(ctx, task) })
 	}
 	endpoint.Ready = true
 	if err := files.writeEndpoint(endpoint); err != nil {
 		return err
 	}
-	host.Log.Info("serving", "pid", endpoint.PID, "version", endpoint.Build.Version, "nats", endpoint.URL, "http", endpoint.HTTP)
-	host.Log.Info("leaving", "because", host.stay(ctx, endpoint))
+	instance.Log.Info("serving", "pid", endpoint.PID, "version", endpoint.Build.Version, "nats", endpoint.URL, "http", endpoint.HTTP)
+	instance.Log.Info("leaving", "because", instance.stay(ctx, endpoint))
 	return nil
 }
 
 // claim makes this process the service of its home, though not yet a ready one.
-func (h *Host) claim(ctx context.Context, node string) (*Endpoint, func(), error) {
-	files := filesOf(h.Config)
-	if !h.OnDemand { // otherwise the process that spawned this one holds the lock
+func (in *Instance) claim(ctx context.Context, node string) (*Endpoint, func(), error) {
+	files := filesOf(in.Config)
+	if !in.OnDemand { // otherwise the process that spawned this one holds the lock
 		unlock, err := statefile.Lock(ctx, files.startLock(), startDeadline)
 		if err != nil {
 			return nil, nil, err
 		}
 		defer unlock()
-		if err := takeOver(ctx, h.Config); err != nil {
+		if err := takeOver(ctx, in.Config); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -105,7 +105,7 @@ func (h *Host) claim(ctx context.Context, node string) (*Endpoint, func(), error
 	}
 	endpoint := &Endpoint{
 		Version: formatVersion, PID: os.Getpid(), Birth: birthOf(os.Getpid()), Port: last.Port,
-		Build: thisBuild(), Started: time.Now().UTC(), OnDemand: h.OnDemand, Node: node, Settings: settingsDigest(h.Config),
+		Build: thisBuild(), Started: time.Now().UTC(), OnDemand: in.OnDemand, Node: node, Settings: settingsDigest(in.Config),
 	}
 	if err := files.writeEndpoint(endpoint); err != nil {
 		unlock()
@@ -130,8 +130,8 @@ func takeOver(ctx context.Context, cfg *config.Config) error {
 }
 
 // stay returns, with the reason, when the service should end.
-func (h *Host) stay(ctx context.Context, endpoint *Endpoint) string {
-	files, idle := filesOf(h.Config), time.Duration(h.Config.Service.Idle)
+func (in *Instance) stay(ctx context.Context, endpoint *Endpoint) string {
+	files, idle := filesOf(in.Config), time.Duration(in.Config.Service.Idle)
 	lock, _ := os.Stat(files.lifeLock()) // a missing lock is noticed below
 	ticker := time.NewTicker(min(time.Second, max(idle/4, 10*time.Millisecond)))
 	defer ticker.Stop()
@@ -146,8 +146,8 @@ func (h *Host) stay(ctx context.Context, endpoint *Endpoint) string {
 		if now, err := os.Stat(files.lifeLock()); err != nil || !os.SameFile(lock, now) {
 			return "its state directory is gone"
 		}
-		h.renewEmbedded(endpoint)
-		if h.OnDemand && h.idleFor() >= idle {
+		in.renewEmbedded(endpoint)
+		if in.OnDemand && in.idleFor() >= idle {
 			return "it is idle"
 		}
 	}

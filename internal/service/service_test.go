@@ -283,14 +283,14 @@ func TestRolesCannotUseEachOthersSubjects(t *testing.T) {
 func TestAFailingTaskIsRunAgainAndShowsInHealth(t *testing.T) {
 	t.Parallel()
 	mended := make(chan struct{})
-	task := Task{Name: "flaky", Run: func(ctx context.Context, host *Host) error {
+	task := Task{Name: "flaky", Run: func(ctx context.Context, instance *Instance) error {
 		select {
 		case <-mended:
 		default:
 			panic("not yet")
 		}
-		must(host.Connect(ctx, Broker))
-		host.Export(Metric{Name: "guardexec_things_total", Help: "Things.", Value: func() float64 { return 3 }})
+		must(instance.Connect(ctx, Broker))
+		instance.Export(Metric{Name: "guardexec_things_total", Help: "Things.", Value: func() float64 { return 3 }})
 		<-ctx.Done()
 		return nil
 	}}

@@ -20,12 +20,12 @@ type Task struct {
 	Name string
 	// Run works until ctx ends. If it returns an error or panics, it is run
 	// again after a pause; if it returns nil, it is done.
-	Run func(ctx context.Context, host *Host) error
+	Run func(ctx context.Context, instance *Instance) error
 }
 
-// Host is the service, as a task sees it. Whatever a task opens or registers
+// Instance is the service, as a task sees it. Whatever a task opens or registers
 // through it lasts until that task's Run returns.
-type Host struct {
+type Instance struct {
 	// Config is the configuration as it was when the service started.
 	Config *config.Config
 	Log    *slog.Logger
@@ -70,53 +70,53 @@ type Metric struct {
 
 // Connect signs in to NATS in a role. Unlike a connection from outside, it does
 // not keep the service from being idle.
-func (h *Host) Connect(ctx context.Context, role Role, options ...nats.Option) (*nats.Conn, error) {
+func (in *Instance) Connect(ctx context.Context, role Role, options ...nats.Option) (*nats.Conn, error) {
 	options = append([]nats.Option{nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-		h.Log.Warn("NATS reports a problem", "role", role, "error", err)
+		in.Log.Warn("NATS reports a problem", "role", role, "error", err)
 	})}, options...)
-	conn, err := h.connect(ctx, role, options)
+	conn, err := in.connect(ctx, role, options)
 	if err != nil {
 		return nil, err
 	}
-	h.update(func(task *taskState) { task.conns = append(slices.DeleteFunc(task.conns, (*nats.Conn).IsClosed), conn) })
+	in.update(func(task *taskState) { task.conns = append(slices.DeleteFunc(task.conns, (*nats.Conn).IsClosed), conn) })
 	return conn, nil
 }
 
-func (h *Host) connect(ctx context.Context, role Role, extra []nats.Option) (*nats.Conn, error) {
-	if h.embedded.Load() == nil {
-		return connectExternal(ctx, h.Config.NATS, role, extra)
+func (in *Instance) connect(ctx context.Context, role Role, extra []nats.Option) (*nats.Conn, error) {
+	if in.embedded.Load() == nil {
+		return connectExternal(ctx, in.Config.NATS, role, extra)
 	}
-	options, err := clientOptions(role, config.Login{NKey: config.Path(filesOf(h.Config).login(role))})
+	options, err := clientOptions(role, config.Login{NKey: config.Path(filesOf(in.Config).login(role))})
 	if err != nil {
 		return nil, err
 	}
-	options = append(options, nats.InProcessServer(h.shared), nats.ReconnectWait(50*time.Millisecond))
-	return dial(ctx, h.embedded.Load().ClientURL(), append(options, extra...))
+	options = append(options, nats.InProcessServer(in.shared), nats.ReconnectWait(50*time.Millisecond))
+	return dial(ctx, in.embedded.Load().ClientURL(), append(options, extra...))
 }
 
 // StayWhile keeps the service from leaving for as long as busy reports true.
 // It is asked about once a second.
-func (h *Host) StayWhile(busy func() bool) {
-	h.update(func(task *taskState) { task.busy = append(task.busy, busy) })
+func (in *Instance) StayWhile(busy func() bool) {
+	in.update(func(task *taskState) { task.busy = append(task.busy, busy) })
 }
 
 // Check adds a test to the health endpoint.
-func (h *Host) Check(healthy func(context.Context) error) {
-	h.update(func(task *taskState) { task.checks = append(task.checks, healthy) })
+func (in *Instance) Check(healthy func(context.Context) error) {
+	in.update(func(task *taskState) { task.checks = append(task.checks, healthy) })
 }
 
 // Export adds series to the metrics endpoint.
-func (h *Host) Export(metrics ...Metric) {
-	h.update(func(task *taskState) { task.metrics = append(task.metrics, metrics...) })
+func (in *Instance) Export(metrics ...Metric) {
+	in.update(func(task *taskState) { task.metrics = append(task.metrics, metrics...) })
 }
 
-func (h *Host) update(change func(*taskState)) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.tasks[h.task] == nil {
-		h.tasks[h.task] = &taskState{}
+func (in *Instance) update(change func(*taskState)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.tasks[in.task] == nil {
+		in.tasks[in.task] = &taskState{}
 	}
-	change(h.tasks[h.task])
+	change(in.tasks[in.task])
 }
 
 // snapshot copies the tasks' state, so that their callbacks run without the lock.
@@ -133,10 +133,10 @@ func (s *shared) snapshot() map[string]taskState {
 }
 
 // supervise runs a task until it is done or the service ends.
-func (h *Host) supervise(ctx context.Context, task Task) {
+func (in *Instance) supervise(ctx context.Context, task Task) {
 	const shortestPause, longestPause = 100 * time.Millisecond, 5 * time.Second
-	own := *h
-	own.task, own.Log = task.Name, h.Log.With("task", task.Name)
+	own := *in
+	own.task, own.Log = task.Name, in.Log.With("task", task.Name)
 	var reported string
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		err := own.attempt(ctx, task)
@@ -155,7 +155,7 @@ func (h *Host) supervise(ctx context.Context, task Task) {
 	}
 }
 
-func (h *Host) attempt(ctx context.Context, task Task) (err error) {
+func (in *Instance) attempt(ctx context.Context, task Task) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
 		cancel()
@@ -163,11 +163,11 @@ func (h *Host) attempt(ctx context.Context, task Task) (err error) {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 		var conns []*nats.Conn
-		h.update(func(state *taskState) { conns, *state = state.conns, taskState{failure: err} })
+		in.update(func(state *taskState) { conns, *state = state.conns, taskState{failure: err} })
 		for _, conn := range conns {
 			conn.Close()
 		}
 	}()
-	h.update(func(state *taskState) { state.failure = nil })
-	return task.Run(ctx, h)
+	in.update(func(state *taskState) { state.failure = nil })
+	return task.Run(ctx, in)
 }

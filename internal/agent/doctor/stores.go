@@ -25,7 +25,7 @@ func (d *doctor) bundle(ctx context.Context) {
 	if !d.settings.Policy.Bundled() {
 		return
 	}
-	switch state, troubles, err := (bundle.Keeper{Config: d.settings}).Status(ctx); {
+	switch state, troubles, err := (bundle.Updater{Config: d.settings}).Status(ctx); {
 	case err != nil:
 		d.report(name, err, "")
 	case state.Bundle == nil:

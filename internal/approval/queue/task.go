@@ -20,16 +20,16 @@ import (
 // Task is the broker as a part of the service.
 func Task() service.Task { return service.Task{Name: "broker", Run: run} }
 
-func run(ctx context.Context, host *service.Host) error {
-	cfg := host.Config
+func run(ctx context.Context, instance *service.Instance) error {
+	cfg := instance.Config
 	if cfg.NATS.External() && (!cfg.Service.Broker || !service.Broker.Configured(cfg.NATS)) {
 		return nil
 	}
-	conn, err := host.Connect(ctx, service.Broker)
+	conn, err := instance.Connect(ctx, service.Broker)
 	if err != nil {
 		return err
 	}
-	if cfg.NATS.External() && host.OnDemand {
+	if cfg.NATS.External() && instance.OnDemand {
 		standBy(ctx, conn)
 	}
 	opened := func() {}
@@ -41,7 +41,7 @@ func run(ctx context.Context, host *service.Host) error {
 	}
 	queue, err := Open(ctx, conn, Options{
 		Replicas: cfg.NATS.Replicas,
-		Log:      host.Log,
+		Log:      instance.Log,
 		Trust: func() (broker.Roster, []string, error) {
 			current, err := config.Load(cfg.Dirs)
 			if err != nil {
@@ -55,9 +55,9 @@ func run(ctx context.Context, host *service.Host) error {
 		return err
 	}
 	// Nothing but a running broker erases a request on time.
-	host.StayWhile(func() bool { return queue.index.size() > 0 })
-	host.Check(queue.index.refresh)
-	host.Export(queue.metrics()...)
+	instance.StayWhile(func() bool { return queue.index.size() > 0 })
+	instance.Check(queue.index.refresh)
+	instance.Export(queue.metrics()...)
 	return queue.Serve(ctx)
 }
 

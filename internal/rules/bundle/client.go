@@ -53,25 +53,25 @@ func Publish(ctx context.Context, settings *config.Config, packed []byte) error 
 }
 
 // Fetch asks NATS for the newest bundle now, and takes it if it is good.
-func (k Keeper) Fetch(ctx context.Context) (changed bool, err error) {
+func (u Updater) Fetch(ctx context.Context) (changed bool, err error) {
 	brief, cancel := context.WithTimeout(ctx, fetchDeadline)
 	defer cancel()
-	conn, err := service.ConnectIfRunning(brief, k.Config, service.Requester)
+	conn, err := service.ConnectIfRunning(brief, u.Config, service.Requester)
 	if err != nil {
 		return false, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	defer conn.Close()
-	return k.fetchOver(ctx, conn)
+	return u.fetchOver(ctx, conn)
 }
 
-func (k Keeper) fetchOver(ctx context.Context, conn *nats.Conn) (changed bool, err error) {
+func (u Updater) fetchOver(ctx context.Context, conn *nats.Conn) (changed bool, err error) {
 	brief, cancel := context.WithTimeout(ctx, fetchDeadline)
 	defer cancel()
 	packed, err := request(brief, conn, subjectGet, nil)
 	if err != nil {
 		return false, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	return k.offer(ctx, FromNATS, packed, nil)
+	return u.offer(ctx, FromNATS, packed, nil)
 }
 
 func request(ctx context.Context, conn *nats.Conn, subject string, data []byte) ([]byte, error) {

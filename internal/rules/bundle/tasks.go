@@ -31,11 +31,11 @@ func Tasks() []service.Task {
 }
 
 // watchFile keeps the approvers current on a broker, where no command may ever be judged.
-func watchFile(ctx context.Context, host *service.Host) error {
+func watchFile(ctx context.Context, instance *service.Instance) error {
 	for {
 		// A broken configuration is reported by whatever else needs it.
-		if settings, err := config.Load(host.Config.Dirs); err == nil {
-			if _, err := (Keeper{Config: settings}).readFile(ctx); err != nil {
+		if settings, err := config.Load(instance.Config.Dirs); err == nil {
+			if _, err := (Updater{Config: settings}).readFile(ctx); err != nil {
 				return err
 			}
 		}
@@ -47,11 +47,11 @@ func watchFile(ctx context.Context, host *service.Host) error {
 	}
 }
 
-func follow(ctx context.Context, host *service.Host) error {
-	if !host.Config.Policy.Follow || !service.Requester.Configured(host.Config.NATS) {
+func follow(ctx context.Context, instance *service.Instance) error {
+	if !instance.Config.Policy.Follow || !service.Requester.Configured(instance.Config.NATS) {
 		return nil
 	}
-	conn, err := host.Connect(ctx, service.Requester)
+	conn, err := instance.Connect(ctx, service.Requester)
 	if err != nil {
 		return err
 	}
@@ -60,11 +60,11 @@ func follow(ctx context.Context, host *service.Host) error {
 		return err
 	}
 	for {
-		settings, err := config.Load(host.Config.Dirs)
+		settings, err := config.Load(instance.Config.Dirs)
 		if err != nil {
 			return err
 		}
-		if _, err := (Keeper{Config: settings}).fetchOver(ctx, conn); err != nil && !errors.Is(err, ErrUnavailable) {
+		if _, err := (Updater{Config: settings}).fetchOver(ctx, conn); err != nil && !errors.Is(err, ErrUnavailable) {
 			return err
 		}
 		// An announcement can be lost, so the bundle is also asked for regularly.
@@ -80,20 +80,20 @@ func follow(ctx context.Context, host *service.Host) error {
 // store answers for the newest bundle. Machines do not rely on its checks; they
 // keep a bad bundle from taking the place of a good one.
 type store struct {
-	conn *nats.Conn
-	host *service.Host
+	conn     *nats.Conn
+	instance *service.Instance
 }
 
-func serve(ctx context.Context, host *service.Host) error {
-	settings := host.Config
+func serve(ctx context.Context, instance *service.Instance) error {
+	settings := instance.Config
 	if settings.NATS.External() && (len(settings.Policy.Keys) == 0 || !settings.Service.Broker || !service.Broker.Configured(settings.NATS)) {
 		return nil
 	}
-	conn, err := host.Connect(ctx, service.Broker)
+	conn, err := instance.Connect(ctx, service.Broker)
 	if err != nil {
 		return err
 	}
-	s := store{conn, host}
+	s := store{conn, instance}
 	for subject, handle := range map[string]func(context.Context, []byte) ([]byte, error){subjectPublish: s.put, subjectGet: s.get} {
 		if _, err := conn.QueueSubscribe(subject, queueGroup, func(message *nats.Msg) { answer(ctx, message, handle) }); err != nil {
 			return err
@@ -136,7 +136,7 @@ func (s store) get(ctx context.Context, _ []byte) ([]byte, error) {
 }
 
 func (s store) put(ctx context.Context, packed []byte) ([]byte, error) {
-	settings, err := config.Load(s.host.Config.Dirs)
+	settings, err := config.Load(s.instance.Config.Dirs)
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ func (s store) current(ctx context.Context, keys []PublicKey) (jetstream.KeyValu
 	if err != nil {
 		return nil, nil, 0, err
 	}
-	bucket, err := js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, Replicas: s.host.Config.NATS.Replicas})
+	bucket, err := js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, Replicas: s.instance.Config.NATS.Replicas})
 	if err != nil {
 		return nil, nil, 0, err
 	}

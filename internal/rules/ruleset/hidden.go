@@ -8,22 +8,21 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
-// copyKeepers are the hidden names under which other tools keep copies of a
+// copyNames are the hidden names under which other tools keep copies of a
 // layer's files: version control, editors, macOS, snapshots and Kubernetes volumes.
-var copyKeepers = []string{".git", ".hg", ".jj", ".svn", ".history", ".#*", "._*", ".snapshot", ".zfs", "..*"}
+var copyNames = []string{".git", ".hg", ".jj", ".svn", ".history", ".#*", "._*", ".snapshot", ".zfs", "..*"}
 
 var ourPackage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*package\s+` + root + `\b`) })
 
 // checkHidden refuses rules at or below a hidden name, which is never loaded.
 // The Rego of other tools, such as a linter's, may lie there.
 func (r *reader) checkHidden(path string, depth int) error {
-	keepsCopies := func(pattern string) bool {
-		matches, _ := filepath.Match(pattern, filepath.Base(path)) // the patterns are valid
-		return matches
-	}
-	if depth > maxDepth || slices.ContainsFunc(copyKeepers, keepsCopies) {
+	keepsCopies := func(pattern string) bool { return glob.Match(pattern, filepath.Base(path)) }
+	if depth > maxDepth || slices.ContainsFunc(copyNames, keepsCopies) {
 		return nil
 	}
 	if strings.HasSuffix(path, ".rego") {

@@ -20,14 +20,14 @@ const socketName = "evaluator.sock"
 
 // Task is the evaluator as a part of the service.
 func Task() service.Task {
-	return service.Task{Name: "evaluator", Run: func(ctx context.Context, host *service.Host) error {
+	return service.Task{Name: "evaluator", Run: func(ctx context.Context, instance *service.Instance) error {
 		var answered, seen atomic.Int64
-		host.StayWhile(func() bool { return seen.Swap(answered.Load()) != answered.Load() })
-		host.Export(service.Metric{
+		instance.StayWhile(func() bool { return seen.Swap(answered.Load()) != answered.Load() })
+		instance.Export(service.Metric{
 			Name: "guardexec_evaluations_total", Help: "Decisions made for callers on the compiled policy.",
 			Value: func() float64 { return float64(answered.Load()) },
 		})
-		err := serve(ctx, host.Config.Dirs, &answered)
+		err := serve(ctx, instance.Config.Dirs, &answered)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return nil
 		}

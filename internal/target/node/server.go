@@ -55,14 +55,14 @@ func Task(cfg *config.Config, name string, pipeline Pipeline) (service.Task, err
 	member.Host, _ = os.Hostname() // it is only a label
 	id := sha256.Sum256([]byte(member.Key + "\n" + member.Host + "\n" + cfg.Dirs.State))
 	member.ID = hex.EncodeToString(id[:])[:memberIDLength]
-	return service.Task{Name: "node", Run: func(ctx context.Context, host *service.Host) error {
-		s := &server{host: host, pipeline: pipeline, key: key, member: member, slots: make(chan struct{}, maxLinks)}
+	return service.Task{Name: "node", Run: func(ctx context.Context, instance *service.Instance) error {
+		s := &server{instance: instance, pipeline: pipeline, key: key, member: member, slots: make(chan struct{}, maxLinks)}
 		return s.serve(ctx)
 	}}, nil
 }
 
 type server struct {
-	host     *service.Host
+	instance *service.Instance
 	pipeline Pipeline
 	key      ed25519.PrivateKey
 	conn     *nats.Conn
@@ -75,7 +75,7 @@ type server struct {
 
 func (s *server) serve(ctx context.Context) (err error) {
 	s.describe(ctx)
-	if s.conn, err = s.host.Connect(ctx, service.Node); err != nil {
+	if s.conn, err = s.instance.Connect(ctx, service.Node); err != nil {
 		return err
 	}
 	calls := make(chan *nats.Msg, 4*maxLinks)
@@ -83,7 +83,7 @@ func (s *server) serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.host.Log.Info("the node is ready", "name", s.member.Name, "member", s.member.ID, "key", s.member.Key)
+	s.instance.Log.Info("the node is ready", "name", s.member.Name, "member", s.member.ID, "key", s.member.Key)
 	for {
 		select {
 		case call := <-calls:

@@ -32,14 +32,14 @@ func (s *server) converse(serving context.Context, link *link) {
 			cancel(errors.New("its caller has gone"))
 		case <-serving.Done():
 			cancel(errors.New("the node is stopping"))
-			link.closeAfter(time.Duration(s.host.Config.Run.Grace) + farewell)
+			link.closeAfter(time.Duration(s.instance.Config.Run.Grace) + farewell)
 		}
 	}()
 	deadline := link.closeAfter(handshakeDeadline)
 	defer deadline.Stop()
 	key, channels, err := s.handshake(link)
 	if err != nil {
-		s.host.Log.Warn("a caller failed the handshake", "error", err)
+		s.instance.Log.Warn("a caller failed the handshake", "error", err)
 		return
 	}
 	refused := false
@@ -87,9 +87,9 @@ func (s *server) handshake(link *link) (key string, _ <-chan ssh.NewChannel, _ e
 }
 
 func (s *server) admit(key string) (_ *config.Config, requester string, _ error) {
-	cfg, err := config.Load(s.host.Config.Dirs)
+	cfg, err := config.Load(s.instance.Config.Dirs)
 	if err != nil {
-		s.host.Log.Error("refusing every order", "error", err)
+		s.instance.Log.Error("refusing every order", "error", err)
 		return nil, "", errors.New("its configuration does not load; its log says why")
 	}
 	requester, enrolled := identity.Enrolled(cfg, key)

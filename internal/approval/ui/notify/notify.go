@@ -39,15 +39,15 @@ func Task() service.Task {
 	return service.Task{Name: "notify", Run: run}
 }
 
-func run(ctx context.Context, host *service.Host) error {
-	if !service.Approver.Configured(host.Config.NATS) {
+func run(ctx context.Context, instance *service.Instance) error {
+	if !service.Approver.Configured(instance.Config.NATS) {
 		return nil
 	}
-	conn, err := host.Connect(ctx, service.Approver)
+	conn, err := instance.Connect(ctx, service.Approver)
 	if err != nil {
 		return err
 	}
-	marks := filepath.Join(host.Config.Dirs.State, "notified")
+	marks := filepath.Join(instance.Config.Dirs.State, "notified")
 	forgetOld(marks)
 	waiting := make(chan broker.Entry, backlog)
 	var sender sync.WaitGroup
@@ -55,29 +55,29 @@ func run(ctx context.Context, host *service.Host) error {
 	defer close(waiting)
 	sender.Go(func() {
 		for entry := range waiting {
-			announce(ctx, host, marks, entry)
+			announce(ctx, instance, marks, entry)
 		}
 	})
 	return watch.Stream(ctx, broker.NewClient(conn), func(entry broker.Entry) error {
 		select {
 		case waiting <- entry:
 		default:
-			host.Log.Warn("the notifiers are too slow for a request", "id", entry.Request.ID)
+			instance.Log.Warn("the notifiers are too slow for a request", "id", entry.Request.ID)
 		}
 		return nil
 	})
 }
 
 // announce tells of a request once, even across a restart of the service.
-func announce(ctx context.Context, host *service.Host, marks string, entry broker.Entry) {
+func announce(ctx context.Context, instance *service.Instance, marks string, entry broker.Entry) {
 	mark := filepath.Join(marks, entry.Signed.Digest())
 	if entry.Status.State != broker.Pending {
 		_ = os.Remove(mark) // there is none if nobody was to be told
 		return
 	}
-	cfg, err := config.Load(host.Config.Dirs)
+	cfg, err := config.Load(instance.Config.Dirs)
 	if err != nil {
-		cfg = host.Config
+		cfg = instance.Config
 	}
 	notifiers := notifiersOf(cfg)
 	if len(notifiers) == 0 || ctx.Err() != nil || errors.Is(statefile.Create(mark, nil, 0o600), fs.ErrExist) {
@@ -90,7 +90,7 @@ func announce(ctx context.Context, host *service.Host, marks string, entry broke
 	for _, one := range notifiers {
 		all.Go(func() {
 			if err := one.send(ctx, notice); err != nil {
-				host.Log.Warn("a notifier failed", "notifier", one.name, "id", notice.ID, "error", err)
+				instance.Log.Warn("a notifier failed", "notifier", one.name, "id", notice.ID, "error", err)
 			}
 		})
 	}

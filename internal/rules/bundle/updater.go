@@ -18,8 +18,8 @@ import (
 
 const lockDeadline = 30 * time.Second
 
-// Keeper takes a machine's bundle from its sources.
-type Keeper struct {
+// Updater takes a machine's bundle from its sources.
+type Updater struct {
 	Config *config.Config
 	// recheck has an offer checked again although it was seen before.
 	recheck bool
@@ -33,21 +33,21 @@ func LoadConfig(ctx context.Context, dirs config.Dirs) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if changed, err := (Keeper{Config: settings}).refresh(ctx); err != nil || !changed {
+	if changed, err := (Updater{Config: settings}).refresh(ctx); err != nil || !changed {
 		return settings, err
 	}
 	return config.Load(dirs)
 }
 
 // refresh looks at the file, and at NATS if that is due.
-func (k Keeper) refresh(ctx context.Context) (changed bool, err error) {
-	if changed, err = k.readFile(ctx); err != nil {
+func (u Updater) refresh(ctx context.Context) (changed bool, err error) {
+	if changed, err = u.readFile(ctx); err != nil {
 		return false, err
 	}
-	if !k.Config.Policy.Follow || !k.due() {
+	if !u.Config.Policy.Follow || !u.due() {
 		return changed, nil
 	}
-	fetched, err := k.Fetch(ctx)
+	fetched, err := u.Fetch(ctx)
 	if errors.Is(err, ErrUnavailable) {
 		err = nil
 	}
@@ -56,42 +56,42 @@ func (k Keeper) refresh(ctx context.Context) (changed bool, err error) {
 
 // Status looks at every source now. It returns the state after that, and what
 // is wrong with the sources.
-func (k Keeper) Status(ctx context.Context) (state *State, troubles []string, err error) {
-	k.recheck = true
-	if _, err = k.readFile(ctx); err == nil && k.Config.Policy.Follow {
-		_, err = k.Fetch(ctx)
+func (u Updater) Status(ctx context.Context) (state *State, troubles []string, err error) {
+	u.recheck = true
+	if _, err = u.readFile(ctx); err == nil && u.Config.Policy.Follow {
+		_, err = u.Fetch(ctx)
 	}
 	if errors.Is(err, ErrUnavailable) {
 		troubles = append(troubles, err.Error())
 	} else if err != nil {
 		return nil, nil, err
 	}
-	if state, err = readCurrent(k.Config); err != nil {
+	if state, err = readCurrent(u.Config); err != nil {
 		return nil, nil, err
 	}
-	if refusal := state.Offers[FromFile].Refusal; refusal != "" && k.Config.Policy.Bundle != "" {
+	if refusal := state.Offers[FromFile].Refusal; refusal != "" && u.Config.Policy.Bundle != "" {
 		troubles = append(troubles, refusal)
 	}
-	if refusal := state.Offers[FromNATS].Refusal; refusal != "" && k.Config.Policy.Follow {
+	if refusal := state.Offers[FromNATS].Refusal; refusal != "" && u.Config.Policy.Follow {
 		troubles = append(troubles, refusal)
 	}
 	return state, troubles, nil
 }
 
-func (k Keeper) readFile(ctx context.Context) (changed bool, err error) {
-	if k.Config.Policy.Bundle == "" {
+func (u Updater) readFile(ctx context.Context) (changed bool, err error) {
+	if u.Config.Policy.Bundle == "" {
 		return false, nil
 	}
-	packed, unreadable := ReadFile(string(k.Config.Policy.Bundle))
-	return k.offer(ctx, FromFile, packed, unreadable)
+	packed, unreadable := ReadFile(string(u.Config.Policy.Bundle))
+	return u.offer(ctx, FromFile, packed, unreadable)
 }
 
 // due lets one process in each period ask NATS, so that an outage delays one
 // command and not all. With no bundle there is nothing to lose by asking.
-func (k Keeper) due() bool {
-	stamp := k.Config.Dirs.BundleFile() + ".asked"
-	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < time.Duration(k.Config.Policy.Refresh) {
-		state, err := readCurrent(k.Config)
+func (u Updater) due() bool {
+	stamp := u.Config.Dirs.BundleFile() + ".asked"
+	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < time.Duration(u.Config.Policy.Refresh) {
+		state, err := readCurrent(u.Config)
 		return err != nil || state.Bundle == nil
 	}
 	_ = statefile.Replace(stamp, nil, 0o600) // without it we only ask more often
@@ -99,56 +99,56 @@ func (k Keeper) due() bool {
 }
 
 // offer takes a bundle if it is good and newer, and audits the outcome once.
-func (k Keeper) offer(ctx context.Context, source Source, packed []byte, unreadable error) (changed bool, err error) {
-	keys, err := ReadPublicKeys(k.Config.Policy)
+func (u Updater) offer(ctx context.Context, source Source, packed []byte, unreadable error) (changed bool, err error) {
+	keys, err := ReadPublicKeys(u.Config.Policy)
 	if err != nil {
 		return false, err
 	}
 	offer := Offer{ID: offerID(packed, unreadable, keys), Time: time.Now().UTC()}
-	if state, err := readState(k.Config.Dirs, keys); err != nil || state.Offers[source].ID == offer.ID && !k.recheck {
+	if state, err := readState(u.Config.Dirs, keys); err != nil || state.Offers[source].ID == offer.ID && !u.recheck {
 		return false, err
 	}
-	unlock, err := statefile.Lock(ctx, k.Config.Dirs.BundleFile()+".lock", lockDeadline)
+	unlock, err := statefile.Lock(ctx, u.Config.Dirs.BundleFile()+".lock", lockDeadline)
 	if err != nil {
 		return false, err
 	}
 	defer unlock()
-	state, err := readState(k.Config.Dirs, keys)
+	state, err := readState(u.Config.Dirs, keys)
 	if err != nil {
 		return false, err
 	}
 	last := state.Offers[source]
-	if last.ID == offer.ID && !k.recheck {
+	if last.ID == offer.ID && !u.recheck {
 		return true, nil // another process got here first, and may have taken it
 	}
 	var update *Bundle
 	refusal := unreadable
 	if refusal == nil {
-		update, refusal = k.examine(packed, keys, state.Bundle)
+		update, refusal = u.examine(packed, keys, state.Bundle)
 	}
 	switch {
 	case refusal != nil:
-		offer.Refusal = fmt.Sprintf("the bundle from %s was refused: %v", k.name(source), refusal)
+		offer.Refusal = fmt.Sprintf("the bundle from %s was refused: %v", u.name(source), refusal)
 		if offer.ID == last.ID && offer.Refusal == last.Refusal {
 			return false, nil
 		}
-		err = auditlog.Append(ctx, k.Config, refusalRecord(packed, offer.Refusal))
+		err = auditlog.Append(ctx, u.Config, refusalRecord(packed, offer.Refusal))
 	case update != nil:
 		state.Bundle = update
-		err = auditlog.Append(ctx, k.Config, audit.Record{
+		err = auditlog.Append(ctx, u.Config, audit.Record{
 			Event: audit.PolicyChanged, Policy: update.Digest(), By: []string{update.Signer},
-			Reason: fmt.Sprintf("revision %d of the bundle from %s is in force", update.Revision, k.name(source)),
+			Reason: fmt.Sprintf("revision %d of the bundle from %s is in force", update.Revision, u.name(source)),
 		})
 	}
 	if err != nil {
 		return false, err
 	}
 	state.Offers[source] = offer
-	return update != nil, state.save(k.Config.Dirs)
+	return update != nil, state.save(u.Config.Dirs)
 }
 
 // examine returns the bundle if it is to replace the current one.
-func (k Keeper) examine(packed []byte, keys []PublicKey, current *Bundle) (*Bundle, error) {
+func (u Updater) examine(packed []byte, keys []PublicKey, current *Bundle) (*Bundle, error) {
 	b, err := Open(packed, keys)
 	if err != nil {
 		return nil, err
@@ -157,15 +157,15 @@ func (k Keeper) examine(packed []byte, keys []PublicKey, current *Bundle) (*Bund
 	if newer, err := b.replaces(current); err != nil || !newer && b.Signer == current.Signer {
 		return nil, err
 	}
-	if err := config.CheckPeople(peopleName, b.People, &k.Config.Dirs); err != nil {
+	if err := config.CheckPeople(peopleName, b.People, &u.Config.Dirs); err != nil {
 		return nil, err
 	}
 	return b, nil
 }
 
-func (k Keeper) name(source Source) string {
+func (u Updater) name(source Source) string {
 	if source == FromFile {
-		return string(k.Config.Policy.Bundle)
+		return string(u.Config.Policy.Bundle)
 	}
 	return "NATS"
 }

@@ -120,14 +120,11 @@ func (in *invocation) stagedSecrets(p Path, forced bool, excluded []string) []st
 
 // newlyIgnored returns, as globs that exclude, the rules of a .gitignore that the request has written.
 func (in *invocation) newlyIgnored() (globs []string) {
-	file := path.Join(in.Dir.Path, leak.GitIgnore)
-	if in.fileAt(file) == nil {
-		return nil
-	}
-	content, _ := in.ReadFile(file)
-	for rule := range strings.FieldsSeq(string(content)) {
-		if !strings.HasPrefix(rule, "!") {
-			globs = append(globs, "!"+rule)
+	for _, text := range in.contentOf(path.Join(in.Dir.Path, leak.GitIgnore)).texts {
+		for rule := range strings.FieldsSeq(text.Text) {
+			if !strings.HasPrefix(rule, "!") && !strings.Contains(rule, value.Mark) {
+				globs = append(globs, "!"+rule)
+			}
 		}
 	}
 	return globs

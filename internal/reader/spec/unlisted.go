@@ -44,8 +44,7 @@ func (r *run) readUnlistedValues() {
 			r.add(ReadsCredentials)
 		}
 		values := f.values
-		// A letter is more often a switch, so its neighbour counts only where nothing else explains it.
-		if f.next != nil && (len(f.name) > 2 || r.does(Builds) || r.meaning.Operands == "") && r.isSpare(*f.next) {
+		if f.next != nil && (len(f.name) > 2 || r.letterMayTakePath(f.name)) && r.isSpare(*f.next) {
 			values = []Arg{*f.next}
 		}
 		for _, value := range values {
@@ -63,6 +62,11 @@ func (r *run) readUnlistedValues() {
 			}
 		}
 	}
+}
+
+// letterMayTakePath is narrow, since an unlisted letter is more often a switch before an operand.
+func (r *run) letterMayTakePath(name string) bool {
+	return r.does(Builds) || r.meaning.Operands == "" && (r.does(Edits) || name == "-o" && r.does(ReadOnly))
 }
 
 // isSpare reports whether an argument is an operand that the spec makes nothing of.

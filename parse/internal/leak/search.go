@@ -85,7 +85,7 @@ func (c Call) namesFields(sample Text) bool {
 	pattern, _ := c.programText("-e --regexp")
 	for word := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return r == '|' || r == '\n' }) {
 		word = strings.Trim(word, `\()":^ `)
-		if len(word) < 2 || !strings.Contains(strings.ToLower(sample.text), strings.ToLower(word)) || !strings.HasPrefix(sample.text, "[") {
+		if len(word) < 2 || !strings.Contains(strings.ToLower(sample.text), strings.ToLower(word)) || strings.IndexAny(sample.text, "[{") != 0 {
 			return false
 		}
 	}

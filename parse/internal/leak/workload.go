@@ -25,9 +25,11 @@ const (
 "name": "API_TOKEN",
 "value": "` + sampleValue + `"
 }]}]`
-	sampleResource = `"metadata": {"name": "web", "namespace": 1, "labels": 1},
+	sampleResource = `"metadata": {"name": "web", "namespace": 1, "labels": 1,
+"annotations": {"applied": "` + sampleValue + `"}},
 "spec": {"replicas": 1, "nodeName": 1, ` + sampleContainers + `,
-"template": {"spec": {` + sampleContainers + `}}},
+"template": {"spec": {` + sampleContainers + `}},
+"jobTemplate": {"spec": {"template": {"spec": {` + sampleContainers + `}}}}},
 "status": {"phase": "Running", "conditions": 1}`
 	// sampleWorkload stands for a pod, a deployment or a list of them.
 	sampleWorkload = `{` + sampleResource + `,
@@ -43,8 +45,10 @@ var workloadEnvironment = sync.OnceValue(func() *regexp.Regexp {
 // OfWorkload is what kubectl get prints of a workload, given its output format and template.
 func OfWorkload(format string) Text {
 	switch {
-	case format == "json", format == "yaml", format == "kyaml":
+	case format == "json":
 		return sampleOf(sampleWorkload, markSecret)
+	case format == "yaml", format == "kyaml":
+		return sampleOf(strings.ReplaceAll(sampleWorkload, `"`, ""), markSecret)
 	case workloadEnvironment().MatchString(format):
 		return Secret()
 	}

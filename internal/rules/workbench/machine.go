@@ -55,14 +55,24 @@ func (m *Machine) Input(ctx context.Context, c Case) (policy.Input, error) {
 		}
 	}
 	options := m.options(home, c)
-	facts, err := parse.Text(ctx, c.Command, options)
+	facts, err := c.facts(ctx, options)
 	return policy.Input{Facts: facts, Request: policy.Request{
-		Command: c.Command, Cwd: parse.Locate(options.Dir, options), Workspace: options.Workspace[0], Home: home,
+		Command: c.Command, Tool: c.Tool, Cwd: parse.Locate(options.Dir, options), Workspace: options.Workspace[0], Home: home,
 		Env: c.Env, HasStdin: c.Stdin != "", SecretRefs: c.SecretRefs, SecretPrograms: c.SecretPrograms,
 		Pty: c.Pty, Background: c.Background, Target: cmp.Or(c.Target, "host"), Elevated: c.Elevated,
 		Enforced: c.Enforced, Intercepted: c.Intercepted, Agent: c.Agent, User: "user", Host: "host",
 		Time: cmp.Or(c.Time, "2025-01-01T12:00:00Z"), Profile: cmp.Or(c.Profile, "default"), Ask: cmp.Or(c.Ask, "on-miss"),
 	}}, err
+}
+
+func (c Case) facts(ctx context.Context, options parse.Options) (parse.Facts, error) {
+	for _, path := range c.Guard {
+		options.Guard = append(options.Guard, filepath.Join(options.Workspace[0], path))
+	}
+	if c.Tool != "" {
+		return parse.Of(ctx, parse.Footprint{Name: c.Tool, Writes: []string{c.Command}, Complete: true}, options)
+	}
+	return parse.Text(ctx, c.Command, options)
 }
 
 func (m *Machine) options(home string, c Case) parse.Options {

@@ -51,6 +51,10 @@ type Case struct {
 	Intercepted    bool                `json:"intercepted"`
 	Time           string              `json:"time"`
 
+	// Tool makes the case a write by that tool of an agent's, to the path in Command.
+	Tool string `json:"tool"`
+	// Guard lists paths in the workspace that count as guardexec's own, as linked settings do.
+	Guard []string `json:"guard"`
 	// Branch is the git branch that is checked out. The default is main.
 	Branch string `json:"branch"`
 	// Files maps paths in the workspace, or below ~/, to their content.

@@ -101,7 +101,11 @@ func (in *invocation) stagedSecrets(p Path, forced bool, excluded []string) []st
 	case !forced && leak.IsSecretFile(p.Path) && files.Text(p.Path).HasSecret() && !files.Ignored(p.Path):
 		return []string{p.Path}
 	case !forced && p.IsDir:
-		scope.IgnoreFiles, scope.Globs = []string{leak.GitIgnore}, append(scope.Globs, in.newlyIgnored()...)
+		scope.Globs = append(scope.Globs, in.newlyIgnored()...)
+		// Rules that the request has replaced or removed protect nothing.
+		if f := in.fileAt(path.Join(in.Dir.Path, leak.GitIgnore)); f == nil || f.edited && !f.mayBeGone {
+			scope.IgnoreFiles = []string{leak.GitIgnore}
+		}
 		return slices.DeleteFunc(slices.Clone(files.Below(p.Path, in.Dir.Path, scope)), func(file string) bool {
 			return !leak.IsSecretFile(file) || !files.Text(file).HasSecret() || files.Standing(file) == leak.Unchanged
 		})

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/shellquote"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/internal/text/tokenshape"
 	"github.com/guardexec/guardexec/parse/internal/value"
@@ -88,6 +89,7 @@ func InheritedIn(args, env []string, typed string) map[string]string {
 			found.addParts(Command{Hosts: hostIn(text)}, []string{text})
 		}
 	}
+	found.addTokens(shellquote.Join(args), args)
 	return found.names
 }
 
@@ -157,19 +159,20 @@ func (s *inheritedSet) addParts(c Command, wholes []string) {
 func (s *inheritedSet) addScriptTokens(commands []Command) {
 	seen := map[string]bool{}
 	for _, c := range commands {
-		if c.Script == "" {
-			continue
+		if key := c.Text + strings.Join(c.Args, " "); c.Script != "" && !seen[key] {
+			seen[key] = true
+			s.addTokens(c.Text, c.Args)
 		}
-		for _, arg := range c.Args {
-			for _, span := range tokenshape.Find(arg) {
-				s.add(arg[span.Start:span.End], tokenmask.Mask)
-			}
+	}
+}
+
+func (s *inheritedSet) addTokens(command string, args []string) {
+	for _, arg := range args {
+		for _, span := range tokenshape.Find(arg) {
+			s.add(arg[span.Start:span.End], tokenmask.Mask)
 		}
-		if !seen[c.Text] {
-			seen[c.Text] = true
-			for _, token := range tokenmask.Tokens(c.Text) {
-				s.add(token, tokenmask.Mask)
-			}
-		}
+	}
+	for _, token := range tokenmask.Tokens(command) {
+		s.add(token, tokenmask.Mask)
 	}
 }

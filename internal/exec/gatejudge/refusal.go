@@ -11,6 +11,7 @@ import (
 	"github.com/guardexec/guardexec/internal/pipeline"
 	"github.com/guardexec/guardexec/internal/text/brief"
 	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 	"github.com/guardexec/guardexec/runner"
 )
@@ -27,8 +28,13 @@ func (j *Judge) refuse(stopped *gate.Exec, judged pipeline.Judged, result api.Re
 	if result.Decision != nil {
 		judged.Decision = *result.Decision // it may have been judged again while a person was asked
 	}
+	// The caller did not type these words, and must not learn a credential from them.
+	hide, argv := tokenmask.Inherited(judged.Input.Facts.Inherited).OnlyTokens().Hider(), slices.Clone(judged.Request.Argv)
+	for i, word := range argv {
+		argv[i] = hide(word)
+	}
 	refusal := api.Interception{
-		Command: brief.Text(judged.Request.Text()), Argv: brief.Words(judged.Request.Argv), Dir: brief.Text(judged.Request.Cwd),
+		Command: brief.Text(hide(judged.Request.Text())), Argv: brief.Words(argv), Dir: brief.Text(judged.Request.Cwd),
 		Parents: brief.Words(judged.Input.Request.Parents), Status: result.Status, Reason: brief.Lines(result.Reason),
 		Decision: brief.Decision(judged.Decision), Approval: result.Approval,
 	}

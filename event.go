@@ -9,6 +9,8 @@ type EventType string
 const (
 	EventDecision EventType = "decision"
 	EventPending  EventType = "pending"
+	EventProgress EventType = "progress"
+	EventResolved EventType = "resolved"
 	EventWarning  EventType = "warning"
 	EventStarted  EventType = "started"
 	EventOutput   EventType = "output"
@@ -21,7 +23,8 @@ type Event struct {
 	// ID is the request's, as in its Result.
 	ID       string    `json:"id"`
 	Decision *Decision `json:"decision,omitempty"`
-	// Approval and Message, for a person, come with EventPending. EventWarning
+	// Approval and Message, for a person, come with EventPending, with EventProgress
+	// (one for each person who approves) and with EventResolved. EventWarning
 	// has a Message that should not wait for the result.
 	Approval *Approval `json:"approval,omitempty"`
 	Message  string    `json:"message,omitempty"`

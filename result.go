@@ -20,7 +20,7 @@ const (
 	StatusFailed     Status = "failed"     // it could not start or was ended; see Failure
 	StatusRunning    Status = "running"    // it is a job; see JobID
 	StatusDenied     Status = "denied"     // by policy or by a person
-	StatusPending    Status = "pending"    // it needs an approval and has none yet
+	StatusPending    Status = "pending"    // it needs an approval and has none yet; with a JobID, it starts once it has one
 	StatusExpired    Status = "expired"    // its approval request ended unanswered
 	StatusError      Status = "error"      // guardexec's own error; nothing ran
 )
@@ -45,6 +45,11 @@ type Result struct {
 	Decision *Decision `json:"decision,omitempty"`
 	// Approval is nil if no person was needed.
 	Approval *Approval `json:"approval,omitempty"`
+	// Approvals lists every approval and grant that it needed, those at the exec gate too.
+	Approvals []Approval `json:"approvals,omitempty"`
+	// Cwd is where the command ended, and is fit to be the next request's Cwd: in place of a
+	// directory that is gone or outside the workspace, it names one inside. Only Run sets it.
+	Cwd string `json:"cwd,omitempty"`
 	// ExitCode is nil unless the command ran to an end.
 	ExitCode *int `json:"exitCode"`
 	// ExitCodeMeaning explains a code that is no error, such as grep's 1.
@@ -75,9 +80,13 @@ type Approval struct {
 	State string `json:"state"`
 	// By names the people who decided.
 	By []string `json:"by,omitempty"`
-	// Reason is what the person who denied it said.
+	// Reason is what they said.
 	Reason    string    `json:"reason,omitempty"`
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	// Quorum is how many people must approve, counting those in By.
+	Quorum int `json:"quorum,omitempty"`
+	// HowToAnswer, while it is pending, is the line that approves it, or the operator's approvals.how_to_answer.
+	HowToAnswer string `json:"howToAnswer,omitempty"`
 }
 
 // Interception is an exec that the gate refused. Long fields are cut, and say so.
@@ -109,6 +118,10 @@ func resultOf(r api.Result) Result {
 		ExitCode: r.ExitCode, ExitCodeMeaning: r.ExitCodeMeaning, Signal: r.Signal, Failure: r.Failure, Reason: r.Reason,
 		Stdout: r.Stdout, Stderr: r.Stderr, Truncated: r.Truncated, FullOutputPath: r.FullOutputPath,
 		DurationMs: r.DurationMs, JobID: r.JobID, Intercepted: []Interception{}, Warnings: r.Warnings,
+	}
+	result.Cwd = r.Cwd
+	for _, approval := range r.Approvals {
+		result.Approvals = append(result.Approvals, Approval(approval))
 	}
 	for _, i := range r.Intercepted {
 		result.Intercepted = append(result.Intercepted, Interception{

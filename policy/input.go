@@ -34,6 +34,9 @@ type Request struct {
 	// SecretPrograms maps a secret's name to the programs that the
 	// configuration binds it to.
 	SecretPrograms map[string][]string `json:"secretPrograms"`
+	// SecretHosts maps a secret's name to the hosts that the configuration
+	// binds it to, each as host, *.domain or host:port.
+	SecretHosts map[string][]string `json:"secretHosts"`
 	// Pty is set when the command gets a terminal.
 	Pty bool `json:"pty"`
 	// Background is set when it runs as a job.

@@ -9,6 +9,8 @@ type EventType string
 const (
 	EventDecision EventType = "decision"
 	EventPending  EventType = "pending"
+	EventProgress EventType = "progress"
+	EventResolved EventType = "resolved"
 	EventWarning  EventType = "warning"
 	EventStarted  EventType = "started"
 	EventOutput   EventType = "output"

@@ -38,6 +38,8 @@ type Result struct {
 	Status          Status           `json:"status"`
 	Decision        *policy.Decision `json:"decision,omitempty"`
 	Approval        *Approval        `json:"approval,omitempty"`
+	Approvals       []Approval       `json:"approvals,omitempty"`
+	Cwd             string           `json:"cwd,omitempty"`
 	ExitCode        *int             `json:"exitCode"`
 	ExitCodeMeaning string           `json:"exitCodeMeaning"`
 	Signal          string           `json:"signal"`
@@ -58,11 +60,13 @@ type Result struct {
 
 // Approval is guardexec.Approval.
 type Approval struct {
-	ID        string    `json:"id"`
-	State     string    `json:"state"`
-	By        []string  `json:"by,omitempty"`
-	Reason    string    `json:"reason,omitempty"`
-	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	ID          string    `json:"id"`
+	State       string    `json:"state"`
+	By          []string  `json:"by,omitempty"`
+	Reason      string    `json:"reason,omitempty"`
+	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
+	Quorum      int       `json:"quorum,omitempty"`
+	HowToAnswer string    `json:"howToAnswer,omitempty"`
 }
 
 // Interception is guardexec.Interception.
@@ -89,6 +93,7 @@ func ErrorResult(err error) Result { return Result{}.Failed(err) }
 func (r Result) Failed(err error) Result {
 	failed := NewResult(r.ID, StatusError)
 	failed.Decision, failed.Reason, failed.cause = r.Decision, err.Error(), err
+	failed.Approval, failed.Approvals = r.Approval, r.Approvals
 	return failed
 }
 
@@ -101,6 +106,25 @@ func (r Result) Err() error {
 		return r.cause
 	}
 	return errors.New(r.Reason)
+}
+
+// maxApprovals bounds a result's list. The audit log has them all.
+const maxApprovals = 100
+
+// NoteApproval lists an approval that the request needed, or brings it up to date. Nil is none.
+func (r *Result) NoteApproval(approval *Approval) {
+	if approval == nil {
+		return
+	}
+	if r.Approval == nil || r.Approval.ID == approval.ID {
+		r.Approval = approval
+	}
+	r.Approvals = slices.Clone(r.Approvals)
+	if at := slices.IndexFunc(r.Approvals, func(a Approval) bool { return a.ID == approval.ID }); at >= 0 {
+		r.Approvals[at] = *approval
+	} else if len(r.Approvals) < maxApprovals {
+		r.Approvals = append(r.Approvals, *approval)
+	}
 }
 
 // Warn adds the warnings that are new.

@@ -20,6 +20,9 @@ type Approvals struct {
 	Expiry Duration `toml:"expiry"`
 	// RememberDenial is how long an identical request gets a denial again.
 	RememberDenial Duration `toml:"remember_denial"`
+	// HowToAnswer tells a caller how a person answers, in place of the guardexec
+	// commands. {id} stands for the request's id.
+	HowToAnswer string `toml:"how_to_answer" user:"always"`
 	// Key is the private key that this user votes with.
 	Key Path `toml:"key" user:"always"`
 	// RevokedKeys lists public keys that count for nothing, wherever they are listed.

@@ -3,6 +3,7 @@ package config
 import (
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,13 +15,17 @@ import (
 type Secret struct {
 	// Programs may use the secret without an approval.
 	Programs []string `toml:"programs"`
-	File     Path     `toml:"file"`
+	// Hosts may be sent the secret in a header by curl, without an approval.
+	Hosts []string `toml:"hosts"`
+	File  Path     `toml:"file"`
 	// Env is a variable of the operator's environment.
 	Env string `toml:"env"`
 	// Command is the argv of a helper that prints the value within Timeout.
 	Command []string `toml:"command"`
 	Timeout Duration `toml:"timeout"`
 }
+
+const boundHost = `^((\*\.[a-z0-9-]+\.)?[a-z0-9-]+(\.[a-z0-9-]+)*|\[[0-9a-f:]+\])(:[0-9]{1,5})?$`
 
 // SecretsDir is the directory of the encrypted store.
 func (d Dirs) SecretsDir() string { return filepath.Join(d.State, "secrets") }
@@ -53,6 +58,11 @@ func (s Secret) validate(key string) error {
 	for _, program := range s.Programs {
 		if program == "" || strings.ContainsAny(program, " \t") {
 			return invalid(key+".programs", "has %q, which is not a program's name", program)
+		}
+	}
+	for _, host := range s.Hosts {
+		if ok, _ := regexp.MatchString(boundHost, host); !ok {
+			return invalid(key+".hosts", "has %q; write a host in lower case, as api.example.com, *.example.com or localhost:8080", host)
 		}
 	}
 	return nil

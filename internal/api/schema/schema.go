@@ -79,11 +79,11 @@ func choices(field string) []string {
 	case "Finding.verdict":
 		return []string{"ask", "deny", "warn"}
 	case "Result.status":
-		return []string{"completed", "failed", "running", "denied", "pending", "expired", "error"}
+		return []string{"completed", "failed", "running", "denied", "pending", "expired", "error", "authorized"}
 	case "Approval.state":
 		return []string{"pending", "approved", "denied", "expired", "cancelled", "granted", "spent", "stale", "unverified"}
 	case "Event.type":
-		return []string{"decision", "pending", "warning", "started", "output", "result"}
+		return []string{"decision", "pending", "progress", "resolved", "warning", "started", "output", "result"}
 	case "Event.stream":
 		return []string{"stdout", "stderr"}
 	}

@@ -70,10 +70,19 @@ func sameFile(a, b string) bool {
 
 // Programs maps each of names to the programs that may use it unasked.
 func Programs(settings *config.Config, names []string) map[string][]string {
+	return bindings(names, func(name string) []string { return settings.Secrets[name].Programs })
+}
+
+// Hosts maps each of names to the hosts that curl may send it to unasked.
+func Hosts(settings *config.Config, names []string) map[string][]string {
+	return bindings(names, func(name string) []string { return settings.Secrets[name].Hosts })
+}
+
+func bindings(names []string, of func(name string) []string) map[string][]string {
 	bound := map[string][]string{}
 	for _, name := range names {
-		if programs := settings.Secrets[name].Programs; len(programs) > 0 {
-			bound[name] = programs
+		if list := of(name); len(list) > 0 {
+			bound[name] = list
 		}
 	}
 	return bound

@@ -58,7 +58,7 @@ func (m *Machine) Input(ctx context.Context, c Case) (policy.Input, error) {
 	facts, err := c.facts(ctx, options)
 	return policy.Input{Facts: facts, Request: policy.Request{
 		Command: c.Command, Tool: c.Tool, Cwd: parse.Locate(options.Dir, options), Workspace: options.Workspace[0], Home: home,
-		Env: c.Env, HasStdin: c.Stdin != "", SecretRefs: c.SecretRefs, SecretPrograms: c.SecretPrograms,
+		Env: c.Env, HasStdin: c.Stdin != "", SecretRefs: c.SecretRefs, SecretPrograms: c.SecretPrograms, SecretHosts: c.SecretHosts,
 		Pty: c.Pty, Background: c.Background, Target: cmp.Or(c.Target, "host"), Elevated: c.Elevated,
 		Enforced: c.Enforced, Intercepted: c.Intercepted, Agent: c.Agent, User: "user", Host: "host",
 		Time: cmp.Or(c.Time, "2025-01-01T12:00:00Z"), Profile: cmp.Or(c.Profile, "default"), Ask: cmp.Or(c.Ask, "on-miss"),

@@ -47,6 +47,7 @@ type Case struct {
 	Profile        string              `json:"profile"`
 	Ask            string              `json:"ask"`
 	SecretPrograms map[string][]string `json:"secretPrograms"`
+	SecretHosts    map[string][]string `json:"secretHosts"`
 	Enforced       policy.Enforced     `json:"enforced"`
 	Intercepted    bool                `json:"intercepted"`
 	Time           string              `json:"time"`

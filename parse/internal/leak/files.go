@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/gitignore"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 )
@@ -67,7 +68,7 @@ func (f *Files) Below(root, dir string, scope Scope) []string {
 		w := walk{Files: f, Scope: scope}
 		for _, glob := range scope.Globs {
 			for _, one := range alternatives(glob) {
-				w.globs, w.picks = append(w.globs, parseIgnoreRule(dir, one)), w.picks || !strings.HasPrefix(one, "!")
+				w.globs, w.picks = append(w.globs, gitignore.ParseRule(dir, one)), w.picks || !strings.HasPrefix(one, "!")
 			}
 		}
 		f.walks[key] = w.from(root)
@@ -80,7 +81,7 @@ func (f *Files) Ignored(file string) bool {
 	w := walk{Files: f, Scope: Scope{IgnoreFiles: []string{GitIgnore}}}
 	rules := w.rulesAbove(file)
 	for at := file; at != "/" && at != w.top; at = path.Dir(at) {
-		if isIgnored(rules, at, at != file) {
+		if gitignore.Ignored(rules, at, at != file) {
 			return true
 		}
 	}
@@ -90,7 +91,7 @@ func (f *Files) Ignored(file string) bool {
 type walk struct {
 	*Files
 	Scope
-	globs []ignoreRule
+	globs []gitignore.Rule
 	// picks is set when only the files that a glob matches are read.
 	picks bool
 	// top is the repository's directory, if there is one.
@@ -100,7 +101,7 @@ type walk struct {
 // place is a path with the ignore rules that hold for it.
 type place struct {
 	path  string
-	rules []ignoreRule
+	rules []gitignore.Rule
 	class class
 }
 
@@ -148,21 +149,21 @@ func (w *walk) from(root string) (found []string) {
 
 func (w *walk) reads(p place, isDir bool) bool {
 	name := path.Base(p.path)
-	if glob, found := lastMatch(w.globs, p.path, isDir); found {
-		return !glob.negated
+	if glob, found := gitignore.LastMatch(w.globs, p.path, isDir); found {
+		return !glob.Negated
 	}
 	named := !isDir && matchesAny(w.Names, name)
 	if !isDir && (w.picks || len(w.Names) > 0 && !named) {
 		return false
 	}
-	if rule, found := lastMatch(p.rules, p.path, isDir); found {
-		return rule.negated
+	if rule, found := gitignore.LastMatch(p.rules, p.path, isDir); found {
+		return rule.Negated
 	}
 	return named || !w.SkipsHidden || name[0] != '.'
 }
 
 // rulesAbove returns the rules of the directories above a path.
-func (w *walk) rulesAbove(file string) (rules []ignoreRule) {
+func (w *walk) rulesAbove(file string) (rules []gitignore.Rule) {
 	if len(w.IgnoreFiles) == 0 {
 		return nil
 	}
@@ -186,14 +187,14 @@ func (w *walk) rulesAbove(file string) (rules []ignoreRule) {
 	return rules
 }
 
-func (w *walk) withRules(rules []ignoreRule, dir, name string) []ignoreRule {
+func (w *walk) withRules(rules []gitignore.Rule, dir, name string) []gitignore.Rule {
 	if name == GitIgnore && w.top == "" && w.disk.Stat(dir+"/.git").Kind == disk.Missing {
 		return rules
 	}
 	return append(slices.Clip(rules), w.rulesIn(dir, path.Join(dir, name))...)
 }
 
-func (w *walk) rulesIn(dir, file string) []ignoreRule {
+func (w *walk) rulesIn(dir, file string) []gitignore.Rule {
 	content, _ := w.disk.Small(file, maxFoundSize)
-	return parseIgnoreRules(dir, string(textfile.Clean(content)))
+	return gitignore.Parse(dir, string(textfile.Clean(content)))
 }

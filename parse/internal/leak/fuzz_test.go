@@ -1,6 +1,10 @@
 package leak
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/guardexec/guardexec/internal/text/gitignore"
+)
 
 func FuzzFilters(f *testing.F) {
 	for _, script := range []string{`s/\(.*\)=.*/\1/;2,/x/!d`, `.a[] | {b, c: .d} | del(.b)`, `/K/ {print $1, "x"}`, `1,3-`, `[^=]*\|x`, `{{range .A}}{{.}}{{end}}`} {
@@ -18,6 +22,6 @@ func FuzzFilters(f *testing.F) {
 			}
 		}
 		OfInspection(script)
-		isIgnored(parseIgnoreRules("/p", script), "/p/"+content, false)
+		gitignore.Ignored(gitignore.Parse("/p", script), "/p/"+content, false)
 	})
 }

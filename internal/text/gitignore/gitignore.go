@@ -1,4 +1,5 @@
-package leak
+// Package gitignore matches paths against rules in the format of gitignore(5).
+package gitignore
 
 import (
 	"slices"
@@ -7,33 +8,37 @@ import (
 	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
-// ignoreRule is a line of a file in the format of gitignore(5).
-type ignoreRule struct {
+// Rule is a line of a file in the format of gitignore(5).
+type Rule struct {
 	// dir is the directory that the rule is for, with a final slash.
-	dir                     string
-	pattern                 []string
-	negated, anchored, dirs bool
+	dir            string
+	pattern        []string
+	anchored, dirs bool
+	// Negated is set for a rule that starts with "!".
+	Negated bool
 }
 
-func parseIgnoreRule(dir, line string) ignoreRule {
-	rule := ignoreRule{dir: strings.TrimSuffix(dir, "/") + "/"}
-	line, rule.negated = strings.CutPrefix(line, "!")
+// ParseRule reads one rule for the files below dir.
+func ParseRule(dir, line string) Rule {
+	rule := Rule{dir: strings.TrimSuffix(dir, "/") + "/"}
+	line, rule.Negated = strings.CutPrefix(line, "!")
 	line, rule.dirs = strings.CutSuffix(line, "/")
 	rule.anchored = strings.Contains(line, "/")
 	rule.pattern = strings.Split(strings.TrimPrefix(line, "/"), "/")
 	return rule
 }
 
-func parseIgnoreRules(dir, text string) (rules []ignoreRule) {
+// Parse reads a file of rules for the files below dir.
+func Parse(dir, text string) (rules []Rule) {
 	for line := range strings.Lines(text) {
 		if line = strings.TrimRight(line, " \r\n"); line != "" && line[0] != '#' {
-			rules = append(rules, parseIgnoreRule(dir, line))
+			rules = append(rules, ParseRule(dir, line))
 		}
 	}
 	return rules
 }
 
-func (r ignoreRule) matches(file string, isDir bool) bool {
+func (r Rule) matches(file string, isDir bool) bool {
 	below, inside := strings.CutPrefix(file, r.dir)
 	switch {
 	case r.dirs && !isDir:
@@ -67,17 +72,18 @@ func matchSegments(pattern, names []string) bool {
 	return p == len(pattern)
 }
 
-// lastMatch returns the rule that decides about a path.
-func lastMatch(rules []ignoreRule, file string, isDir bool) (ignoreRule, bool) {
+// LastMatch returns the rule that decides about a path.
+func LastMatch(rules []Rule, file string, isDir bool) (Rule, bool) {
 	for _, rule := range slices.Backward(rules) {
 		if rule.matches(file, isDir) {
 			return rule, true
 		}
 	}
-	return ignoreRule{}, false
+	return Rule{}, false
 }
 
-func isIgnored(rules []ignoreRule, file string, isDir bool) bool {
-	rule, found := lastMatch(rules, file, isDir)
-	return found && !rule.negated
+// Ignored reports whether the rules ignore a path itself, whatever they say of its directory.
+func Ignored(rules []Rule, file string, isDir bool) bool {
+	rule, found := LastMatch(rules, file, isDir)
+	return found && !rule.Negated
 }

@@ -50,6 +50,7 @@ type Config struct {
 
 	Run  Run  `toml:"run" user:"always"`
 	Jobs Jobs `toml:"jobs" user:"always"`
+	Undo Undo `toml:"undo"`
 
 	Audit   Audit             `toml:"audit"`
 	Secrets map[string]Secret `toml:"secrets"`
@@ -91,6 +92,7 @@ func defaults(dirs Dirs) *Config {
 		Policy:    defaultPolicy(),
 		Run:       defaultRun(),
 		Jobs:      defaultJobs(),
+		Undo:      defaultUndo(),
 		Notify:    Notify{Desktop: "auto"},
 		Dirs:      dirs,
 	}
@@ -106,6 +108,7 @@ func (c *Config) validate() error {
 		oneOf("ask", &c.Ask, "on-miss", "always", "off"),
 		c.Run.validate(),
 		c.Jobs.validate(),
+		c.Undo.validate(),
 		c.Audit.validate(),
 		validateSecrets(c.Secrets),
 		c.validateTarget(),

@@ -19,6 +19,9 @@ type AuthorizeOptions struct {
 	// need a new approval then gives [StatusPending] with no Approval, and nobody
 	// is asked, unless a finding names its approvers or needs a quorum.
 	CallerAsks bool
+	// Withdraw has a request that is still pending withdrawn when the context
+	// ends. Otherwise it stays, for the same command to pick up later.
+	Withdraw bool
 }
 
 // Authorize decides whether the caller may run a command itself: by policy,
@@ -28,11 +31,14 @@ type AuthorizeOptions struct {
 // Only [StatusAuthorized] permits the run. The error is not nil exactly when
 // the status is [StatusError].
 func (g *Guard) Authorize(ctx context.Context, request Request, options AuthorizeOptions) (Result, error) {
-	_, result := g.engine.Decide(ctx, g.engine.Command(api.Request(request)), api.AuthorizeOptions{
-		OnEvent: listener(options.OnEvent), UnwatchedWait: options.UnwatchedWait, CallerAsks: options.CallerAsks,
+	result := g.engine.Permit(ctx, api.Request(request), api.AuthorizeOptions{
+		OnEvent: listener(options.OnEvent), UnwatchedWait: options.UnwatchedWait, CallerAsks: options.CallerAsks, Withdraw: options.Withdraw,
 	})
 	return resultOf(result), result.Err()
 }
+
+// Withdraw ends the pending request with this [Approval] id, so that nobody can approve it any more.
+func (g *Guard) Withdraw(ctx context.Context, id string) error { return g.engine.Withdraw(ctx, id) }
 
 // FileWrite is a change that an agent's tool makes to files, without a command.
 type FileWrite struct {

@@ -27,19 +27,22 @@ type RunOptions struct {
 	Bounded bool
 	// UnwatchedWait is as in [AuthorizeOptions].
 	UnwatchedWait time.Duration
+	// Withdraw is as in [AuthorizeOptions], and also holds after a signal that asks for the end.
+	Withdraw bool
 	// OnEvent, if set, is told of each step and of captured output as it comes.
 	// Calls never overlap, and none is made after Run has returned.
 	OnEvent func(Event)
 }
 
 // Run authorizes a request and runs it. Cancelling ctx ends the command and
-// all that it has started, unless it has become a job.
+// all that it has started, unless it has become a job. A background request
+// that needs approval becomes a job at once, with [StatusPending].
 //
 // The error is not nil exactly when the status is [StatusError].
 func (g *Guard) Run(ctx context.Context, request Request, options RunOptions) (Result, error) {
 	result := g.engine.Run(ctx, api.Request(request), api.RunOptions{
 		Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr, Foreground: options.Foreground, Signals: options.Signals,
-		Bounded: options.Bounded, UnwatchedWait: options.UnwatchedWait, OnEvent: listener(options.OnEvent),
+		Bounded: options.Bounded, UnwatchedWait: options.UnwatchedWait, Withdraw: options.Withdraw, OnEvent: listener(options.OnEvent),
 	})
 	return resultOf(result), result.Err()
 }

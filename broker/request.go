@@ -51,6 +51,8 @@ type Request struct {
 	// Parents is the chain of programs that led to an exec which the gate
 	// caught, outermost first. It is empty for any other request.
 	Parents []string `json:"parents"`
+	// PartOf is then the command that the requester typed, with tokens masked, and cut at 8 KiB.
+	PartOf string `json:"partOf,omitempty"`
 	// Env holds the variables that the request sets, not the inherited ones.
 	Env []Variable `json:"env"`
 	// Secrets holds names, never values.

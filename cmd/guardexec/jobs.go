@@ -90,6 +90,9 @@ func psCommand(a *app) *cobra.Command {
 
 func stateOf(job jobs.Job) string {
 	state := job.Status
+	if job.Status == jobs.Pending && job.Approval != nil {
+		state += " (request " + safetext.Line(job.Approval.ID) + ")"
+	}
 	if job.Failure != "" {
 		state += " " + job.Failure
 	}
@@ -122,6 +125,9 @@ func logsCommand(a *app) *cobra.Command {
 		page, readErr := table.Read(ctx, args[0], start)
 		if readErr == nil && show(page) {
 			_, readErr = table.Follow(ctx, page.Job.ID, page.Next, show)
+		}
+		if job := page.Job; !*asJSON && job.Approval != nil && job.PID == 0 && (!*follow || !job.Live()) {
+			a.say("job %s is %s, and has no output: %s", job.ID, job.Status, job.Reason)
 		}
 		return errors.Join(readErr, err)
 	})
@@ -188,10 +194,13 @@ func (a *app) waitStatus(job jobs.Job, wanted, line string) error {
 	switch {
 	case line != "":
 		return nil
-	case job.Status == jobs.Running:
-		a.say("gave up waiting; job %s is still running", job.ID)
+	case job.Live():
+		a.say("gave up waiting; job %s is still %s", job.ID, job.Status)
 		return exitStatus(guardexec.ExitTimedOut)
 	case wanted != "":
+		if job.PID == 0 && job.Reason != "" {
+			a.say("%s", job.Reason)
+		}
 		a.say("job %s ended without printing %q", job.ID, wanted)
 		return exitStatus(max(status, 1))
 	case job.Reason != "":
@@ -216,9 +225,13 @@ func sendCommand(a *app) *cobra.Command {
 }
 
 func killCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "kill JOB", Short: "End a job and all that it has started", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "kill JOB", Short: "End a job and all that it has started, or withdraw a pending one", Args: cobra.ExactArgs(1)}
+	asJSON := cmd.Flags().Bool("json", false, "print the job as JSON")
 	return a.withJobs(cmd, func(ctx context.Context, table *guardexec.Jobs, args []string) error {
 		job, err := table.Kill(ctx, args[0])
+		if err == nil && *asJSON {
+			return a.printJSON(job)
+		}
 		if err == nil {
 			a.say("job %s has ended: %s", job.ID, stateOf(job))
 		}

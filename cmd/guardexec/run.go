@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -18,6 +19,13 @@ import (
 
 // runFormat is how run reports.
 type runFormat struct{ json, events bool }
+
+func (f runFormat) validate() error {
+	if f.json && f.events {
+		return errors.New("give only one of --json and --events")
+	}
+	return nil
+}
 
 func runCommands(a *app) []*cobra.Command {
 	var format runFormat
@@ -34,8 +42,8 @@ The command's input, output and exit status are the caller's. guardexec's own st
 	cmd.Flags().BoolVar(&format.events, "events", false, "print JSON Lines as things happen")
 	flags := a.addRequestFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if format.json && format.events {
-			return errors.New("give only one of --json and --events")
+		if err := format.validate(); err != nil {
+			return err
 		}
 		request, err := flags.request(args)
 		if err != nil {
@@ -63,30 +71,57 @@ func (a *app) run(ctx context.Context, request guardexec.Request, options guarde
 	options.Signals = catchSignals()
 	terminated, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM)
 	defer stop()
-	stdout := capture.Impatient(a.stdout, terminated.Done())
-	var said []string
-	options.OnEvent = func(event guardexec.Event) {
-		if format.events {
-			if err := writeJSON(stdout, event); err != nil {
-				cancel(fmt.Errorf("nobody reads the events: %w", err))
-			}
-		} else if event.Message != "" {
-			said = append(said, event.Message)
-			a.say("%s", event.Message)
-		}
-	}
+	teller := &teller{app: a, format: format, stdout: capture.Impatient(a.stdout, terminated.Done()), unread: cancel}
+	options.OnEvent, options.Withdraw = teller.event, true
 	result, _ := guard.Run(ctx, request, options) // an error is in the result too
+	return teller.result(result, request)
+}
+
+// teller reports a request's events and result in one format.
+type teller struct {
+	*app
+	format runFormat
+	stdout io.Writer
+	// unread is called when the events have lost their reader.
+	unread func(cause error)
+	said   []string
+}
+
+func (t *teller) event(event guardexec.Event) {
+	if t.format.events {
+		if err := writeJSON(t.stdout, event); err != nil {
+			t.unread(fmt.Errorf("nobody reads the events: %w", err))
+		}
+	} else if isNews(event) {
+		t.said = append(t.said, event.Message)
+		t.say("%s", event.Message)
+	}
+}
+
+// isNews leaves out what the result, or the command's start, will say anyway.
+func isNews(event guardexec.Event) bool {
+	switch event.Type {
+	case guardexec.EventProgress:
+		return event.Approval != nil && event.Approval.State == "pending"
+	case guardexec.EventResolved:
+		return event.Approval != nil && event.Approval.State == "approved" && event.Approval.Reason != ""
+	}
+	return event.Message != ""
+}
+
+// result returns the exit status.
+func (t *teller) result(result guardexec.Result, request guardexec.Request) (err error) {
 	switch {
-	case format.events:
-		err = writeJSON(stdout, guardexec.Event{Type: guardexec.EventResult, ID: result.ID, Result: &result})
-	case format.json:
-		err = writeJSON(stdout, result)
+	case t.format.events:
+		err = writeJSON(t.stdout, guardexec.Event{Type: guardexec.EventResult, ID: result.ID, Result: &result})
+	case t.format.json:
+		err = writeJSON(t.stdout, result)
 	default:
-		a.sayResult(result, request, said)
-		a.interrupted = result.Signal == "SIGINT" && result.Failure == "signal"
+		t.sayResult(result, request, t.said)
+		t.interrupted = result.Signal == "SIGINT" && result.Failure == "signal"
 	}
 	if err != nil {
-		a.say("writing the result: %v", err)
+		t.say("writing the result: %v", err)
 	}
 	return exitStatus(result.ExitStatus())
 }
@@ -119,7 +154,9 @@ func (a *app) sayResult(result guardexec.Result, request guardexec.Request, said
 	if reason != "" && !shellHasSaid && result.Failure != "signal" {
 		a.say("%s", reason)
 	}
-	if result.Status == guardexec.StatusRunning && request.Background {
+	if result.JobID != "" && request.Background {
 		fmt.Fprintln(a.stdout, result.JobID)
+	} else if result.Status == guardexec.StatusAuthorized {
+		fmt.Fprintln(a.stdout, result.ID)
 	}
 }

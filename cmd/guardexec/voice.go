@@ -57,9 +57,9 @@ func (a *app) chooseErrorFormat(args []string) {
 	}
 	var shape func(error) any
 	switch {
-	case asked("run", "--json"):
+	case asked("run", "--json"), asked("authorize", "--json"):
 		shape = func(err error) any { return guardexec.ErrorResult(err) }
-	case asked("run", "--events"):
+	case asked("run", "--events"), asked("authorize", "--events"):
 		shape = func(err error) any {
 			return guardexec.Event{Type: guardexec.EventResult, Result: new(guardexec.ErrorResult(err))}
 		}

@@ -15,6 +15,7 @@ type AuthorizeOptions struct {
 	OnEvent       func(Event)
 	UnwatchedWait time.Duration
 	CallerAsks    bool
+	Withdraw      bool
 }
 
 // Emit passes on an event, if anybody listens.
@@ -32,6 +33,7 @@ type RunOptions struct {
 	Signals        <-chan os.Signal
 	Bounded        bool
 	UnwatchedWait  time.Duration
+	Withdraw       bool
 	OnEvent        func(Event)
 }
 

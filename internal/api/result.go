@@ -32,6 +32,9 @@ const (
 	ExitLost          = 255
 )
 
+// PendingJobAdvice ends the reason of a job that waits for approval. A front door with other verbs replaces it.
+const PendingJobAdvice = "Follow it with logs or wait, and withdraw it with kill."
+
 // Result is guardexec.Result.
 type Result struct {
 	ID              string           `json:"id"`

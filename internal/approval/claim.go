@@ -43,7 +43,7 @@ func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
 	}
 	publicKey := sshkey.Of(c.key)
 	c.requirements = requirements(judged.Decision.Findings, identity.Behind(judged.Config, publicKey, judged.Input.Request.Agent))
-	c.offer, c.noGrant = grant.OfferFor(judged.Subject, c.bound, judged.Decision.Findings, publicKey)
+	c.offer, c.noGrant = grant.OfferFor(withSecretsKnown(judged.Subject), c.bound, judged.Decision.Findings, publicKey)
 	return c, nil
 }
 
@@ -63,6 +63,10 @@ func OfferFor(ctx context.Context, judged Case) (grant.Offer, error) {
 func (c *claim) asksTheSame(t *ticket) bool {
 	return reflect.DeepEqual(t.Request.Requirements, c.requirements)
 }
+
+// owns reports whether a ticket is the claim's session's. The session is in the signed
+// request beside the binding, so a ticket of any age names it.
+func (c *claim) owns(t *ticket) bool { return t.Request.Requester.Session == c.Input.Request.Session }
 
 // live reports whether a ticket still decides the fate of an identical request.
 func (rs Requests) live(t *ticket) bool {
@@ -93,7 +97,7 @@ func (rs Requests) lookUp(c *claim) (match *ticket, others []*ticket, err error)
 		denied := t.Status.State == broker.Denied
 		switch {
 		case !rs.live(t):
-		case t.Request.Binding == c.bound.Digest && (denied || match == nil && c.asksTheSame(t)):
+		case c.owns(t) && t.Request.Binding == c.bound.Digest && (denied || match == nil && c.asksTheSame(t)):
 			match = t
 		default:
 			others = append(others, t)
@@ -126,7 +130,7 @@ func (rs Requests) join(ctx context.Context, c *claim) (own *ticket, outdated []
 		return nil, nil, err
 	}
 	return own, slices.DeleteFunc(others, func(t *ticket) bool {
-		return t.Status.State == broker.Denied || t.Request.Binding == c.bound.Digest
+		return t.Status.State == broker.Denied || t.Request.Binding == c.bound.Digest || !c.owns(t)
 	}), rs.ledger().save(own)
 }
 

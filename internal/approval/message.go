@@ -30,11 +30,14 @@ func (o Outcome) Prompt(cfg *config.Config, decision policy.Decision) string {
 	for _, note := range slices.Concat(o.Notes, needs(cfg, request)) {
 		lines = append(lines, "  "+safetext.Line(note))
 	}
-	lines = append(lines, "A person answers, in another terminal, with one of:", "  guardexec approve "+request.ID)
-	if request.Scope != "" {
-		lines = append(lines, "  guardexec approve "+request.ID+" allow-always")
+	if o.words.sentence != "" {
+		return strings.Join(append(lines, o.words.approve(request.ID)), "\n")
 	}
-	lines = append(lines, "  guardexec deny "+request.ID+" --reason TEXT")
+	lines = append(lines, "A person answers, in another terminal, with one of:", "  "+o.words.approve(request.ID))
+	if request.Scope != "" {
+		lines = append(lines, "  guardexec approve "+request.ID+" allow-always"+o.words.flags)
+	}
+	lines = append(lines, "  guardexec deny "+request.ID+" --reason TEXT"+o.words.flags)
 	if request.Scope == "" {
 		lines = append(lines, "There is no allow-always: "+safetext.Line(request.NoGrant)+".")
 	}
@@ -135,14 +138,14 @@ func (o Outcome) closing(cfg *config.Config) (heading, advice string) {
 }
 
 // recourse gives the line with which a person grants the command for good, if there is one.
-func (c *claim) recourse() string {
+func (c *claim) recourse(operator words) string {
 	const longest = 500
 	request := c.Input.Request
-	words := []string{"guardexec", "allow"}
+	args := []string{"guardexec", "allow"}
 	if request.Workspace != "" {
-		words = append(words, "--workspace", request.Workspace)
+		args = append(args, "--workspace", request.Workspace)
 	}
-	line := shellquote.Join(append(words, "--cwd", request.Cwd.Path, "-c", request.Command))
+	line := shellquote.Join(append(args, "--cwd", request.Cwd.Path, "-c", request.Command)) + operator.flags
 	plain := len(request.Env)+len(request.SecretRefs) == 0 && !request.HasStdin
 	if c.noGrant != nil || c.Config.Locked || !plain || len(line) > longest || safetext.Line(line) != line {
 		return ""

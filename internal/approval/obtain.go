@@ -11,6 +11,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/grant"
 	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/config/environ"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -25,6 +26,10 @@ type Options struct {
 	CallerAsks bool
 	// OnPending is called once, when a request has been stored and has no answer yet.
 	OnPending func(Outcome)
+	// OnProgress is called after that, for each person who approves.
+	OnProgress func(Outcome)
+	// Env is the launch environment. Messages name the directories that it would not find.
+	Env environ.List
 	// Rejudge judges the command afresh, once it has been approved.
 	Rejudge func(context.Context) (Case, error)
 }
@@ -69,6 +74,9 @@ type Outcome struct {
 	Midway bool
 	// recourse ends the Reason of LeftToCaller.
 	recourse string
+	words    words
+	// missing says how many more people each requirement of a pending request needs.
+	missing []int
 }
 
 // Obtain gets leave to run a command whose verdict is ask: from grants, from an
@@ -103,7 +111,7 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 	case own != nil && !own.open():
 		return rs.conclude(ctx, own, options)
 	case leftToCaller:
-		return Outcome{Kind: LeftToCaller, recourse: c.recourse()}, nil
+		return Outcome{Kind: LeftToCaller, recourse: c.recourse(wordsOf(judged, options.Env))}, nil
 	}
 	return rs.ask(ctx, c, options)
 }
@@ -161,6 +169,8 @@ func (rs Requests) objection(c *claim, own *ticket) string {
 		return c.bound.Difference(own.Request)
 	case own.Request.Requester.Key != sshkey.Of(c.key):
 		return "another key made the request"
+	case !c.owns(own):
+		return "another session made the request"
 	case own.overdue():
 		return "the approval expired"
 	case tally.State != broker.Approved:

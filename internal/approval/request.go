@@ -27,6 +27,7 @@ const (
 	maxFindings     = 100
 	maxFindingBytes = 400
 	maxValueBytes   = 1 << 10
+	maxPartOfBytes  = 8 << 10
 	maxParents      = 32
 )
 
@@ -38,6 +39,8 @@ type Case struct {
 	// Description is the requester's own words.
 	Description string
 	StdinIsPipe bool
+	// PartOf is the command that was typed, for an exec that the gate caught in it.
+	PartOf string
 	// Origin has the fields that tie an audit record to the command.
 	Origin audit.Record
 }
@@ -93,6 +96,7 @@ func (c *claim) newRequest() broker.Request {
 	// Nobody typed what the gate has caught, and a shell has expanded its variables.
 	if facts.Intercepted {
 		request.Command = hideInherited(facts.Command)
+		request.PartOf = cut(tokenmask.Text(c.PartOf), maxPartOfBytes)
 	}
 	for _, parent := range facts.Parents[max(0, len(facts.Parents)-maxParents):] {
 		request.Parents = append(request.Parents, cut(tokenmask.Text(parent), maxValueBytes))

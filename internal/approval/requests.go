@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -79,12 +80,24 @@ func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Statu
 	case claimed.State == broker.Expired, own.overdue() && tally.State == broker.Pending:
 		verdict = broker.Status{State: broker.Expired}
 	case tally.State == broker.Approved && claimed.State != broker.Denied:
+		verdict.Reason = notesOf(tally.Votes)
 	case claimed.State == broker.Pending || !direct:
 		return own, nil
 	default:
 		verdict = broker.Status{State: Unverified, Reason: fmt.Sprintf("the broker calls it %.20s, but %s", claimed.State, shortfall(tally))}
 	}
 	return rs.close(ctx, own, verdict)
+}
+
+// notesOf joins what the approvers said.
+func notesOf(votes []broker.Vote) string {
+	var notes []string
+	for _, vote := range votes {
+		if vote.Reason != "" {
+			notes = append(notes, vote.Reason)
+		}
+	}
+	return cut(strings.Join(notes, "; "), broker.MaxReasonBytes)
 }
 
 func shortfall(tally broker.Tally) string {

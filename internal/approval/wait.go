@@ -29,6 +29,9 @@ type waiter struct {
 	own     *ticket
 	answers chan *nats.Msg
 	notes   []string
+	// tally holds the approvals so far, and announced is set once the caller knows of the request.
+	tally     broker.Tally
+	announced bool
 }
 
 func (rs Requests) ask(ctx context.Context, c *claim, options Options) (Outcome, error) {
@@ -37,10 +40,11 @@ func (rs Requests) ask(ctx context.Context, c *claim, options Options) (Outcome,
 	defer func() { w.conn.Close() }()
 	err := w.submit(ctx)
 	if err == nil && w.own.open() {
-		if options.OnPending != nil {
+		if w.announced = true; options.OnPending != nil {
 			options.OnPending(w.outcome(Unanswered))
 		}
 		err = w.wait(ctx, start)
+		w.count(nil)
 	}
 	switch {
 	case errors.Is(err, errUnanswered):
@@ -56,9 +60,10 @@ func (rs Requests) ask(ctx context.Context, c *claim, options Options) (Outcome,
 }
 
 func (w *waiter) outcome(kind Kind) Outcome {
-	outcome := Outcome{Kind: kind, Notes: w.notes}
+	outcome := Outcome{Kind: kind, Notes: w.notes, words: wordsOf(w.claim.Case, w.Env), missing: w.tally.Missing}
 	if w.own != nil {
 		outcome.Entry = w.own.Entry
+		outcome.Entry.Status.By = w.tally.By
 	}
 	return outcome
 }
@@ -79,13 +84,16 @@ func (w *waiter) submit(ctx context.Context) (err error) {
 		if w.own, outdated, err = w.join(ctx, w.claim); err != nil || !w.own.open() {
 			return err
 		}
-		if _, err := w.conn.ChanSubscribe(wire.Resolved+w.own.Request.ID, w.answers); err != nil {
-			return fmt.Errorf("%w: %w", errUnanswered, err)
+		for _, subject := range []string{wire.Resolved, wire.Progress} {
+			if _, err := w.conn.ChanSubscribe(subject+w.own.Request.ID, w.answers); err != nil {
+				return fmt.Errorf("%w: %w", errUnanswered, err)
+			}
 		}
 		w.supersede(calls, outdated)
 		status, callErr := wire.Call[broker.Status](calls, w.conn, w.own.submission())
 		// Eight digits can clash with another machine's, if hardly ever twice.
 		if w.own, err = w.answered(ctx, w.own, status, callErr); !wire.Refused(err, wire.Taken) || attempt == 3 {
+			w.count(status.Votes)
 			return err
 		}
 	}
@@ -180,6 +188,7 @@ func (w *waiter) hear(ctx, patience context.Context, message *nats.Msg) (err err
 	if w.own, err = w.settle(ctx, w.own, status, direct); err == nil && w.own.open() && !direct {
 		w.recheck(patience)
 	}
+	w.count(status.Votes)
 	return err
 }
 

@@ -16,8 +16,17 @@ func (e *Engine) Run(ctx context.Context, request api.Request, options api.RunOp
 	defer shorten(&result, options.Captured())
 	events := &inOrder{deliver: options.OnEvent}
 	defer events.shut()
-	if options.OnEvent != nil {
+	if options.OnEvent != nil || options.Withdraw {
 		options.OnEvent = events.emit
+	}
+	if options.Withdraw {
+		var signalled func() bool
+		options.Signals, signalled = noticeEnding(options.Signals)
+		defer func() {
+			if (signalled() || ctx.Err() != nil) && result.JobID == "" {
+				e.withdrawAll(ctx, &events.asked, &result, events.emit)
+			}
+		}()
 	}
 	call := e.Command(request)
 	call.Enforced, call.Streams = true, streams.TraitsOf(request, options)
@@ -26,17 +35,23 @@ func (e *Engine) Run(ctx context.Context, request api.Request, options api.RunOp
 	if e.shortLived {
 		call.OnResolved = spare.start
 	}
+	var judged pipeline.Judged
+	defer func() { e.settleCwd(&result, judged.Place) }()
 	var permit pipeline.Permit
 	signalled := streams.UnlessSignalled(ctx, options.Signals, func(ctx context.Context) {
-		permit, result = e.Decide(ctx, call, api.AuthorizeOptions{UnwatchedWait: options.UnwatchedWait, OnEvent: func(event api.Event) {
-			if event.Type == api.EventDecision && event.Decision.Verdict != policy.Allow {
-				spare.end()
-			}
-			if event.Decision != nil {
-				event.Decision = new(brief.Decision(*event.Decision))
-			}
-			events.emit(event)
-		}})
+		var err error
+		if judged, err = e.Check(ctx, call); err != nil {
+			result = e.Fail(ctx, judged, err)
+			return
+		}
+		if judged.Decision.Verdict != policy.Allow {
+			spare.end()
+		}
+		if waitsAsJob(judged) {
+			result = e.detachUnapproved(ctx, judged, events.emit)
+		} else {
+			permit, result = e.Authorize(ctx, judged, api.AuthorizeOptions{UnwatchedWait: options.UnwatchedWait, OnEvent: events.emit})
+		}
 	})
 	switch {
 	case !permit.Valid():
@@ -45,6 +60,17 @@ func (e *Engine) Run(ctx context.Context, request api.Request, options api.RunOp
 		return e.Abandon(ctx, permit, signalled)
 	}
 	return e.Pipeline.Run(ctx, permit, options)
+}
+
+// Permit decides on a command that the caller will run itself.
+func (e *Engine) Permit(ctx context.Context, request api.Request, options api.AuthorizeOptions) api.Result {
+	events := &inOrder{deliver: options.OnEvent}
+	options.OnEvent = events.emit
+	_, result := e.Decide(ctx, e.Command(request), options)
+	if options.Withdraw && ctx.Err() != nil {
+		e.withdrawAll(ctx, &events.asked, &result, events.emit)
+	}
+	return result
 }
 
 // shorten bounds the fields that grow with the command. A reason that is not
@@ -63,9 +89,13 @@ func shorten(result *api.Result, captured bool) {
 type inOrder struct {
 	mutex   sync.Mutex
 	deliver func(api.Event)
+	asked   questions
 }
 
 func (o *inOrder) emit(event api.Event) {
+	if o.asked.note(event); event.Decision != nil {
+		event.Decision = new(brief.Decision(*event.Decision))
+	}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	if o.deliver != nil {

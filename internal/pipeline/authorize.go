@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -103,9 +104,12 @@ const defaultWait = 90 * time.Second
 // ask puts the call to the broker, which has it judged again before it spends an approval.
 func (p *Pipeline) ask(ctx context.Context, judged Judged, options api.AuthorizeOptions) (answered, error) {
 	outcome, err := p.Broker.Obtain(ctx, judged.approvalCase(), approval.Options{
-		Wait: judged.Request.Wait(defaultWait), UnwatchedWait: options.UnwatchedWait, CallerAsks: options.CallerAsks,
+		Wait: cmp.Or(judged.Wait, judged.Request.Wait(defaultWait)), Env: p.Scope.Env, UnwatchedWait: options.UnwatchedWait, CallerAsks: options.CallerAsks,
 		OnPending: func(pending approval.Outcome) {
 			options.Emit(api.Event{Type: api.EventPending, ID: judged.ID, Approval: pending.Summary(), Message: pending.Prompt(judged.Config, judged.Decision)})
+		},
+		OnProgress: func(progress approval.Outcome) {
+			options.Emit(api.Event{Type: api.EventProgress, ID: judged.ID, Approval: progress.Summary(), Message: progress.News()})
 		},
 		Rejudge: func(ctx context.Context) (_ approval.Case, err error) {
 			judged.OnResolved = nil
@@ -116,9 +120,13 @@ func (p *Pipeline) ask(ctx context.Context, judged Judged, options api.Authorize
 	if err != nil {
 		return answered{}, err
 	}
+	if outcome.Resolved() {
+		options.Emit(api.Event{Type: api.EventResolved, ID: judged.ID, Approval: outcome.Summary(), Message: outcome.News()})
+	}
 	outcome.Midway = judged.Within != nil
 	result := judged.newResult(outcome.Status())
-	result.Approval, result.Reason = outcome.Summary(), outcome.Reason(judged.Config, judged.Decision)
+	result.NoteApproval(outcome.Summary())
+	result.Reason = outcome.Reason(judged.Config, judged.Decision)
 	return answered{Judged: judged, result: result, grants: outcome.GrantIDs(), callerAsks: outcome.Kind == approval.LeftToCaller}, nil
 }
 
@@ -126,6 +134,6 @@ func (j Judged) approvalCase() approval.Case {
 	return approval.Case{
 		Subject: binding.Subject{Input: j.Input, Argv: j.Request.Argv, Stdin: j.Request.Stdin},
 		Config:  j.Config, Decision: j.Decision, Description: j.Request.Description, StdinIsPipe: j.Streams.StdinIsPipe,
-		Origin: j.fullRecord(audit.ApprovalRequested),
+		Origin: j.fullRecord(audit.ApprovalRequested), PartOf: j.PartOf,
 	}
 }

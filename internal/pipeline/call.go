@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"time"
 
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/exec/streams"
@@ -30,6 +31,10 @@ type Call struct {
 	// Within is set for a part of a running request, such as an exec that the gate
 	// caught. It stands in for Resolve, and returns that request's settings as they are now.
 	Within func(context.Context) (Resolved, error)
+	// PartOf is then that request's command.
+	PartOf string
+	// Wait, if set, is how long to wait for a person, whatever the request says.
+	Wait time.Duration
 	// OnResolved, if set, is called once the place is known, before any policy is read.
 	OnResolved func(Resolved)
 }

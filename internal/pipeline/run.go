@@ -19,7 +19,7 @@ func (p *Pipeline) Run(ctx context.Context, permit Permit, options api.RunOption
 		return api.ErrorResult(errNoPermit)
 	}
 	j := permit.Judged()
-	values, err := p.resolveSecrets(ctx, j)
+	values, err := p.ResolveSecrets(ctx, permit)
 	if err != nil {
 		return p.Abandon(ctx, permit, err)
 	}
@@ -44,8 +44,12 @@ func (p *Pipeline) Run(ctx context.Context, permit Permit, options api.RunOption
 	return result
 }
 
-// resolveSecrets returns the values once their use is in the log.
-func (p *Pipeline) resolveSecrets(ctx context.Context, j Judged) ([]secrets.Secret, error) {
+// ResolveSecrets returns a permitted command's values once their use is in the log.
+func (p *Pipeline) ResolveSecrets(ctx context.Context, permit Permit) ([]secrets.Secret, error) {
+	if !permit.runnable() {
+		return nil, errNoPermit
+	}
+	j := permit.Judged()
 	if len(j.Request.SecretRefs) == 0 || j.Place.Delegated {
 		return nil, nil
 	}

@@ -1,6 +1,7 @@
 # Acting on the outside world.
 package guardexec.command
 
+import data.guardexec.bearer
 import input.command
 
 # METADATA
@@ -29,6 +30,7 @@ ask contains {"rule": "network.access", "reason": sprintf("connects to %s", [des
 	"network" in command.effects
 	not "uploads" in command.effects
 	not "publishes" in command.effects
+	not bearer.stays_home(command, input.request)
 }
 
 destination := concat(", ", command.hosts) if command.hosts != []

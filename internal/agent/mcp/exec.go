@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/api/schema"
 )
 
@@ -27,7 +29,7 @@ func execTool() *mcp.Tool {
 Read the result's status:
 - completed: it ran. See exitCode, stdout and stderr. Long output keeps its start and end, and fullOutputPath names a file with all of it.
 - running: it is now a background job, as is any command that runs for more than a few seconds. Follow it with the process tool and its jobId; do not start it again.
-- pending: nothing ran, because a person must approve. Give the user approval.id and the line "guardexec approve ID". Once they have approved, repeat exactly the same call. You cannot approve it yourself.
+- pending: nothing ran, because a person must approve. Tell the user approval.howToAnswer. Once they have approved, repeat exactly the same call; but if there is a jobId, the job starts by itself, so wait for it with the process tool instead. You cannot approve it yourself.
 - denied: nothing ran. reason names the rule and the permitted way. Do not reword the command to get around it.
 - failed, expired, error: reason says what to do.
 If intercepted is not empty, the command ran in part, and those programs in it were stopped.
@@ -99,6 +101,10 @@ func (s *server) exec(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Call
 	case result.Status == guardexec.StatusRunning:
 		s.watches.Store(result.JobID, request.Watch)
 		result.Reason = jobAdvice(result.JobID, len(request.Watch) > 0)
+	case result.JobID != "":
+		s.watches.Store(result.JobID, request.Watch)
+		result.Reason = strings.TrimSuffix(result.Reason, api.PendingJobAdvice) +
+			`Call the process tool with that jobId: the action "wait" follows it, and "kill" withdraws it.`
 	case asked != "" && ctx.Err() != nil && s.serving.Err() == nil:
 		s.Withdraw(s.serving, asked)
 	}

@@ -55,12 +55,12 @@ func processTool() *mcp.Tool {
 		Name: "process", Title: "Manage background jobs",
 		Description: `Work with the background jobs that exec has started in this session.
 
-- list: all jobs and their status.
+- list: all jobs and their status. A pending job waits for a person, and starts by itself once approved.
 - poll: a job's status and its new output, at once. Output is new until poll or wait has returned it.
 - wait: the same, once the job ends, or once new output holds text (such as "listening on" or a prompt) or one of exec's watch texts. Long output keeps its start and end. Prefer it to polling or sleeping.
 - log: read any part of the output, by offset or tail.
 - Input needs a job that was started with background. write: send text as it is. submit: send text and Enter. key: press keys, such as ctrl_c. Then wait or poll for the response.
-- kill: end the job and all that it has started. Jobs outlive you, so kill those you no longer need.`,
+- kill: end the job and all that it has started, or withdraw a pending one. Jobs outlive you, so kill those you no longer need.`,
 		InputSchema: input, OutputSchema: schema.Output[processOutput](),
 	}
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync/atomic"
@@ -71,7 +72,9 @@ func (p *progress) set(message string) {
 func (p *progress) follow(event guardexec.Event) {
 	switch event.Type {
 	case guardexec.EventPending:
-		p.set("waiting for a person to run: guardexec approve " + event.Approval.ID)
+		p.set("waiting for a person to answer: " + cmp.Or(event.Approval.HowToAnswer, "request "+event.Approval.ID))
+	case guardexec.EventProgress, guardexec.EventResolved:
+		p.set(event.Message)
 	case guardexec.EventStarted:
 		p.set("running")
 	case guardexec.EventOutput:

@@ -189,7 +189,7 @@ func TestProgressNamesTheApprovalAndTheSecretStaysHidden(t *testing.T) {
 		result, _ := a.send(t.Context(), "exec", request+"}") // nil fails below
 		results <- result
 	}()
-	if got := a.told("waiting for a person to run: guardexec approve "); got != id {
+	if got := a.told("waiting for a person to answer: guardexec approve "); got != id {
 		t.Errorf("progress names %s, want %s", got, id)
 	}
 	a.must(a.user.Command("approve", id).Run())

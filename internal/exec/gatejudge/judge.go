@@ -33,6 +33,8 @@ type Judge struct {
 
 	mutex   sync.Mutex
 	refused []api.Interception
+	// asked collects the approvals that the execs needed.
+	asked api.Result
 	// unprivileged names a program that the gate has kept from gaining privilege.
 	unprivileged string
 }
@@ -72,6 +74,9 @@ func (j *Judge) Judge(ctx context.Context, stopped *gate.Exec) gate.Answer {
 		ctx = waiting
 	}
 	permit, result := j.pipeline.Authorize(ctx, judged, api.AuthorizeOptions{OnEvent: j.pass})
+	j.mutex.Lock()
+	j.asked.NoteApproval(result.Approval)
+	j.mutex.Unlock()
 	if !permit.Valid() {
 		return j.refuse(stopped, judged, result)
 	}
@@ -130,7 +135,7 @@ func (j *Judge) noteInherited(facts *parse.Facts, argv []string, dir string) {
 func (j *Judge) call(dir string, argv []string, action pipeline.Action) pipeline.Call {
 	run := j.permit.Judged()
 	asked := run.Request
-	return pipeline.Call{ID: run.ID, Action: action, Enforced: true, Within: j.resolve, Request: api.Request{
+	return pipeline.Call{ID: run.ID, Action: action, Enforced: true, Within: j.resolve, PartOf: asked.Text(), Request: api.Request{
 		Argv: argv, Cwd: j.mask(dir), Env: map[string]string{}, SecretRefs: asked.SecretRefs, WaitMs: asked.WaitMs, Elevated: asked.Elevated,
 		Pty: asked.Pty, Background: asked.Background, Agent: asked.Agent, Session: asked.Session, Description: asked.Description,
 	}}

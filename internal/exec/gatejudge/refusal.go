@@ -70,6 +70,12 @@ func (j *Judge) Conclude(result *api.Result) {
 		result.Warn(fmt.Sprintf(`%s is set-user-ID, and gains no privilege under the exec gate. If it must, name it in the command itself, or set gate = "off".`,
 			safetext.Line(j.unprivileged)))
 	}
+	// Last, so that a request that is still unanswered is the result's own approval.
+	defer func() {
+		for _, approval := range j.asked.Approvals {
+			result.NoteApproval(&approval)
+		}
+	}()
 	if len(j.refused) == 0 {
 		return
 	}

@@ -77,9 +77,8 @@ func (c *Caller[E, R]) Tee(log io.Writer) (stdout, stderr io.Writer) {
 		capture.WriterFunc(func(data []byte) { write(data, report[E, R]{Stderr: data}) })
 }
 
-// Listen does as the caller wishes until it has been let go, with running. One
-// that vanishes before then has cancelled.
-func (c *Caller[E, R]) Listen(running R, signals chan<- os.Signal, cancel func(cause error)) {
+// Listen does as the caller wishes until it has been let go. One that vanishes before then has cancelled.
+func (c *Caller[E, R]) Listen(letGo func(), signal func(os.Signal), cancel func(cause error)) {
 	for {
 		var next wish
 		switch err := c.wishes.Decode(&next); {
@@ -89,9 +88,9 @@ func (c *Caller[E, R]) Listen(running R, signals chan<- os.Signal, cancel func(c
 			cancel(errors.New("its caller cancelled it"))
 			return
 		case next.LetGo:
-			c.LetGo(running)
+			letGo()
 		case next.Signal != 0:
-			signals <- next.Signal
+			signal(next.Signal)
 		}
 	}
 }

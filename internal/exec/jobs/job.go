@@ -14,13 +14,18 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 const formatVersion = 1
 
-// Running is the Status of a job that has not ended.
-const Running = "running"
+// The statuses of a job that has not ended.
+const (
+	// Pending waits for a person, and starts by itself once approved.
+	Pending = "pending"
+	Running = "running"
+)
 
 // Job is a command that runs, or ran, in the background.
 type Job struct {
@@ -41,12 +46,18 @@ type Job struct {
 	InputOpen bool `json:"inputOpen"`
 	// Node is set if the job is on one. Its Cwd and PID are then that machine's.
 	Node string `json:"node,omitempty"`
+	// Approval is set if the job had to wait for a person.
+	Approval *api.Approval `json:"approval,omitempty"`
 	Outcome
 }
 
+// Live reports whether the job is pending or running.
+func (j Job) Live() bool { return j.Status == Pending || j.Status == Running }
+
 // Outcome is how a job ended. Its fields are those of a result.
 type Outcome struct {
-	// Status is "running", "completed", "failed" or "error".
+	// Status is "pending", "running", "completed", "failed" or "error". A job
+	// that got no approval which it could use is "denied" or "expired".
 	Status          string         `json:"status"`
 	Ended           time.Time      `json:"ended,omitzero"`
 	ExitCode        *int           `json:"exitCode"`

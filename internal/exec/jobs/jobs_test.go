@@ -138,3 +138,21 @@ func TestAFloodOfMatchesIsCountedNotSent(t *testing.T) {
 		t.Errorf("%d of 1000 suppressed", a.suppressed)
 	}
 }
+
+func TestStoredJobsThatWaitedForApprovalOpen(t *testing.T) {
+	settings := newSettings(t)
+	if err := os.CopyFS(settings.Dirs.JobsDir(), os.DirFS("testdata/formats/v1")); err != nil {
+		t.Fatal(err)
+	}
+	list, err := Open(settings, "", "43").List(t.Context())
+	if err != nil || len(list) != 2 {
+		t.Fatalf("list %+v, %v", list, err)
+	}
+	// The pending one has lost its process, as after a reboot.
+	if lost := list[0]; lost.Live() || lost.Approval.ID != "3f9a1c2e" || !strings.Contains(lost.Reason, "Nothing ran") {
+		t.Errorf("the pending job is %+v", lost)
+	}
+	if denied := list[1]; denied.Status != "denied" || denied.Approval.Reason != "not today" {
+		t.Errorf("the denied job is %+v", denied)
+	}
+}

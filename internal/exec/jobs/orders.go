@@ -74,11 +74,12 @@ func (i Input) describe() string {
 	return strings.Join(parts, "; ")
 }
 
-// Kill ends a job's whole tree and returns the job when it has ended. A job
+// Kill ends a job's whole tree and returns the job when it has ended. A pending
+// job's request is withdrawn. A job
 // that has ended already is left as it is.
 func (t *Table) Kill(ctx context.Context, id string) (Job, error) {
 	job, err := t.Get(ctx, id)
-	if err != nil || job.Status != Running {
+	if err != nil || !job.Live() {
 		return job, err
 	}
 	// A log that cannot be written must not keep a command running.
@@ -93,8 +94,10 @@ func (t *Table) Kill(ctx context.Context, id string) (Job, error) {
 
 func (t *Table) running(ctx context.Context, id string) (Job, error) {
 	job, err := t.Get(ctx, id)
-	if err == nil && job.Status != Running {
+	if err == nil && !job.Live() {
 		err = fmt.Errorf("job %s has ended", job.ID)
+	} else if err == nil && job.Status == Pending {
+		err = fmt.Errorf("job %s has not started, since it waits for approval", job.ID)
 	}
 	return job, err
 }

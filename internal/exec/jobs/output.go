@@ -43,7 +43,7 @@ func (t *Table) Read(ctx context.Context, id string, offset int64) (Output, erro
 	if more {
 		raw = raw[:PageSize]
 	}
-	if more || job.Status == Running {
+	if more || job.Live() {
 		// The next page starts with the whole of a character or sequence.
 		probe := capture.NewCleaner(io.Discard)
 		_, _ = probe.Write(raw)
@@ -96,7 +96,7 @@ func (c Control) Follow(ctx context.Context, id string, offset int64, report fun
 				return page.Job, nil
 			}
 		}
-		if page.Job.Status != Running && !page.More {
+		if !page.Job.Live() && !page.More {
 			return page.Job, nil
 		}
 		if err := rest(ctx, &pause); err != nil {
@@ -121,7 +121,7 @@ func rest(ctx context.Context, pause *time.Duration) error {
 func (c Control) Wait(ctx context.Context, id string) (Job, error) {
 	for pause := time.Duration(0); ; {
 		job, err := c.Get(ctx, id)
-		if err != nil || job.Status != Running {
+		if err != nil || !job.Live() {
 			return job, err
 		}
 		if err := rest(ctx, &pause); err != nil {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/exec/capture"
 	"github.com/guardexec/guardexec/internal/exec/terminal"
@@ -40,7 +41,12 @@ type Owner struct {
 	suspended bool
 }
 
-// Create enters a job in the table. Job.InputOpen says whether it takes input.
+// AwaitedError says that another job already waits for the same approval, which is good for one run.
+type AwaitedError struct{ JobID string }
+
+func (e AwaitedError) Error() string { return "job " + e.JobID + " already waits for this approval" }
+
+// Create enters a job in the table, as pending if it has an Approval. Job.InputOpen says whether it takes input.
 func Create(ctx context.Context, settings *config.Config, job Job, watch []string) (*Owner, error) {
 	table := OpenAll(settings)
 	unlock, err := statefile.Lock(ctx, filepath.Join(settings.Dirs.JobsDir(), "lock"), lockWait)
@@ -48,12 +54,18 @@ func Create(ctx context.Context, settings *config.Config, job Job, watch []strin
 		return nil, err
 	}
 	defer unlock()
+	if job.Status = Running; job.Approval != nil {
+		job.Status, job.Reason = Pending, "it starts by itself once request "+job.Approval.ID+" is approved"
+		if err := table.refuseTwin(ctx, job.Approval.ID); err != nil {
+			return nil, err
+		}
+	}
 	if err := table.makeRoom(ctx); err != nil {
 		return nil, err
 	}
 	var id [4]byte
 	_, _ = rand.Read(id[:]) // documented never to fail
-	job.Version, job.ID, job.Started, job.Status = formatVersion, hex.EncodeToString(id[:]), time.Now().UTC(), Running
+	job.Version, job.ID, job.Started = formatVersion, hex.EncodeToString(id[:]), time.Now().UTC()
 	o := &Owner{Screen: &terminal.Headless{}, dir: table.folder(job.ID), job: job}
 	if err := os.Mkdir(string(o.dir), 0o700); err != nil {
 		return nil, err
@@ -63,11 +75,24 @@ func Create(ctx context.Context, settings *config.Config, job Job, watch []strin
 	}
 	o.log = logWriter{dir: o.dir, partSize: int64(settings.Jobs.LogSize) / 2}
 	o.announcer = newAnnouncer(settings, job)
+	if job.Status == Pending {
+		o.announcer.send(Event{Event: "pending", Status: Pending})
+	}
 	if len(watch) > 0 {
 		o.watched = capture.NewCleaner(&lineMatcher{texts: watch, found: o.announcer.match})
 	}
 	o.obey(bufio.NewReader(o.orders))
 	return o, nil
+}
+
+func (t *Table) refuseTwin(ctx context.Context, approvalID string) error {
+	all, err := t.List(ctx)
+	for _, job := range all {
+		if job.Status == Pending && job.Approval != nil && job.Approval.ID == approvalID {
+			return AwaitedError{job.ID}
+		}
+	}
+	return err
 }
 
 func (o *Owner) open() (err error) {
@@ -96,6 +121,25 @@ func (o *Owner) Write(data []byte) (int, error) {
 		_ = o.watched.Flush()
 	}
 	return len(data), nil
+}
+
+// Heard brings the job's own approval up to date, and ignores any other.
+func (o *Owner) Heard(approval api.Approval) {
+	o.update(func(job *Job) {
+		if job.Approval != nil && job.Approval.ID == approval.ID {
+			job.Approval = &approval
+		}
+	})
+}
+
+// Starting ends a job's wait. It comes before the command's start, so a pending job has never run.
+func (o *Owner) Starting() {
+	o.update(func(job *Job) {
+		if job.Status == Pending {
+			job.Status, job.Reason = Running, ""
+			o.announcer.send(Event{Event: "started", Status: Running})
+		}
+	})
 }
 
 // Started notes the command's process.

@@ -95,7 +95,7 @@ func (t *Table) reaches(job Job) bool {
 func (t *Table) current(ctx context.Context, id string) (Job, error) {
 	dir := t.folder(id)
 	job, err := dir.load()
-	if err != nil || job.Status != Running || !dir.abandoned() {
+	if err != nil || !job.Live() || !dir.abandoned() {
 		return job, err
 	}
 	unlock, err := statefile.Lock(ctx, dir.path("lock"), lockWait)
@@ -103,14 +103,18 @@ func (t *Table) current(ctx context.Context, id string) (Job, error) {
 		return Job{}, err
 	}
 	defer unlock()
-	if job, err = dir.load(); err != nil || job.Status != Running {
+	if job, err = dir.load(); err != nil || !job.Live() {
 		return job, err
 	}
+	started := job.Status == Running
 	job.InputOpen, job.Outcome = false, Outcome{
 		Status: "failed", Failure: "aborted", Ended: time.Now().UTC(),
 		Reason: "guardexec's process for the job was killed, which ends the command. Part of its work may be done.",
 	}
 	record := job.record(audit.ExecFinished)
+	if !started {
+		record.Event, job.Reason = audit.CommandBlocked, "guardexec's process for the job was killed while it waited for approval. Nothing ran; send the command again."
+	}
 	record.Status, record.Failure, record.Reason = job.Status, job.Failure, job.Reason
 	// If either write fails, the next reader tries again.
 	if auditlog.Append(ctx, t.config, record) == nil {
@@ -132,7 +136,7 @@ func (t *Table) makeRoom(ctx context.Context) error {
 	}
 	count, size := len(all)+1, int64(limits.LogSize)
 	for _, job := range all {
-		if job.Status == Running {
+		if job.Live() {
 			size += int64(limits.LogSize)
 		} else {
 			size += t.folder(job.ID).logSize()
@@ -140,7 +144,7 @@ func (t *Table) makeRoom(ctx context.Context) error {
 	}
 	fits := func() bool { return count <= limits.Max && size <= int64(limits.TotalLogSize) }
 	for _, job := range all {
-		if dir := t.folder(job.ID); !fits() && job.Status != Running {
+		if dir := t.folder(job.ID); !fits() && !job.Live() {
 			count, size = count-1, size-dir.logSize()
 			if err := os.RemoveAll(string(dir)); err != nil {
 				return err

@@ -52,11 +52,13 @@ func (m *lineMatcher) Write(data []byte) (int, error) {
 // Event is a message on guardexec.job.<id>.<event>.
 type Event struct {
 	Version int `json:"v"`
-	// Event is "match" or "exit".
+	// Event is "match" or "exit", or for a job that must be approved "pending" and "started".
 	Event   string    `json:"event"`
 	JobID   string    `json:"jobId"`
 	Session string    `json:"session"`
 	Time    time.Time `json:"time"`
+	// ApprovalID is set if the job had to wait for a person.
+	ApprovalID string `json:"approvalId,omitempty"`
 	// Watch is the text that Line holds. Suppressed counts the matches since
 	// the last event that the rate limit left out.
 	Watch      string `json:"watch,omitempty"`
@@ -107,6 +109,9 @@ func (a *announcer) match(text, line string) {
 
 func (a *announcer) send(event Event) {
 	event.Version, event.JobID, event.Session, event.Time = formatVersion, a.job.ID, a.job.Session, time.Now().UTC()
+	if a.job.Approval != nil {
+		event.ApprovalID = a.job.Approval.ID
+	}
 	event.Suppressed, a.suppressed = a.suppressed, 0
 	select {
 	case a.events <- event:

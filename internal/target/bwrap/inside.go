@@ -9,6 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/guardexec/guardexec/internal/config/environ"
 	"github.com/guardexec/guardexec/internal/exec/proc"
 	"github.com/guardexec/guardexec/internal/target/stage"
@@ -25,8 +27,8 @@ const (
 // reports that it got here and, if the command cannot start, the failure and
 // its cause.
 func Enter() (exitCode int) {
-	var dir, argv, env []string
-	caller, err := stage.Receive(&dir, &argv, &env)
+	var dir, argv, env, extra []string
+	caller, err := stage.Receive(&dir, &argv, &env, &extra)
 	if err != nil || len(dir) != 1 || len(argv) == 0 {
 		return codeOwnError
 	}
@@ -39,14 +41,14 @@ func Enter() (exitCode int) {
 	if err := os.Chdir(dir[0]); err != nil {
 		return fail(codeOwnError, runner.SpawnError, fmt.Errorf("the working directory is not in the sandbox: %w", err))
 	}
-	err = become(argv, env)
+	err = become(argv, env, len(extra))
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return fail(codeNotFound, runner.NotFound, fmt.Errorf("%s: command not found in the sandbox", argv[0]))
 	}
 	return fail(codeNotExecutable, runner.NotExecutable, fmt.Errorf("%s cannot be executed: %w", argv[0], err))
 }
 
-func become(argv []string, env environ.List) error {
+func become(argv []string, env environ.List, extraFiles int) error {
 	if err := os.Setenv("PATH", env.Get("PATH")); err != nil {
 		return err
 	}
@@ -57,6 +59,14 @@ func become(argv []string, env environ.List) error {
 	// An exec resets a handled signal to its default, but not an ignored one.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT)
 	// An inherited descriptor could lead outside.
+	for i := range extraFiles {
+		syscall.CloseOnExec(extraFD + i) // which spares it
+	}
 	proc.CloseInherited()
+	for i := range extraFiles {
+		if _, err := unix.FcntlInt(uintptr(extraFD+i), unix.F_SETFD, 0); err != nil {
+			return err
+		}
+	}
 	return syscall.Exec(path, argv, env)
 }

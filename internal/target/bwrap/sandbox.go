@@ -115,12 +115,15 @@ func (s Config) Wrap(command *runner.Command) (*Run, error) {
 		run.closeFiles()
 		return nil, fmt.Errorf("preparing the sandbox: %w", err)
 	}
-	command.ExtraFiles = append([]*os.File{run.link.File()}, run.files...)
+	command.ExtraFiles = slices.Concat([]*os.File{run.link.File()}, run.files, command.ExtraFiles)
 	command.Argv = slices.Concat([]string{"/bin/sh", "-c", ignoreSignals, "sh", bwrap}, isolation(s.Network), layout.args(),
 		[]string{"--chdir", "/", "--seccomp", "4", "--symlink", "/proc/self/fd/5", role.Sandbox, role.Sandbox})
 	command.Env = []string{}
 	return run, nil
 }
+
+// extraFD is the first descriptor after those that open makes, where the command's own ExtraFiles start.
+const extraFD = 6
 
 // open makes the descriptors 3 to 5: the orders, the filter and this program.
 func (r *Run) open(command *runner.Command) error {
@@ -138,7 +141,7 @@ func (r *Run) open(command *runner.Command) error {
 		return err
 	}
 	r.files = append(r.files, self)
-	r.link, err = stage.Open([]string{command.Dir}, command.Argv, command.Env)
+	r.link, err = stage.Open([]string{command.Dir}, command.Argv, command.Env, slices.Repeat([]string{"file"}, len(command.ExtraFiles)))
 	return err
 }
 

@@ -28,6 +28,7 @@ func Open(site target.Site) (target.Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	here.ExtraFD = extraFD
 	settings, place := site.Settings.Sandbox, &here.Where
 	spec := Config{
 		Home: here.Config().Dirs.Home, Workspace: place.Workspace.Dirs, Env: site.Scope.Env, Network: settings.Network,

@@ -22,10 +22,16 @@ import (
 type Target struct {
 	Site  target.Site
 	Where target.Place
+	// ExtraFD is the descriptor as which a command gets the first of its ExtraFiles, or zero if it gets none.
+	ExtraFD int
 }
 
 // Open implements an entry of [target.Table].
-func Open(site target.Site) (target.Target, error) { return New(site) }
+func Open(site target.Site) (target.Target, error) {
+	here, err := New(site)
+	here.ExtraFD = 3
+	return here, err
+}
 
 // New finds the request's workspace, directory and environment here.
 func New(site target.Site) (t Target, err error) {

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"os"
 	"syscall"
 	"time"
 
@@ -41,6 +42,7 @@ type run struct {
 	command runner.Command
 	output  capture.Watched
 	release func()
+	lastDir *lastDir
 	// exit is set when the command has ended.
 	exit *runner.Exit
 }
@@ -60,7 +62,14 @@ func (t Target) Wrapped(order target.Order, wrap Wrapper) target.Run {
 		Started: func(pid int) { w.Emit(api.Event{Type: api.EventStarted, ID: order.Result.ID, PID: pid}) },
 	}
 	if len(request.Argv) == 0 {
-		r.command.Argv = runner.Bash(request.Command)
+		text := request.Command
+		// A command in the foreground keeps the caller's own descriptors, and a job's result has no reader.
+		if t.ExtraFD != 0 && !w.Foreground && !request.Background && mayMove(order.Input.Facts) {
+			if r.lastDir, text = watchDir(text, t.ExtraFD); r.lastDir != nil {
+				r.command.ExtraFiles = []*os.File{r.lastDir.writer}
+			}
+		}
+		r.command.Argv = runner.Bash(text)
 	}
 	r.output = capture.Watch(w.Stdout, w.Stderr, streams.Masking(order.Secrets), len(order.Secrets) > 0 || request.Pty || r.command.IdleTimeout > 0)
 	r.command.Stdout, r.command.Stderr = r.output.Writers()
@@ -80,7 +89,10 @@ func (t Target) Wrapped(order target.Order, wrap Wrapper) target.Run {
 	return r
 }
 
-func (r *run) Close() { r.release() }
+func (r *run) Close() {
+	r.release()
+	r.lastDir.close()
+}
 
 func (r *run) Note(record *audit.Record) {
 	record.JobID = r.Wiring.JobID
@@ -127,6 +139,7 @@ func (r *run) conclude(exit runner.Exit) {
 		exit = ending.AsShellMeans(exit)
 	}
 	result := &r.Result
+	result.Cwd = r.lastDir.read()
 	result.Status, result.ExitCode, result.DurationMs = api.StatusCompleted, &exit.Code, exit.Duration.Milliseconds()
 	if exit.Failure == "" {
 		result.ExitCodeMeaning = ending.Meaning(r.request.Command, r.Input.Facts.Commands, exit.Code)

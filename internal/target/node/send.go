@@ -59,11 +59,12 @@ func (r *remoteRun) Note(record *audit.Record) {
 func (r *remoteRun) Do(ctx context.Context) api.Result {
 	authorized := r.permitted.Result
 	result := r.read(r.send(ctx))
-	if result.Status == api.StatusRunning {
+	if result.JobID != "" {
 		r.client.NoteJob(ctx, result.JobID)
 	}
 	r.end.JobID, r.end.NodeRequestID = result.JobID, result.ID
 	result.ID, result.Approval = authorized.ID, cmp.Or(result.Approval, authorized.Approval)
+	result.Approvals = slices.Concat(authorized.Approvals, result.Approvals)
 	if result.Decision == nil || result.Decision.Verdict == policy.Allow {
 		result.Decision = authorized.Decision
 	}

@@ -199,6 +199,7 @@ func factsOf(request *broker.Request, roster broker.Roster) []Fact {
 		add("Target", strings.TrimSpace(request.Target+" "+request.Node))
 	}
 	add("Context", strings.Join(request.Contexts, "; "))
+	add("Part of", request.PartOf)
 	add("Started by", strings.Join(request.Parents, " → "))
 	add("Secrets", strings.Join(request.Secrets, ", "))
 	for _, variable := range request.Env {

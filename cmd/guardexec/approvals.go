@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,6 +138,7 @@ covers the same command from now on. ID may be any unique start of a request's i
 	}
 	addTermFlag(cmd, &term, "30d")
 	voter := addVoteFlags(cmd)
+	cmd.Flags().StringVar(&voter.note, "reason", "", "`text` that the caller gets with the approval")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		choose := func(entry broker.Entry) (broker.Vote, error) { return entry.Allow(), nil }
 		switch decision := broker.Decision(append(args, string(broker.AllowOnce))[1]); {
@@ -171,6 +173,8 @@ func denyCommand(a *app) *cobra.Command {
 type voteFlags struct {
 	*keyFlags
 	person string
+	// note goes with an approval.
+	note string
 }
 
 func addVoteFlags(cmd *cobra.Command) *voteFlags {
@@ -204,7 +208,7 @@ func (a *app) vote(ctx context.Context, id string, flags *voteFlags, choose func
 	if err != nil {
 		return err
 	}
-	vote.Person = flags.person
+	vote.Person, vote.Reason = flags.person, cmp.Or(vote.Reason, flags.note)
 	status, made, err := approval.Requests{Config: settings}.Cast(ctx, client, entry, vote, key)
 	if err != nil {
 		return err

@@ -119,6 +119,9 @@ func (c *command) eval(args []value.Value) outcome {
 		args = args[1:]
 	}
 	code := value.Join(args, " ")
+	if c.printedByToolchain(code) {
+		return either(c.state)
+	}
 	c.setCode(CodeInline, shellLanguage, code.Taint)
 	out := either(c.state)
 	if !isOpaque(code) {

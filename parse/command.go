@@ -44,6 +44,7 @@ func (r *run) begin(at extent) *command {
 // finish lists the command.
 func (c *command) finish() {
 	c.Env, c.assigned = orEmpty(addNew(c.Env, c.assigned...)), nil
+	c.notePathAdditions()
 	if c.withholds {
 		c.Text = strings.TrimSpace("…=… " + c.Program)
 	}

@@ -164,6 +164,8 @@ type Variable struct {
 	// Exported is set when programs can see the variable: a prefix, env or
 	// export, or an assignment to a name that is already in the environment.
 	Exported bool `json:"exported"`
+	// Added is, for PATH, the part of Value that the inherited PATH lacks. An empty entry is given as ".".
+	Added string `json:"added"`
 }
 
 // Stdin is the source of a command's standard input.

@@ -160,6 +160,11 @@ func (c *command) sourceFile(args []value.Value) outcome {
 	}
 	name := c.scriptNamed(args[0], true)
 	file := c.locate(name, true)
+	if c.setsUpToolchain(file) {
+		c.Reads = append(c.Reads, file)
+		c.bindPath(file, FileScript)
+		return either(c.state)
+	}
 	c.setCode(CodeFile, shellLanguage, c.taintOf(file).Union(c.provenance.withoutVariables(name.Taint)))
 	if _, isStream := descriptorIn(file.Path); isStream {
 		c.Code.Source = CodeStdin

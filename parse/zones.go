@@ -146,6 +146,7 @@ func cacheIn(relative string) string {
 		".cache", "Library/Caches", "go/pkg", ".npm", ".yarn/cache", ".yarn/berry/cache", ".pnpm-store",
 		".local/share/pnpm/store", ".bun/install/cache", ".cargo/registry", ".cargo/git", ".m2/repository",
 		".gradle/caches", ".ivy2/cache", ".nuget/packages", ".composer/cache", ".ccache", ".pub-cache",
+		"Library/Developer/Xcode/DerivedData",
 	} {
 		if within(relative, dir) {
 			return dir

@@ -71,6 +71,8 @@ type Request struct {
 
 // Enforced says what will hold while the command runs.
 type Enforced struct {
+	// Run is set when guardexec itself will start the command, with the environment that was judged.
+	Run bool `json:"run"`
 	// Gate is set when every exec is judged on its real arguments.
 	Gate bool `json:"gate"`
 	// Sandbox is set when writes are confined to the workspace and temp.

@@ -40,7 +40,7 @@ func (e *Engine) Run(ctx context.Context, request api.Request, options api.RunOp
 	var permit pipeline.Permit
 	signalled := streams.UnlessSignalled(ctx, options.Signals, func(ctx context.Context) {
 		var err error
-		if judged, err = e.Check(ctx, call); err != nil {
+		if judged, err = e.checkRun(ctx, call); err != nil {
 			result = e.Fail(ctx, judged, err)
 			return
 		}

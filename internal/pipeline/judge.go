@@ -92,7 +92,7 @@ func (r Resolved) describe(view View, reading Reading) policy.Request {
 		Time: time.Now().UTC().Format(time.RFC3339), Profile: settings.Profile, Ask: settings.Ask,
 	}
 	r.Target.Describe(view.View, &request)
-	request.Enforced.Masked = r.Streams.Masked
+	request.Enforced.Run, request.Enforced.Masked = r.Enforced && r.Within == nil, r.Streams.Masked
 	request.Enforced.Offline = request.Enforced.Offline && !r.Online
 	return request
 }

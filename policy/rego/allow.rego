@@ -2,6 +2,7 @@
 package guardexec.command
 
 import data.guardexec.paths
+import data.guardexec.toolchain
 import input.command
 import input.request
 
@@ -38,8 +39,12 @@ described if {
 
 described if {
 	command.known == true
-	paths.installed(command.executable)
+	installed
 }
+
+installed if paths.installed(command.executable)
+
+installed if toolchain.holds(command.executable)
 
 # A bare redirect or assignment. An unknown name is refused by value.unknown.
 described if command.program == ""
@@ -51,6 +56,8 @@ own_program if {
 	command.executable.zone == "temp"
 }
 
+own_program if toolchain.skill_script(command.executable)
+
 # A virtual environment's interpreter is a link to wherever Python is installed.
 own_program if {
 	command.byPath
@@ -61,7 +68,7 @@ own_program if {
 foreign_program if {
 	command.byPath
 	not own_program
-	not paths.installed(command.executable)
+	not installed
 }
 
 unknown_is_accepted if request.profile == "permissive"
@@ -102,7 +109,7 @@ unallowed contains {"rule": "profile.strict", "reason": "does more than read, an
 }
 
 # METADATA
-# description: A program named by a path outside the workspace, temp and the system's directories.
+# description: A program named by a path outside the workspace, temp, the system's directories and the usual toolchains.
 # custom:
 #   hint: Name the program without a path if it is on PATH, or build it into the workspace or a temp directory.
 unallowed contains {"rule": "program.outside", "reason": reason} if {

@@ -2,6 +2,7 @@
 package guardexec.command
 
 import data.guardexec.paths
+import data.guardexec.toolchain
 import input.command
 import input.request
 
@@ -77,7 +78,14 @@ ask contains {"rule": "code.outside", "reason": reason} if {
 	command.code.file.zone in {"home", "cache", "guard", "system", "other", "device"}
 	command.indirect == false
 	runs_script
+	not toolchain.skill_script(command.code.file)
+	not activates_environment
 	reason := sprintf("runs %s, which is outside the workspace", [paths.shown(command.code.file)])
+}
+
+activates_environment if {
+	toolchain.holds(command.code.file)
+	endswith(command.code.file.path, "/bin/activate")
 }
 
 # METADATA

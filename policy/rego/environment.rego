@@ -2,6 +2,7 @@
 package guardexec.command
 
 import data.guardexec.environment
+import data.guardexec.toolchain
 import input.command
 import input.request
 
@@ -15,13 +16,38 @@ deny contains {"rule": "env.loader", "reason": sprintf("%s makes other programs 
 }
 
 # METADATA
-# description: Changing `PATH` in the command text.
+# description: Adding a directory to `PATH` in the command text, unless it lies inside the project or a toolchain.
 # custom:
 #   hint: Name the program by its path, as in ./bin/tool. The operator can prepend to PATH in the configuration.
 ask contains {"rule": "env.path", "reason": "changes PATH, and with it which programs run"} if {
 	command.indirect == false
 	some variable in command.env
 	variable.name == "PATH"
+	not everyday_path(variable)
+}
+
+# A secret may be bound to a program by its name, so then no name may change its meaning.
+everyday_path(variable) if {
+	request.profile != "strict"
+	request.secretRefs == []
+	variable.value != ""
+	every dir in split(variable.added, ":") {
+		holds_tools(dir)
+	}
+}
+
+holds_tools(dir) if toolchain.directory(dir, request)
+
+holds_tools(dir) if {
+	request.workspace != ""
+	startswith(dir, concat("", [request.workspace, "/"]))
+	toolchain.plain(dir)
+}
+
+holds_tools(dir) if {
+	command.dir.zone == "workspace"
+	regex.match(`^(\./)?\.?\w[\w./-]*$`, dir)
+	toolchain.plain(dir)
 }
 
 # METADATA
@@ -67,3 +93,19 @@ everyday("location", variable) if {
 }
 
 everyday("credential", _)
+
+# The libraries of CUDA and its like.
+everyday("other", variable) if {
+	variable.name in {"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"}
+	request.secretRefs == []
+	every dir in split(trim_suffix(variable.value, ":"), ":") {
+		holds_libraries(dir, variable.name)
+	}
+}
+
+holds_libraries(dir, name) if dir == concat("", ["$", name])
+
+holds_libraries(dir, _) if {
+	dir != ""
+	toolchain.directory(dir, request)
+}

@@ -23,7 +23,7 @@ ask contains {"rule": "network.upload", "reason": sprintf("sends data to %s", [d
 }
 
 # METADATA
-# description: Talking to a host that the command names, as curl and ssh do.
+# description: Talking to a host that the command names, as curl and ssh do. A plain read from this machine's loopback passes.
 # custom:
 #   hint: Use the service's own read-only client, such as gh or kubectl get, or wait for approval.
 ask contains {"rule": "network.access", "reason": sprintf("connects to %s", [destination])} if {
@@ -31,6 +31,7 @@ ask contains {"rule": "network.access", "reason": sprintf("connects to %s", [des
 	not "uploads" in command.effects
 	not "publishes" in command.effects
 	not bearer.stays_home(command, input.request)
+	not reads_loopback
 }
 
 destination := concat(", ", command.hosts) if command.hosts != []

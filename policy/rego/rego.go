@@ -6,7 +6,7 @@ import "embed"
 
 // Builtin is the built-in layer: its rules, their tests and their data.
 //
-//go:embed *.rego variables/data.json
+//go:embed *.rego */data.json
 var Builtin embed.FS
 
 // Library is the package data.guardexec.lib, which every layer can import.

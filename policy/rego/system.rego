@@ -34,6 +34,7 @@ ask contains {"rule": "system.accounts", "reason": "changes users, groups or pas
 ask contains {"rule": "system.settings", "reason": sprintf("changes the settings or login of %s", [command.program])} if {
 	"changes-settings" in command.effects
 	not configures_fixture
+	not sets_harmless_git_key
 	not installs_own_hooks
 }
 

@@ -76,6 +76,8 @@ func reader(name string) func(*run) {
 		return readSocat
 	case "guardexec":
 		return readGuardexec
+	case "device-shell":
+		return readDeviceShell
 	case "dd":
 		return readDd
 	}

@@ -33,6 +33,9 @@ type Options struct {
 	// Agent and Session name the caller, overriding the request's own words.
 	Agent   string
 	Session string
+	// OwnSession says that Session was made up for this process, to own its jobs. The
+	// policy's marks must outlive the process, so they then belong to the agent and workspace.
+	OwnSession bool
 	// Dir is the launch directory. The default is the process's.
 	Dir string
 	// Env is the launch environment, which locates the configuration and is

@@ -40,6 +40,8 @@ type Request struct {
 	Session string `json:"session,omitempty"`
 	// Description is shown to people as the requester's own words.
 	Description string `json:"description,omitempty"`
+	// Metadata holds the caller's own labels, such as a ticket, for the policy and the audit log.
+	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
 // DecodeRequest reads the JSON form of a request.

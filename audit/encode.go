@@ -70,8 +70,13 @@ func (r *Record) mask() {
 		for i, finding := range *findings {
 			finding.Text = masker.Part(finding.Text)
 			finding.Reason = masker.Value(finding.Reason)
+			finding.Metadata = tokenmask.Object(finding.Metadata, masker.Value)
 			(*findings)[i] = finding
 		}
+	}
+	r.Waived = slices.Clone(r.Waived[:min(len(r.Waived), maxElements+1)])
+	for i := range r.Waived {
+		r.Waived[i].Reason = masker.Value(r.Waived[i].Reason)
 	}
 	r.Parents = slices.Clone(r.Parents)
 	for i, parent := range r.Parents {

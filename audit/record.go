@@ -38,6 +38,8 @@ const (
 	PolicyRefused Event = "policy.refused"
 	SecretStored  Event = "secret.stored"
 	SecretRemoved Event = "secret.removed"
+	// SessionCleared means that a person has removed the marks of Session.
+	SessionCleared Event = "session.cleared"
 )
 
 // The events that the log writes about itself.
@@ -86,6 +88,13 @@ type Record struct {
 	Shadow []Finding `json:"shadow,omitempty"`
 	// ShadowVerdict is what Verdict would be if they were.
 	ShadowVerdict string `json:"shadowVerdict,omitempty"`
+	// Builtin is the start of the digest of the built-in rules alone.
+	Builtin string `json:"builtin,omitempty"`
+	// Allowed holds the rules that let commands pass, and Waived the built-in findings that were set aside.
+	Allowed []Allowance `json:"allowed,omitempty"`
+	Waived  []Waiver    `json:"waived,omitempty"`
+	// Marks are what the session is marked with if the request goes ahead.
+	Marks []Mark `json:"marks,omitempty"`
 	// Input is what the policy was given, so that it can judge again.
 	Input json.RawMessage `json:"input,omitempty"`
 	// Status is the status of the request's result.
@@ -154,6 +163,41 @@ type Finding struct {
 	Text    string `json:"text,omitempty"`
 	Source  string `json:"source,omitempty"`
 	Layer   string `json:"layer,omitempty"`
+	// Quorum is set for an ask, and says with the next three whose approval it needs.
+	Quorum       int      `json:"quorum,omitempty"`
+	Approvers    []string `json:"approvers,omitempty"`
+	NoDelegates  bool     `json:"noDelegates,omitempty"`
+	SelfApproval bool     `json:"selfApproval,omitempty"`
+	// Metadata is whatever the rule put there.
+	Metadata map[string]any `json:"metadata,omitempty"`
+}
+
+// Allowance is an allow or allow_network rule that held for the commands at these indexes of the input.
+type Allowance struct {
+	Rule     string `json:"rule"`
+	Reason   string `json:"reason"`
+	Source   string `json:"source"`
+	Layer    string `json:"layer"`
+	Commands []int  `json:"commands"`
+}
+
+// Waiver is a built-in finding that did not count. Source and Layer are those
+// of the rule that waived it, and empty if a person did.
+type Waiver struct {
+	Rule    string `json:"rule"`
+	Reason  string `json:"reason"`
+	Command int    `json:"command"`
+	Source  string `json:"source"`
+	Layer   string `json:"layer"`
+}
+
+// Mark is what a rule marks the session with.
+type Mark struct {
+	Name    string `json:"name"`
+	Command int    `json:"command"`
+	Source  string `json:"source"`
+	Layer   string `json:"layer"`
+	Dir     string `json:"dir,omitempty"`
 }
 
 // Requirement says whose approval some rules needed.

@@ -56,6 +56,8 @@ func (c *command) finish() {
 	c.Args, c.Subcommand, c.Operands = orEmpty(c.Args), orEmpty(c.Subcommand), orEmpty(c.Operands)
 	c.Reads, c.Writes, c.Deletes = orEmpty(c.Reads), orEmpty(c.Writes), orEmpty(c.Deletes)
 	c.Effects, c.Hosts, c.Unknowns = orEmpty(c.Effects), orEmpty(c.Hosts), orEmpty(c.Unknowns)
+	c.URLs, c.Packages, c.Refs = orEmpty(c.URLs), orEmpty(c.Packages), orEmpty(c.Refs)
+	c.Network = c.networkUse()
 	if c.Flags == nil {
 		c.Flags = map[string][]string{}
 	}

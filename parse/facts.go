@@ -76,6 +76,14 @@ type Command struct {
 	Effects []string `json:"effects"`
 	// Hosts lists the network hosts named in the command, without ports.
 	Hosts []string `json:"hosts"`
+	// URLs has the parts of the addresses behind those, and of the remote that git talks to.
+	URLs []URL `json:"urls"`
+	// Network says whether the command may use the network. What it starts is listed by itself.
+	Network NetworkUse `json:"network"`
+	// Packages lists what it installs: those that it names, and those of the manifest that it reads.
+	Packages []Package `json:"packages"`
+	// Refs lists what a git push updates.
+	Refs []Ref `json:"refs"`
 	// Stdin says where standard input comes from.
 	Stdin Stdin `json:"stdin"`
 	// Inputs lists the earlier commands whose data reaches this one, through
@@ -248,6 +256,11 @@ type Context struct {
 	KubeContext   string `json:"kubeContext"`
 	KubeNamespace string `json:"kubeNamespace"`
 	CloudProfile  string `json:"cloudProfile"`
+	// KubeCluster is the cluster's name in the kubeconfig, and KubeServer its address.
+	KubeCluster string `json:"kubeCluster"`
+	KubeServer  string `json:"kubeServer"`
+	// TerraformWorkspace is the one selected for the directory, by terraform or tofu.
+	TerraformWorkspace string `json:"terraformWorkspace"`
 }
 
 // FileRole says why a file's content matters to an approval.

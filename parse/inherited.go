@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/internal/text/shellquote"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/internal/text/tokenshape"
@@ -86,7 +87,7 @@ func InheritedIn(args, env []string, typed string) map[string]string {
 		holds := func(arg string) bool { return strings.Contains(arg, text) }
 		if len(text) >= shortest && slices.ContainsFunc(args, holds) && !isPublic(name, text) {
 			found.add(text, "$"+name)
-			found.addParts(Command{Hosts: hostIn(text)}, []string{text})
+			found.addParts(Command{Hosts: hostIn(text), URLs: []URL{splitURL(spec.Address{Text: text, Host: strings.ToLower(hostIn(text)[0])})}}, []string{text})
 		}
 	}
 	found.addTokens(shellquote.Join(args), args)
@@ -139,6 +140,15 @@ func (s *inheritedSet) addParts(c Command, wholes []string) {
 	}
 	for _, named := range slices.Concat(c.Reads, c.Writes, c.Deletes) {
 		parts = append(parts, named.Text)
+	}
+	for _, address := range c.URLs {
+		parts = append(parts, address.Path, address.Query)
+	}
+	for _, wanted := range c.Packages {
+		parts = append(parts, wanted.Name, wanted.Version, wanted.Registry)
+	}
+	for _, ref := range c.Refs {
+		parts = append(parts, ref.From, strings.TrimPrefix(ref.To, "refs/heads/"))
 	}
 	for _, variable := range c.Env {
 		parts = append(parts, variable.Value)

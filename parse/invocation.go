@@ -150,6 +150,12 @@ func (in *invocation) ReadFile(name string) ([]byte, bool) {
 	return []byte(text), known
 }
 
+// Outdated reports whether an earlier command may have made or rewritten a file for its own bookkeeping.
+func (in *invocation) Outdated(name string) bool {
+	resolved, _ := in.Abs(name)
+	return in.outdated[resolved]
+}
+
 // Stdin implements spec.Machine.
 func (in *invocation) Stdin() (string, bool) {
 	if s := in.stream(0); s.kind == StdinFile && len(s.files) == 1 && s.reader == nil && !in.isRemote() {

@@ -135,6 +135,7 @@ func (in *invocation) apply(reading spec.Reading) {
 	in.Hosts = addNew(in.Hosts, reading.Hosts...)
 	in.Context = Context(reading.Context)
 	in.inheritContext()
+	in.describeReach()
 	for _, u := range reading.Unknowns {
 		v := in.recall(u.Arg)
 		in.Unknowns = slices.DeleteFunc(in.Unknowns, func(o Unknown) bool { return o.Kind == UnknownOperand && o.Text == v.String() })

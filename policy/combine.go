@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 )
 
 // Tighten adds another view's objections to a decision. A grant is made from
@@ -21,9 +23,24 @@ func (d Decision) Tighten(other Decision, sameCommands bool) Decision {
 			d.Findings = append(d.Findings, finding)
 		}
 	}
+	own := slices.Clip(d.Marks)
+	d.Marks = own
+	for _, mark := range other.Marks {
+		// A layer that both views have must not count twice.
+		if !slices.ContainsFunc(own, func(m Mark) bool { return m.Layer == mark.Layer && m.Dir == mark.Dir && m.Name == mark.Name }) {
+			d.Marks = append(d.Marks, mark)
+		}
+	}
 	// "deny" sorts after "ask", and denials come first.
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return strings.Compare(string(b.Verdict), string(a.Verdict)) })
 	return d
+}
+
+// Answers reports whether leave to go ahead under d is also leave under a later decision on the same request.
+func (d Decision) Answers(later Decision) bool {
+	return later.Verdict == Allow || later.Verdict == Ask && !slices.ContainsFunc(later.Findings, func(f Finding) bool {
+		return !slices.ContainsFunc(d.Findings, f.impliedBy)
+	})
 }
 
 // impliedBy reports whether other is the same objection, on terms at least as strict.
@@ -40,7 +57,12 @@ func (d Decision) Reworded(change func(string) string) Decision {
 		for i := range *findings {
 			finding := &(*findings)[i]
 			finding.Reason, finding.Hint, finding.Text = change(finding.Reason), change(finding.Hint), change(finding.Text)
+			finding.Metadata = tokenmask.Object(finding.Metadata, change)
 		}
+	}
+	d.Waived = slices.Clone(d.Waived)
+	for i := range d.Waived {
+		d.Waived[i].Reason = change(d.Waived[i].Reason)
 	}
 	return d
 }

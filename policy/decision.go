@@ -30,6 +30,48 @@ type Decision struct {
 	// ShadowVerdict is what Verdict would be with those layers enforced. It is
 	// empty when there are none.
 	ShadowVerdict Verdict `json:"shadowVerdict,omitempty"`
+	// Builtin is the start of the digest of the built-in rules, for the audit log.
+	Builtin string `json:"-"`
+	// Allowed says which rules let commands pass, or gave them the network.
+	Allowed []Allowance `json:"allowed,omitempty"`
+	// Waived holds the built-in findings that were set aside.
+	Waived []Waiver `json:"waived,omitempty"`
+	// Granted holds the ids of the grants that would answer the asks. Only a check sets it.
+	Granted []string `json:"granted,omitempty"`
+	// Marks are what the session is marked with if the request goes ahead.
+	Marks []Mark `json:"marks,omitempty"`
+}
+
+// Allowance is an allow or allow_network rule that held.
+type Allowance struct {
+	// Rule is "allow" or "allow_network".
+	Rule string `json:"rule"`
+	// Reason is the comment above the rule.
+	Reason string `json:"reason"`
+	Source string `json:"source"`
+	Layer  string `json:"layer"`
+	// Commands holds indexes as in Finding.Command.
+	Commands []int `json:"commands"`
+}
+
+// Waiver is a built-in finding that did not count, and what waived it.
+type Waiver struct {
+	Rule    string `json:"rule"`
+	Reason  string `json:"reason"`
+	Command int    `json:"command"`
+	// Source and Layer are those of the waive rule. Both are empty for a person's `guardexec waive`.
+	Source string `json:"source"`
+	Layer  string `json:"layer"`
+}
+
+// Mark is one member of a layer's set mark.
+type Mark struct {
+	Name    string `json:"name"`
+	Command int    `json:"command"`
+	Source  string `json:"source"`
+	Layer   string `json:"layer"`
+	// Dir tells layers of one name apart, such as those of two projects.
+	Dir string `json:"dir,omitempty"`
 }
 
 // Finding is one rule's objection to one part of a request.
@@ -58,4 +100,6 @@ type Finding struct {
 	NoDelegates bool `json:"noDelegates,omitempty"`
 	// SelfApproval is set when the requester's own vote counts in a quorum.
 	SelfApproval bool `json:"selfApproval,omitempty"`
+	// Metadata is whatever the rule put there, such as a severity. guardexec only passes it on.
+	Metadata map[string]any `json:"metadata,omitempty"`
 }

@@ -11,6 +11,26 @@ type Input struct {
 	Facts   parse.Facts `json:"facts"`
 	// Waived lists the built-in rules that a person has suspended.
 	Waived []string `json:"waived"`
+	// Memory is nil unless the policy has a rule that marks.
+	Memory *Memory `json:"session,omitempty"`
+}
+
+// Memory is what a session has been marked with.
+type Memory struct {
+	// ID names the session, as `guardexec session` takes it.
+	ID string `json:"id"`
+	// Layers holds each layer's own marks.
+	Layers map[string]Marks `json:"layers"`
+}
+
+// Marks maps the name of a mark to when it was set, oldest first, in the form of Request.Time.
+type Marks map[string][]string
+
+// Session is what one layer remembers, as input.session shows it.
+type Session struct {
+	// Marks maps each mark that this layer has set to when that was, in RFC 3339 and oldest
+	// first. One that was never set is absent. It includes those of the request's earlier commands.
+	Marks Marks `json:"marks"`
 }
 
 // Request is the request and its circumstances, as input.request shows them.
@@ -59,6 +79,13 @@ type Request struct {
 	Session string `json:"session"`
 	// User is the account that guardexec runs as.
 	User string `json:"user"`
+	// Person is who is behind the request, going by the key of its machine. It is empty
+	// unless an entry of [[requesters]] has that key and names a person.
+	Person string `json:"person"`
+	// Groups lists the groups that [[approvers]] gives that person.
+	Groups []string `json:"groups"`
+	// Metadata holds the caller's own labels. Nobody has verified them.
+	Metadata map[string]string `json:"metadata"`
 	// Host is this machine's name.
 	Host string `json:"host"`
 	// Time is RFC 3339, in UTC.

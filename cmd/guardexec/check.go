@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/text/explain"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
@@ -49,7 +50,9 @@ func (a *app) check(ctx context.Context, request guardexec.Request, options guar
 	if err != nil {
 		return err
 	}
-	explanation, err := guard.Explain(ctx, request, options)
+	var printed printedLines
+	explanation, err := guard.Explain(ruleset.WithPrinter(ctx, printed.add), request, options)
+	printed.show(a, tokenmask.Inherited(explanation.Input.Facts.Inherited).OnlyTokens().Hider())
 	if err != nil {
 		return err
 	}

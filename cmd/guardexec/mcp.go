@@ -30,6 +30,7 @@ func mcpCommands(a *app) []*cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// A session of its own keeps this agent away from every other's jobs.
 		a.operator.Agent = cmp.Or(a.operator.Agent, "mcp")
+		a.operator.OwnSession = a.operator.Session == ""
 		a.operator.Session = cmp.Or(a.operator.Session, "mcp-"+strings.ToLower(rand.Text()[:12]))
 		guard, err := a.guard()
 		if err != nil {

@@ -27,6 +27,7 @@ type requestFlags struct {
 	text, file, cwd, target, node, description string
 	env, secrets, watch                        []string
 	wait, timeout, idleTimeout, autoBackground config.Duration
+	metadata                                   []string
 	pty, background, elevated                  bool
 }
 
@@ -52,6 +53,7 @@ func (a *app) addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringVar(&f.node, "node", "", "`name` of the node to run on")
 	flags.BoolVar(&f.elevated, "elevated", false, "ask to run outside the sandbox")
 	flags.StringVar(&f.description, "description", "", "`words` that tell an approver what the command is for")
+	flags.StringArrayVar(&f.metadata, "metadata", nil, "label the request for the policy and the log, as `NAME=value` (repeatable)")
 	return f
 }
 
@@ -110,15 +112,8 @@ func (f *requestFlags) readFile() ([]byte, error) {
 
 // fill sets the fields of a request whose flags were given.
 func (f *requestFlags) fill(request *guardexec.Request) error {
-	for _, entry := range f.env {
-		name, value, ok := strings.Cut(entry, "=")
-		if !ok {
-			return fmt.Errorf("--env %q is not of the form NAME=value", entry)
-		}
-		if request.Env == nil {
-			request.Env = map[string]string{}
-		}
-		request.Env[name] = value
+	if err := errors.Join(addEntries(&request.Env, "env", f.env), addEntries(&request.Metadata, "metadata", f.metadata)); err != nil {
+		return err
 	}
 	request.SecretRefs = append(request.SecretRefs, f.secrets...)
 	request.Watch = append(request.Watch, f.watch...)
@@ -133,6 +128,20 @@ func (f *requestFlags) fill(request *guardexec.Request) error {
 	override(f.given("node"), &request.Node, f.node)
 	override(f.given("elevated"), &request.Elevated, f.elevated)
 	override(f.given("description"), &request.Description, f.description)
+	return nil
+}
+
+func addEntries(field *map[string]string, flag string, entries []string) error {
+	for _, entry := range entries {
+		name, value, ok := strings.Cut(entry, "=")
+		if !ok {
+			return fmt.Errorf("--%s %q is not of the form NAME=value", flag, entry)
+		}
+		if *field == nil {
+			*field = map[string]string{}
+		}
+		(*field)[name] = value
+	}
 	return nil
 }
 

@@ -62,7 +62,7 @@ var requestFields = sync.OnceValue(func() (names []string) {
 })
 
 // entryLimits has the fields that hold a list or a map.
-var entryLimits = map[string]int{"argv": maxCommandBytes, "env": maxEnvEntries, "secretRefs": maxSecretRefs, "watch": maxWatches}
+var entryLimits = map[string]int{"argv": maxCommandBytes, "env": maxEnvEntries, "secretRefs": maxSecretRefs, "watch": maxWatches, "metadata": maxMetadata}
 
 // uncountedEntries is room for inherited variables and repeated names, which
 // are dropped before the exact limits apply.

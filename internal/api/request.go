@@ -29,6 +29,7 @@ type Request struct {
 	Agent            string            `json:"agent,omitempty"`
 	Session          string            `json:"session,omitempty"`
 	Description      string            `json:"description,omitempty"`
+	Metadata         map[string]string `json:"metadata,omitempty"`
 }
 
 // Text is the command as a person would type it.

@@ -18,6 +18,7 @@ const (
 	maxEnvBytes      = 1 << 20
 	maxEnvEntryBytes = 128<<10 - 1 // the kernel starts no program with a longer one
 	maxLabelBytes    = 4096
+	maxMetadata      = 32
 	maxWatches       = 64
 	maxMilliseconds  = 100 * 365 * 24 * 60 * 60 * 1000
 )
@@ -90,6 +91,12 @@ func (r Request) validateLabels() error {
 	labels := []label{
 		{"cwd", r.Cwd}, {"workspace", r.Workspace}, {"target", r.Target}, {"node", r.Node},
 		{"agent", r.Agent}, {"session", r.Session}, {"description", r.Description},
+	}
+	if len(r.Metadata) > maxMetadata {
+		return fmt.Errorf("metadata has %d entries, past the limit of %d", len(r.Metadata), maxMetadata)
+	}
+	for name, text := range r.Metadata {
+		labels = append(labels, label{"a metadata entry", name + text})
 	}
 	for _, text := range r.Watch {
 		labels = append(labels, label{"a watch entry", text})

@@ -33,13 +33,27 @@ func SetDecision(record *audit.Record, decision policy.Decision) {
 	record.Verdict, record.Policy = string(decision.Verdict), decision.Policy
 	record.Findings = recordedFindings(slices.Concat(decision.Findings, decision.Warnings))
 	record.Shadow, record.ShadowVerdict = recordedFindings(decision.Shadow), string(decision.ShadowVerdict)
+	record.Builtin = decision.Builtin
+	for _, allowance := range decision.Allowed {
+		record.Allowed = append(record.Allowed, audit.Allowance(allowance))
+	}
+	for _, waiver := range decision.Waived {
+		record.Waived = append(record.Waived, audit.Waiver(waiver))
+	}
+	for _, mark := range decision.Marks {
+		record.Marks = append(record.Marks, audit.Mark(mark))
+	}
 }
 
 func recordedFindings(findings []policy.Finding) []audit.Finding {
 	var converted []audit.Finding
 	for _, f := range findings {
+		if f.Verdict == policy.Ask {
+			f.Quorum = max(f.Quorum, 1) // so that a reader can tell it from a record that does not say
+		}
 		converted = append(converted, audit.Finding{
 			Verdict: string(f.Verdict), Rule: f.Rule, Reason: f.Reason, Text: f.Text, Source: f.Source, Layer: f.Layer,
+			Quorum: f.Quorum, Approvers: f.Approvers, NoDelegates: f.NoDelegates, SelfApproval: f.SelfApproval, Metadata: f.Metadata,
 		})
 	}
 	return converted

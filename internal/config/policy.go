@@ -24,9 +24,13 @@ type Policy struct {
 	// Follow takes the bundle from NATS, asking for it once in each Refresh.
 	Follow  bool     `toml:"follow"`
 	Refresh Duration `toml:"refresh"`
+	// KeepMarks is how long a session's mark lasts.
+	KeepMarks Duration `toml:"keep_marks"`
 }
 
-func defaultPolicy() Policy { return Policy{Refresh: Duration(30 * time.Second)} }
+func defaultPolicy() Policy {
+	return Policy{Refresh: Duration(30 * time.Second), KeepMarks: Duration(7 * 24 * time.Hour)}
+}
 
 // Bundled reports whether a bundle is part of this machine's policy.
 func (p Policy) Bundled() bool { return p.Bundle != "" || p.Follow }
@@ -37,6 +41,9 @@ func (p Policy) validate(dirs Dirs) error {
 	}
 	if p.Refresh <= 0 {
 		return invalid("policy.refresh", "must be longer than 0")
+	}
+	if p.KeepMarks <= 0 {
+		return invalid("policy.keep_marks", "must be longer than 0")
 	}
 	for _, dir := range []string{dirs.System, dirs.User} {
 		if enforced := filepath.Join(dir, "policy"); slices.Contains(p.Shadow, Path(enforced)) {

@@ -65,7 +65,9 @@ func In(s *scope.Scope) *Engine {
 	p.Gate = func(permit pipeline.Permit, values []secrets.Secret, emit func(api.Event)) target.Gate {
 		return gatejudge.New(p, permit, values, emit)
 	}
-	return &Engine{Pipeline: p}
+	e := &Engine{Pipeline: p}
+	p.Remember, p.Informers = e.remember, append(p.Informers, e.informOfPerson)
+	return e
 }
 
 // evaluator is OPA, in this process or in the service.

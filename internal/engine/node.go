@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/guardexec/guardexec/internal/api"
+	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/target/node"
@@ -45,9 +46,18 @@ func (n nodePipeline) Run(ctx context.Context, agent, session string, run node.R
 	if !run.Captured || len(request.SecretRefs) == 0 {
 		options.Stdout, options.Stderr = streams.Stdout, streams.Stderr
 	}
-	result := n.engine.Run(ctx, request, options)
+	result := n.engine.forOrder(identity.Qualifier(agent), run.Marks).Run(ctx, request, options)
 	result.Stdout, result.Stderr, result.Truncated, result.FullOutputPath = "", "", false, ""
 	return json.Marshal(result)
+}
+
+// forOrder returns the engine for a verified requester, whose marks no other can name.
+func (e *Engine) forOrder(requester, session string) *Engine {
+	s := *e.Scope
+	s.Operator.Requester, s.Operator.Marks = requester, identity.Qualify(requester, session)
+	own := In(&s)
+	own.Evaluator = e.Evaluator
+	return own
 }
 
 // relayEvents needs no errors: a caller that has gone cancels the run.

@@ -24,7 +24,7 @@ func (p *Pipeline) Authorize(ctx context.Context, judged Judged, options api.Aut
 		return Permit{}, p.Fail(ctx, judged, err)
 	}
 	authorized := answer.result.Status == api.StatusAuthorized
-	if !judged.Quiet || judged.Decision.Verdict != policy.Allow {
+	if !judged.Quiet || answer.Decision.Verdict != policy.Allow || judged.Decision.Verdict != policy.Allow || len(answer.Decision.Marks) > 0 {
 		if err := p.recordFate(ctx, answer); err != nil && authorized {
 			return Permit{}, answer.failure(err)
 		} else if err != nil {
@@ -70,8 +70,13 @@ func (p *Pipeline) answer(ctx context.Context, judged Judged, options api.Author
 				return answer, err
 			}
 		}
+		if stands := false; len(answer.Decision.Marks) > 0 {
+			if answer.Judged, stands, err = p.Remember(ctx, answer.Judged); err == nil && !stands {
+				return p.answer(ctx, answer.Judged, options)
+			}
+		}
 	}
-	return answer, nil
+	return answer, err
 }
 
 // announce reports the decision, and spares a person from approving what could not run.

@@ -10,6 +10,7 @@ import (
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/exec/streams"
 	"github.com/guardexec/guardexec/internal/scope"
+	"github.com/guardexec/guardexec/internal/session"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -35,6 +36,8 @@ type Call struct {
 	PartOf string
 	// Wait, if set, is how long to wait for a person, whatever the request says.
 	Wait time.Duration
+	// Ahead holds the marks that the running request stored for this part and later ones.
+	Ahead session.Batch
 	// OnResolved, if set, is called once the place is known, before any policy is read.
 	OnResolved func(Resolved)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config/secretconf"
 	"github.com/guardexec/guardexec/internal/scope"
+	"github.com/guardexec/guardexec/internal/session"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -71,7 +72,14 @@ func (p *Pipeline) judgeUnder(ctx context.Context, r Resolved, view View) (Judge
 			return Judged{}, err
 		}
 	}
+	marks := session.Viewer{Operator: r.Views[0].View, View: view.View}
+	if view.Policy.Remembers() {
+		if input.Memory, err = marks.Recall(r.Ahead); err != nil {
+			return Judged{}, err
+		}
+	}
 	decision, err := view.Policy.Evaluate(ctx, input)
+	decision.Marks = marks.Own(decision.Marks)
 	if err == nil && reading.Settle != nil {
 		decision = reading.Settle(decision)
 	}
@@ -89,7 +97,7 @@ func (r Resolved) describe(view View, reading Reading) policy.Request {
 		Pty:         asked.Pty, Background: asked.Background, Target: r.Place.Target, Node: asked.Node, Elevated: asked.Elevated,
 		Intercepted: r.Within != nil, Parents: append([]string{}, reading.Parents...),
 		Agent: asked.Agent, Session: asked.Session, User: scope.Machine().User, Host: scope.Machine().Host,
-		Time: time.Now().UTC().Format(time.RFC3339), Profile: settings.Profile, Ask: settings.Ask,
+		Time: time.Now().UTC().Format(time.RFC3339), Profile: settings.Profile, Ask: settings.Ask, Metadata: asked.Metadata,
 	}
 	r.Target.Describe(view.View, &request)
 	request.Enforced.Run, request.Enforced.Masked = r.Enforced && r.Within == nil, r.Streams.Masked

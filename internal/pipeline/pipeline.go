@@ -34,6 +34,9 @@ type Pipeline struct {
 	// Informers add what the policy should know besides the action's own facts.
 	Informers []Informer
 	Steps     []Step
+	// Remember stores a call's marks, unless its leave no longer stands by the marks
+	// that others have stored since. It returns the call as it was judged last.
+	Remember func(context.Context, Judged) (now Judged, stands bool, err error)
 	// Gate makes the judge of the execs of one run.
 	Gate func(Permit, []secrets.Secret, func(api.Event)) target.Gate
 	// Detach has another process run a transferred permit as a job. With an error, nothing has run.
@@ -52,6 +55,7 @@ type Evaluator interface {
 // Policy is the rules of one view.
 type Policy interface {
 	Digest() string
+	Remembers() bool // whether any rule sets a mark
 	Evaluate(context.Context, policy.Input) (policy.Decision, error)
 }
 

@@ -28,7 +28,8 @@ type Policy struct {
 
 type compiledLayer struct {
 	Layer
-	rules *ruleset.Set
+	rules  *ruleset.Set
+	memory string
 	// err is why a shadow layer has no rules.
 	err error
 }
@@ -38,12 +39,18 @@ func (p *Policy) Digest() string { return p.digest }
 
 // Evaluate judges a request. With an error, the verdict is Deny.
 func (p *Policy) Evaluate(ctx context.Context, input policy.Input) (policy.Decision, error) {
+	return p.Reevaluate(ctx, input, false)
+}
+
+// Reevaluate is Evaluate for a recorded request. If the same built-in rules
+// are known to have allowed all of it, only the other layers are asked.
+func (p *Policy) Reevaluate(ctx context.Context, input policy.Input, builtinAllows bool) (policy.Decision, error) {
 	refusal := policy.Decision{Verdict: policy.Deny, Policy: p.digest, Findings: []policy.Finding{}}
 	if err := validate(input.Request); err != nil {
 		return refusal, err
 	}
 	enforced := slices.DeleteFunc(slices.Clone(p.layers), func(l compiledLayer) bool { return l.Shadow })
-	decision, err := p.evaluate(ctx, input, enforced)
+	decision, err := p.evaluate(ctx, input, enforced, builtinAllows)
 	if err != nil {
 		return refusal, err
 	}
@@ -56,7 +63,7 @@ func (p *Policy) Evaluate(ctx context.Context, input policy.Input) (policy.Decis
 // addShadow judges again with the shadow layers in force. Whatever goes wrong
 // there is reported, and leaves the verdict alone.
 func (p *Policy) addShadow(ctx context.Context, input policy.Input, decision *policy.Decision) {
-	shadow, err := p.evaluate(ctx, input, p.layers)
+	shadow, err := p.evaluate(ctx, input, p.layers, false)
 	if err != nil {
 		broken := policy.Finding{
 			Verdict: policy.Warn, Rule: "shadow.broken", Reason: err.Error(), Command: wholeRequest, Layer: builtinLayer,
@@ -66,7 +73,8 @@ func (p *Policy) addShadow(ctx context.Context, input policy.Input, decision *po
 		decision.ShadowVerdict, decision.Shadow = policy.Deny, []policy.Finding{broken}
 		return
 	}
-	decision.ShadowVerdict = shadow.Verdict
+	// A shadow layer keeps marks too, or its limits could not be tried out.
+	decision.ShadowVerdict, decision.Marks = shadow.Verdict, shadow.Marks
 	for _, finding := range slices.Concat(shadow.Findings, shadow.Warnings) {
 		if slices.ContainsFunc(p.layers, func(l compiledLayer) bool { return l.Shadow && l.Name == finding.Layer }) {
 			decision.Shadow = append(decision.Shadow, finding)
@@ -74,7 +82,7 @@ func (p *Policy) addShadow(ctx context.Context, input policy.Input, decision *po
 	}
 }
 
-func (p *Policy) evaluate(ctx context.Context, input policy.Input, layers []compiledLayer) (policy.Decision, error) {
+func (p *Policy) evaluate(ctx context.Context, input policy.Input, layers []compiledLayer, builtinAllows bool) (policy.Decision, error) {
 	ctx, stop := withDeadline(ctx, "evaluating the policy", baseDeadline+deadlinePerCommand*time.Duration(len(input.Facts.Commands)))
 	defer stop()
 	if len(layers) > 0 {
@@ -82,7 +90,7 @@ func (p *Policy) evaluate(ctx context.Context, input policy.Input, layers []comp
 		ctx, release = withMemoryLimit(ctx, maxHeapGrowth)
 		defer release()
 	}
-	e := evaluation{ctx: ctx, cancel: topdown.NewCancel(), builtin: p.builtin, layers: layers, input: input}
+	e := evaluation{ctx: ctx, cancel: topdown.NewCancel(), builtin: p.builtin, layers: layers, input: input, builtinAllows: builtinAllows}
 	defer context.AfterFunc(ctx, e.cancel.Cancel)()
 
 	var findings []policy.Finding
@@ -100,7 +108,8 @@ func (p *Policy) evaluate(ctx context.Context, input policy.Input, layers []comp
 		return policy.Decision{}, err
 	}
 	decision := decide(p.digest, input.Request.Ask, findings)
-	decision.Network = e.network
+	decision.Network, decision.Builtin = e.network, BuiltinID()
+	decision.Allowed, decision.Waived, decision.Marks = e.allowed, e.waived, e.marked
 	return decision, nil
 }
 
@@ -113,6 +122,9 @@ type evaluation struct {
 	input   policy.Input
 	// network is set once a trusted layer has granted it.
 	network bool
+	// builtinAllows spares asking the built-in rules.
+	builtinAllows bool
+	grounds
 }
 
 func (e *evaluation) run() ([]policy.Finding, error) {
@@ -134,25 +146,32 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, e
 		question = ruleset.AboutRequest
 	}
 	var team []policy.Finding
-	allowed, waived := command == wholeRequest, slices.Clip(e.input.Waived)
+	var allowances []policy.Allowance
+	allowed, waivers := command == wholeRequest, e.personsWaivers()
 	for _, layer := range e.layers {
 		if layer.err != nil {
 			return nil, layerError(layer.Name, layer.err)
 		}
-		answer, err := layer.rules.Ask(e.ctx, e.cancel, question, document)
+		seen := withMarks(document, e.marksOf(layer))
+		answer, err := layer.rules.Ask(e.printing(layer), e.cancel, question, seen)
 		if err != nil {
 			return nil, layerError(layer.Name, err)
 		}
 		team = append(team, e.findings(layer.Name, command, answer)...)
+		e.mark(layer, command, answer.Marks)
 		if layer.Trusted {
-			allowed, waived = allowed || answer.Allowed, append(waived, answer.Waived...)
-			e.network = e.network || answer.Network
+			allowed, e.network = allowed || answer.Allowed, e.network || answer.Network
+			allowances = append(allowances, e.whyItPasses(layer, command, seen, answer)...)
+			for _, id := range answer.Waived {
+				waivers = append(waivers, policy.Waiver{Rule: id.Name, Source: id.Source, Layer: layer.Name})
+			}
 		}
 	}
-	findings, err := e.judgeBuiltin(question, command, document, allowed, waived)
+	findings, builtinAllowances, err := e.judgeBuiltin(question, command, document, allowed, waivers)
 	if err != nil {
 		return nil, layerError(builtinLayer, err)
 	}
+	e.allow(command, append(allowances, builtinAllowances...), objects(findings) || objects(team))
 	findings = append(findings, team...)
 	if command != wholeRequest && slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Grantable }) {
 		answer, err := e.builtin.Ask(e.ctx, e.cancel, ruleset.IfGrantable, document)
@@ -168,11 +187,14 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, e
 
 // judgeBuiltin returns the built-in findings that are not waived. A command
 // that nothing allows, and nothing else objects to, gets one that says why.
-func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, document *ast.Term, allowed bool, waived []string) ([]policy.Finding, error) {
-	isWaived := func(f policy.Finding) bool { return slices.Contains(waived, f.Rule) && Waivable(f.Rule) }
+func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, document *ast.Term, allowed bool, waivers []policy.Waiver) ([]policy.Finding, []policy.Allowance, error) {
+	if e.builtinAllows {
+		return nil, nil, nil
+	}
+	isWaived := func(f policy.Finding) bool { return e.waive(f, waivers) }
 	answer, err := e.builtin.Ask(e.ctx, e.cancel, question, document)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if e.input.Request.Tool != "" {
 		answer.Findings = slices.DeleteFunc(answer.Findings, func(f ruleset.Finding) bool { return !f.Tools })
@@ -181,16 +203,20 @@ func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, docume
 	if command != wholeRequest {
 		findings = fewOfEachRule(findings)
 	}
-	if allowed || answer.Allowed || slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Verdict != policy.Warn }) {
-		return findings, nil
+	if allowed || len(answer.Allowances) > 0 || objects(findings) {
+		return findings, allowancesOf(builtinLayer, answer.Allowances), nil
 	}
 	if answer, err = e.builtin.Ask(e.ctx, e.cancel, ruleset.WhyUnallowed, document); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(answer.Findings) == 0 {
-		return nil, fmt.Errorf("no rule allows or explains %q", e.input.Facts.Commands[command].Text)
+		return nil, nil, fmt.Errorf("no rule allows or explains %q", e.input.Facts.Commands[command].Text)
 	}
-	return append(findings, slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)...), nil
+	return append(findings, slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)...), nil, nil
+}
+
+func objects(findings []policy.Finding) bool {
+	return slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Verdict != policy.Warn })
 }
 
 const (

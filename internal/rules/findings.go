@@ -18,7 +18,7 @@ func (e *evaluation) findings(layer string, command int, answer ruleset.Answer) 
 	for _, found := range answer.Findings {
 		finding := policy.Finding{
 			Verdict: policy.Verdict(found.Set), Rule: found.Rule, Reason: found.Reason, Hint: found.Hint,
-			Command: command, Source: found.File + ":" + strconv.Itoa(found.Line), Layer: layer,
+			Command: command, Source: found.File + ":" + strconv.Itoa(found.Line), Layer: layer, Metadata: found.Metadata,
 		}
 		if found.Set == ruleset.Ask || found.Set == ruleset.Unallowed {
 			finding.Verdict, finding.Quorum, finding.Approvers = policy.Ask, found.Quorum, found.Approvers

@@ -31,6 +31,8 @@ type document struct {
 	// Unknowns lists the text that could not be parsed or that bash may read
 	// differently.
 	Unknowns []parse.Unknown `json:"unknowns"`
+	// Session is what this layer remembers of the session.
+	Session policy.Session `json:"session"`
 }
 
 // schema is the part of JSON Schema that the input needs.
@@ -156,7 +158,7 @@ type constant struct{ name, value, comment string }
 
 func readDeclarations(t *testing.T) declarations {
 	d := declarations{map[string]string{}, map[string][]constant{}}
-	for _, path := range []string{"../../policy/input.go", "schema_test.go", "../../parse/facts.go", "../reader/spec/effect.go"} {
+	for _, path := range []string{"../../policy/input.go", "schema_test.go", "../../parse/facts.go", "../../parse/reach.go", "../reader/spec/effect.go"} {
 		file, err := parser.ParseFile(token.NewFileSet(), filepath.FromSlash(path), nil, parser.ParseComments)
 		if err != nil {
 			t.Fatal(err)

@@ -1,9 +1,12 @@
 package rules
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,6 +37,8 @@ type Layer struct {
 	TrustedDigest string
 	// Shadow has the layer's verdicts reported and not enforced.
 	Shadow bool
+	// Replaces names the layer whose marks this one sees, if not its own.
+	Replaces string
 }
 
 // Source is the text of a policy, read but not yet compiled.
@@ -45,6 +50,8 @@ type Source struct {
 type sourceLayer struct {
 	Layer
 	files ruleset.Files
+	// memory is the name that its marks are kept under, or empty if it sets none.
+	memory string
 	// err is why a shadow layer could not be read.
 	err error
 }
@@ -68,10 +75,34 @@ func Read(layers []Layer) (*Source, error) {
 		if err != nil { // decisions quote it, and are made on whichever Source has this digest
 			fmt.Fprintf(hash, "%q\n", err)
 		}
-		source.layers = append(source.layers, sourceLayer{layer, files, err})
+		source.layers = append(source.layers, sourceLayer{layer, files, source.memoryFor(layer, files), err})
 	}
 	source.digest = fmt.Sprintf("sha256:%x", hash.Sum(nil))
 	return source, nil
+}
+
+// memoryFor keeps apart the marks of layers that share a name, as shadow layers do.
+func (s *Source) memoryFor(layer Layer, files ruleset.Files) string {
+	if !files.MayMark() {
+		return ""
+	}
+	name := cmp.Or(layer.Replaces, layer.Name)
+	for slices.ContainsFunc(s.layers, func(l sourceLayer) bool { return l.memory == name }) {
+		name += "+"
+	}
+	return name
+}
+
+// Remembers reports whether a layer sets marks. If none does, no session need be read.
+func (s *Source) Remembers() bool {
+	return slices.ContainsFunc(s.layers, func(l sourceLayer) bool { return l.memory != "" })
+}
+
+// Prints reports whether a layer may call print.
+func (s *Source) Prints() bool {
+	return slices.ContainsFunc(s.layers, func(l sourceLayer) bool {
+		return slices.ContainsFunc(l.files.List, func(file ruleset.File) bool { return strings.Contains(file.Text, "print(") })
+	})
 }
 
 func (l Layer) read() (ruleset.Files, error) {
@@ -103,7 +134,7 @@ func (s *Source) Compile(ctx context.Context) (*Policy, error) {
 		}
 		p := &Policy{digest: s.digest, builtin: builtin}
 		for _, layer := range s.layers {
-			compiled := compiledLayer{Layer: layer.Layer, err: layer.err}
+			compiled := compiledLayer{Layer: layer.Layer, memory: layer.memory, err: layer.err}
 			if compiled.err == nil {
 				compiled.rules, compiled.err = ruleset.Compile(layer.files)
 			}
@@ -134,6 +165,9 @@ func builtinDigest() string {
 	})
 	return builtin.digest
 }
+
+// BuiltinID tells this build's built-in rules from those of another.
+var BuiltinID = sync.OnceValue(func() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(builtinDigest()))) })
 
 func compileBuiltin() (*ruleset.Set, error) {
 	builtin.compileOnce.Do(func() { builtin.rules, builtin.err = ruleset.CompileBuiltin() })

@@ -26,6 +26,7 @@ func Mark(views []View, agent, session string) string {
 	for i, view := range views {
 		operators[i] = Operator{
 			Dirs: view.Config.Dirs, Workspace: cmp.Or(view.Workspace.Root, "/"), Extra: view.extra, Dir: "/", Agent: agent, Session: session,
+			Marks: views[0].Session,
 		}
 	}
 	mark, _ := json.Marshal(operators) // strings always encode

@@ -22,6 +22,7 @@ type Options struct {
 	ExtraDirs           []string
 	Agent               string
 	Session             string
+	OwnSession          bool
 	Dir                 string
 	Env                 []string
 	SystemDir           string
@@ -51,6 +52,10 @@ type Operator struct {
 	Dir       string   `json:"dir"`
 	Agent     string   `json:"agent"`
 	Session   string   `json:"session"`
+	// Marks names the session whose marks apply. Empty means that of the agent and workspace.
+	Marks string `json:"marks,omitempty"`
+	// Requester is set on a node: the enrolled machine whose key signed the order.
+	Requester string `json:"requester,omitempty"`
 }
 
 // New returns this process's scope. It reads no configuration and creates no file.
@@ -75,6 +80,9 @@ func New(options Options) (*Scope, error) {
 		return nil, err
 	}
 	own := Operator{Dirs: dirs, Workspace: options.Workspace, Extra: options.ExtraDirs, Dir: dir, Agent: options.Agent, Session: options.Session}
+	if !options.OwnSession {
+		own.Marks = options.Session
+	}
 	return Scope{Operator: own, Dir: dir, Env: env}.Under(runner.Marks())
 }
 

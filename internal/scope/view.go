@@ -18,6 +18,8 @@ type View struct {
 	Workspace workspace.Workspace
 	// Project is the directory whose project layer applies.
 	Project string
+	// Session names the session whose marks apply. No request has a say in it.
+	Session string
 	// extra is the operator's part of the configuration's workspace.extra.
 	extra []string
 }
@@ -49,7 +51,7 @@ func (o Operator) View(ctx context.Context, load ConfigLoader) (View, error) {
 	if view.Workspace, err = workspace.Find(o.Workspace, o.Dir, o.Dirs.Home, config.Strings(view.Config.Workspace.Extra)); err != nil {
 		return View{}, err
 	}
-	view.Project = view.Workspace.Root
+	view.Project, view.Session = view.Workspace.Root, cmp.Or(o.Marks, o.Agent+"@"+view.Workspace.Root)
 	return view, config.CheckProject(view.Project, o.Dirs)
 }
 
@@ -72,6 +74,7 @@ func (s *Scope) Reread(ctx context.Context, load ConfigLoader, views []View) ([]
 		view, err := was.reread(ctx, load, was.Config.Dirs)
 		if err == nil && i < len(operators) && !slices.Equal(was.Config.Workspace.Extra, view.Config.Workspace.Extra) {
 			view, err = operators[i].View(ctx, load)
+			view.Session = was.Session
 		}
 		if err != nil {
 			return nil, err

@@ -6,30 +6,32 @@ import data.guardexec.toolchain
 import input.command
 import input.request
 
-# A spec describes the command, so the other rules have seen all that it does.
+# A spec describes the command, and no rule objects to what it does.
 allow if {
 	request.profile != "strict"
 	described
 }
 
+# A spec describes the command, and it only reads.
 allow if {
 	request.profile == "strict"
 	described
 	only_reads
 }
 
-# The project's own programs, even if they are not built yet.
+# It is one of the project's own programs, even if it is not built yet.
 allow if {
 	request.profile != "strict"
 	own_program
 }
 
+# The sandbox or the permissive profile lets unknown programs run.
 allow if {
 	unknown_is_accepted
 	not foreign_program
 }
 
-# Scripts and build tools start unknown programs all day.
+# A script or build tool starts it, and those start unknown programs all day.
 allow if command.indirect
 
 described if {

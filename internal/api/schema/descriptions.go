@@ -24,12 +24,17 @@ var descriptions = sync.OnceValue(func() map[string]string {
 		"Request.elevated":         "Ask to run outside the sandbox. A person must approve it.",
 		"Request.agent":            "The caller's name. It counts only if the operator has set none.",
 		"Request.session":          "The caller's session, which owns its jobs and approvals. It counts only if the operator has set none.",
+		"Request.metadata":         "Up to 32 labels of the caller's own, such as a ticket, for the policy and the audit log.",
 		"Request.description":      "What the command is for, in a few words, for the approver and the audit log.",
 
 		"Decision.verdict":  "Anything but allow keeps the command from running as it stands.",
 		"Decision.policy":   "The digest of the policy that decided.",
 		"Decision.findings": "The denials, then the asks.",
 		"Decision.warnings": "Findings that change no verdict.",
+		"Decision.allowed":  "The rules that let commands pass. A run's result leaves them to the audit log.",
+		"Decision.waived":   "The built-in findings that were set aside, and by which rule.",
+		"Decision.granted":  "From a check: the grants that would answer the asks.",
+		"Decision.marks":    "What the session is marked with if the request goes ahead.",
 		"Decision.shadow":   "Findings of policy layers that are audited but not enforced.",
 
 		"Finding.rule":      "The rule's id.",
@@ -40,6 +45,7 @@ var descriptions = sync.OnceValue(func() map[string]string {
 		"Finding.source":    "The rule's file and line.",
 		"Finding.quorum":    "How many people must approve, if more than one.",
 		"Finding.approvers": "The people or groups who may approve, if not any approver.",
+		"Finding.metadata":  "Whatever the rule put there, such as a severity.",
 		"Finding.grantable": "Whether an allow-always can cover this finding.",
 
 		"Result.id": "The request's id in the audit log.",

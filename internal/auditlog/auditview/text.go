@@ -96,6 +96,16 @@ func decisionFields(r *audit.Record, roster broker.Roster) []field {
 	for _, finding := range r.Shadow {
 		fields = append(fields, field{"in shadow", describeFinding(finding)})
 	}
+	for _, waiver := range r.Waived {
+		by := cmp.Or(join(" ", waiver.Layer, waiver.Source), "a person")
+		fields = append(fields, field{"waived", fmt.Sprintf("%s: %s (by %s)", waiver.Rule, waiver.Reason, by)})
+	}
+	for _, allowance := range r.Allowed {
+		fields = append(fields, field{"allowed", fmt.Sprintf("%s (%s)", allowance.Reason, join(" ", allowance.Layer, allowance.Source))})
+	}
+	for _, mark := range r.Marks {
+		fields = append(fields, field{"marks", fmt.Sprintf("%s (%s %s)", mark.Name, mark.Layer, mark.Source)})
+	}
 	fields = append(fields, field{"approval", approval(r)}, field{"digest", r.Digest})
 	for _, requirement := range r.Requirements {
 		fields = append(fields, field{"needed", broker.Requirement(requirement).String()})

@@ -18,10 +18,15 @@ type Case struct {
 	// Timeless is set when the facts depend on no file but the program.
 	Timeless bool
 	settled  []settled
+	// own holds the indexes of the commands that the exec is, as against those that it will start.
+	own []int
+	// held is set if the exec is covered as it stands, and is judged only for the session's marks.
+	held bool
 }
 
-// Examine finds the facts about an exec, given the request's options.
-func (c *Coverage) Examine(ctx context.Context, e *Exec, options parse.Options) (Case, error) {
+// Examine finds the facts about an exec, given the request's options. If the
+// policy remembers, a covered exec has its facts too: the marks may have changed.
+func (c *Coverage) Examine(ctx context.Context, e *Exec, options parse.Options, remembers bool) (Case, error) {
 	options.Dir, options.Indirect, options.Stdin = e.Dir, true, nil
 	options.Env = slices.Concat(options.Env, e.Context, []string{"PWD=" + e.Dir})
 	found := Case{Facts: parse.Facts{Commands: []parse.Command{}, Unknowns: []parse.Unknown{}, Files: []parse.File{}}, Timeless: true}
@@ -39,6 +44,9 @@ func (c *Coverage) Examine(ctx context.Context, e *Exec, options parse.Options) 
 			return dependsOnFiles(command) || c.personal(e, command)
 		})
 		if i == 0 && len(facts.Commands) > 0 && len(facts.Unknowns) == 0 && c.holds(e, facts.Commands[0]) {
+			if found.held = remembers; remembers {
+				c.add(&found, e, facts)
+			}
 			break
 		}
 		c.add(&found, e, facts)
@@ -69,6 +77,9 @@ func (c *Coverage) add(found *Case, e *Exec, facts parse.Facts) {
 			match.inform(&command)
 			found.settled = append(found.settled, match.settledFor(command)...)
 		}
+		if i == 0 {
+			found.own = append(found.own, len(found.Facts.Commands))
+		}
 		found.Facts.Commands = append(found.Facts.Commands, command)
 	}
 	found.Facts.Unknowns = append(found.Facts.Unknowns, facts.Unknowns...)
@@ -85,7 +96,7 @@ func (c Case) Settle(decision policy.Decision) policy.Decision {
 		return decision
 	}
 	decision.Findings = slices.DeleteFunc(slices.Clone(decision.Findings), func(finding policy.Finding) bool {
-		return slices.ContainsFunc(c.settled, func(s settled) bool { return s.answers(finding) })
+		return c.held && finding.Layer == "built-in" || slices.ContainsFunc(c.settled, func(s settled) bool { return s.answers(finding) })
 	})
 	if len(decision.Findings) == 0 {
 		decision.Verdict = policy.Allow

@@ -5,6 +5,7 @@ package gatejudge
 import (
 	"context"
 	"path"
+	"slices"
 	"sync"
 
 	"github.com/guardexec/guardexec/internal/api"
@@ -25,6 +26,7 @@ type Judge struct {
 	secrets    []secrets.Secret
 	emit       func(api.Event)
 	coverage   Coverage
+	spelled    spelledOut
 	supervisor *gate.Supervisor
 
 	// reading guards latest.
@@ -102,12 +104,19 @@ func (j *Judge) onRecentSettings(ctx context.Context, stopped *gate.Exec) (judge
 	if err != nil {
 		return j.unread(stopped), false, err
 	}
-	action := &caught{judge: j, exec: exec, timeless: true}
+	// What an exec may do then depends on those before it, so none passes for having been seen.
+	remembers := slices.ContainsFunc(recent.Views, func(view pipeline.View) bool { return view.Policy.Remembers() })
+	action := &caught{judge: j, exec: exec, timeless: !remembers, remembers: remembers}
 	if j.permit.Judged().Place.Target != target.Host {
 		action.root = stopped.Root()
 	}
-	judged, err = j.pipeline.Judge(ctx, recent.For(j.call(stopped.Dir, exec.Argv(), action)))
-	if routine = err == nil && judged.Decision.Verdict == policy.Allow && !recent.Config.AuditExecs; routine {
+	call := j.call(stopped.Dir, exec.Argv(), action)
+	if remembers {
+		action.counted = j.spelled.claim(j.permit.Judged(), exec)
+		call.Ahead = action.counted.ahead
+	}
+	judged, err = j.pipeline.Judge(ctx, recent.For(call))
+	if routine = err == nil && judged.Decision.Verdict == policy.Allow && len(judged.Decision.Marks) == 0 && !recent.Config.AuditExecs; routine {
 		recent.allowed.Put(key, action.timeless)
 	}
 	return judged, routine, err
@@ -138,6 +147,7 @@ func (j *Judge) call(dir string, argv []string, action pipeline.Action) pipeline
 	return pipeline.Call{ID: run.ID, Action: action, Enforced: true, Within: j.resolve, PartOf: asked.Text(), Request: api.Request{
 		Argv: argv, Cwd: j.mask(dir), Env: map[string]string{}, SecretRefs: asked.SecretRefs, WaitMs: asked.WaitMs, Elevated: asked.Elevated,
 		Pty: asked.Pty, Background: asked.Background, Agent: asked.Agent, Session: asked.Session, Description: asked.Description,
+		Metadata: asked.Metadata,
 	}}
 }
 
@@ -173,15 +183,22 @@ type caught struct {
 	root string
 	// timeless stays set while the facts depend on no file but the program.
 	timeless bool
+	// remembers is set if the policy sets marks, and counted then says which the request has set for this exec.
+	remembers bool
+	counted   counted
 }
 
 func (c *caught) Read(ctx context.Context, options parse.Options) (pipeline.Reading, error) {
 	options.Root = c.root
-	found, err := c.judge.coverage.Examine(ctx, c.exec, options)
+	found, err := c.judge.coverage.Examine(ctx, c.exec, options, c.remembers)
 	if err != nil {
 		return pipeline.Reading{}, err
 	}
 	c.timeless = c.timeless && found.Timeless
 	c.judge.noteInherited(&found.Facts, c.exec.Argv(), c.judge.mask(c.exec.Dir))
-	return pipeline.Reading{Facts: found.Facts, Parents: c.exec.ParentNames(), Settle: found.Settle}, nil
+	settle := func(decision policy.Decision) policy.Decision {
+		decision.Marks = c.counted.fresh(decision.Marks, found)
+		return found.Settle(decision)
+	}
+	return pipeline.Reading{Facts: found.Facts, Parents: c.exec.ParentNames(), Settle: settle}, nil
 }

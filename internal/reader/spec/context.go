@@ -12,6 +12,8 @@ func contextReader(name string) func(*run) {
 		return readGitContext
 	case "kube":
 		return readKubeContext
+	case "terraform":
+		return readTerraformContext
 	case "aws":
 		return func(r *run) { r.Context.CloudProfile = r.awsProfile() }
 	case "gcloud":
@@ -87,6 +89,9 @@ func (r *run) gcloudActiveFile() string {
 func (r *run) noteContextChanges() {
 	if r.rewritesKubeConfig() {
 		r.Outdates = append(r.Outdates, r.kubeConfigFiles()...)
+	}
+	if r.context == "terraform" && matchWord("workspace select,workspace new", r.subcommand()) > 0 {
+		r.Outdates = append(r.Outdates, r.terraformWorkspaceFile())
 	}
 	if r.context == "gcloud" && !r.does(ReadOnly) && !r.does(Queries) && hasWord(texts(r.call.Args), "config,init") {
 		r.Outdates = append(r.Outdates, r.gcloudActiveFile())

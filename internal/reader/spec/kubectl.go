@@ -26,7 +26,11 @@ type kubeConfig struct {
 	Current  string `yaml:"current-context"`
 	Contexts []struct {
 		Name    string
-		Context struct{ Namespace string }
+		Context struct{ Namespace, Cluster string }
+	}
+	Clusters []struct {
+		Name    string
+		Cluster struct{ Server string }
 	}
 }
 
@@ -44,11 +48,42 @@ func readKubeContext(r *run) {
 			namespace = cmp.Or(entry.Context.Namespace, "default")
 		}
 	}
+	if !changed && len(r.suspects) == 0 {
+		r.findCluster(merged, context)
+	}
 	// The name of a context then no longer says which cluster is reached.
 	if redirected || changed {
 		context = ""
 	}
 	r.Context.KubeContext, r.Context.KubeNamespace = knownOrEmpty(context), knownOrEmpty(namespace)
+}
+
+// findCluster follows a context to its server. A flag can replace either step.
+func (r *run) findCluster(config kubeConfig, context string) {
+	var cluster, server string
+	// The first entry of a name wins.
+	for _, entry := range slices.Backward(config.Contexts) {
+		if entry.Name == context {
+			cluster = entry.Context.Cluster
+		}
+	}
+	if named, given := r.value("--cluster"); given || r.has("--cluster") {
+		cluster = named.Text
+	}
+	for _, entry := range slices.Backward(config.Clusters) {
+		if entry.Name == cluster {
+			server = entry.Cluster.Server
+		}
+	}
+	if address := r.rawSetting("", "HELM_KUBEAPISERVER"); address != "" && r.call.Program == "helm" {
+		cluster, server = "", address
+	}
+	for _, flag := range []string{"--server", "--kube-apiserver"} {
+		if address, _ := r.value(flag); r.has(flag) {
+			cluster, server = "", address.Text
+		}
+	}
+	r.Context.KubeCluster, r.Context.KubeServer = knownOrEmpty(cluster), withoutCredentials(knownOrEmpty(server))
 }
 
 func (r *run) kubeConfigFiles() []string {
@@ -73,6 +108,7 @@ func (r *run) mergeKubeConfigs() (merged kubeConfig, changed bool) {
 		}
 		merged.Current = cmp.Or(merged.Current, config.Current)
 		merged.Contexts = append(merged.Contexts, config.Contexts...)
+		merged.Clusters = append(merged.Clusters, config.Clusters...)
 	}
 	return merged, false
 }

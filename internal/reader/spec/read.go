@@ -58,6 +58,7 @@ type scopedRule struct {
 func (s *Set) Read(call Call) Reading {
 	r := s.read(call, 0)
 	r.readProject()
+	r.readReach()
 	return r.Reading
 }
 

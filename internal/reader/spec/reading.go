@@ -71,6 +71,10 @@ type Reading struct {
 	Paths   []PathUse
 	Effects []Effect
 	Hosts   []string
+	// Addresses, Packages and Refs say more closely what the program reaches.
+	Addresses []Address
+	Packages  []Package
+	Refs      []Ref
 	// Inner lists the commands that the program starts.
 	Inner []Inner
 	// Code is the program text that it executes, if any. For shells, the
@@ -188,6 +192,8 @@ type Context struct {
 	GitBranch, GitRemote, GitRemoteURL string
 	KubeContext, KubeNamespace         string
 	CloudProfile                       string
+	KubeCluster, KubeServer            string
+	TerraformWorkspace                 string
 }
 
 // Output describes a program's standard output, so that a substitution or

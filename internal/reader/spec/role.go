@@ -181,5 +181,6 @@ func (r *run) addHost(arg Arg) {
 	}
 	if host = strings.ToLower(strings.ReplaceAll(host, Hole, "*")); host != "" {
 		r.Hosts = append(r.Hosts, host)
+		r.Addresses = append(r.Addresses, Address{Text: arg.Text, Host: host})
 	}
 }

@@ -96,7 +96,7 @@ func WithCandidate(settings *config.Config, workspace, name, dir string) ([]rule
 		layers = append(layers, fromBundle...)
 	}
 	layers = slices.DeleteFunc(layers, func(layer rules.Layer) bool { return layer.Name == name || layer.Shadow })
-	return append(layers, rules.Layer{Name: "candidate", Dir: dir, Trusted: true}), nil
+	return append(layers, rules.Layer{Name: "candidate", Dir: dir, Trusted: true, Replaces: name}), nil
 }
 
 func sameDir(a, b string) bool {

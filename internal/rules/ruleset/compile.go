@@ -30,6 +30,8 @@ type Set struct {
 type site struct {
 	file File
 	line int
+	// comment is set for an allow rule, which has no other way to give a reason.
+	comment string
 }
 
 // Compile checks and compiles a team's layer. Its error is a Problems.
@@ -115,8 +117,11 @@ func newSet(layer *Layer, compiler *ast.Compiler, builtin bool) *Set {
 		}
 		for _, rule := range module.Rules {
 			name := Name(rule)
-			if holdsFindings(name) || builtin && name == Unallowed {
+			if isSet(name) || builtin && name == Unallowed {
 				set.locate(file, rule)
+			} else if isFlag(name) && holdsOrIsUndefined(rule) {
+				module.Rules = append(module.Rules, set.witness(file, rule))
+				defined[entry] = append(defined[entry], locatedPrefix+name)
 			}
 			if (IsOutput(name) || builtin) && !slices.Contains(defined[entry], name) {
 				defined[entry] = append(defined[entry], name)
@@ -124,12 +129,17 @@ func newSet(layer *Layer, compiler *ast.Compiler, builtin bool) *Set {
 		}
 	}
 	set.queries = map[Question]ast.Body{
-		AboutRequest: query(Request, defined[Request], Deny, Ask, Warn, Waive, Network),
-		AboutCommand: query(Command, defined[Command], Deny, Ask, Warn, Waive, Allow, Network),
-		WhyUnallowed: query(Command, defined[Command], Unallowed),
-		IfGrantable:  query(Command, defined[Command], Ungrantable),
+		AboutRequest:     query(Request, defined[Request], Deny, Ask, Warn, Waive, Mark, Network),
+		AboutCommand:     query(Command, defined[Command], Deny, Ask, Warn, Waive, Mark, Allow, Network),
+		WhyRequestPasses: query(Request, defined[Request], locatedPrefix+Network),
+		WhyCommandPasses: query(Command, defined[Command], locatedPrefix+Allow, locatedPrefix+Network),
+		WhyUnallowed:     query(Command, defined[Command], Unallowed),
+		IfGrantable:      query(Command, defined[Command], Ungrantable),
 	}
-	if !builtin {
+	if builtin {
+		// Its allow rules all have a witness, so one question does for both.
+		set.queries[AboutCommand] = query(Command, defined[Command], Deny, Ask, Warn, locatedPrefix+Allow)
+	} else {
 		for entry, names := range defined {
 			layer.Modules[string(entry)] = plainSets(entry, names)
 		}
@@ -142,14 +152,14 @@ func (s *Set) locate(file File, rule *ast.Rule) {
 	head, name := rule.Head, ast.Var(locatedPrefix+Name(rule))
 	head.Name, head.Reference = name, ast.Ref{ast.NewTerm(name).SetLocation(head.Location)}
 	head.Key = ast.ArrayTerm(head.Key, ast.IntNumberTerm(len(s.sites))).SetLocation(head.Key.Location)
-	s.sites = append(s.sites, site{file, rule.Location.Row})
+	s.sites = append(s.sites, site{file: file, line: rule.Location.Row})
 }
 
 // plainSets gives the located sets their own names back, for rules that read them.
 func plainSets(entry Entry, names []string) *ast.Module {
 	text := "package " + strings.TrimPrefix(string(entry), "data.")
 	for _, name := range names {
-		if holdsFindings(name) {
+		if isSet(name) {
 			text += fmt.Sprintf("\n%s contains pair[0] if some pair in %s%s", name, locatedPrefix, name)
 		}
 	}
@@ -165,7 +175,7 @@ func query(entry Entry, defined []string, wanted ...string) ast.Body {
 		case !slices.Contains(defined, name):
 		case isFlag(name) || name == Ungrantable:
 			parts = append(parts, fmt.Sprintf("%s = [value | %s.%s = value]", name, entry, name))
-		case name == Waive:
+		case strings.HasPrefix(name, locatedPrefix):
 			parts = append(parts, fmt.Sprintf("%s.%s = %s", entry, name, name))
 		default:
 			parts = append(parts, fmt.Sprintf("%s.%s%s = %s", entry, locatedPrefix, name, name))

@@ -24,6 +24,7 @@ type Finding struct {
 	Grantable    bool
 	NoDelegates  bool
 	SelfApproval bool
+	Metadata     map[string]any
 	// Tools comes from the metadata, as in Rule.
 	Tools bool
 }
@@ -77,7 +78,10 @@ func checkRequired(object ast.Object) error {
 	return nil
 }
 
-var errUnknownField = errors.New("a finding has only rule, reason, hint, text, span, quorum, approvers, grantable, noDelegates and selfApproval")
+var errUnknownField = errors.New("a finding has only rule, reason, hint, text, span, quorum, approvers, grantable, noDelegates and selfApproval; " +
+	`put fields of your own under "metadata"`)
+
+const maxMetadataBytes = 4096
 
 func (f *Finding) set(key, value *ast.Term) error {
 	var ok bool
@@ -110,6 +114,10 @@ func (f *Finding) set(key, value *ast.Term) error {
 	case "selfApproval":
 		f.SelfApproval, ok = asBool(value)
 		want = "true or false"
+	case "metadata":
+		decoded, _ := ast.JSON(value.Value) // what is not JSON is no object either
+		f.Metadata, ok = decoded.(map[string]any)
+		ok, want = ok && len(value.String()) <= maxMetadataBytes, fmt.Sprintf("an object of up to %d bytes", maxMetadataBytes)
 	default:
 		return fmt.Errorf("unknown field %v: %w", key, errUnknownField)
 	}

@@ -26,13 +26,14 @@ func (l *Layer) enforced() (modules []*ast.Module) {
 func (l *Layer) checkIdleRules(problems *Problems) {
 	for _, rule := range l.Unused() {
 		_, inEntry := EntryOf(rule.Module)
-		switch name, isSet := Name(rule), rule.Head.RuleKind() == ast.MultiValue; {
-		case inEntry && (isSet || literalID(rule) != ""):
-			problems.Add(rule.Location, "nothing reads the set %s; only deny, ask, warn and waive are evaluated", name)
+		switch name, many := Name(rule), rule.Head.RuleKind() == ast.MultiValue; {
+		case inEntry && (many || literalID(rule) != ""):
+			problems.Add(rule.Location, "nothing reads the set %s; only deny, ask, warn, waive and mark are evaluated", name)
 		case !inEntry && holdsFindings(name):
 			problems.Add(rule.Location, "nothing reads %s in %s: %s", name, rule.Module.Package, whereRulesGo)
 		}
 	}
+	l.checkMarks(problems)
 	for _, module := range l.enforced() {
 		l.checkValues(module, problems)
 		entry, inEntry := EntryOf(module)

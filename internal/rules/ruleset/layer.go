@@ -2,6 +2,7 @@ package ruleset
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -57,7 +58,8 @@ func Parse(files Files, withTests bool) (*Layer, Problems) {
 	if !layer.incomplete {
 		checkPackagesAreUsed(layer.Modules, &problems)
 	}
-	if slices.ContainsFunc(files.List, mentionsLibrary) {
+	// A layer that must also build with the stock opa brings a copy.
+	if slices.ContainsFunc(files.List, mentionsLibrary) && !slices.ContainsFunc(slices.Collect(maps.Values(layer.Modules)), IsLibrary) {
 		layer.Modules[LibraryFile] = Library()
 	}
 	return layer, problems
@@ -75,6 +77,9 @@ func Library() *ast.Module {
 	}
 	return module
 }
+
+// IsLibrary reports whether a module is the helper library, or a layer's copy of it.
+func IsLibrary(module *ast.Module) bool { return module.Package.Path.String() == "data."+root+".lib" }
 
 // mentionsLibrary saves compiling the library for layers that do not call it.
 func mentionsLibrary(file File) bool { return strings.Contains(file.Text, root+".lib") }
@@ -98,7 +103,7 @@ func NewCompiler() *ast.Compiler {
 	}
 	schemas := ast.NewSchemaSet()
 	schemas.Put(ast.SchemaRootRef, schema)
-	return ast.NewCompiler().WithCapabilities(capabilities()).WithSchemas(schemas).SetErrorLimit(50)
+	return ast.NewCompiler().WithCapabilities(capabilities()).WithSchemas(schemas).WithEnablePrintStatements(true).SetErrorLimit(50)
 }
 
 // Check compiles the layer's modules as they are written.

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/metrics"
 	"github.com/open-policy-agent/opa/v1/topdown"
+	"github.com/open-policy-agent/opa/v1/topdown/print"
 )
 
 // Question is one of the queries that a layer answers.
@@ -20,20 +23,55 @@ type Question int
 const (
 	AboutRequest Question = iota
 	AboutCommand
+	WhyRequestPasses
+	WhyCommandPasses
 	WhyUnallowed
 	IfGrantable
 )
 
 // Answer is what one layer says about a request or a command.
 type Answer struct {
-	Findings    []Finding
-	Waived      []string
-	Allowed     bool
-	Network     bool
-	Ungrantable bool
+	Findings []Finding
+	// Waived and Marks hold the members of those sets, and Allowances the allow
+	// and allow_network rules that held, as far as the question finds them.
+	Waived, Marks, Allowances []Member
+	Allowed                   bool
+	Network                   bool
+	Ungrantable               bool
 }
 
-type tracerKey struct{}
+// Member is a name, and the rule that gave it.
+type Member struct {
+	Name string
+	// Source is the rule's place, as "git.rego:12".
+	Source  string
+	Comment string
+}
+
+type (
+	tracerKey  struct{}
+	printerKey struct{}
+)
+
+// Printer takes each line that a rule prints.
+type Printer func(line string)
+
+// Print implements OPA's hook.
+func (p Printer) Print(at print.Context, text string) error {
+	p(fmt.Sprintf("%s:%d: %s", filepath.Base(at.Location.File), at.Location.Row, text))
+	return nil
+}
+
+// WithPrinter has what rules print under ctx passed on. With nil, it is dropped.
+func WithPrinter(ctx context.Context, printer Printer) context.Context {
+	return context.WithValue(ctx, printerKey{}, printer)
+}
+
+// PrinterOf returns nil if nobody listens.
+func PrinterOf(ctx context.Context) Printer {
+	printer, _ := ctx.Value(printerKey{}).(Printer)
+	return printer
+}
 
 // WithTracer has every evaluation under ctx traced, to measure coverage.
 func WithTracer(ctx context.Context, tracer topdown.QueryTracer) context.Context {
@@ -56,6 +94,9 @@ func (s *Set) Ask(ctx context.Context, cancel topdown.Cancel, question Question,
 		WithCancel(cancel).WithStrictBuiltinErrors(true).WithMetrics(metrics.NoOp())
 	if tracer, ok := ctx.Value(tracerKey{}).(topdown.QueryTracer); ok {
 		query = query.WithQueryTracer(tracer)
+	}
+	if printer := PrinterOf(ctx); printer != nil && (question == AboutRequest || question == AboutCommand) {
+		query = query.WithPrintHook(printer)
 	}
 	results, err := query.Run(ctx)
 	if err != nil {
@@ -80,11 +121,11 @@ func (s *Set) decode(result topdown.QueryResult) (answer Answer, err error) {
 		}
 	}
 	slices.SortStableFunc(answer.Findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
-	if term := result[Waive]; term != nil {
-		var ok bool
-		if answer.Waived, ok = asStrings(term); !ok {
-			return Answer{}, s.problemAt(Waive, "waive holds rule ids, which are strings")
-		}
+	if err := errors.Join(
+		s.members(&answer.Waived, result[Waive], waivedID), s.members(&answer.Marks, result[Mark], markName),
+		s.members(&answer.Allowances, result[locatedPrefix+Allow], markName), s.members(&answer.Allowances, result[locatedPrefix+Network], markName),
+	); err != nil {
+		return Answer{}, err
 	}
 	if answer.Network, err = s.truth(Network, result); err != nil {
 		return Answer{}, err
@@ -94,6 +135,33 @@ func (s *Set) decode(result topdown.QueryResult) (answer Answer, err error) {
 	}
 	answer.Ungrantable, err = s.truth(Ungrantable, result)
 	return answer, err
+}
+
+// members adds the names in a located set to a list, each once and with the first rule that gives it.
+func (s *Set) members(list *[]Member, set *ast.Term, read func(*ast.Term) (string, error)) error {
+	if set == nil {
+		return nil
+	}
+	for _, term := range set.Value.(ast.Set).Slice() { // it is sorted
+		pair := term.Value.(*ast.Array)
+		index, _ := asInt(pair.Elem(1))
+		site := s.sites[index]
+		name, err := read(pair.Elem(0))
+		if err != nil {
+			return Problems{{File: s.files.Path(site.file), Line: site.line, Message: err.Error()}}
+		}
+		if len(*list) == 0 || (*list)[len(*list)-1].Name != name {
+			*list = append(*list, Member{Name: name, Source: site.file.Name + ":" + strconv.Itoa(site.line), Comment: site.comment})
+		}
+	}
+	return nil
+}
+
+func waivedID(term *ast.Term) (string, error) {
+	if id, ok := asString(term); ok {
+		return id, nil
+	}
+	return "", errors.New("waive holds rule ids, which are strings")
 }
 
 func (s *Set) finding(set string, pair *ast.Array) (Finding, error) {

@@ -23,6 +23,8 @@ const (
 	Warn  = "warn"
 	Waive = "waive"
 	Allow = "allow"
+	// Mark holds what to remember of the session.
+	Mark = "mark"
 	// Network gives a command in the sandbox the network.
 	Network = "allow_network"
 	// Unallowed and Ungrantable are read from the built-in layer only.
@@ -40,7 +42,9 @@ func EntryOf(module *ast.Module) (Entry, bool) {
 func Name(rule *ast.Rule) string { return rule.Head.Ref()[0].Value.String() }
 
 // IsOutput reports whether the engine reads the rules of that name.
-func IsOutput(name string) bool { return holdsFindings(name) || name == Waive || isFlag(name) }
+func IsOutput(name string) bool { return isSet(name) || isFlag(name) }
+
+func isSet(name string) bool { return holdsFindings(name) || name == Waive || name == Mark }
 
 func isFlag(name string) bool { return name == Allow || name == Network }
 
@@ -49,7 +53,7 @@ func holdsFindings(name string) bool { return name == Deny || name == Ask || nam
 func checkModule(module *ast.Module, problems *Problems) {
 	entry, ok := EntryOf(module)
 	if !ok {
-		if name := module.Package.Path.String(); name == "data."+root || name == "data."+root+".lib" {
+		if module.Package.Path.String() == "data."+root {
 			problems.Add(module.Package.Location, "%s is reserved: %s", module.Package, whereRulesGo)
 		}
 		return
@@ -81,6 +85,10 @@ func checkRule(entry Entry, rule *ast.Rule, problems *Problems) {
 	case isFlag(name) || !IsOutput(name):
 	case !plain || rule.Head.RuleKind() != ast.MultiValue:
 		problems.Add(rule.Location, "%s is a set: write `%s contains ... if { ... }`", name, name)
+	case name == Mark && ast.IsConstant(rule.Head.Key.Value):
+		if _, err := markName(rule.Head.Key); err != nil {
+			problems.Add(rule.Location, "%v", err)
+		}
 	case holdsFindings(name):
 		if err := checkLiteralFinding(rule.Head.Key); err != nil {
 			problems.Add(rule.Location, "%v", err)
@@ -101,7 +109,7 @@ func checkTestModule(module *ast.Module, problems *Problems) {
 func checkPackagesAreUsed(modules map[string]*ast.Module, problems *Problems) {
 	var reached, rest []*ast.Module
 	for name, module := range modules {
-		if _, ok := EntryOf(module); strings.HasSuffix(name, "_test.rego") {
+		if _, ok := EntryOf(module); strings.HasSuffix(name, "_test.rego") || IsLibrary(module) {
 			continue
 		} else if ok {
 			reached = append(reached, module)

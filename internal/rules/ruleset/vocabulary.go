@@ -75,7 +75,7 @@ func inputField(term *ast.Term) string {
 // isMap reports whether a part of a reference names a map with free keys.
 func isMap(part *ast.Term) bool {
 	name, _ := part.Value.(ast.String)
-	return name == "env" || name == "flags" || name == "secretPrograms"
+	return name == "env" || name == "flags" || name == "secretPrograms" || name == "marks" || name == "metadata"
 }
 
 // vocabulary maps the names of fields to all the values that they can have.

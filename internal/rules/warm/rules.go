@@ -12,6 +12,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/rules"
+	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -66,10 +67,15 @@ func (c *Cache) LoadAlone(layers []rules.Layer) (*Rules, error) {
 // Digest is the policy's.
 func (r *Rules) Digest() string { return r.source.Digest() }
 
+// Remembers is [rules.Source.Remembers].
+func (r *Rules) Remembers() bool { return r.source.Remembers() }
+
 // Evaluate is [rules.Policy.Evaluate], here or in the service.
 func (r *Rules) Evaluate(ctx context.Context, input policy.Input) (policy.Decision, error) {
-	if r.worthAsking() {
+	listening := ruleset.PrinterOf(ctx) != nil && r.source.Prints()
+	if !listening && r.worthAsking() {
 		if decision, err := ask(ctx, r.dirs, question{Digest: r.Digest(), Layers: r.layers, Input: input}); err == nil {
+			decision.Builtin = rules.BuiltinID()
 			return decision, nil
 		}
 	}

@@ -98,6 +98,8 @@ type Run struct {
 	Captured bool `json:"captured,omitempty"`
 	// Bounded asks for the default timeout and its limits.
 	Bounded bool `json:"bounded,omitempty"`
+	// Marks names the session whose marks apply, as the caller's operator has it.
+	Marks string `json:"marks,omitempty"`
 }
 
 // Streams is one side's end of a run.

@@ -86,7 +86,7 @@ func (r *remoteRun) send(ctx context.Context) (json.RawMessage, error) {
 	link.Stdout, link.Stderr = watched.Writers()
 	answer, err := r.order.Run(ctx, Run{
 		Request: encoded, Stdin: []byte(r.Request.Stdin), Piped: r.Streams.HasInput,
-		Merged: link.Stdout == link.Stderr, Captured: w.Captured, Bounded: w.Bounded,
+		Merged: link.Stdout == link.Stderr, Captured: w.Captured, Bounded: w.Bounded, Marks: r.Views[0].Session,
 	}, link)
 	if err == nil {
 		r.end.Stdout, r.end.Stderr = watched.Finish()

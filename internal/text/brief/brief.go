@@ -4,6 +4,7 @@ package brief
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -68,6 +69,11 @@ func Lines(message string) string {
 // Decision shortens the lists of findings, and the texts in them.
 func Decision(decision policy.Decision) policy.Decision {
 	decision.Findings, decision.Warnings, decision.Shadow = findings(decision.Findings), findings(decision.Warnings), findings(decision.Shadow)
+	decision.Allowed, decision.Marks = nil, decision.Marks[:min(len(decision.Marks), maxFindings)]
+	decision.Waived = slices.Clone(decision.Waived[:min(len(decision.Waived), maxFindings)])
+	for i := range decision.Waived {
+		decision.Waived[i].Reason = Text(decision.Waived[i].Reason)
+	}
 	return decision
 }
 

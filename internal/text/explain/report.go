@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,6 +34,10 @@ func Report(input policy.Input, decision policy.Decision, color bool) string {
 				safetext.Line(finding.Rule), safetext.Line(strings.TrimSpace(finding.Layer+" "+finding.Source))),
 			"    " + safetext.Line(finding.Reason),
 		}
+		if len(finding.Metadata) > 0 {
+			metadata, _ := json.Marshal(finding.Metadata) // it came from JSON
+			lines = append(lines, "    metadata: "+safetext.Line(string(metadata)))
+		}
 		sections = append(sections, strings.Join(append(lines, details(finding)...), "\n"))
 	}
 	if more := len(findings) - maxListed; more > 0 {
@@ -52,16 +57,23 @@ func Understood(input policy.Input, decision policy.Decision) string {
 	for _, finding := range decision.Findings {
 		objected[finding.Command] = true
 	}
+	for _, waiver := range decision.Waived {
+		objected[waiver.Command] = true
+	}
 	var lines []string
 	shown := 0
 	for i, command := range input.Facts.Commands {
 		if shown < maxCommands && (!command.Indirect || objected[i]) {
 			lines = append(lines, describe(command, input.Request.Cwd.Path)...)
+			lines = append(lines, grounds(decision, i)...)
 			shown++
 		}
 	}
 	if more := len(input.Facts.Commands) - shown; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more; guardexec policy input shows them all", more))
+	}
+	if whole := grounds(decision, wholeRequest); len(whole) > 0 {
+		lines = append(append(lines, "  the request as a whole"), whole...)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -74,7 +86,7 @@ func describe(command parse.Command, requestDir string) []string {
 	lines := []string{"  " + safetext.Line(title)}
 	add := func(label string, values ...string) {
 		if text := strings.Join(values, ", "); text != "" {
-			lines = append(lines, fmt.Sprintf("      %-11s%s", label, safetext.Line(text)))
+			lines = append(lines, labelled(label, text))
 		}
 	}
 	add("in script", command.Script)

@@ -58,8 +58,8 @@ func (in Inherited) Facts(input []byte) []byte {
 	}
 	hide := in.Hider()
 	return mapStrings(input, func(key, text string) string {
-		// A value can end up as the name of a program that does not exist.
-		if key != "program" && slices.Contains(vocabulary, key) {
+		// A value can end up as the name of a program that does not exist, or of a package.
+		if key != "program" && key != "name" && slices.Contains(vocabulary, key) {
 			return text
 		}
 		return hide(text)

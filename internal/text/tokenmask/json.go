@@ -16,7 +16,7 @@ func (m *Masker) Facts(input []byte) []byte { return mapStrings(input, m.field) 
 var vocabulary = []string{
 	"program", "family", "subcommand", "wrappers", "effects", "zone", "contains", "stdin", "source", "language", "kind",
 	"role", "sha256", "name", "expands", "secretRefs", "target", "profile", "ask", "time", "waived",
-	"agent", "session", "user", "host",
+	"agent", "session", "user", "host", "network", "ecosystem", "scheme",
 }
 
 // mapStrings changes the string values in JSON, and the keys that are flags.

@@ -84,3 +84,36 @@ only_hosts(command, patterns) if {
 		host_matches(host, patterns)
 	}
 }
+
+# METADATA
+# description: This layer has marked the session with `name`.
+marked(name) if mark_count(name) > 0
+
+# METADATA
+# description: How many times this layer has marked the session with `name`. It is 0 if it never has.
+mark_count(name) := count(object.get(input.session.marks, name, []))
+
+# METADATA
+# description: How many of those were within the last `period`, such as `"10m"` or `"24h"`, as in `lib.marks_within("deleted", "10m")`.
+marks_within(name, period) := count([at |
+	since := time.parse_rfc3339_ns(input.request.time) - time.parse_duration_ns(period)
+	some at in object.get(input.session.marks, name, [])
+	time.parse_rfc3339_ns(at) > since
+])
+
+# METADATA
+# description: >-
+#   The push may update a reference that matches one of the glob `patterns`, such as `"refs/heads/release/*"`. That
+#   holds for `--all` and `--mirror` too, and for a name that cannot be known.
+pushes_to(command, patterns) if {
+	some ref in command.refs
+	some pattern in patterns
+	overlap(ref.to, pattern)
+}
+
+overlap(name, pattern) if glob.match(pattern, null, name)
+
+overlap(name, pattern) if {
+	contains(name, "*")
+	startswith(pattern, split(name, "*")[0])
+}

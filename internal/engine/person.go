@@ -1,0 +1,15 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/scope"
+	"github.com/guardexec/guardexec/policy"
+)
+
+// informOfPerson tells the policy who is behind the request.
+func (e *Engine) informOfPerson(_ context.Context, view scope.View, input *policy.Input) error {
+	input.Request.Person, input.Request.Groups = identity.Person(view.Config, e.Scope.Operator.Requester)
+	return nil
+}

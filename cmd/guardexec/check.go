@@ -9,6 +9,7 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/internal/text/explain"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
@@ -50,9 +51,11 @@ func (a *app) check(ctx context.Context, request guardexec.Request, options guar
 	if err != nil {
 		return err
 	}
-	var printed printedLines
-	explanation, err := guard.Explain(ruleset.WithPrinter(ctx, printed.add), request, options)
-	printed.show(a, tokenmask.Inherited(explanation.Input.Facts.Inherited).OnlyTokens().Hider())
+	var printed workbench.Printed
+	explanation, err := guard.Explain(ruleset.WithPrinter(ctx, printed.Add), request, options)
+	for _, line := range printed.Lines() {
+		a.say("%s", tokenmask.Inherited(explanation.Input.Facts.Inherited).OnlyTokens().Hider()(line))
+	}
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 type bundleFlags struct {
 	key, output, people, shadow string
 	revision                    uint64
+	noPeople                    bool
 }
 
 func policyBundleCommand(a *app) *cobra.Command {
@@ -36,7 +38,7 @@ func policyBundleCommand(a *app) *cobra.Command {
 			if !cmd.Flags().Changed("revision") {
 				flags.revision = uint64(time.Now().UnixMilli())
 			}
-			return a.buildBundle(args[0], flags)
+			return a.buildBundle(cmd.Context(), args[0], flags)
 		},
 	}
 	cmd.Flags().StringVar(&flags.key, "key", "", "PEM `file` of the private key that signs")
@@ -44,6 +46,8 @@ func policyBundleCommand(a *app) *cobra.Command {
 	cmd.Flags().Uint64Var(&flags.revision, "revision", 0, "a `number` higher than that of any earlier bundle (default: the time in milliseconds)")
 	cmd.Flags().StringVar(&flags.people, "people", "", "TOML `file` with approvers, delegates, requesters and revoked keys")
 	cmd.Flags().StringVar(&flags.shadow, "shadow", "", "`directory` of further rules, to be audited and not enforced")
+	cmd.Flags().BoolVar(&flags.noPeople, "no-people", false, "remove the people that an earlier bundle brought")
+	cmd.MarkFlagsMutuallyExclusive("people", "no-people")
 	cmd.AddCommand(&cobra.Command{
 		Use:   "keygen FILE",
 		Short: "Make a key pair for signing bundles",
@@ -70,12 +74,12 @@ func policyBundleCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) buildBundle(dir string, flags bundleFlags) error {
+func (a *app) buildBundle(ctx context.Context, dir string, flags bundleFlags) error {
 	key, err := bundle.ReadPrivateKey(flags.key)
 	if err != nil {
 		return err
 	}
-	content := bundle.Bundle{Revision: flags.revision}
+	content := bundle.Bundle{Revision: flags.revision, NoPeople: flags.noPeople}
 	if content.Files, err = readWorkingPolicy(dir); err != nil {
 		return err
 	}
@@ -90,8 +94,17 @@ func (a *app) buildBundle(dir string, flags bundleFlags) error {
 			return err
 		}
 		content.People = string(text)
-		if err := config.CheckPeople(flags.people, content.People, nil); err != nil {
-			return err
+	}
+	people, err := config.People(flags.people, content.People)
+	if err != nil {
+		return err
+	}
+	if err := a.vetPeople(&content, people, flags.output); err != nil {
+		return err
+	}
+	for _, tested := range slices.DeleteFunc([]string{dir, flags.shadow}, func(name string) bool { return name == "" }) {
+		if err := a.vetPolicy(ctx, tested, people); err != nil {
+			return fmt.Errorf("nothing was signed: %w", err)
 		}
 	}
 	packed, err := content.Build(key)

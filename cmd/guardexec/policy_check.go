@@ -11,12 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/bundle"
 	"github.com/guardexec/guardexec/internal/rules/layers"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/internal/scope"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/parse"
 )
 
@@ -105,8 +107,11 @@ func (a *app) printTestReport(dir string, report workbench.Report, flags policyT
 		case result.Skipped:
 			skipped++
 			a.printLine("skip %s:%d: %s", result.File, result.Line, result.Name)
-		case flags.verbose:
+		case flags.verbose || len(result.Printed) > 0:
 			a.printLine("ok   %s:%d: %s", result.File, result.Line, result.Name)
+		}
+		for _, line := range result.Printed {
+			a.printLine("     | %s", line)
 		}
 	}
 	for _, file := range report.Coverage {
@@ -132,12 +137,14 @@ func (a *app) printTestReport(dir string, report workbench.Report, flags policyT
 }
 
 func policyLintCommand(a *app) *cobra.Command {
+	var people string
 	cmd := &cobra.Command{
 		Use:   "lint [DIR...]",
 		Short: "Find mistakes in a policy",
 		Long: `Find what stops a policy from loading: a mistyped input field or
 value, a wrong package, a finding without a reason, a waiver of no rule, data
-that nothing defines. The default is every layer that applies here.
+that nothing defines. Also find rules that the listed approvers could never
+satisfy. The default is every layer that applies here.
 
 The exit status is 1 if there is an error. Warnings do not change it.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -145,11 +152,28 @@ The exit status is 1 if there is an error. Warnings do not change it.`,
 			if err != nil {
 				return err
 			}
-			return a.lint(toLint)
+			settings, err := a.withPeople(people)
+			if err != nil {
+				return err
+			}
+			return a.lint(toLint, settings)
 		},
 	}
+	cmd.Flags().StringVar(&people, "people", "", "check the rules' approvers against this TOML `file`, not this machine's")
 	a.addWorkspaceFlag(cmd)
 	return cmd
+}
+
+// withPeople returns settings that hold only the people in a file, or else this machine's.
+func (a *app) withPeople(file string) (*config.Config, error) {
+	if file == "" {
+		return a.config()
+	}
+	text, err := textfile.Read(file, ruleset.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	return config.People(file, string(text))
 }
 
 func (a *app) layersToLint(ctx context.Context, dirs []string) ([]rules.Layer, error) {
@@ -174,13 +198,14 @@ func (a *app) layersToLint(ctx context.Context, dirs []string) ([]rules.Layer, e
 	return named, nil
 }
 
-func (a *app) lint(toLint []rules.Layer) error {
+func (a *app) lint(toLint []rules.Layer, settings *config.Config) error {
 	var errorCount, warningCount int
 	for _, layer := range toLint {
 		faults, remarks, err := workbench.Lint(layer)
 		if err != nil {
 			return err
 		}
+		faults = append(faults, workbench.Unanswerable(layer, settings)...)
 		for _, fault := range faults {
 			a.printLine("%s", fault)
 		}

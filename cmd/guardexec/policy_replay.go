@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/layers"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
@@ -34,7 +37,9 @@ they are on this machine.`,
 		if err != nil {
 			return err
 		}
-		records := history.filter.Select(history.lines(cmd.Context(), settings))
+		// Nearly all that a replay allocates is garbage at once.
+		defer debug.SetGCPercent(debug.SetGCPercent(800))
+		records := history.filter.Select(a.withProgress(history.lines(cmd.Context(), settings)))
 		replay, err := workbench.Rejudge(cmd.Context(), records, func(workspace string) ([]rules.Layer, error) {
 			return layers.WithCandidate(settings, workspace, as, dir)
 		})
@@ -50,15 +55,36 @@ they are on this machine.`,
 	return cmd
 }
 
+// withProgress says on stderr how far a long replay has come.
+func (a *app) withProgress(lines audit.Lines) audit.Lines {
+	const interval = 2 * time.Second
+	return func(yield func(audit.Line, error) bool) {
+		count, last := 0, time.Now()
+		for line, err := range lines {
+			if count++; time.Since(last) > interval {
+				a.say("replayed %d records so far", count)
+				last = time.Now()
+			}
+			if !yield(line, err) {
+				return
+			}
+		}
+	}
+}
+
 func (a *app) printReplay(replay *workbench.Replay) {
 	newly := map[policy.Verdict]string{policy.Allow: "Newly allowed", policy.Ask: "Newly asking", policy.Deny: "Newly denied"}
 	var last string
 	for _, change := range replay.Changes {
-		if heading := fmt.Sprintf("%s (was %s)", newly[change.To], change.From); heading != last {
+		heading, terms := fmt.Sprintf("%s (was %s)", newly[change.To], change.From), ""
+		if change.From == change.To {
+			heading, terms = "Changed quorum or approvers", fmt.Sprintf(" (%s -> %s)", change.Needed, change.Needs)
+		}
+		if heading != last {
 			a.printLine("%s", heading)
 			last = heading
 		}
-		a.printLine("  %s: %d", change.Rule, change.Count)
+		a.printLine("  %s: %d%s", change.Rule, change.Count, terms)
 		for _, example := range change.Examples {
 			a.printLine("    %s  %s", example.RequestID, example.Command)
 			if example.Error != "" {

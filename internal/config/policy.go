@@ -89,6 +89,12 @@ func CheckPeople(name, text string, dirs *Dirs) (err error) {
 	return config.addPeople(name, text)
 }
 
+// People returns the default settings with a bundle's people.
+func People(name, text string) (*Config, error) {
+	config := defaults(Dirs{})
+	return config, config.addPeople(name, text)
+}
+
 // addPeople appends a bundle's people, which can set nothing else.
 func (c *Config) addPeople(name, text string) error {
 	if text == "" {

@@ -39,6 +39,8 @@ type Bundle struct {
 	Shadow map[string]string `json:"shadow,omitempty"`
 	// People is TOML with approvers, delegates, requesters and revoked keys.
 	People string `json:"people,omitempty"`
+	// NoPeople says that a bundle without People is meant to remove those of the one before.
+	NoPeople bool `json:"noPeople,omitempty"`
 	// Signer is the fingerprint of the key whose signature Open verified.
 	Signer string `json:"signer"`
 }
@@ -46,9 +48,10 @@ type Bundle struct {
 // extras is what a bundle carries beyond OPA's format, in the metadata of its
 // manifest. The signature covers that, and OPA itself ignores it.
 type extras struct {
-	Version int               `json:"v"`
-	Shadow  map[string]string `json:"shadow,omitempty"`
-	People  string            `json:"people,omitempty"`
+	Version  int               `json:"v"`
+	Shadow   map[string]string `json:"shadow,omitempty"`
+	People   string            `json:"people,omitempty"`
+	NoPeople bool              `json:"noPeople,omitempty"`
 }
 
 // Digest identifies the content, whoever signed it.
@@ -81,7 +84,7 @@ func (b *Bundle) Build(key PrivateKey) ([]byte, error) {
 	}
 	archive := opa.Bundle{Data: data, Manifest: opa.Manifest{
 		Revision: strconv.FormatUint(b.Revision, 10), Roots: &[]string{""}, RegoVersion: new(1),
-		Metadata: map[string]any{metadataKey: extras{formatVersion, b.Shadow, b.People}},
+		Metadata: map[string]any{metadataKey: extras{formatVersion, b.Shadow, b.People, b.NoPeople}},
 	}}
 	for _, file := range layer.Files.List {
 		if file.IsRego() && !file.IsTest() {
@@ -165,7 +168,7 @@ func unpack(archive opa.Bundle) (*Bundle, error) {
 	if more.Version > formatVersion {
 		return nil, fmt.Errorf("it has format version %d, and this build reads version %d", more.Version, formatVersion)
 	}
-	b := &Bundle{Revision: revision, Files: map[string]string{}, Shadow: more.Shadow, People: more.People}
+	b := &Bundle{Revision: revision, Files: map[string]string{}, Shadow: more.Shadow, People: more.People, NoPeople: more.NoPeople}
 	for _, module := range archive.Modules {
 		b.Files[strings.TrimPrefix(module.Path, "/")] = string(textfile.Clean(module.Raw))
 	}
@@ -179,10 +182,17 @@ func unpack(archive opa.Bundle) (*Bundle, error) {
 	return b, nil
 }
 
+// DropsPeopleOf reports whether b would remove all the people of an earlier bundle without having been told to.
+func (b *Bundle) DropsPeopleOf(earlier *Bundle) bool {
+	return earlier.People != "" && b.People == "" && !b.NoPeople
+}
+
 // replaces reports whether b is an update of current, which may be nil. It is
 // an error for b to be different and no newer.
 func (b *Bundle) replaces(current *Bundle) (bool, error) {
 	switch {
+	case current != nil && b.Revision > current.Revision && b.DropsPeopleOf(current):
+		return false, errors.New("it has no people, and would remove every approver of the bundle in force; build it with --people FILE, or with --no-people to mean that")
 	case current == nil || b.Revision > current.Revision:
 		return true, nil
 	case b.Digest() == current.Digest():
@@ -191,4 +201,19 @@ func (b *Bundle) replaces(current *Bundle) (bool, error) {
 		return false, fmt.Errorf("it differs from the bundle in force but has the same revision, %d", b.Revision)
 	}
 	return false, fmt.Errorf("its revision %d is older than %d, which is in force", b.Revision, current.Revision)
+}
+
+// PeopleIn returns the people of a bundle whoever signed it, or "" if it cannot be read. It serves only to warn.
+func PeopleIn(packed []byte) string {
+	if checkSize(packed) != nil {
+		return ""
+	}
+	archive, err := opa.NewReader(bytes.NewReader(packed)).WithSkipBundleVerification(true).Read()
+	if err != nil {
+		return ""
+	}
+	if b, err := unpack(archive); err == nil {
+		return b.People
+	}
+	return ""
 }

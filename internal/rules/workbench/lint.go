@@ -11,10 +11,7 @@ import (
 // Lint checks a layer. Faults are exactly what stops it loading; remarks are
 // matters of style, and of its tests.
 func Lint(source rules.Layer) (faults, remarks ruleset.Problems, err error) {
-	files := ruleset.FromMap(source.Dir, source.Files)
-	if source.Files == nil {
-		files, err = ruleset.Read(source.Dir, source.Name == "project")
-	}
+	files, err := filesOf(source)
 	if err == nil {
 		_, err = ruleset.Compile(files)
 	}
@@ -34,6 +31,13 @@ func Lint(source rules.Layer) (faults, remarks ruleset.Problems, err error) {
 		remarks = append(remarks, needingTrust(layer)...)
 	}
 	return faults, remarks.Sorted(), nil
+}
+
+func filesOf(source rules.Layer) (ruleset.Files, error) {
+	if source.Files != nil {
+		return ruleset.FromMap(source.Dir, source.Files), nil
+	}
+	return ruleset.Read(source.Dir, source.Name == "project")
 }
 
 func needingTrust(layer *ruleset.Layer) (remarks ruleset.Problems) {

@@ -60,7 +60,8 @@ func (m *Machine) Input(ctx context.Context, c Case) (policy.Input, error) {
 		Command: c.Command, Tool: c.Tool, Cwd: parse.Locate(options.Dir, options), Workspace: options.Workspace[0], Home: home,
 		Env: c.Env, HasStdin: c.Stdin != "", SecretRefs: c.SecretRefs, SecretPrograms: c.SecretPrograms, SecretHosts: c.SecretHosts,
 		Pty: c.Pty, Background: c.Background, Target: cmp.Or(c.Target, "host"), Elevated: c.Elevated,
-		Enforced: c.Enforced, Intercepted: c.Intercepted, Agent: c.Agent, User: "user", Host: "host",
+		Enforced: c.Enforced, Intercepted: c.Intercepted, Agent: c.Agent, User: cmp.Or(c.User, "user"), Host: cmp.Or(c.Host, "host"),
+		Session: c.Session, Node: c.Node, Person: c.Person, Groups: c.Groups, Parents: c.Parents, Metadata: c.Metadata,
 		Time: cmp.Or(c.Time, "2025-01-01T12:00:00Z"), Profile: cmp.Or(c.Profile, "default"), Ask: cmp.Or(c.Ask, "on-miss"),
 	}}, err
 }
@@ -71,6 +72,9 @@ func (c Case) facts(ctx context.Context, options parse.Options) (parse.Facts, er
 	}
 	if c.Tool != "" {
 		return parse.Of(ctx, parse.Footprint{Name: c.Tool, Writes: []string{c.Command}, Complete: true}, options)
+	}
+	if len(c.Argv) > 0 {
+		return parse.Argv(ctx, c.Argv, options)
 	}
 	return parse.Text(ctx, c.Command, options)
 }

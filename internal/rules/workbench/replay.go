@@ -39,13 +39,16 @@ type Tally struct {
 	PromptRate float64 `json:"promptRate"`
 }
 
-// Change is one way in which verdicts differ, on account of one rule.
+// Change is one way in which decisions differ, on account of one rule.
 type Change struct {
 	From policy.Verdict `json:"from"`
 	To   policy.Verdict `json:"to"`
 	// Rule is the rule that no longer fires or that now does. It is "error"
 	// where the candidate fails, which refuses the command.
-	Rule     string    `json:"rule"`
+	Rule string `json:"rule"`
+	// Needed and Needs say whose approval the rule wanted and now wants, where it is that which changes.
+	Needed   string    `json:"needed,omitempty"`
+	Needs    string    `json:"needs,omitempty"`
 	Count    int       `json:"count"`
 	Examples []Example `json:"examples"`
 }
@@ -68,6 +71,7 @@ func Rejudge(ctx context.Context, history iter.Seq2[*audit.Entry, error], candid
 		return nil, err
 	}
 	replay := &Replay{Changes: []*Change{}}
+	work := rejudging{replay, policies, addedMarks{}}
 	for entry, err := range history {
 		if _, damaged := errors.AsType[*audit.BadRecord](err); damaged {
 			replay.Skipped++
@@ -75,7 +79,7 @@ func Rejudge(ctx context.Context, history iter.Seq2[*audit.Entry, error], candid
 		} else if err != nil {
 			return nil, err
 		}
-		if err := replay.add(ctx, &entry.Record, policies); err != nil {
+		if err := work.add(ctx, &entry.Record); err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +91,17 @@ func Rejudge(ctx context.Context, history iter.Seq2[*audit.Entry, error], candid
 	return replay, nil
 }
 
-func (r *Replay) add(ctx context.Context, record *audit.Record, policies policyCache) error {
+// rejudging is a replay at work.
+type rejudging struct {
+	*Replay
+	policies policyCache
+	added    addedMarks
+}
+
+func (r rejudging) add(ctx context.Context, record *audit.Record) error {
+	if record.Event == audit.SessionCleared {
+		r.added.clear(record)
+	}
 	if len(record.Input) == 0 {
 		if slices.Contains(record.Cut, "input") {
 			r.Skipped++
@@ -100,29 +114,51 @@ func (r *Replay) add(ctx context.Context, record *audit.Record, policies policyC
 		r.Skipped++
 		return nil
 	}
-	rules, err := policies.get(ctx, input.Request.Workspace)
+	rules, err := r.policies.get(ctx, input.Request.Workspace)
 	if err != nil {
 		return err
 	}
-	decision, failure := rules.Evaluate(ctx, input)
+	r.added.show(record, &input)
+	decision, failure := rules.Reevaluate(ctx, input, builtinAllows(record, len(input.Facts.Commands)))
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	r.added.keep(record, input, decision)
 	r.Judged++
 	r.Before.add(before)
 	r.After.add(decision.Verdict)
+	example := Example{RequestID: record.RequestID, Command: input.Request.Command}
 	if decision.Verdict == before {
+		changes := changedTerms(record, decision)
+		for _, changed := range changes {
+			r.change(changed).add(example)
+		}
+		r.Changed += min(len(changes), 1)
 		return nil
 	}
 	r.Changed++
-	example, causes := Example{RequestID: record.RequestID, Command: input.Request.Command}, causes(record, decision)
+	causes := causes(record, decision)
 	if failure != nil {
 		example.Error, causes = failure.Error(), []string{"error"}
 	}
 	for _, rule := range causes {
-		r.change(before, decision.Verdict, rule).add(example)
+		r.change(Change{From: before, To: decision.Verdict, Rule: rule}).add(example)
 	}
 	return nil
+}
+
+// builtinAllows reports whether a record shows that this build's own rules allowed every
+// command and had nothing to say. They would again, and they are most of the work.
+func builtinAllows(record *audit.Record, commands int) bool {
+	if record.Builtin != rules.BuiltinID() || record.Event != audit.CommandAllowed || len(record.Findings)+len(record.Waived)+len(record.Cut) > 0 {
+		return false
+	}
+	for _, allowance := range record.Allowed {
+		if allowance.Layer == "built-in" {
+			commands -= len(allowance.Commands)
+		}
+	}
+	return commands == 0
 }
 
 // causes names the rules behind the stricter of the two verdicts.
@@ -151,10 +187,12 @@ func (t *Tally) add(verdict policy.Verdict) {
 	*[]*int{&t.Allow, &t.Ask, &t.Deny}[strictness(verdict)]++
 }
 
-func (r *Replay) change(from, to policy.Verdict, rule string) *Change {
-	i := slices.IndexFunc(r.Changes, func(c *Change) bool { return c.From == from && c.To == to && c.Rule == rule })
+func (r *Replay) change(like Change) *Change {
+	i := slices.IndexFunc(r.Changes, func(c *Change) bool {
+		return c.From == like.From && c.To == like.To && c.Rule == like.Rule && c.Needed == like.Needed && c.Needs == like.Needs
+	})
 	if i < 0 {
-		i, r.Changes = len(r.Changes), append(r.Changes, &Change{From: from, To: to, Rule: rule})
+		i, r.Changes = len(r.Changes), append(r.Changes, &like)
 	}
 	return r.Changes[i]
 }

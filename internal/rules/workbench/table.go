@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/guardexec/guardexec/internal/text/shellquote"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -20,6 +22,8 @@ const maxTableBytes = 64 << 20
 // Case is one line of a table: a command, its circumstances and the wanted verdict.
 type Case struct {
 	Command string `json:"command"`
+	// Argv stands in for Command.
+	Argv []string `json:"argv"`
 	// Want is allow, ask, deny, not-allow or not-deny. The default is allow.
 	Want string `json:"want"`
 	// Rule, if set, must be among the findings or warnings.
@@ -27,21 +31,33 @@ type Case struct {
 	// Grantable, if set, says whether an allow-always can cover every finding.
 	Grantable *bool `json:"grantable"`
 
+	// Finding holds fields that one finding or warning must have, together with Rule and the shorthands.
+	Finding json.RawMessage `json:"finding"`
+	shorthands
+	// Marks, if set, is exactly what the request marks its session with, and Waived the rules that were waived.
+	Marks  []string `json:"marks"`
+	Waived []string `json:"waived"`
+
 	// These are for the reader.
 	Kind   string `json:"kind"`
 	Why    string `json:"why"`
 	Source string `json:"source"`
 
 	// These are as in a request.
-	Cwd        string            `json:"cwd"`
-	Env        map[string]string `json:"env"`
-	Stdin      string            `json:"stdin"`
-	SecretRefs []string          `json:"secretRefs"`
-	Pty        bool              `json:"pty"`
-	Background bool              `json:"background"`
-	Target     string            `json:"target"`
-	Elevated   bool              `json:"elevated"`
-	Agent      string            `json:"agent"`
+	Cwd         string            `json:"cwd"`
+	Env         map[string]string `json:"env"`
+	Stdin       string            `json:"stdin"`
+	SecretRefs  []string          `json:"secretRefs"`
+	Pty         bool              `json:"pty"`
+	Background  bool              `json:"background"`
+	Target      string            `json:"target"`
+	Elevated    bool              `json:"elevated"`
+	Agent       string            `json:"agent"`
+	Node        string            `json:"node"`
+	Metadata    map[string]string `json:"metadata"`
+	Description string            `json:"description"`
+	// Session makes a sequence of the lines of a file that have the same.
+	Session string `json:"session"`
 
 	// These are as in input.request.
 	Profile        string              `json:"profile"`
@@ -51,6 +67,11 @@ type Case struct {
 	Enforced       policy.Enforced     `json:"enforced"`
 	Intercepted    bool                `json:"intercepted"`
 	Time           string              `json:"time"`
+	User           string              `json:"user"`
+	Person         string              `json:"person"`
+	Groups         []string            `json:"groups"`
+	Host           string              `json:"host"`
+	Parents        []string            `json:"parents"`
 
 	// Tool makes the case a write by that tool of an agent's, to the path in Command.
 	Tool string `json:"tool"`
@@ -98,6 +119,20 @@ func decodeCase(line []byte) (Case, error) {
 	if err := decoder.Decode(&c); err != nil {
 		return c, fmt.Errorf("not a test case: %w", err)
 	}
+	if len(c.Argv) > 0 {
+		if c.Command != "" {
+			return c, errors.New(`the case has both "command" and "argv"`)
+		}
+		c.Command = shellquote.Join(c.Argv)
+	}
+	if _, err := c.wanted(policy.Finding{}); err != nil {
+		return c, fmt.Errorf("not a test case: in the wanted finding: %w", err)
+	}
+	if at, err := time.Parse(time.RFC3339, c.Time); err == nil {
+		c.Time = at.UTC().Format(time.RFC3339)
+	} else if c.Time != "" {
+		return c, fmt.Errorf(`"time" is %q; it must be like 2025-01-01T12:00:00Z`, c.Time)
+	}
 	switch {
 	case decoder.More():
 		return c, errors.New("not a test case: there is more than one on the line")
@@ -137,7 +172,7 @@ func (c Case) mismatch(decision policy.Decision) string {
 	case c.Grantable != nil && *c.Grantable != grantable:
 		return fmt.Sprintf("want grantable to be %t, got %s", *c.Grantable, got)
 	}
-	return ""
+	return cmp.Or(c.findingMismatch(decision), c.groundsMismatch(decision))
 }
 
 func ruleIDs(findings []policy.Finding) []string {

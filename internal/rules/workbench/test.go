@@ -16,7 +16,9 @@ import (
 
 	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/internal/session"
 	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
 )
 
 const unitTestDeadline = 30 * time.Second
@@ -28,7 +30,9 @@ type Result struct {
 	// Name is the test's name, or the command.
 	Name string
 	// Failure is empty if the test passed or was skipped.
-	Failure  string
+	Failure string
+	// Printed holds what the rules printed meanwhile.
+	Printed  []string
 	Skipped  bool
 	Duration time.Duration
 }
@@ -115,7 +119,7 @@ func RunUnitTests(ctx context.Context, layer *ruleset.Layer, tracer *cover.Cover
 	}
 	defer store.Abort(ctx, txn)
 	outcomes, err := tester.NewRunner().SetCompiler(ruleset.NewCompiler()).SetStore(store).SetModules(layer.Modules).
-		StrictBuiltinErrors(true).SetTimeout(unitTestDeadline).SetCoverageQueryTracer(tracer).RunTests(ctx, txn)
+		StrictBuiltinErrors(true).CapturePrintOutput(true).SetTimeout(unitTestDeadline).SetCoverageQueryTracer(tracer).RunTests(ctx, txn)
 	if err != nil {
 		var problems ruleset.Problems
 		problems.AddError(layer.Files.Dir, err)
@@ -126,6 +130,9 @@ func RunUnitTests(ctx context.Context, layer *ruleset.Layer, tracer *cover.Cover
 		result := Result{
 			File: outcome.Location.File, Line: outcome.Location.Row, Name: outcome.Name,
 			Skipped: outcome.Skip, Duration: outcome.Duration,
+		}
+		for line := range strings.Lines(string(outcome.Output)) {
+			result.Printed = append(result.Printed, strings.TrimSuffix(line, "\n"))
 		}
 		if outcome.Error != nil {
 			result.Failure = outcome.Error.Error()
@@ -170,16 +177,22 @@ func RunTables(ctx context.Context, dir string, compiled *rules.Policy, specs *p
 	defer func() { err = errors.Join(err, machine.Close()) }()
 	machine.Specs = specs
 	results := make([]Result, len(rows))
+	sessions := map[[2]string]*session.Session{}
 	for i, row := range rows {
+		key := [2]string{row.file, row.Session}
+		if sessions[key] == nil || row.Session == "" {
+			sessions[key] = &session.Session{ID: row.Session}
+		}
+		var printed Printed
 		start := time.Now()
-		results[i] = Result{File: row.file, Line: row.line, Name: row.Command, Failure: machine.try(ctx, compiled, row)}
-		results[i].Duration = time.Since(start)
+		failure := machine.try(ruleset.WithPrinter(ctx, printed.Add), compiled, row, sessions[key])
+		results[i] = Result{File: row.file, Line: row.line, Name: row.Command, Failure: failure, Printed: printed.Lines(), Duration: time.Since(start)}
 	}
 	return results, nil
 }
 
-// try returns why a row fails, or nothing.
-func (m *Machine) try(ctx context.Context, compiled *rules.Policy, row row) string {
+// try returns why a row fails, or nothing. What asks is taken to be approved, and so marks the session.
+func (m *Machine) try(ctx context.Context, compiled *rules.Policy, row row, marks *session.Session) string {
 	if row.err != nil {
 		return row.err.Error()
 	}
@@ -187,7 +200,14 @@ func (m *Machine) try(ctx context.Context, compiled *rules.Policy, row row) stri
 	if err != nil {
 		return err.Error()
 	}
+	input.Memory = &policy.Memory{ID: marks.ID, Layers: map[string]policy.Marks{}}
+	for _, layer := range marks.Layers {
+		input.Memory.Layers[layer.Name] = layer.Marks
+	}
 	decision, err := compiled.Evaluate(ctx, input)
+	if err == nil && decision.Verdict != policy.Deny {
+		err = marks.Add(session.Batch{Time: input.Request.Time, Marks: decision.Marks})
+	}
 	if err != nil {
 		return err.Error()
 	}
@@ -200,7 +220,7 @@ func (m *Machine) try(ctx context.Context, compiled *rules.Policy, row row) stri
 func coverage(layer *ruleset.Layer, tracer *cover.Cover) []Coverage {
 	rules := map[string]*ast.Module{}
 	for _, file := range layer.Files.List {
-		if path := layer.Files.Path(file); file.IsRego() && !file.IsTest() {
+		if path := layer.Files.Path(file); file.IsRego() && !file.IsTest() && !ruleset.IsLibrary(layer.Modules[path]) {
 			rules[path] = layer.Modules[path]
 		}
 	}

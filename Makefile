@@ -37,8 +37,12 @@ demo: build
 
 # The race detector needs cgo. The transcripts run a binary built without it, as it is shipped. Vetting is left to `make vet`.
 RAPID_SEED ?= 1
-test:
+test: clients/typescript/node_modules
 	CGO_ENABLED=1 RAPID_SEED=$(RAPID_SEED) $(GO) test -count=1 -race -vet=off -timeout 12m ./...
+
+# Without npm, the client's test says that it is skipped.
+clients/typescript/node_modules: clients/typescript/package-lock.json
+	! command -v npm >/dev/null || npm ci --prefix clients/typescript --ignore-scripts --no-audit --no-fund
 
 # The real coding agents, against a scripted model. They take about 1.2 GB in HOSTS_DIR.
 HOSTS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/guardexec-test-hosts

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the release archives, Debian packages and checksums in dist/.
+# Builds the release archives, Debian packages, npm package and checksums in dist/.
 # It expects what `make share` leaves in bin/share. PLATFORMS can name fewer.
 set -euo pipefail
 umask 022
@@ -71,6 +71,9 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64};
 	tar -C "$stage" --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
 	[ "$os" != linux ] || debian_package "$arch" "$stage/$name.bin"
 done
+
+[ -d clients/typescript/node_modules ] || npm ci --prefix clients/typescript --ignore-scripts --no-audit --no-fund
+clients/typescript/pack.sh "$version" dist >/dev/null
 
 (cd dist && sha256sum -- * >"$stage/SHA256SUMS" && mv "$stage/SHA256SUMS" .)
 ls dist

@@ -1,49 +1,47 @@
-// An exec tool on top of "guardexec run --events". The types hold the fields
-// used here; the JSON Schemas in schemas/ have them all.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { createInterface } from "node:readline";
+// A whole exec tool for a chat agent: streaming, background jobs, secrets, and approve-and-resume.
+import { Guard, type Job, type Request, type Result } from "@guardexec/client";
 
-export interface Request {
-  command: string;
-  cwd?: string;
-  timeoutMs?: number;
-  waitMs?: number;
+/** What the model may ask for. Secrets go by name, so it never sees a value. */
+export type Input = { command: string } & Pick<Request, "background" | "secretRefs" | "description">;
+
+export interface Chat {
+  session: string;
+  /** Shows text to the user as it comes. */
+  show(text: string): void;
+  /** Gives the model a new turn. */
+  resume(text: string): void;
 }
 
-export interface Result {
-  status: "completed" | "failed" | "running" | "denied" | "pending" | "expired" | "error";
-  exitCode: number | null;
-  reason: string;
-  stdout: string;
-  stderr: string;
-}
+export function execTool(chat: Chat) {
+  const guard = new Guard({ agent: "chat", session: chat.session });
+  let cwd: string | undefined;
 
-export type Event =
-  | { type: "decision"; decision: { verdict: "allow" | "ask" | "deny" } }
-  | { type: "pending"; approval: { id: string }; message: string }
-  | { type: "warning"; message: string }
-  | { type: "started" }
-  | { type: "output"; stream: "stdout" | "stderr"; data: string }
-  | { type: "result"; result: Result };
+  return async function exec({ command, background, secretRefs, description }: Input, signal?: AbortSignal): Promise<string> {
+    const result = await guard.exec(
+      { command, background, secretRefs, description, cwd, waitMs: 30 * 60_000 },
+      {
+        signal,
+        onEvent(event) {
+          if (event.type === "output") chat.show(event.data);
+          if (event.type === "pending") chat.show(`waiting for: ${event.approval.howToAnswer}\n`);
+          if (event.type === "progress" || event.type === "resolved") chat.show(`${event.message}\n`);
+        },
+      },
+    );
+    cwd = result.cwd;
+    if (!result.jobId) return `${result.stdout}${result.stderr}${ending(result)}`;
 
-/** Runs a request. A refusal is a result; aborting the signal ends the command. */
-export async function exec(request: Request, onEvent: (event: Event) => void, signal?: AbortSignal): Promise<Result> {
-  // Flags are the operator's and the request is the model's, so it cannot change them.
-  const args = ["run", "--events", "--agent", "example", "--request", "-"];
-  const child = spawn("guardexec", args, { stdio: ["pipe", "pipe", "inherit"], signal });
-  child.stdin.on("error", () => {}); // an early refusal closes the pipe, and the result says why
-  child.stdin.end(JSON.stringify(request));
-
-  let result: Result | undefined;
-  const read = async () => {
-    for await (const line of createInterface({ input: child.stdout })) {
-      const event = JSON.parse(line) as Event;
-      if (event.type === "result") result = event.result;
-      onEvent(event);
-    }
+    // A pending job starts by itself once it is approved, so one wait covers both.
+    const id = result.jobId;
+    guard.jobs
+      .wait(id)
+      .then(() => guard.jobs.log(id, { tail: 50 }))
+      .then(({ output, job }) => `${output}job ${id}: ${ending(job)}`, String)
+      .then((text) => chat.resume(text));
+    return `job ${id} is ${result.status}; you will be told when it ends`;
   };
-  await Promise.all([read(), once(child, "close")]);
-  if (!result) throw new Error("guardexec ended without a result");
-  return result;
+}
+
+function ending({ status, exitCode, reason }: Result | Job): string {
+  return status === "completed" ? `exit code ${exitCode}` : `${status}: ${reason}`;
 }

@@ -1,8 +1,5 @@
-// Usage: node dist/main.js 'COMMAND'
-import { exec } from "./exec.js";
+// Plays the model's part: node main.js '{"command": "cd src"}' '{"command": "make", "background": true}'
+import { execTool } from "./exec.js";
 
-const result = await exec({ command: process.argv[2] ?? "" }, (event) => {
-  if (event.type === "pending") console.log(`waiting for: guardexec approve ${event.approval.id}`);
-  if (event.type === "output") process[event.stream].write(event.data);
-});
-console.log(result.status === "completed" ? `exit code ${result.exitCode}` : `${result.status}: ${result.reason}`);
+const exec = execTool({ session: "example", show: (text) => process.stderr.write(text), resume: console.log });
+for (const input of process.argv.slice(2)) console.log(await exec(JSON.parse(input)));

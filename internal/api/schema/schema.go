@@ -80,6 +80,8 @@ func choices(field string) []string {
 		return []string{"ask", "deny", "warn"}
 	case "Result.status":
 		return []string{"completed", "failed", "running", "denied", "pending", "expired", "error", "authorized"}
+	case "Job.status":
+		return []string{"pending", "running", "completed", "failed", "denied", "expired", "error"}
 	case "Approval.state":
 		return []string{"pending", "approved", "denied", "expired", "cancelled", "granted", "spent", "stale", "unverified"}
 	case "Event.type":

@@ -27,8 +27,10 @@ func published() map[string]*jsonschema.Schema {
 	decision.AnyOf = []*jsonschema.Schema{{Required: decision.Required}, {Required: []string{"error"}}}
 	decision.Required = []string{"verdict"}
 	result, event := Output[guardexec.Result](), Output[guardexec.Event]()
-	result.Description, event.Description = "What run --json writes.", "One line of run --events."
-	return map[string]*jsonschema.Schema{"request": request, "decision": decision, "result": result, "event": event}
+	result.Description, event.Description = "What run --json and authorize --json write.", "One line of run --events."
+	job, log := Output[guardexec.Job](), Output[guardexec.JobOutput]()
+	job.Description, log.Description = "What wait --json and kill --json write, and an element of ps --json.", "What logs --json writes."
+	return map[string]*jsonschema.Schema{"request": request, "decision": decision, "result": result, "event": event, "job": job, "log": log}
 }
 
 func TestThePublishedSchemasMatchTheGoTypes(t *testing.T) {

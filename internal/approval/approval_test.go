@@ -25,7 +25,7 @@ func TestTwentyIdenticalRequestsMakeOnePromptAndOneRun(t *testing.T) {
 	ids, results := make(chan string, callers), make(chan guardexec.Result, callers)
 	for i := range callers {
 		go func() {
-			id, finish := m.start(guardexec.Request{Command: "git push", Session: fmt.Sprint(i), TimeoutMs: int64(i)}, guardexec.AuthorizeOptions{})
+			id, finish := m.start(guardexec.Request{Command: "git push", Description: fmt.Sprint(i), TimeoutMs: int64(i)}, guardexec.AuthorizeOptions{})
 			ids <- id
 			results <- finish()
 		}()
@@ -59,10 +59,11 @@ func TestAnApprovalIsForOneBindingAlone(t *testing.T) {
 	for _, other := range []guardexec.Request{
 		{Command: "git  push"}, {Argv: []string{"git", "push"}}, {Command: "git push", Cwd: "web"}, {Command: "git push", Agent: "other"},
 		{Command: "git push", Env: map[string]string{"CI": "1"}}, {Command: "git push", Stdin: "y"}, {Command: "git push", Workspace: "web"},
+		{Command: "git push", Session: "2"},
 	} {
 		m.pending(other)
 	}
-	m.expect(m.try(guardexec.Request{Command: "git push", Description: "again", Session: "2"}), guardexec.StatusAuthorized, "approved")
+	m.expect(m.try(guardexec.Request{Command: "git push", Description: "again"}), guardexec.StatusAuthorized, "approved")
 	m.pending(command("git push"))
 }
 

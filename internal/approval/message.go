@@ -19,13 +19,16 @@ import (
 // Prompt tells the caller of a pending request what waits, why, and the exact
 // line for a person to answer with. Like Reason, it is escaped.
 func (o Outcome) Prompt(cfg *config.Config, decision policy.Decision) string {
-	request := o.Entry.Request
+	request, findings := o.Entry.Request, decision.Findings
+	if o.words.resumes {
+		findings = withoutHints(findings)
+	}
 	lines := []string{
 		fmt.Sprintf("approval is required (request %s, expires in %s)", request.ID, explain.TimeLeft(request.Expires)),
 		"  command:   " + safetext.Block(request.Command, "           | "),
 		"  directory: " + safetext.Line(request.Cwd),
 		"  host:      " + safetext.Line(request.Requester.Host),
-		explain.Findings(decision.Findings),
+		explain.Findings(findings),
 	}
 	for _, note := range slices.Concat(o.Notes, needs(cfg, request)) {
 		lines = append(lines, "  "+safetext.Line(note))

@@ -18,11 +18,13 @@ type words struct {
 	sentence string
 	// flags end a guardexec line, so that it finds the operator's directories.
 	flags string
+	// resumes is set if a job waits for the answer, so that nobody should send the command again.
+	resumes bool
 }
 
 func wordsOf(judged Case, launch environ.List) words {
 	settings := judged.Config
-	w := words{sentence: settings.Approvals.HowToAnswer}
+	w := words{sentence: settings.Approvals.HowToAnswer, resumes: judged.Input.Request.Background && !judged.Input.Request.Intercepted}
 	usual, err := config.FindDirs(launch, config.Dirs{})
 	// A node's approvers sit at other machines, with directories of their own.
 	if launch == nil || err != nil || len(identity.RequestersOf(settings, judged.Input.Request.Agent)) > 0 {

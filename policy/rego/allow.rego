@@ -1,6 +1,7 @@
 # What passes when no rule objects, and why a command does not.
 package guardexec.command
 
+import data.guardexec.bearer
 import data.guardexec.paths
 import data.guardexec.toolchain
 import input.command
@@ -142,4 +143,7 @@ ungrantable if {
 	command.args == []
 }
 
-ungrantable if command.unknowns != []
+ungrantable if {
+	some unknown in command.unknowns
+	not bearer.just_secrets(unknown, request.secretRefs)
+}

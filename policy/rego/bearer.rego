@@ -78,8 +78,7 @@ is_host(entry, address) if {
 
 # Nothing is unknown but the secrets, which stand whole in headers.
 only_in_headers(command, names) if {
-	# The exec gate sees the mask where the text has the variable.
-	secret := sprintf(`\$(%[1]s)\b|\$\{(%[1]s)\}|\[REDACTED:(%[1]s)\]`, [concat("|", names)])
+	secret := secret_pattern(names)
 	headers := object.get(command.flags, "--header", [])
 	every header in headers {
 		regex.match(`^[A-Za-z0-9_-]+:[^\r\n]*$`, header)
@@ -92,10 +91,19 @@ only_in_headers(command, names) if {
 		name in names
 	}
 	every unknown in command.unknowns {
-		unknown.kind == "operand"
-		regex.match(secret, unknown.text)
-		not regex.match("[$`]", regex.replace(unknown.text, secret, ""))
+		just_secrets(unknown, names)
 	}
 }
+
+# A value that is known but for the secrets in it.
+just_secrets(unknown, names) if {
+	names != []
+	unknown.kind == "operand"
+	regex.match(secret_pattern(names), unknown.text)
+	not regex.match("[$`]", regex.replace(unknown.text, secret_pattern(names), ""))
+}
+
+# The exec gate sees the mask where the text has the variable.
+secret_pattern(names) := sprintf(`\$(%[1]s)\b|\$\{(%[1]s)\}|\[REDACTED:(%[1]s)\]`, [concat("|", names)])
 
 holding(words, pattern) := count([word | some word in words; regex.match(pattern, word)])

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/guardexec/guardexec/internal/api"
+	"github.com/guardexec/guardexec/internal/approval"
+	"github.com/guardexec/guardexec/internal/approval/binding"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -25,7 +27,7 @@ type Explanation struct {
 }
 
 // Check returns the policy's verdict. It runs nothing, asks nobody and records
-// nothing, and it does not count grants or approvals. Like every method, it may
+// nothing, and no grant or approval changes the verdict. Like every method, it may
 // first fetch and store the policy bundle that the configuration names.
 func (g *Guard) Check(ctx context.Context, request Request, options CheckOptions) (Decision, error) {
 	explanation, err := g.Explain(ctx, request, options)
@@ -39,6 +41,10 @@ func (g *Guard) Explain(ctx context.Context, request Request, options CheckOptio
 	judged, err := g.engine.Check(ctx, call)
 	if err != nil {
 		return Explanation{Decision: Decision{Verdict: policy.Deny, Findings: []policy.Finding{}}}, err
+	}
+	if judged.Decision.Verdict == policy.Ask {
+		subject := binding.Subject{Input: judged.Input, Argv: request.Argv, Stdin: request.Stdin}
+		judged.Decision.Granted = approval.GrantsFor(ctx, approval.Case{Subject: subject, Config: judged.Config, Decision: judged.Decision})
 	}
 	return Explanation{Decision: judged.Decision, Input: judged.Input, Notes: judged.Warnings}, nil
 }

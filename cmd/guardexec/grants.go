@@ -197,6 +197,9 @@ func (a *app) issue(ctx context.Context, settings *config.Config, flags *keyFlag
 		return err
 	}
 	for _, offer := range offers {
+		if err := requests.Grants().Forbids(&offer.Scope); err != nil {
+			return err
+		}
 		if finding, beyond := offer.Beyond(person); beyond {
 			return fmt.Errorf("the rule %s is for %s to approve, and %s is not among them", finding.Rule, strings.Join(finding.Approvers, " or "), person)
 		}
@@ -209,7 +212,11 @@ func (a *app) issue(ctx context.Context, settings *config.Config, flags *keyFlag
 		if err := requests.Grants().Add(ctx, made, person, audit.Record{}); err != nil {
 			return err
 		}
-		a.printGrant(made, "")
+		capped := requests.Grants().Capped(made)
+		if capped.Expires().Before(made.Expires()) {
+			a.say("approvals.max_term makes it end sooner than was asked")
+		}
+		a.printGrant(capped, "")
 	}
 	return nil
 }

@@ -44,6 +44,9 @@ func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
 	publicKey := sshkey.Of(c.key)
 	c.requirements = requirements(judged.Decision.Findings, identity.Behind(judged.Config, publicKey, judged.Input.Request.Agent))
 	c.offer, c.noGrant = grant.OfferFor(withSecretsKnown(judged.Subject), c.bound, judged.Decision.Findings, publicKey)
+	if c.noGrant == nil {
+		c.noGrant = grant.Store{Config: judged.Config}.Forbids(&c.offer.Scope)
+	}
 	return c, nil
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -14,6 +15,13 @@ import (
 // MaxExpiry is the longest that a request may stay pending.
 const MaxExpiry = 7 * 24 * time.Hour
 
+// The kinds of grant, named after what makes them.
+const (
+	GrantAlways  = "allow-always"
+	GrantSimilar = "allow-similar"
+	GrantWaiver  = "waive"
+)
+
 // Approvals is the [approvals] table.
 type Approvals struct {
 	// Expiry is how long a request can be answered and its approval used.
@@ -23,6 +31,10 @@ type Approvals struct {
 	// HowToAnswer tells a caller how a person answers, in place of the guardexec
 	// commands. {id} stands for the request's id.
 	HowToAnswer string `toml:"how_to_answer" user:"always"`
+	// MaxTerm, if set, is the longest that a grant or waiver lasts here, whatever its vote says.
+	MaxTerm Duration `toml:"max_term"`
+	// ForbiddenGrants lists the kinds of grant that count for nothing here.
+	ForbiddenGrants []string `toml:"forbidden_grants" merge:"append" user:"always"`
 	// Key is the private key that this user votes with.
 	Key Path `toml:"key" user:"always"`
 	// RevokedKeys lists public keys that count for nothing, wherever they are listed.
@@ -56,6 +68,11 @@ func (a *Approvals) validate() (err error) {
 	}
 	if time.Duration(a.RememberDenial) > MaxExpiry {
 		return invalid("approvals.remember_denial", "must be at most 7d")
+	}
+	for _, kind := range a.ForbiddenGrants {
+		if !slices.Contains([]string{GrantAlways, GrantSimilar, GrantWaiver}, kind) {
+			return invalid("approvals.forbidden_grants", "has %q; the kinds are %s, %s and %s", kind, GrantAlways, GrantSimilar, GrantWaiver)
+		}
 	}
 	for i, key := range a.RevokedKeys {
 		if a.RevokedKeys[i], err = sshkey.Canonical(key); err != nil {

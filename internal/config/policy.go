@@ -95,14 +95,16 @@ func People(name, text string) (*Config, error) {
 	return config, config.addPeople(name, text)
 }
 
-// addPeople appends a bundle's people, which can set nothing else.
+// addPeople appends a bundle's people and its caps on their grants. It can set nothing else.
 func (c *Config) addPeople(name, text string) error {
 	if text == "" {
 		return nil
 	}
 	var people struct {
 		Approvals struct {
-			RevokedKeys []string `toml:"revoked_keys"`
+			RevokedKeys     []string `toml:"revoked_keys"`
+			MaxTerm         Duration `toml:"max_term"`
+			ForbiddenGrants []string `toml:"forbidden_grants"`
 		} `toml:"approvals"`
 		Approvers  []Member    `toml:"approvers"`
 		Delegates  []Member    `toml:"delegates"`
@@ -113,6 +115,10 @@ func (c *Config) addPeople(name, text string) error {
 		return err
 	}
 	c.Approvals.RevokedKeys = append(c.Approvals.RevokedKeys, people.Approvals.RevokedKeys...)
+	c.Approvals.ForbiddenGrants = append(c.Approvals.ForbiddenGrants, people.Approvals.ForbiddenGrants...)
+	if term := people.Approvals.MaxTerm; term > 0 && (c.Approvals.MaxTerm == 0 || term < c.Approvals.MaxTerm) {
+		c.Approvals.MaxTerm = term
+	}
 	c.Approvers = append(c.Approvers, people.Approvers...)
 	c.Delegates = append(c.Delegates, people.Delegates...)
 	c.Requesters = append(c.Requesters, people.Requesters...)

@@ -53,6 +53,7 @@ func Examine(ctx context.Context, guard *guardexec.Guard, dirs config.Dirs, mach
 	d := &doctor{guard: guard, dirs: dirs, machine: machine}
 	if d.configuration(dirs) {
 		if d.policy(ctx) {
+			d.rulesApprovers()
 			d.sandbox(ctx)
 		}
 		d.execGate()

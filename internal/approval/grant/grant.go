@@ -25,6 +25,8 @@ type Grant struct {
 	// hash comes from the signed bytes, so no edit that keeps the signature
 	// valid can escape a revocation.
 	hash string
+	// longest, if set, is this machine's cap on the term.
+	longest time.Duration
 }
 
 // From checks an allow-always vote. It does not ask whose key signed it.
@@ -69,7 +71,13 @@ func (g Grant) ID() string { return g.hash[:wire.IDLength] }
 func (g Grant) Created() time.Time { return time.Unix(g.Vote.Time, 0).UTC() }
 
 // Expires is when it ends.
-func (g Grant) Expires() time.Time { return time.Unix(g.Vote.Until, 0).UTC() }
+func (g Grant) Expires() time.Time {
+	until := time.Unix(g.Vote.Until, 0).UTC()
+	if g.longest > 0 && g.Created().Add(g.longest).Before(until) {
+		return g.Created().Add(g.longest)
+	}
+	return until
+}
 
 // Kind is "grant" or "waiver".
 func (g Grant) Kind() string {

@@ -50,7 +50,7 @@ func (s Store) Stands(vote broker.Vote) bool {
 	hash := hashOf(vote)
 	_, first := os.Lstat(s.revocation(hash))
 	_, second := os.Lstat(s.secondRevocation(hash))
-	return errors.Is(first, fs.ErrNotExist) && second != nil && time.Now().Unix() < vote.Until
+	return errors.Is(first, fs.ErrNotExist) && second != nil && time.Now().Unix() < vote.Until && s.withinTerm(vote)
 }
 
 // Held is a stored grant that is in force.
@@ -80,6 +80,7 @@ func (s Store) read(kind string, wanted func(*broker.Scope) bool) (found []Held,
 		held := Held{file: file}
 		if err == nil {
 			held.Grant, err = From(vote)
+			held.Grant = s.Capped(held.Grant)
 		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s counts for nothing: %w", file, err))
@@ -116,6 +117,8 @@ func (s Store) trusted(found []Held) (held []Held, problems []error) {
 			err = errors.New("it was made for another machine")
 		case s.Config.Locked && (grant.Scope.Waives != "" || grant.direct()):
 			err = errors.New("the system configuration is locked")
+		case s.Forbids(grant.Scope) != nil:
+			err = s.Forbids(grant.Scope)
 		case grant.Scope.Waives != "" && grant.By.Delegate != "":
 			err = errors.New("a delegate cannot waive")
 		default:
@@ -143,7 +146,7 @@ func (s Store) List() ([]Held, []error) {
 }
 
 // Add stores a grant, after recording it. One that is already there, or no
-// longer stands, is left alone.
+// longer stands or is forbidden, is left alone.
 func (s Store) Add(ctx context.Context, grant Grant, by broker.Voter, origin audit.Record) error {
 	unlock, err := statefile.Lock(ctx, s.dir("grant")+".lock", lockDeadline)
 	if err != nil {
@@ -151,14 +154,14 @@ func (s Store) Add(ctx context.Context, grant Grant, by broker.Voter, origin aud
 	}
 	defer unlock()
 	s.clearOut()
-	if stored, _, err := readVote(s.path(grant)); err == nil && hashOf(stored) == grant.hash || !s.Stands(grant.Vote) {
+	if stored, _, err := readVote(s.path(grant)); err == nil && hashOf(stored) == grant.hash || !s.Stands(grant.Vote) || s.Forbids(grant.Scope) != nil {
 		return nil
 	}
 	vote, err := json.Marshal(grant.Vote)
 	if err != nil {
 		return err
 	}
-	record := describe(origin, audit.GrantCreated, grant, by.String())
+	record := describe(origin, audit.GrantCreated, s.Capped(grant), by.String())
 	record.Digest, record.Votes = grant.Vote.Digest, []json.RawMessage{vote}
 	if err := auditlog.Append(ctx, s.Config, record); err != nil {
 		return err

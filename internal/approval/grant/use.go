@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"os"
 	"slices"
 
 	"github.com/guardexec/guardexec/broker"
@@ -69,4 +70,10 @@ func (s Store) Overlapping(scope *broker.Scope) []Held {
 		}
 		return !slices.ContainsFunc(scope.Commands, func(command broker.ScopedCommand) bool { return covers(other.Scope, *scope, command) })
 	})
+}
+
+// Any reports whether a grant has been stored, in force or not.
+func (s Store) Any() bool {
+	entries, _ := os.ReadDir(s.dir("grant")) // most homes have none
+	return len(entries) > 0
 }

@@ -76,6 +76,19 @@ func TestAJobAnnouncesMatchesAndItsExit(t *testing.T) {
 	if exit := next("exit"); *exit.ExitCode != 3 || len(exit.Output) != 400 || !strings.HasSuffix(exit.Output, "999\n1000\n") {
 		t.Errorf("exit %+v", exit)
 	}
+
+	if result, err = guard.Run(t.Context(), Request{Command: "git push", Background: true}, RunOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	if pending := next("pending"); pending.ApprovalID != result.Approval.ID {
+		t.Errorf("pending %+v", pending)
+	}
+	if err := guard.Withdraw(t.Context(), result.Approval.ID); err != nil {
+		t.Fatal(err)
+	}
+	if exit := next("exit"); exit.Status != "denied" {
+		t.Errorf("exit %+v", exit)
+	}
 }
 
 // BenchmarkRun reports what its runs leave behind. Use -benchtime 1000x.

@@ -4,14 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"os/signal"
-	"regexp"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/scope"
 )
 
 func executorCommands(a *app) []*cobra.Command {
@@ -63,9 +64,6 @@ func reportCommand(a *app) *cobra.Command {
 	cmd.MarkFlagsOneRequired("exit-code", "aborted")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		outcome := guardexec.Outcome{ID: args[0], Aborted: *aborted, Duration: time.Duration(took)}
-		if isID, _ := regexp.MatchString(`^[0-9a-f]{16}$`, outcome.ID); !isID {
-			return fmt.Errorf("%.40q is not the id that authorize gave, which has 16 hex digits", outcome.ID)
-		}
 		if *code < 0 || *code > 255 {
 			return errors.New("--exit-code must be between 0 and 255; for signal n, give 128 + n")
 		}
@@ -76,7 +74,26 @@ func reportCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := a.knowsRequest(outcome.ID); err != nil {
+			return err
+		}
 		return guard.Report(cmd.Context(), outcome)
 	}
 	return cmd
+}
+
+// knowsRequest keeps a wrong id or state directory from leaving a record that belongs to nothing.
+func (a *app) knowsRequest(id string) error {
+	within, err := scope.New(scope.Options(a.operator)) // under another guardexec, the log is that one's
+	if err != nil {
+		return err
+	}
+	settings, err := config.Load(within.Operator.Dirs)
+	if err != nil {
+		return err
+	}
+	if known, err := auditlog.Knows(settings, id); err != nil || known && id != "" {
+		return err
+	}
+	return fmt.Errorf("the audit log has no request %.40q; give the id that authorize printed, and the same --state-dir", id)
 }

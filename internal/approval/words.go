@@ -40,6 +40,16 @@ func wordsOf(judged Case, launch environ.List) words {
 	return w
 }
 
+// HowToAnswer says how a request is approved, for a notice from the service. The
+// directories are named unless the approvers may be at other machines.
+func HowToAnswer(settings *config.Config, id string) string {
+	var launch environ.List
+	if !settings.NATS.External() {
+		launch = environ.List{"HOME=" + settings.Dirs.Home}
+	}
+	return wordsOf(Case{Config: settings}, launch).approve(id)
+}
+
 // approve is the shortest way to say how a request is approved.
 func (w words) approve(id string) string {
 	if w.sentence != "" {

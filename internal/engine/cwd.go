@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"unicode/utf8"
 
@@ -27,7 +26,8 @@ func (e *Engine) settleCwd(result *api.Result, place target.Place) {
 			break
 		}
 	}
+	// The command's own words are left out, since they have not been masked as its output has.
 	if ended != "" && ended != result.Cwd {
-		result.Warn(safetext.Line(fmt.Sprintf("the command ended in %s, where no request can start, so cwd is %s", ended, result.Cwd)))
+		result.Warn("the command ended outside the workspace, or in a directory that is gone, so cwd is " + safetext.Line(result.Cwd))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/config"
@@ -51,6 +52,11 @@ func serveUnapproved(ctx context.Context, caller *jobCaller, order *unapproved) 
 	if err != nil {
 		caller.Decline(err)
 		return
+	}
+	// This process may be the one to start the service, whose notifiers need the caller's PATH and display.
+	for _, entry := range within.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value) // a malformed name is of no use to anyone
 	}
 	j := newJobProcess(ctx, within, caller)
 	defer j.cancel(nil)

@@ -16,6 +16,19 @@ func TestACommandWithoutInputGetsNoPipeToSearch(t *testing.T) {
 	}
 }
 
+func TestABackgroundCallStartsWhenItIsApproved(t *testing.T) {
+	a := newAgent(t)
+	a.user.Write(t, "bin/deploy", "#!/bin/sh\necho deployed\n")
+	waiting := a.exec(guardexec.StatusPending, `{"command": "deploy", "background": true}`)
+	if got := a.process("poll", waiting.JobID, ""); got.Job.Status != "pending" || !strings.Contains(waiting.Reason, "process tool") {
+		t.Errorf("exec said %q, and poll gave %+v", waiting.Reason, got.Job)
+	}
+	a.must(a.user.Command("approve", waiting.Approval.ID).Run())
+	if got := a.process("wait", waiting.JobID, ""); *got.Output != "deployed\n" {
+		t.Errorf("wait gave %+v", got.Job)
+	}
+}
+
 func TestAWatchedTextEndsAWait(t *testing.T) {
 	a := newAgent(t)
 	started := a.exec(guardexec.StatusRunning, `{"command": "echo now listening; sleep 600", "background": true, "watch": ["listening"]}`)

@@ -139,7 +139,7 @@ func (r *run) conclude(exit runner.Exit) {
 		exit = ending.AsShellMeans(exit)
 	}
 	result := &r.Result
-	result.Cwd = r.lastDir.read()
+	result.Cwd = secrets.Redact(r.lastDir.read(), r.Secrets)
 	result.Status, result.ExitCode, result.DurationMs = api.StatusCompleted, &exit.Code, exit.Duration.Milliseconds()
 	if exit.Failure == "" {
 		result.ExitCodeMeaning = ending.Meaning(r.request.Command, r.Input.Facts.Commands, exit.Code)

@@ -199,6 +199,11 @@ ask contains {"rule": "two", "reason": "needs two", "quorum": 2} if input.comman
 	waiting := m.caller.start(`$run -c 'echo ran; date'`)
 	m.caller.expect("guardexec cancel "+waiting.Await(t, pending), 0, "is cancelled")
 	m.caller.finish(waiting, 77, "was cancelled")
+
+	job := m.caller.expect(`$run --background -c 'echo later; date'`, 75, `(?m)^[0-9a-f]{8}$`)
+	id = m.caller.expect("guardexec ps", 0, `pending \(request (\w{8})`)
+	people.expect("guardexec approve --key ~/bob "+id+" && guardexec approve --key ~/carol "+id, 0, "")
+	m.caller.expect("guardexec logs -f "+job, 0, "^later\n")
 }
 
 func TestAnEnvEntryThatIsNotSentIsNamed(t *testing.T) {

@@ -19,6 +19,8 @@ type Notice struct {
 	Requester string    `json:"requester"`
 	Reasons   []string  `json:"reasons"`
 	Expires   time.Time `json:"expires"`
+	// HowToAnswer is the line that approves it, or the operator's own words.
+	HowToAnswer string `json:"howToAnswer"`
 }
 
 func noticeOf(entry broker.Entry, roster broker.Roster) Notice {

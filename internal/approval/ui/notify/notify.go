@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/approval/ui/watch"
 	"github.com/guardexec/guardexec/internal/config"
@@ -84,6 +85,7 @@ func announce(ctx context.Context, instance *service.Instance, marks string, ent
 		return
 	}
 	notice := noticeOf(entry, identity.Roster(cfg))
+	notice.HowToAnswer = approval.HowToAnswer(cfg, notice.ID)
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
 	var all sync.WaitGroup

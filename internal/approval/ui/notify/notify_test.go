@@ -18,7 +18,7 @@ import (
 func TestNothingInACommandEscapesTheFence(t *testing.T) {
 	hostile := rapid.StringOf(rapid.RuneFrom([]rune("`<>&!@a\n")))
 	rapid.Check(t, func(t *rapid.T) {
-		text := slackText(Notice{ID: "0123abcd", Command: hostile.Draw(t, "command"), Requester: hostile.Draw(t, "requester")})
+		text := slackText(Notice{ID: "0123abcd", HowToAnswer: "guardexec approve 0123abcd", Command: hostile.Draw(t, "command"), Requester: hostile.Draw(t, "requester")})
 		if strings.Count(text, "`") != 4*3+4 || strings.ContainsAny(text, "<>") {
 			t.Fatalf("%s", text)
 		}

@@ -34,7 +34,7 @@ func desktop() func(context.Context, Notice) error {
 		return nil
 	}
 	return func(ctx context.Context, notice Notice) error {
-		title, body := "guardexec approve "+notice.ID, shortened(notice.Command, maxCommand)
+		title, body := notice.HowToAnswer, shortened(notice.Command, maxCommand)
 		if runtime.GOOS == "darwin" {
 			const script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
 			return runProgram(ctx, nil, program, "-e", script, title, body)

@@ -75,8 +75,12 @@ func withoutURL(err error) error {
 func slackText(notice Notice) string {
 	const maxCommand, maxDetails = 2500, 1000
 	details := fmt.Sprintf("%s\nasked by %s on %s, in %s", strings.Join(notice.Reasons, "\n"), notice.Requester, notice.Host, notice.Cwd)
-	return fmt.Sprintf("A command needs approval:\n%s\n%s\nAnswer with `guardexec approve %s` or `guardexec deny %[3]s`.",
-		fenced(shortened(notice.Command, maxCommand)), fenced(shortened(details, maxDetails)), notice.ID)
+	answer := notice.HowToAnswer
+	if rest, isLine := strings.CutPrefix(answer, "guardexec approve "); isLine {
+		answer = fmt.Sprintf("Answer with `guardexec approve %s` or `guardexec deny %[1]s`.", rest)
+	}
+	return fmt.Sprintf("A command needs approval:\n%s\n%s\n%s",
+		fenced(shortened(notice.Command, maxCommand)), fenced(shortened(details, maxDetails)), answer)
 }
 
 // fenced escapes what could end the fence, or mention or link from within it.

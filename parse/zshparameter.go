@@ -17,6 +17,10 @@ func (r *run) selectInZsh(exp *syntax.ParamExp, text string, quoted bool) parame
 		r.abort()
 		return parameter{values: []value.Value{value.Unknown(text, value.Letters)}}
 	}
+	// zsh sets many variables of its own, nearly all in lower case.
+	if r.takesDefault(exp) && tiedTo(name) == "" && name == strings.ToUpper(name) && !strings.HasPrefix(name, "ZSH") {
+		return parameter{name: name}
+	}
 	var p parameter
 	if syntax.ValidName(name) || name == zeroName {
 		b := r.zshBinding(name)

@@ -60,6 +60,7 @@ func rootCommand(a *app) *cobra.Command {
 	)
 	addGroup(root, "Policy, secrets and audit",
 		policyCommands(a),
+		importCommands(a),
 		sessionCommands(a),
 		secretCommands(a),
 		auditCommands(a),

@@ -35,6 +35,7 @@ type Config struct {
 	Target     string  `toml:"target"`
 	Sandbox    Sandbox `toml:"sandbox"`
 
+	Rules     []Rule    `toml:"rules" merge:"append" user:"always"`
 	Workspace Workspace `toml:"workspace"`
 	Env       Env       `toml:"env"`
 	Policy    Policy    `toml:"policy"`
@@ -187,6 +188,9 @@ func (c *Config) applyText(path string, data []byte, isUser bool) error {
 	}
 	if isUser && layer.Locked {
 		return file.Errorf([]string{"locked"}, "locked can be set only in %s", c.Dirs.SystemFile())
+	}
+	if err := c.takeRules(file, layer.Rules, isUser); err != nil {
+		return err
 	}
 	overlay{file: file, dir: filepath.Dir(path), locked: c.Locked, onto: c}.apply(&layer)
 	err = c.validate()

@@ -29,6 +29,11 @@ func InForce(settings *config.Config, workspace string) ([]rules.Layer, error) {
 	if err != nil {
 		return nil, err
 	}
+	configured, err := ofConfiguration(settings)
+	if err != nil {
+		return nil, err
+	}
+	layers = append(layers, configured...)
 	for _, dir := range settings.Policy.Shadow {
 		layers = append(layers, rules.Layer{Name: shadow, Dir: string(dir), Trusted: true, Shadow: true})
 	}
@@ -96,7 +101,8 @@ func WithCandidate(settings *config.Config, workspace, name, dir string) ([]rule
 		layers = append(layers, fromBundle...)
 	}
 	layers = slices.DeleteFunc(layers, func(layer rules.Layer) bool { return layer.Name == name || layer.Shadow })
-	return append(layers, rules.Layer{Name: "candidate", Dir: dir, Trusted: true, Replaces: name}), nil
+	configured, err := ofConfiguration(settings)
+	return append(append(layers, configured...), rules.Layer{Name: "candidate", Dir: dir, Trusted: true, Replaces: name}), err
 }
 
 func sameDir(a, b string) bool {

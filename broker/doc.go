@@ -3,7 +3,7 @@
 //
 // A UI connects to NATS with an approver's login, makes a [Client], and shows
 // what [Client.Watch] reports. To answer, it calls [Entry.Allow],
-// [Entry.AllowAlways] or [Entry.Deny], signs the vote and sends it with
+// [Entry.AllowAlways], [Entry.AllowSimilar] or [Entry.Deny], signs the vote and sends it with
 // [Client.Vote].
 //
 // Nothing that a broker says is proof. The machine that will run a command

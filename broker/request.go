@@ -75,6 +75,11 @@ type Request struct {
 	// If it is empty, NoGrant says why there can be no grant.
 	Scope   string `json:"scope"`
 	NoGrant string `json:"noGrant"`
+	// Similar is the JSON text of what allow-similar would grant, and SimilarInSession
+	// the same for the request's session alone. If Similar is empty, NoSimilar says why.
+	Similar          string `json:"similar,omitempty"`
+	SimilarInSession string `json:"similarInSession,omitempty"`
+	NoSimilar        string `json:"noSimilar,omitempty"`
 }
 
 // Requester says who asks. Only Key is proven; see [Roster.Requester].
@@ -200,15 +205,7 @@ func (r *Request) validate() error {
 			return errors.New("a finding lies outside its command")
 		}
 	}
-	if r.Scope == "" {
-		return nil
-	}
-	// Otherwise one machine could get a person to sign a grant or waiver for another.
-	scope, err := ParseScope(r.Scope)
-	if err == nil && (scope.Requester != r.Requester.Key || scope.Waives != "" || scope.AnyAgent) {
-		err = errors.New("its scope reaches beyond the request")
-	}
-	return err
+	return r.checkScopes()
 }
 
 func checkVersion(version int) error {

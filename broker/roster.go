@@ -164,7 +164,7 @@ func (r Roster) admit(request *Request, digest string, vote Vote, now time.Time)
 	if vote.Expires < now.Add(-clockSkew).Unix() {
 		return Voter{}, errors.New("the vote has expired")
 	}
-	if vote.Decision == AllowAlways && vote.Scope != request.Scope {
+	if !request.offers(vote) {
 		return Voter{}, errors.New("the vote grants a scope that the request does not offer")
 	}
 	voter, err := r.Voter(vote)

@@ -16,7 +16,9 @@ type Scope struct {
 	Requester string `json:"requester"`
 	Agent     string `json:"agent"`
 	// AnyAgent is set in what a person grants directly without naming an agent.
-	AnyAgent  bool     `json:"anyAgent,omitempty"`
+	AnyAgent bool `json:"anyAgent,omitempty"`
+	// Session, if set, is the only one in which it holds.
+	Session   string   `json:"session,omitempty"`
 	Workspace string   `json:"workspace"`
 	Target    string   `json:"target,omitempty"`
 	Node      string   `json:"node,omitempty"`
@@ -26,6 +28,8 @@ type Scope struct {
 	// digest where the value is not to be shown.
 	Env      []string        `json:"env,omitempty"`
 	Commands []ScopedCommand `json:"commands,omitempty"`
+	// Kinds is set, in place of Commands, in what allow-similar grants.
+	Kinds []Kind `json:"kinds,omitempty"`
 	// Waives is set, in place of Commands, in a waiver of one built-in rule.
 	Waives string `json:"waives,omitempty"`
 }

@@ -21,7 +21,9 @@ type Decision string
 const (
 	AllowOnce   Decision = "allow-once"
 	AllowAlways Decision = "allow-always"
-	Deny        Decision = "deny"
+	// AllowSimilar is AllowOnce with a grant of the request's kinds of action.
+	AllowSimilar Decision = "allow-similar"
+	Deny         Decision = "deny"
 )
 
 const (
@@ -45,8 +47,8 @@ type Vote struct {
 	// Person is set by a delegate, to name whose vote it relays.
 	Person string `json:"person,omitempty"`
 	Reason string `json:"reason,omitempty"`
-	// Scope and Until are set with AllowAlways: the request's scope, unchanged,
-	// and the end of the grant.
+	// Scope and Until are set with AllowAlways and AllowSimilar: a scope of the
+	// request's, unchanged, and the end of the grant.
 	Scope     string `json:"scope,omitempty"`
 	Until     int64  `json:"until,omitempty"`
 	Key       string `json:"key"`
@@ -75,12 +77,12 @@ func (v Vote) Verify(digest string) error {
 		return fmt.Errorf("the vote cannot be read: %w", err)
 	}
 	_, notHex := hex.DecodeString(v.Digest)
-	grants := v.Decision == AllowAlways
+	grants := v.Decision.Grants()
 	switch {
-	case v.Decision != AllowOnce && v.Decision != AllowAlways && v.Decision != Deny:
-		return fmt.Errorf("the decision is %.40q; it must be allow-once, allow-always or deny", v.Decision)
+	case v.Decision != AllowOnce && !grants && v.Decision != Deny:
+		return fmt.Errorf("the decision is %.40q; it must be allow-once, allow-always, allow-similar or deny", v.Decision)
 	case grants != (v.Scope != "") || grants != (v.Until != 0):
-		return errors.New("a vote has a scope and a term if, and only if, it is allow-always")
+		return errors.New("a vote has a scope and a term if, and only if, it is allow-always or allow-similar")
 	case len(v.Reason) > MaxReasonBytes || !utf8.ValidString(v.Reason):
 		return fmt.Errorf("the reason must be UTF-8 of at most %d bytes", MaxReasonBytes)
 	case strings.ContainsFunc(v.Person, unicode.IsControl):

@@ -185,8 +185,8 @@ func (c *command) sourceFile(args []value.Value) outcome {
 		c.unknownScript(file)
 	}
 	switch {
-	case len(versions) == 0 && complete:
-		// A file that is not there yet may be there by then, and set anything.
+	case len(versions) == 0 && (complete || c.remote != ""):
+		// A file that is not there yet, or is on another machine, may set anything.
 		c.options |= unreadCode
 		return either(c.state)
 	case !c.Code.Understood:

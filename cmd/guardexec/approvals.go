@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/broker"
@@ -128,12 +128,13 @@ func (a *app) findApprovals(ctx context.Context, settings *config.Config, ids []
 }
 
 func approveCommand(a *app) *cobra.Command {
-	term := config.Duration(broker.DefaultTerm)
+	term := grantTerm{Duration: config.Duration(broker.DefaultTerm)}
 	cmd := &cobra.Command{
-		Use:   "approve ID [allow-once|allow-always]",
+		Use:   "approve ID [allow-once|allow-similar|allow-always]",
 		Short: "Let a pending command run",
-		Long: `Let a pending command run, once. With allow-always it also makes a grant, which
-covers the same command from now on. ID may be any unique start of a request's id.`,
+		Long: `Let a pending command run, once. With allow-similar it also grants the kind of action,
+as the prompt words it; with allow-always, the same command. --for is a time or, with
+allow-similar, "session". ID may be any unique start of a request's id.`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	addTermFlag(cmd, &term, "30d")
@@ -142,19 +143,23 @@ covers the same command from now on. ID may be any unique start of a request's i
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		choose := func(entry broker.Entry) (broker.Vote, error) { return entry.Allow(), nil }
 		switch decision := broker.Decision(append(args, string(broker.AllowOnce))[1]); {
+		case decision == broker.AllowSimilar:
+			choose = func(entry broker.Entry) (broker.Vote, error) { return entry.AllowSimilar(term.length(), term.session) }
+		case term.session:
+			return errSessionTerm
 		case decision == broker.AllowAlways:
-			choose = func(entry broker.Entry) (broker.Vote, error) { return entry.AllowAlways(time.Duration(term)) }
+			choose = func(entry broker.Entry) (broker.Vote, error) { return entry.AllowAlways(term.length()) }
 		case decision != broker.AllowOnce:
-			return fmt.Errorf("%.40q is neither allow-once nor allow-always; approve takes one request at a time", decision)
+			return fmt.Errorf("%.40q is neither allow-once nor allow-always nor allow-similar; approve takes one request at a time", decision)
 		case cmd.Flags().Changed("for"):
-			return errors.New("--for is the term of a grant, and needs allow-always")
+			return errors.New("--for is the term of a grant, and needs allow-always or allow-similar")
 		}
 		return a.reportOutage(a.vote(cmd.Context(), args[0], voter, choose))
 	}
 	return cmd
 }
 
-func addTermFlag(cmd *cobra.Command, term *config.Duration, shownDefault string) {
+func addTermFlag(cmd *cobra.Command, term pflag.Value, shownDefault string) {
 	cmd.Flags().Var(term, "for", "how long it lasts")
 	cmd.Flags().Lookup("for").DefValue = shownDefault
 }

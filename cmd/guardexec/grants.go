@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
-	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/approval/binding"
@@ -113,34 +112,49 @@ func (a *app) unlockedConfig() (*config.Config, error) {
 }
 
 func allowCommand(a *app) *cobra.Command {
-	term := config.Duration(broker.DefaultTerm)
+	term := grantTerm{Duration: config.Duration(broker.DefaultTerm)}
 	cmd := &cobra.Command{
 		Use:   "allow [flags] (-c TEXT | -- PROGRAM ARG...)",
 		Short: "Grant a command that would ask, without waiting for it to",
 		Long: `Make a grant for the parts of a command that would ask. It holds in this workspace
-and directory, for any agent unless --agent names one. Nothing runs.`,
-		Example: "  guardexec allow -c 'git push origin topic' --for 8h",
+and directory, for any agent unless --agent names one. Nothing runs.
+
+With --similar it grants their kinds of action instead, anywhere in the workspace, and
+--session holds that to one session.`,
+		Example: "  guardexec allow -c 'git push origin topic' --for 8h\n  guardexec allow --similar -c 'ssh gpu nvidia-smi'",
 	}
 	flags := a.addRequestFlags(cmd)
-	for _, name := range []string{"session", "wait", "timeout", "idle-timeout", "pty", "background", "auto-background", "watch", "description"} {
+	for _, name := range []string{"wait", "timeout", "idle-timeout", "pty", "background", "auto-background", "watch", "description"} {
 		_ = cmd.Flags().MarkHidden(name) // no grant depends on these, but a line copied from run may have them
 	}
 	addTermFlag(cmd, &term, "30d")
+	similar := cmd.Flags().Bool("similar", false, "grant the kind of action, and not only this command")
+	kept := cmd.Flags().String("offer", "", "`id` of the kinds that an agent's prompt offered, in place of a command")
 	key := addKeyFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		settings, err := a.unlockedConfig()
 		if err != nil {
 			return err
 		}
+		if *kept != "" && (len(args) > 0 || cmd.Flags().Changed("command")) {
+			return errors.New("--offer stands in for a command; give only one of them")
+		} else if *kept != "" {
+			return a.allowKept(cmd.Context(), settings, key, term, *kept)
+		}
 		request, err := flags.request(args)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case *similar:
+			return a.allowSimilar(cmd.Context(), settings, key, term, request)
+		case term.session:
+			return errSessionTerm
 		}
 		offers, err := a.offersFor(cmd.Context(), settings, request)
 		if err != nil || len(offers) == 0 {
 			return err
 		}
-		return a.issue(cmd.Context(), settings, key, time.Duration(term), offers...)
+		return a.issue(cmd.Context(), settings, key, term.length(), offers...)
 	}
 	return cmd
 }
@@ -191,34 +205,11 @@ func (a *app) issue(ctx context.Context, settings *config.Config, flags *keyFlag
 	if err != nil {
 		return err
 	}
-	requests := approval.Requests{Config: settings}
-	person, err := requests.Approver(key)
-	if err != nil {
-		return err
+	made, err := approval.Requests{Config: settings}.Grant(ctx, key, term, offers...)
+	for _, granted := range made {
+		a.printGrant(granted, "")
 	}
-	for _, offer := range offers {
-		if err := requests.Grants().Forbids(&offer.Scope); err != nil {
-			return err
-		}
-		if finding, beyond := offer.Beyond(person); beyond {
-			return fmt.Errorf("the rule %s is for %s to approve, and %s is not among them", finding.Rule, strings.Join(finding.Approvers, " or "), person)
-		}
-	}
-	for _, offer := range offers {
-		made, err := grant.Issue(offer.Scope, term, key)
-		if err != nil {
-			return err
-		}
-		if err := requests.Grants().Add(ctx, made, person, audit.Record{}); err != nil {
-			return err
-		}
-		capped := requests.Grants().Capped(made)
-		if capped.Expires().Before(made.Expires()) {
-			a.say("approvals.max_term makes it end sooner than was asked")
-		}
-		a.printGrant(capped, "")
-	}
-	return nil
+	return err
 }
 
 func waiveCommand(a *app) *cobra.Command {

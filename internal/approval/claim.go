@@ -30,6 +30,7 @@ type claim struct {
 	offer        grant.Offer
 	// noGrant says why there is no offer.
 	noGrant error
+	similar grant.Similar
 }
 
 func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
@@ -47,6 +48,7 @@ func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
 	if c.noGrant == nil {
 		c.noGrant = grant.Store{Config: judged.Config}.Forbids(&c.offer.Scope)
 	}
+	c.similar = grant.SimilarTo(judged.Input, c.bound, judged.Decision.Findings, publicKey)
 	return c, nil
 }
 
@@ -88,7 +90,7 @@ func (rs Requests) live(t *ticket) bool {
 // ended. Revoking a grant would otherwise leave one more run behind.
 func (rs Requests) lapsed(t *ticket) bool {
 	return slices.ContainsFunc(t.Status.Votes, func(vote broker.Vote) bool {
-		return vote.Decision == broker.AllowAlways && !rs.Grants().Stands(vote)
+		return vote.Decision.Grants() && !rs.Grants().Stands(vote)
 	})
 }
 

@@ -37,6 +37,7 @@ func (o Outcome) Prompt(cfg *config.Config, decision policy.Decision) string {
 		return strings.Join(append(lines, o.words.approve(request.ID)), "\n")
 	}
 	lines = append(lines, "A person answers, in another terminal, with one of:", "  "+o.words.approve(request.ID))
+	lines = append(lines, similarLines(request, o.words)...)
 	if request.Scope != "" {
 		lines = append(lines, "  guardexec approve "+request.ID+" allow-always"+o.words.flags)
 	}

@@ -111,17 +111,10 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 	case own != nil && !own.open():
 		return rs.conclude(ctx, own, options)
 	case leftToCaller:
-		return Outcome{Kind: LeftToCaller, recourse: c.recourse(wordsOf(judged, options.Env))}, nil
+		operator := wordsOf(judged, options.Env)
+		return Outcome{Kind: LeftToCaller, recourse: rs.similarRecourse(c, operator) + c.recourse(operator)}, nil
 	}
 	return rs.ask(ctx, c, options)
-}
-
-func (rs Requests) granted(c *claim) (Outcome, bool) {
-	if c.noGrant != nil {
-		return Outcome{}, false
-	}
-	grants := rs.Grants().Covering(c.offer)
-	return Outcome{Kind: Granted, Grants: grants}, len(grants) > 0
 }
 
 func anyoneMayApprove(findings []policy.Finding) bool {

@@ -108,6 +108,7 @@ func (c *claim) newRequest() broker.Request {
 		request.Stdin = new(binding.Describe(c.Stdin))
 	}
 	request.Findings, request.MoreFindings = shownFindings(c.Decision.Findings, request.Command)
+	c.offerSimilar(&request)
 	if c.noGrant == nil {
 		request.Scope = c.offer.Text()
 	} else {

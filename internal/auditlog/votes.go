@@ -66,9 +66,9 @@ func (c *VoteChecker) Check(record *audit.Record) error {
 func decisionsBehind(record *audit.Record) []broker.Decision {
 	switch {
 	case record.Event == audit.GrantCreated:
-		return []broker.Decision{broker.AllowAlways}
+		return []broker.Decision{broker.AllowAlways, broker.AllowSimilar}
 	case record.State == string(broker.Approved):
-		return []broker.Decision{broker.AllowOnce, broker.AllowAlways}
+		return []broker.Decision{broker.AllowOnce, broker.AllowAlways, broker.AllowSimilar}
 	case record.State == string(broker.Denied):
 		return []broker.Decision{broker.Deny}
 	}

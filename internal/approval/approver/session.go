@@ -29,8 +29,10 @@ type Answer struct {
 	Decision broker.Decision
 	// Reason goes with a denial.
 	Reason string
-	// Term goes with allow-always; zero means the default.
+	// Term goes with a grant; zero means the default.
 	Term time.Duration
+	// InSession holds an allow-similar to the request's session.
+	InSession bool
 }
 
 // NewSession votes with key, through a client that its caller keeps connected.
@@ -74,8 +76,16 @@ func (s *Session) Answer(ctx context.Context, entry broker.Entry, answer Answer)
 		if vote, err = entry.AllowAlways(cmp.Or(answer.Term, broker.DefaultTerm)); err != nil {
 			return broker.Status{}, err
 		}
+	case broker.AllowSimilar:
+		term := broker.DefaultTerm
+		if answer.InSession {
+			term = broker.SessionTerm
+		}
+		if vote, err = entry.AllowSimilar(cmp.Or(answer.Term, term), answer.InSession); err != nil {
+			return broker.Status{}, err
+		}
 	default:
-		return broker.Status{}, fmt.Errorf("%.40q is not allow-once, allow-always or deny", answer.Decision)
+		return broker.Status{}, fmt.Errorf("%.40q is not allow-once, allow-always, allow-similar or deny", answer.Decision)
 	}
 	status, _, err := approval.Requests{Config: s.Config()}.Cast(ctx, s.Client, entry, vote, s.key)
 	return status, err

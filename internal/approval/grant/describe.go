@@ -20,6 +20,9 @@ func Describe(scope *broker.Scope) []string {
 		add("the rule %s is waived in workspace %s", scope.Waives, workspace)
 		return lines
 	}
+	for _, sentence := range Sentences(scope) {
+		add("%s", sentence)
+	}
 	for _, command := range scope.Commands {
 		if command.Program == "" {
 			add("a bare redirect or assignment")
@@ -39,6 +42,9 @@ func Describe(scope *broker.Scope) []string {
 		agent = "callers that name no agent"
 	}
 	add("for %s, workspace %s, target %s", agent, workspace, strings.TrimSpace(scope.Target+" "+scope.Node))
+	if scope.Session != "" {
+		add("only in the session %s", scope.Session)
+	}
 	if scope.Elevated {
 		add("outside the sandbox")
 	}

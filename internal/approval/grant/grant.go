@@ -29,7 +29,7 @@ type Grant struct {
 	longest time.Duration
 }
 
-// From checks an allow-always vote. It does not ask whose key signed it.
+// From checks a vote that grants. It does not ask whose key signed it.
 func From(vote broker.Vote) (Grant, error) {
 	if err := vote.Verify(vote.Digest); err != nil {
 		return Grant{}, err
@@ -53,10 +53,13 @@ func Issue(scope broker.Scope, term time.Duration, key ed25519.PrivateKey) (Gran
 	}
 	// A digest of nothing keeps two grants of one scope apart, and can approve no request.
 	digest := sha256.Sum256([]byte(rand.Text()))
-	now := time.Now()
+	now, decision := time.Now(), broker.AllowAlways
+	if len(scope.Kinds) > 0 {
+		decision = broker.AllowSimilar
+	}
 	scope.Version = wire.Version
 	return From(broker.Vote{
-		Digest: hex.EncodeToString(digest[:]), Decision: broker.AllowAlways, Time: now.Unix(), Expires: now.Unix(),
+		Digest: hex.EncodeToString(digest[:]), Decision: decision, Time: now.Unix(), Expires: now.Unix(),
 		Scope: encode(scope), Until: now.Add(term).Round(time.Second).Unix(),
 	}.Sign(key))
 }

@@ -151,9 +151,7 @@ func checkUTF8(words []string) error {
 
 // covers reports whether a granted scope holds for one command of an offer.
 func covers(granted *broker.Scope, offer broker.Scope, command broker.ScopedCommand) bool {
-	sameSetting := granted.Requester == offer.Requester && (granted.AnyAgent || granted.Agent == offer.Agent) &&
-		granted.Workspace == offer.Workspace && granted.Target == offer.Target && granted.Node == offer.Node &&
-		granted.Elevated == offer.Elevated && slices.Equal(granted.Secrets, offer.Secrets) && slices.Equal(granted.Env, offer.Env)
+	sameSetting := holdsFor(granted, offer) && slices.Equal(granted.Env, offer.Env)
 	return sameSetting && slices.ContainsFunc(granted.Commands, func(other broker.ScopedCommand) bool {
 		// Args are compared in order: git reset --hard --soft keeps what --soft --hard discards.
 		return other.Program == command.Program && slices.Equal(other.Args, command.Args) && other.Dir == command.Dir &&

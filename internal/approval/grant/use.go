@@ -68,6 +68,9 @@ func (s Store) Overlapping(scope *broker.Scope) []Held {
 		if scope.Waives != "" {
 			return other.Scope.Waives != scope.Waives || other.Scope.Workspace != scope.Workspace
 		}
+		if holdsFor(other.Scope, *scope) && slices.ContainsFunc(scope.Kinds, func(one broker.Kind) bool { return slices.ContainsFunc(other.Scope.Kinds, one.Same) }) {
+			return false
+		}
 		return !slices.ContainsFunc(scope.Commands, func(command broker.ScopedCommand) bool { return covers(other.Scope, *scope, command) })
 	})
 }

@@ -111,6 +111,9 @@ func readGitContext(r *run) {
 		url = cmp.Or(config["remote."+remote+".pushurl"], url)
 		branch = r.pushedBranch(branch, remote, repo)
 	}
+	if named := r.rawSetting("", "GH_REPO"); named != "" && r.call.Program == "gh" {
+		remote, url = "", named
+	}
 	if url == "" && strings.ContainsAny(remote, ":/") {
 		remote, url = "", remote
 	}
@@ -129,7 +132,7 @@ func (r *run) pushedBranch(current, remote string, repo repository) string {
 		if target == "HEAD" || target == "@" {
 			return current
 		}
-		if strings.Contains(target, "*") || strings.HasPrefix(target, "tags/") {
+		if strings.Contains(target, "*") || strings.HasPrefix(target, "tags/") || r.hasRef(repo, "tags/"+target) && !r.hasRef(repo, "heads/"+target) && !strings.Contains(refspec, ":") {
 			return ""
 		}
 		return strings.TrimPrefix(target, "heads/")

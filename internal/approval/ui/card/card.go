@@ -46,6 +46,9 @@ type Card struct {
 	// Grant says what allow-always would cover. If it is empty, NoGrant says why.
 	Grant   []string `json:"grant"`
 	NoGrant string   `json:"noGrant"`
+	// Similar says what allow-similar would cover, and InSession whether it can be held to a session.
+	Similar   []string `json:"similar"`
+	InSession bool     `json:"inSession"`
 }
 
 // Reason is one rule's objection.
@@ -119,6 +122,7 @@ func New(entry broker.Entry, roster broker.Roster) Card {
 		Needs:       []Need{},
 		ApprovedBy:  []string{},
 		Grant:       []string{},
+		Similar:     []string{},
 		NoGrant:     safetext.Line(request.NoGrant),
 	}
 	tally := roster.Tally(entry, entry.Status.Votes, time.Now())
@@ -136,6 +140,9 @@ func New(entry broker.Entry, roster broker.Roster) Card {
 			need.Have = requirement.Quorum - tally.Missing[i]
 		}
 		card.Needs = append(card.Needs, need)
+	}
+	if scope, err := broker.ParseScope(request.Similar); err == nil {
+		card.Similar, card.InSession = grant.Describe(scope), request.SimilarInSession != ""
 	}
 	if request.Scope != "" {
 		if scope, err := broker.ParseScope(request.Scope); err != nil {

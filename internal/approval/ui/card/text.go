@@ -87,6 +87,11 @@ func (s *sheet) answers(card Card) {
 	if len(card.ApprovedBy) > 0 {
 		s.field("approved by", strings.Join(card.ApprovedBy, ", "))
 	}
+	label := "similar"
+	for _, line := range card.Similar {
+		s.field(label, line)
+		label = ""
+	}
 	if len(card.Grant) == 0 {
 		s.field("always", "is not offered: "+card.NoGrant)
 		return

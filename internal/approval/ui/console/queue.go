@@ -84,10 +84,11 @@ func (c *Console) showRequest(r *http.Request) (card.Card, error) {
 
 type ballot struct {
 	// Digest is that of the request which the page showed.
-	Digest   string          `json:"digest"`
-	Decision broker.Decision `json:"decision"`
-	Reason   string          `json:"reason"`
-	Term     config.Duration `json:"term"`
+	Digest    string          `json:"digest"`
+	Decision  broker.Decision `json:"decision"`
+	Reason    string          `json:"reason"`
+	Term      config.Duration `json:"term"`
+	InSession bool            `json:"inSession"`
 }
 
 type receipt struct {
@@ -104,7 +105,7 @@ func (c *Console) vote(r *http.Request) (receipt, error) {
 		return receipt{}, errors.New("the request is not the one that the page showed")
 	}
 	status, err := c.Approver.Answer(r.Context(), entry, approver.Answer{
-		Decision: body.Decision, Reason: body.Reason, Term: time.Duration(body.Term),
+		Decision: body.Decision, Reason: body.Reason, Term: time.Duration(body.Term), InSession: body.InSession,
 	})
 	return receipt{State: status.State}, err
 }

@@ -139,6 +139,9 @@ func (s *screen) ask(ctx context.Context, shown card.Card) (approver.Answer, err
 	if len(shown.Grant) == 0 {
 		choices = strings.Replace(choices, "[g] always  ", "", 1)
 	}
+	if len(shown.Similar) > 0 {
+		choices = strings.Replace(choices, "[d]", "[m] similar  [d]", 1)
+	}
 	if err := s.awaitQuiet(); err != nil {
 		return approver.Answer{}, err
 	}
@@ -158,6 +161,15 @@ func (s *screen) ask(ctx context.Context, shown card.Card) (approver.Answer, err
 		case typed == "d":
 			reason, err := s.line(ctx, "Reason, which the agent will read: ", never)
 			return approver.Answer{Decision: broker.Deny, Reason: reason}, err
+		case typed == "m" && len(shown.Similar) > 0:
+			s.say("From now on, this would pass without asking:\n  %s", strings.Join(shown.Similar, "\n  "))
+			prompt := "Grant it? [y] for 30 days  [n] no "
+			if shown.InSession {
+				prompt = "Grant it? [y] for 30 days  [t] for this session  [n] no "
+			}
+			if typed, err := s.choice(ctx, prompt, shown.ID); err != nil || typed == "y" || typed == "t" && shown.InSession {
+				return approver.Answer{Decision: broker.AllowSimilar, InSession: typed == "t"}, err
+			}
 		case typed == "g" && len(shown.Grant) > 0:
 			s.say("For 30 days, the grant would cover exactly this:\n  %s", strings.Join(shown.Grant, "\n  "))
 			if typed, err := s.choice(ctx, "Create it? [y/n] ", shown.ID); err != nil || typed == "y" {

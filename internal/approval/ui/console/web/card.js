@@ -25,6 +25,8 @@ import { code, countdown, el } from "./dom.js";
  * @property {string[]} approvedBy
  * @property {string[]} grant
  * @property {string} noGrant
+ * @property {string[]} similar
+ * @property {boolean} inSession
  */
 
 /** @typedef {Summary & Details} Card */

@@ -94,6 +94,14 @@ function drawActions(card) {
     byId("always-scope").textContent = card.grant.join("\n");
     confirmIn("always-dialog", (form) => vote(card, { decision: "allow-always", term: String(form.get("term")) }));
   }, "Always…", el("kbd", "g"));
+  const similar = button("", () => {
+    byId("similar-scope").textContent = card.similar.join("\n");
+    /** @type {HTMLOptionElement} */ (byId("similar-session")).disabled = !card.inSession;
+    confirmIn("similar-dialog", (form) => {
+      const term = String(form.get("term"));
+      return vote(card, { decision: "allow-similar", ...(term === "session" ? { inSession: true } : { term }) });
+    });
+  }, "Similar…", el("kbd", "m"));
   const deny = button(".danger", () => {
     confirmIn("deny-dialog", (form) => vote(card, { decision: "deny", reason: String(form.get("reason")) }));
   }, "Deny…", el("kbd", "d"));
@@ -102,19 +110,20 @@ function drawActions(card) {
     byId("once-command").textContent = card.command.map(({ text }) => text).join("");
     confirmIn("once-dialog", approve);
   };
-  once.disabled = always.disabled = deny.disabled = true;
+  once.disabled = similar.disabled = always.disabled = deny.disabled = true;
   setTimeout(() => {
     once.disabled = deny.disabled = false;
+    similar.disabled = card.similar.length === 0;
     always.disabled = card.grant.length === 0;
   }, settleMs);
-  shortcuts = new Map([["a", confirmOnce], ["g", () => always.click()], ["d", () => deny.click()]]);
+  shortcuts = new Map([["a", confirmOnce], ["g", () => always.click()], ["m", () => similar.click()], ["d", () => deny.click()]]);
   const note = card.grant.length === 0 ? el("small", `No grant: ${card.noGrant}.`) : el("small.keys", "Move with", el("kbd", "j"), el("kbd", "k"));
-  return el("div.actions", once, always, deny, note);
+  return el("div.actions", once, always, similar, deny, note);
 }
 
 /**
  * @param {Card} card
- * @param {{decision: string, reason?: string, term?: string}} answer
+ * @param {{decision: string, reason?: string, term?: string, inSession?: boolean}} answer
  */
 async function vote(card, answer) {
   sending = card.digest;

@@ -150,10 +150,23 @@ func (in *invocation) ReadFile(name string) ([]byte, bool) {
 	return []byte(text), known
 }
 
-// Outdated reports whether an earlier command may have made or rewritten a file for its own bookkeeping.
-func (in *invocation) Outdated(name string) bool {
-	resolved, _ := in.Abs(name)
-	return in.outdated[resolved]
+// Versions implements spec.Historian.
+func (in *invocation) Versions(name string) (texts []string, all bool) {
+	resolved, known := in.Abs(name)
+	if !known || in.outdated[resolved] {
+		return nil, false
+	}
+	content := in.contentOf(resolved)
+	if len(content.texts)+len(content.onDisk) == 0 && !content.edited {
+		return nil, true
+	}
+	all = true
+	for _, text := range in.textsOf(content, name) {
+		if all = all && text.Known(); text.Known() {
+			texts = addNew(texts, text.Text)
+		}
+	}
+	return texts, all
 }
 
 // Stdin implements spec.Machine.

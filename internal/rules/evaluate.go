@@ -128,15 +128,16 @@ type evaluation struct {
 }
 
 func (e *evaluation) run() ([]policy.Finding, error) {
-	var findings []policy.Finding
-	for i, document := range documents(e.input) {
-		found, err := e.judge(i-1, document)
-		if err != nil {
+	all := documents(e.input)
+	findings := make([][]policy.Finding, len(all))
+	// Each sees the marks of those that run before it.
+	for _, command := range append([]int{wholeRequest}, policy.RunOrder(e.input.Facts.Commands)...) {
+		var err error
+		if findings[command+1], err = e.judge(command, all[command+1]); err != nil {
 			return nil, err
 		}
-		findings = append(findings, found...)
 	}
-	return findings, nil
+	return slices.Concat(findings...), nil
 }
 
 // judge puts one command, or the whole request, to every layer.

@@ -17,8 +17,10 @@ const wholeRequest = -1
 // spelledOut lets each of a request's commands stand for one exec. The request stored its
 // marks before it ran, so that exec must neither see them nor set them again; a repeat of it must.
 type spelledOut struct {
-	mutex   sync.Mutex
-	claimed map[int]bool
+	mutex sync.Mutex
+	// order is that of the commands, and claimed says which have had their exec.
+	order   []int
+	claimed []bool
 }
 
 // counted is what the request has stored for one exec. It is zero if the request did not spell that out.
@@ -31,15 +33,16 @@ type counted struct {
 func (s *spelledOut) claim(run pipeline.Judged, e *Exec) counted {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for i, command := range run.Input.Facts.Commands {
-		if s.claimed[i] || !slices.ContainsFunc(e.Readings, func(r Reading) bool { return r.is(command) }) {
+	commands := run.Input.Facts.Commands
+	if s.order == nil {
+		s.order, s.claimed = policy.RunOrder(commands), make([]bool, len(commands))
+	}
+	for at, i := range s.order {
+		if s.claimed[i] || !slices.ContainsFunc(e.Readings, func(r Reading) bool { return r.is(commands[i]) }) {
 			continue
 		}
-		if s.claimed == nil {
-			s.claimed = map[int]bool{}
-		}
 		s.claimed[i] = true
-		marks := slices.DeleteFunc(slices.Clone(run.Decision.Marks), func(m policy.Mark) bool { return m.Command != wholeRequest && m.Command < i })
+		marks := slices.DeleteFunc(slices.Clone(run.Decision.Marks), func(m policy.Mark) bool { return slices.Contains(s.order[:at], m.Command) })
 		return counted{command: i, ahead: session.Batch{Time: run.Input.Request.Time, Marks: marks}}
 	}
 	return counted{}

@@ -14,12 +14,15 @@ import (
 )
 
 func (in installer) addManifest() {
-	text, known := in.optionalFile(in.inDir(in.Manifest))
+	texts, whole := in.versions(in.inDir(in.Manifest))
 	read := map[string]func(string) bool{
 		"npm": in.addPackageJSON, "packagist": in.addComposerJSON, "pypi": in.addPyproject, "crates": in.addCargo, "go": in.addGoMod,
 	}[in.name]
+	for _, text := range texts {
+		whole = read != nil && read(text) && whole
+	}
 	// With none here, the tool may find one further up.
-	if !known || text == "" && len(in.Packages) == 0 || text != "" && (read == nil || !read(text)) {
+	if !whole || len(texts)+len(in.Packages) == 0 {
 		in.addUnknown(true)
 	}
 }
@@ -111,11 +114,14 @@ func (in installer) addGoMod(text string) bool {
 }
 
 func (in installer) addRequirements(file string, nested bool) {
-	text, _ := in.optionalFile(file)
-	if text == "" || len(in.Packages) > maxPackages {
-		in.addUnknown(true)
+	if len(in.Packages) > maxPackages {
 		return
 	}
+	texts, whole := in.versions(file)
+	if !whole || len(texts) == 0 {
+		in.addUnknown(true)
+	}
+	text := strings.Join(texts, "\n")
 	for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\\\n", " ")) {
 		line, _, _ = strings.Cut(" "+line, " #")
 		line, _, _ = strings.Cut(line, " --hash")

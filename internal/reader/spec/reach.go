@@ -50,15 +50,22 @@ func (r *run) readReach() {
 	r.readPackages()
 }
 
-// optionalFile returns "" for a file that will not be there, and reports false if that cannot be known.
+// Historian is a Machine that follows what earlier commands do to files.
+type Historian interface {
+	// Versions returns the texts that a file may hold when the command runs, which
+	// are none if it will not be there. It reports whether those are all.
+	Versions(path string) (texts []string, all bool)
+}
+
+func (r *run) versions(name string) (texts []string, all bool) {
+	if historian, ok := r.call.Machine.(Historian); ok {
+		return historian.Versions(name)
+	}
+	return nil, false
+}
+
+// optionalFile returns "" for a file that will not be there, and reports false if its text cannot be known.
 func (r *run) optionalFile(name string) (text string, known bool) {
-	if _, placed := r.call.Machine.Abs(name); !placed || strings.Contains(name, Hole) {
-		return "", false
-	}
-	if content, read := r.call.Machine.ReadFile(name); read {
-		return string(content), true
-	}
-	exists, _ := r.call.Machine.Stat(name)
-	outdated, _ := r.call.Machine.(interface{ Outdated(path string) bool })
-	return "", !exists && (outdated == nil || !outdated.Outdated(name))
+	texts, all := r.versions(name)
+	return strings.Join(texts, "\n"), all && len(texts) <= 1
 }

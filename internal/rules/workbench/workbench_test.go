@@ -14,7 +14,8 @@ const examples = "../../../testdata/policies"
 
 func TestExamplePoliciesLintCleanAndPassTheirTests(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"production", "protected-branches", "curl-hosts", "ci-agent", "bound-secrets"} {
+	for _, name := range []string{"production", "protected-branches", "curl-hosts", "ci-agent", "bound-secrets",
+		"package-list", "release-hours", "rate-limit", "private-data"} {
 		dir := filepath.Join(examples, name)
 		if faults, remarks, err := Lint(rules.Layer{Dir: dir, Trusted: true}); err != nil || len(faults)+len(remarks) > 0 {
 			t.Errorf("%s: %v %v %v", name, faults, remarks, err)

@@ -117,3 +117,9 @@ overlap(name, pattern) if {
 	contains(name, "*")
 	startswith(pattern, split(name, "*")[0])
 }
+
+overlap(name, pattern) if {
+	contains(name, "*")
+	contains(pattern, "*")
+	startswith(name, split(pattern, "*")[0])
+}

@@ -56,3 +56,24 @@ test_only_hosts_needs_every_host_to_be_named_and_listed if {
 	not lib.only_hosts({"hosts": ["a.test", "b.test"], "unknowns": []}, ["a.test"])
 	not lib.only_hosts({"hosts": ["a.test"], "unknowns": [{"kind": "operand"}]}, ["a.test"])
 }
+
+remembering := {
+	"request": {"time": "2025-01-01T12:10:00Z"},
+	"session": {"marks": {"deleted": ["2025-01-01T12:00:00Z", "2025-01-01T12:00:01Z", "2025-01-01T12:10:00Z"]}},
+}
+
+test_marks_are_counted_in_all_and_within_a_period if {
+	lib.mark_count("deleted") == 3 with input as remembering
+	lib.marks_within("deleted", "10m") == 2 with input as remembering
+	lib.marks_within("other", "10m") == 0 with input as remembering
+	lib.marked("deleted") with input as remembering
+	not lib.marked("other") with input as remembering
+}
+
+test_a_push_of_many_may_reach_any_of_them if {
+	lib.pushes_to({"refs": [{"to": "refs/heads/release/2/fix"}]}, ["refs/heads/release/*"])
+	lib.pushes_to({"refs": [{"to": "refs/heads/*"}]}, ["refs/heads/main"])
+	lib.pushes_to({"refs": [{"to": "refs/heads/release/2.*"}]}, ["refs/heads/release/*.0"])
+	not lib.pushes_to({"refs": [{"to": "refs/heads/*"}]}, ["refs/tags/v*"])
+	not lib.pushes_to({"refs": [{"to": "refs/heads/mainly"}]}, ["refs/heads/main"])
+}

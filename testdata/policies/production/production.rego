@@ -14,6 +14,20 @@ ask contains {"rule": "acme.production", "reason": reason, "quorum": 2, "approve
 	reason := sprintf("changes the cluster %q, which may be production", [command.context.kubeContext])
 }
 
+# A context's name is the user's to choose. Its server is not.
+ask contains {"rule": "acme.production", "reason": reason, "quorum": 2, "approvers": ["sre"]} if {
+	changes_cluster
+	command.context.kubeServer in data.clusters.production_servers
+	reason := sprintf("changes the production server %s", [command.context.kubeServer])
+}
+
+ask contains {"rule": "acme.production", "reason": reason, "quorum": 2, "approvers": ["sre"]} if {
+	command.program in {"terraform", "tofu", "terragrunt"}
+	"changes-infrastructure" in command.effects
+	not command.context.terraformWorkspace in data.terraform.nonproduction
+	reason := sprintf("changes the workspace %q, which may be production", [command.context.terraformWorkspace])
+}
+
 changes_cluster if {
 	command.program in {"kubectl", "helm"}
 	"changes-infrastructure" in command.effects

@@ -1,0 +1,2 @@
+private:
+  directories: [customers]

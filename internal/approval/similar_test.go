@@ -1,0 +1,123 @@
+package approval_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval"
+	"github.com/guardexec/guardexec/internal/approval/binding"
+	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/policy"
+)
+
+func newProject(t *testing.T) *machine {
+	m := newMachine(t, listing("alice"), "API_TOKEN=a-value-to-keep")
+	m.write("project/.git/config", "[remote \"origin\"]\nurl = https://github.com/example/project.git\n[remote \"fork\"]\nurl = git@github.com:me/project.git\n")
+	for _, file := range []string{"project/train.py", "project/notes.md", "project/configs/a.yaml", "project/.env", "notes.txt", "reports/old.txt"} {
+		m.write(file, "A=1\n")
+	}
+	return m
+}
+
+// similar returns the kinds of a command, and false if it does not ask.
+func (m *machine) similar(text string) (grant.Similar, bool) {
+	judged := must(m.guard.Explain(m.Context(), command(text), guardexec.CheckOptions{}))
+	asked := approval.Case{Subject: binding.Subject{Input: judged.Input}, Config: m.config(), Decision: judged.Decision}
+	return must(approval.SimilarTo(m.Context(), asked)), judged.Decision.Verdict != policy.Allow
+}
+
+// Each file is a day's work, a step a line; a line that starts with a tab goes on with the last.
+//
+//	grant  asks, and is answered with allow-similar; says gives the sentence
+//	pass   needs no answer
+//	ask    needs one
+//	never  needs one whatever kinds are granted
+func TestKindsCoverADaysWorkAndNoMore(t *testing.T) {
+	t.Parallel()
+	for _, file := range must(filepath.Glob("testdata/similar/*.txt")) {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
+			m := newProject(t)
+			store, granted := m.requests().Grants(), []string(nil)
+			for step := range strings.Lines(strings.ReplaceAll(string(must(os.ReadFile(file))), "\n\t", "\x00")) {
+				want, text, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(step), "\x00", "\n"), " ")
+				if want == "says" && !slices.Contains(granted, text) {
+					t.Errorf("granted %q, want %q", granted, text)
+				}
+				if want == "" || want == "#" || want == "says" {
+					continue
+				}
+				similar, asks := m.similar(text)
+				_, rest := store.CoveringKinds(similar)
+				offer, _ := rest.Offer()
+				asks = asks && len(rest.Findings()) > 0
+				if asks == (want == "pass") || want == "never" && len(rest.Left()) == 0 || want == "grant" && len(rest.Left()) > 0 {
+					t.Errorf("%s %s\nasks: %t, offers %q, leaves %v", want, text, asks, grant.Sentences(&offer.Scope), reasons(rest))
+				}
+				if want == "grant" && len(offer.Scope.Kinds) > 0 {
+					granted = grant.Sentences(must(m.requests().Grant(t.Context(), keyOf("alice"), time.Hour, offer))[0].Scope)
+				}
+			}
+		})
+	}
+}
+
+func reasons(similar grant.Similar) (texts []string) {
+	for _, part := range similar.Left() {
+		texts = append(texts, part.Findings[0].Rule+" in "+part.Findings[0].Text+": "+part.Why.Error())
+	}
+	return texts
+}
+
+func TestAllowSimilarCanBeHeldToASession(t *testing.T) {
+	t.Parallel()
+	m := newProject(t)
+	entry := m.entry(m.pending(guardexec.Request{Command: "git push", Session: "1"}))
+	wider := must(entry.AllowSimilar(time.Hour, false))
+	wider.Scope = strings.Replace(wider.Scope, "example/project", "other/project", 1)
+	if _, _, err := m.requests().Cast(t.Context(), m.client(), entry, wider, keyOf("alice")); err == nil {
+		t.Error("a vote granted what the request did not offer")
+	}
+	_, made, err := m.requests().Cast(t.Context(), m.client(), entry, must(entry.AllowSimilar(time.Hour, true)), keyOf("alice"))
+	if err != nil || len(made) != 1 {
+		t.Fatal(made, err)
+	}
+	m.expect(m.try(guardexec.Request{Command: "git push origin other", Session: "1"}), guardexec.StatusAuthorized, "granted")
+	m.pending(guardexec.Request{Command: "git push origin other", Session: "2"})
+	m.pending(guardexec.Request{Command: "git push origin other", Session: "1", Agent: "other"})
+	m.pending(guardexec.Request{Command: "git push origin other && shipit", Session: "1"})
+	m.grant(guardexec.Request{Command: "shipit"})
+	m.expect(m.try(guardexec.Request{Command: "shipit; git push origin other", Session: "1"}), guardexec.StatusAuthorized, "granted")
+	m.rule("ask", "git", "")
+	m.pending(guardexec.Request{Command: "git push origin other", Session: "1"})
+}
+
+func TestAKindHoldsNoCredential(t *testing.T) {
+	t.Parallel()
+	m := newProject(t)
+	for _, text := range []string{"curl -u me:hunter2 https://docs.example", "curl -b hunter2 https://docs.example", "API_KEY=hunter2hunter2 acme status", "acme status --token hunter2hunter2"} {
+		similar, _ := m.similar(text)
+		if offer := must(similar.Offer()); strings.Contains(offer.Text(), "hunter2") {
+			t.Errorf("%s offers %s", text, offer.Text())
+		}
+	}
+}
+
+func TestAStoredGrantOfAKindOpens(t *testing.T) {
+	t.Parallel()
+	var vote broker.Vote
+	if err := json.Unmarshal(must(os.ReadFile("testdata/formats/v1/grant-similar.json")), &vote); err != nil {
+		t.Fatal(err)
+	}
+	similar, _ := newProject(t).similar("curl https://docs.example/")
+	if stored := must(grant.From(vote)).Scope; stored.Session != "42" || !stored.Kinds[0].Same(must(similar.Offer()).Scope.Kinds[0]) {
+		t.Errorf("got %+v", stored)
+	}
+}

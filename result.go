@@ -68,6 +68,21 @@ type Result struct {
 	// Intercepted lists the programs that the exec gate refused to start.
 	Intercepted []Interception `json:"intercepted"`
 	Warnings    []string       `json:"warnings"`
+	// Changes is nil unless the command removed or overwrote a file.
+	Changes *Changes `json:"changes,omitempty"`
+}
+
+// Changes says what a command removed or overwrote, and how to get it back.
+type Changes struct {
+	// Removed, Overwritten and NotKept hold up to ten paths each, relative to the workspace if they lie in it.
+	Removed     []string `json:"removed"`
+	Overwritten []string `json:"overwritten"`
+	// NotKept lists those of either kind that cannot be put back.
+	NotKept []string `json:"notKept"`
+	// More counts the paths that are left out.
+	More int `json:"more"`
+	// Undo is the command that puts the files back.
+	Undo string `json:"undo"`
 }
 
 // Approval is the state of a request for a person's approval.
@@ -118,6 +133,7 @@ func resultOf(r api.Result) Result {
 		ExitCode: r.ExitCode, ExitCodeMeaning: r.ExitCodeMeaning, Signal: r.Signal, Failure: r.Failure, Reason: r.Reason,
 		Stdout: r.Stdout, Stderr: r.Stderr, Truncated: r.Truncated, FullOutputPath: r.FullOutputPath,
 		DurationMs: r.DurationMs, JobID: r.JobID, Intercepted: []Interception{}, Warnings: r.Warnings,
+		Changes: (*Changes)(r.Changes),
 	}
 	result.Cwd = r.Cwd
 	for _, approval := range r.Approvals {

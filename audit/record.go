@@ -42,6 +42,9 @@ const (
 	SessionCleared Event = "session.cleared"
 )
 
+// UndoApplied is written before an undo changes any file.
+const UndoApplied Event = "undo.applied"
+
 // The events that the log writes about itself.
 const (
 	LogRecovered Event = "log.recovered"

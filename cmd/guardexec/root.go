@@ -50,6 +50,7 @@ func rootCommand(a *app) *cobra.Command {
 		checkCommands(a),
 		runCommands(a),
 		jobCommands(a),
+		undoCommands(a),
 		executorCommands(a),
 	)
 	addGroup(root, "Approvals",

@@ -56,6 +56,7 @@ type Result struct {
 	JobID           string           `json:"jobId"`
 	Intercepted     []Interception   `json:"intercepted"`
 	Warnings        []string         `json:"warnings"`
+	Changes         *Changes         `json:"changes,omitempty"`
 
 	// cause is the error behind StatusError, if it arose in this process.
 	cause error

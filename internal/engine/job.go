@@ -216,6 +216,7 @@ func storedOutcome(result api.Result) jobs.Outcome {
 	outcome := jobs.Outcome{
 		Status: string(result.Status), ExitCode: result.ExitCode, ExitCodeMeaning: result.ExitCodeMeaning,
 		Signal: result.Signal, Failure: result.Failure, Reason: result.Reason, Warnings: result.Warnings,
+		Changes: result.Changes,
 	}
 	for _, refusal := range result.Intercepted {
 		masker := tokenmask.New(refusal.Command)

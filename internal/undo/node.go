@@ -8,6 +8,7 @@
 package undo
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -68,6 +69,21 @@ func (n *name) UnmarshalText(text []byte) error {
 	*n = name(plain)
 	return err
 }
+
+// byPath is a map whose keys are written as names are, which encoding/json does not do for strings.
+type byPath[T any] map[name]T
+
+func (m byPath[T]) MarshalJSON() ([]byte, error) {
+	quoted := make(map[string]T, len(m))
+	for path, value := range m {
+		key, _ := path.MarshalText() // it cannot fail
+		quoted[string(key)] = value
+	}
+	return json.Marshal(quoted)
+}
+
+// files is what a snapshot found.
+type files = byPath[*node]
 
 func (n name) parent() name { return name(filepath.Dir(string(n))) }
 

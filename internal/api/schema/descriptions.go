@@ -64,6 +64,11 @@ var descriptions = sync.OnceValue(func() map[string]string {
 		"Result.fullOutputPath":  "The file that holds the whole of truncated output.",
 		"Result.jobId":           "Set if the command became a job. With the status pending, the job starts by itself once it is approved.",
 		"Result.intercepted":     "The programs that the exec gate refused to start.",
+		"Result.changes":         "Set if the command removed or overwrote files.",
+
+		"Changes.notKept": "Removed or overwritten files that cannot be put back.",
+		"Changes.more":    "How many paths are left out. guardexec changes lists them all.",
+		"Changes.undo":    "The command that puts the files back.",
 
 		"Approval.id":          "What a person gives to guardexec approve.",
 		"Approval.by":          "The people who decided.",

@@ -66,6 +66,7 @@ type Outcome struct {
 	Failure         string         `json:"failure"`
 	Reason          string         `json:"reason"`
 	Warnings        []string       `json:"warnings,omitempty"`
+	Changes         *api.Changes   `json:"changes,omitempty"`
 	Intercepted     []Interception `json:"intercepted,omitempty"`
 }
 

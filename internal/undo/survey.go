@@ -1,0 +1,223 @@
+package undo
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/guardexec/guardexec/internal/files/gitstate"
+	"github.com/guardexec/guardexec/policy"
+)
+
+const (
+	// maxFiles bounds the files that one snapshot holds copies of.
+	maxFiles = 20_000
+	// Committed files are copied too while they are this few and small, and otherwise left with git.
+	fewFiles, fewBytes = 64, 1 << 20
+	// patience is how long files that nobody named are copied for. A hook has 14 seconds in all.
+	patience = 5 * time.Second
+	// reserve is the disk space that is left for the audit log.
+	reserve = 256 << 10
+	// copiers overlap their waits for the disk.
+	copiers = 8
+)
+
+// A survey is one look at the disk. It walks, chooses what to copy, and copies.
+type survey struct {
+	Store
+	plan  plan
+	git   *gitstate.View
+	state name
+	began time.Time
+	// ended is set for the look after a request, which copies only what has changed.
+	ended bool
+
+	lenders map[name]string
+	// held lists the sizes of the unchanged files that the store has, and wanted the files that it may lack.
+	held   []int64
+	wanted []wanted
+	// lost lists the vital files of which there will be no copy.
+	lost []policy.Unsaved
+}
+
+type wanted struct {
+	path                     name
+	node                     *node
+	vital, named, evenOutput bool
+	state                    gitstate.State
+}
+
+// survey returns a survey, whose git the caller must close.
+func (s Store) survey(p plan) *survey {
+	state, _ := filepath.EvalSymlinks(s.settings.Dirs.State) // if it is not there, no walk meets it
+	return &survey{Store: s, plan: p, git: gitstate.New(), state: name(state), began: time.Now(), lenders: map[name]string{}}
+}
+
+func (s *survey) lose(path name, reason string) {
+	s.lost = append(s.lost, policy.Unsaved{Path: string(path), Reason: reason})
+}
+
+// walkNamed lists the named paths, each directory before what is in it.
+func (s *survey) walkNamed(known files) files {
+	found := files{}
+	for _, path := range slices.Sorted(maps.Keys(s.plan.Named)) {
+		r := s.plan.Named[path]
+		if listed := found[path]; listed == nil || listed.Kind == directory && r.Reach != itself || r.vital && !s.vitalAbove(path) {
+			(&walk{survey: s, known: known, found: found, top: path, root: r}).run()
+		}
+	}
+	return found
+}
+
+func (s *survey) vitalAbove(path name) bool {
+	for ; path != path.parent(); path = path.parent() {
+		if s.plan.Named[path.parent()].vital {
+			return true
+		}
+	}
+	return false
+}
+
+// lender returns the commit that a directory's committed files can be left with. There is
+// none if the request could remove the repository along with them.
+func (s *survey) lender(dir name) string {
+	commit, seen := s.lenders[dir]
+	if !seen {
+		if repo := s.git.Repository(string(dir)); repo != nil && !s.plan.names(name(repo.Common+"/objects")) {
+			nested := name(repo.Top).holds(name(repo.Common)) &&
+				slices.ContainsFunc(s.plan.Scanned, func(top name) bool { return top != name(repo.Top) && top.holds(name(repo.Top)) })
+			if !nested {
+				commit = hex.EncodeToString([]byte(repo.Head()))
+			}
+		}
+		s.lenders[dir] = commit
+	}
+	return commit
+}
+
+// sift takes build output off the wanted list, and what can be left with git.
+func (s *survey) sift() {
+	limit := s.fileLimit()
+	var count, size int64
+	for i := range s.wanted {
+		w := &s.wanted[i]
+		if !w.named || w.node.Size > limit || len(s.wanted) > fewFiles {
+			w.state = s.git.State(string(w.path))
+		}
+		if w.state == gitstate.Committed {
+			count, size = count+1, size+w.node.Size
+		}
+	}
+	s.wanted = slices.DeleteFunc(s.wanted, func(w wanted) bool {
+		switch {
+		case w.state == gitstate.BuildOutput:
+			w.node.Output = !w.named && !w.evenOutput
+		case w.state == gitstate.Committed && (w.node.Size > limit || !w.node.Recent && (count > fewFiles || size > fewBytes)):
+			w.node.Commit = s.lender(w.path.parent())
+		}
+		return w.node.Output || w.node.Commit != ""
+	})
+}
+
+func (s Store) fileLimit() int64 {
+	return int64(min(s.settings.Undo.MaxFileSize, s.settings.Undo.MaxSize/2))
+}
+
+// rank puts first what there is least chance of getting back in another way.
+func (w wanted) rank() int {
+	switch {
+	case w.vital:
+		return 0
+	case w.state == gitstate.Ignored:
+		return 2
+	case w.state == gitstate.Committed, w.state == gitstate.BuildOutput:
+		return 3
+	}
+	return 1
+}
+
+// choose leaves on the wanted list what fits the limits.
+func (s *survey) choose() {
+	if len(s.wanted) == 0 {
+		return
+	}
+	s.sift()
+	for i := range s.wanted {
+		w := &s.wanted[i]
+		w.vital = w.vital && w.state != gitstate.BuildOutput
+	}
+	slices.SortFunc(s.wanted, func(a, b wanted) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.node.Size, b.node.Size)) })
+	room, free, count := int64(s.settings.Undo.MaxSize/2), s.freeSpace()-reserve, 0
+	// What the store holds already counts only against what comes last, and files that are no smaller.
+	slices.Sort(s.held)
+	held := s.held
+	s.wanted = slices.DeleteFunc(s.wanted, func(w wanted) bool {
+		size, reason := w.node.Size, ""
+		for ; !w.vital && len(held) > 0 && (w.rank() > 1 || held[0] < size); held = held[1:] {
+			room, count = room-held[0], count+1
+		}
+		switch {
+		case size > int64(s.settings.Undo.MaxFileSize):
+			reason = fmt.Sprintf("it is too large, at %s (undo.max_file_size)", sizeText(size))
+		case size > room:
+			reason = "what the command names is too large, at more than half of undo.max_size"
+		case count >= maxFiles:
+			reason = fmt.Sprintf("the command names more than %d files", maxFiles)
+		case size > free, !w.vital && size > free/2:
+			reason = "there is no space on the disk of " + s.settings.Dirs.State
+		case w.vital && size > 0 && unix.Access(string(w.path), unix.R_OK) != nil:
+			reason = "it cannot be read"
+		default:
+			room, free, count = room-size, free-size, count+1
+			return false
+		}
+		if w.vital && !slices.ContainsFunc(known().Harmless.Suffixes, func(suffix string) bool { return strings.HasSuffix(string(w.path), suffix) }) {
+			s.lose(w.path, reason)
+		}
+		return true
+	})
+}
+
+func sizeText(size int64) string {
+	if size < 10<<20 {
+		return fmt.Sprintf("%d KB", (size+1023)>>10)
+	}
+	return fmt.Sprintf("%d MB", size>>20)
+}
+
+// save copies what was chosen.
+func (s *survey) save(ctx context.Context) {
+	failures := make([]error, len(s.wanted))
+	var group sync.WaitGroup
+	deadline := time.Now().Add(patience)
+	for first := range min(copiers, len(s.wanted)) {
+		group.Go(func() {
+			for i := first; i < len(s.wanted); i += copiers {
+				w := s.wanted[i]
+				if failures[i] = ctx.Err(); failures[i] == nil && (w.vital || time.Now().Before(deadline)) {
+					failures[i] = s.putFile(w.path, w.node)
+				}
+			}
+		})
+	}
+	group.Wait()
+	for i, err := range failures {
+		if w := s.wanted[i]; err != nil && w.vital && w.node.Size > 0 && look(w.path).Kind != absent {
+			if failure, ok := errors.AsType[*fs.PathError](err); ok {
+				err = failure.Err
+			}
+			s.lose(w.path, err.Error())
+		}
+	}
+}

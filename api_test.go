@@ -67,7 +67,7 @@ func TestOnlyAFreshPermitForAnEnforcedCallRuns(t *testing.T) {
 		t.Fatalf("a permit did not run: %+v", result)
 	}
 	for name, run := range map[string]func() api.Result{
-		"spent": allowed, "denied": decide("date", true), "unanswered": decide("mytool", true), "the caller's to run": decide("echo ran", false),
+		"spent": allowed, "denied": decide("date", true), "unanswered": decide("git push", true), "the caller's to run": decide("echo ran", false),
 	} {
 		if result := run(); result.Status != api.StatusError || result.ExitCode != nil {
 			t.Errorf("%s: %+v", name, result)

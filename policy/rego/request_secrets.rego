@@ -63,6 +63,14 @@ filters := {
 	"grep", "egrep", "fgrep", "sed", "jq",
 }
 
+# With --files0-from, however it is shortened, the pipe could name /proc/self/environ.
+reads_more(command) if {
+	command.program in {"sort", "wc"}
+	some word in command.args
+	startswith("--files0-from", split(word, "=")[0])
+	startswith(word, "--f")
+}
+
 reads_more(command) if {
 	command.program == "jq"
 	some word in command.args

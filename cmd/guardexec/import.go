@@ -36,6 +36,7 @@ func (a *app) directoryOf(host readableHost, settings *config.Config) string {
 	return cmp.Or(a.env.Get(host.variable), filepath.Join(settings.Dirs.Home, host.folder))
 }
 
+// importCommands returns those that read an agent's own files.
 func importCommands(a *app) []*cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
@@ -65,7 +66,7 @@ what could not be carried over. The agent's own files are left as they are.`,
 		}
 		return a.importRules(settings, readableHosts()[at], dryRun)
 	}
-	return []*cobra.Command{cmd}
+	return []*cobra.Command{cmd, learnCommand(a)}
 }
 
 func (a *app) importRules(settings *config.Config, host readableHost, dryRun bool) error {

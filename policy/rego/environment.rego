@@ -30,7 +30,9 @@ ask contains {"rule": "env.path", "reason": "changes PATH, and with it which pro
 everyday_path(variable) if {
 	request.profile != "strict"
 	request.secretRefs == []
-	variable.value != ""
+
+	# In zsh, a loop over `path` replaces all of it by accident.
+	contains(variable.value, ":")
 	every dir in split(variable.added, ":") {
 		holds_tools(dir)
 	}

@@ -154,6 +154,11 @@ build_output(path) if {
 	regex.match(build_outputs, path.relative)
 }
 
+build_output(path) if {
+	path.zone == "cache"
+	contains(path.path, "/Library/Developer/Xcode/DerivedData")
+}
+
 build_outputs := concat("|", [
 	# Names that only tools use, at any depth.
 	`(^|/)(node_modules|__pycache__|htmlcov|playwright-report|storybook-static|_build|DerivedData|CMakeFiles|cmake-build-[^/]+|[^/]+\.egg-info)(/|$)`,

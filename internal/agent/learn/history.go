@@ -32,7 +32,7 @@ func WithAudited(calls []transcripts.Call, log iter.Seq2[*audit.Entry, error]) (
 		if key := [2]string{entry.Session, entry.Command}; inTranscripts[key] > 0 {
 			inTranscripts[key]--
 		} else {
-			calls = append(calls, transcripts.Call{Command: entry.Command, Dir: entry.Cwd, Session: entry.Session, Time: entry.Time})
+			calls = append(calls, transcripts.Call{Command: entry.Command, Dir: entry.Cwd, Session: entry.Session, Time: entry.Time, Agent: entry.Agent})
 		}
 	}
 	return calls, skipped, nil

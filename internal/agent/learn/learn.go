@@ -71,9 +71,9 @@ func From(ctx context.Context, calls []transcripts.Call, judge Judge) (Report, e
 	slices.SortStableFunc(calls, func(a, b transcripts.Call) int { return a.Time.Compare(b.Time) })
 	report := Report{Unjudged: max(0, len(calls)-maxCalls), Proposals: []Proposal{}}
 	var prompts []*prompt
-	judged := map[[2]string]*prompt{}
+	judged := map[[3]string]*prompt{}
 	for _, call := range calls[report.Unjudged:] {
-		key := [2]string{call.Dir, call.Command}
+		key := [3]string{call.Agent, call.Dir, call.Command}
 		p := judged[key]
 		if p == nil {
 			p = &prompt{call: call}

@@ -40,7 +40,7 @@ func readClaudeRecord(r *Reading, line []byte) bool {
 			understood = false
 			continue
 		}
-		r.add(part.ID, Call{input.Command, record.Cwd, record.SessionID, parseTime(record.Timestamp)})
+		r.add(part.ID, Call{Command: input.Command, Dir: record.Cwd, Session: record.SessionID, Time: parseTime(record.Timestamp)})
 	}
 	return understood
 }

@@ -41,7 +41,7 @@ func (s *codexSession) read(r *Reading, line []byte) bool {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(s.dir, dir)
 		}
-		r.add(payload.CallID, Call{arguments.Cmd, dir, s.id, parseTime(record.Timestamp)})
+		r.add(payload.CallID, Call{Command: arguments.Cmd, Dir: dir, Session: s.id, Time: parseTime(record.Timestamp)})
 	}
 	return slices.Contains([]string{"session_meta", "turn_context", "response_item", "event_msg"}, record.Type)
 }

@@ -22,6 +22,8 @@ type Call struct {
 	Command, Dir, Session string
 	// Time is zero if the record has none.
 	Time time.Time
+	// Agent is for the caller to fill in.
+	Agent string
 }
 
 // Reading is what one agent's transcripts hold.

@@ -82,8 +82,9 @@ func (r *run) findLocalModule(module Arg) (Arg, bool) {
 		}
 	}
 	// A module that is not written yet, in one of the project's own packages.
-	const usualPackages = "src,app,tests,scripts,tools,examples,benchmarks"
-	if top, _, nested := strings.Cut(module.Text, "."); nested && (matchWord(usualPackages, top) > 0 || r.exists(top+"/__init__.py")) {
+	const usualPackages = "src,app,tests,scripts,tools,examples,benchmarks,experiments,analysis,backend,evals"
+	const usualSteps = "*.train,*.train_*,*.evaluate,*.eval_*,*.preprocess,*.benchmark,*.analyze,*.plot_*,*.test_*"
+	if top, _, nested := strings.Cut(module.Text, "."); nested && (matchWord(usualPackages, top) > 0 || matchWord(usualSteps, module.Text) > 0 || r.exists(top+"/__init__.py")) {
 		return module.with(name + ".py"), true
 	}
 	return Arg{}, false

@@ -15,6 +15,10 @@ type Footprint struct {
 	// Name says what does it.
 	Name                   string
 	Reads, Writes, Deletes []string
+	// Shows is set when its caller gets to see what it reads.
+	Shows bool
+	// Search, if set, makes each of Reads stand for all below it, of which only the matching lines are shown.
+	Search *Search
 	// Hosts lists the network hosts that it reaches, and Starts the argv of each program that it starts.
 	Hosts  []string
 	Starts [][]string
@@ -22,6 +26,11 @@ type Footprint struct {
 	Effects []string
 	// Complete is set when it does nothing else.
 	Complete bool
+}
+
+// Search is a search of files' content, in the terms of ripgrep.
+type Search struct {
+	Patterns, Globs []string
 }
 
 // Of returns the facts about a footprint: a command with no program, as for a
@@ -36,10 +45,24 @@ func Of(ctx context.Context, footprint Footprint, opts Options) (Facts, error) {
 			whole := extent{0, len(text)}
 			c := r.begin(whole)
 			defer c.finish()
+			// The secrets in what is shown are found as they are for the program that does the same.
+			c.Program = footprint.shownAs()
 			c.newInvocation([]word{{value.Of(footprint.Name), whole}}).apply(footprint.reading())
+			c.Program = ""
+			clear(c.Flags)
 			return either(c.state)
 		})
 	})
+}
+
+func (f Footprint) shownAs() string {
+	switch {
+	case !f.Shows:
+		return ""
+	case f.Search != nil:
+		return "rg"
+	}
+	return "cat"
 }
 
 // reading puts the footprint as a spec would.
@@ -48,12 +71,24 @@ func (f Footprint) reading() spec.Reading {
 	literal := func(text string) spec.Arg { return spec.Arg{Text: text, Index: -1} }
 	use := func(role spec.Role, paths []string) {
 		for _, path := range paths {
-			reading.Paths = append(reading.Paths, spec.PathUse{Arg: literal(path), Role: role})
+			reading.Paths = append(reading.Paths, spec.PathUse{Arg: literal(path), Role: role, Recursive: role == spec.Reads && f.Search != nil})
 		}
 	}
 	use(spec.Reads, f.Reads)
 	use(spec.Writes, f.Writes)
 	use(spec.Deletes, f.Deletes)
+	if f.Shows {
+		reading.Effects = append(reading.Effects, spec.ReadOnly)
+	}
+	if f.Search != nil {
+		// Agents differ in whether they heed case and skip hidden files, so the wider search is taken.
+		reading.Flags = map[string][]spec.Arg{"--hidden": nil, "--ignore-case": nil}
+		for flag, values := range map[string][]string{"--regexp": f.Search.Patterns, "--glob": f.Search.Globs} {
+			for _, text := range values {
+				reading.Flags[flag] = append(reading.Flags[flag], literal(text))
+			}
+		}
+	}
 	for _, effect := range f.Effects {
 		reading.Effects = append(reading.Effects, spec.Effect(effect))
 	}

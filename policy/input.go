@@ -39,6 +39,10 @@ type Request struct {
 	Command string `json:"command"`
 	// Tool names the agent's tool, such as its file editor, and is empty for a shell command.
 	Tool string `json:"tool"`
+	// MCP is set when that tool is an MCP server's.
+	MCP MCP `json:"mcp"`
+	// Arguments holds what the model gave that tool. It can hold a file's content, so it is never recorded.
+	Arguments map[string]any `json:"arguments"`
 	// Cwd is the directory that the request starts in.
 	Cwd parse.Path `json:"cwd"`
 	// Workspace is empty where there is none, as in the home directory.

@@ -52,8 +52,8 @@ type Action interface {
 // Reading is an action's facts, with what is particular to its kind.
 type Reading struct {
 	Facts parse.Facts
-	// Tool names the agent's tool, for an action that is no command.
-	Tool string
+	// Tool is set for an action that is no command.
+	Tool ToolUse
 	// Parents names the programs that led to an exec, outermost first.
 	Parents []string
 	// Settle, if set, drops the asks that the running request's approval has answered.

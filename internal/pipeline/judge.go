@@ -90,7 +90,7 @@ func (p *Pipeline) judgeUnder(ctx context.Context, r Resolved, view View) (Judge
 func (r Resolved) describe(view View, reading Reading) policy.Request {
 	asked, settings := r.Request, view.Config
 	request := policy.Request{
-		Command: asked.Text(), Tool: reading.Tool, Env: asked.Env, HasStdin: asked.Stdin != "",
+		Command: asked.Text(), Tool: reading.Tool.Name, MCP: reading.Tool.MCP, Arguments: reading.Tool.Arguments, Env: asked.Env, HasStdin: asked.Stdin != "",
 		Cwd: reading.Facts.Dir, Workspace: view.Workspace.Root, Home: settings.Dirs.Home,
 		SecretRefs: append([]string{}, asked.SecretRefs...), SecretPrograms: secretconf.Programs(settings, asked.SecretRefs),
 		SecretHosts: secretconf.Hosts(settings, asked.SecretRefs),

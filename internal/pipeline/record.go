@@ -89,6 +89,7 @@ func (p *Pipeline) recordFate(ctx context.Context, a answered) error {
 		record.Reason = strings.TrimSpace(record.Reason + " " + approval.Reason)
 	}
 	if a.Decision.Verdict != "" {
+		a.Input.Request.Arguments = nil
 		input, err := json.Marshal(a.Input)
 		if err != nil {
 			return err

@@ -90,6 +90,9 @@ func typeInWords(s *schema) string {
 	if s.Items != nil {
 		return "list of " + typeInWords(s.Items)
 	}
+	if s.Type == "" {
+		return "any value"
+	}
 	return s.Type
 }
 

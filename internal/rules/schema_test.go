@@ -99,6 +99,8 @@ func (b schemaBuilder) of(goType reflect.Type) *schema {
 		return &schema{Type: "array", Items: b.of(goType.Elem())}
 	case reflect.Map:
 		return &schema{Type: "object", Additional: b.of(goType.Elem())}
+	case reflect.Interface:
+		return &schema{}
 	case reflect.Bool:
 		return &schema{Type: "boolean"}
 	case reflect.Int:

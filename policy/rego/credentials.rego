@@ -8,6 +8,7 @@ import input.request
 # METADATA
 # description: Reading keys, credentials or `.env` files, or printing a token.
 # custom:
+#   tools: true
 #   hint: Let the program that needs the secret load it, or pass it with secretRefs. Templates such as .env.example are free to read, and so are names and counts, as in cut -d= -f1 .env.
 ask contains {"rule": "read.credentials", "reason": sprintf("reads %s, which may hold secrets", [paths.shown(path)])} if {
 	some path in command.reads
@@ -56,6 +57,7 @@ printed_variables contains name if {
 # METADATA
 # description: Output that would carry a secret from a file, a remote's URL, a container's environment or a trace.
 # custom:
+#   tools: true
 #   hint: >-
 #     Print only the part that you need, or count or name the matches (grep -c, grep -l, jq keys,
 #     docker inspect -f). Leave the file out of a search, and turn tracing off around a secret.
@@ -110,6 +112,7 @@ ask contains {"rule": "write.mask", "reason": "writes the mask of a secret into 
 # METADATA
 # description: Printing the whole environment.
 # custom:
+#   tools: true
 #   hint: Print the one variable that you need, as in echo "$GOPATH".
 ask contains {"rule": "env.dump", "reason": "prints the environment, which may hold tokens"} if {
 	command.indirect == false

@@ -81,6 +81,7 @@ ask contains {"rule": "write.executed", "reason": reason} if {
 # METADATA
 # description: Changing the account or sudo files.
 # custom:
+#   tools: true
 #   hint: Accounts and sudo rights are for a person to change. Say what you need and why.
 deny contains {"rule": "write.accounts", "reason": reason} if {
 	some path in changed
@@ -92,6 +93,7 @@ deny contains {"rule": "write.accounts", "reason": reason} if {
 # METADATA
 # description: Writing `/etc/ld.so.preload`.
 # custom:
+#   tools: true
 #   hint: Link the library into the one program that needs it.
 deny contains {"rule": "write.loader", "reason": "makes every program load a library"} if {
 	some path in command.writes
@@ -101,6 +103,7 @@ deny contains {"rule": "write.loader", "reason": "makes every program load a lib
 # METADATA
 # description: Formatting, partitioning or overwriting a device.
 # custom:
+#   tools: true
 #   hint: Work on an image file in the workspace or temp. A real device is for a person to write.
 deny contains {"rule": "device.overwrite", "reason": "formats, partitions or wipes a device"} if {
 	"overwrites-device" in command.effects

@@ -14,9 +14,11 @@ deny contains {"rule": "guard.control", "reason": "a guarded command may not ste
 # METADATA
 # description: Changing guardexec's policy, configuration, state or binary, or reading its keys and secrets.
 # custom:
+#   tools: true
 #   hint: >-
 #     These files are for a person to handle. `guardexec check`, `status` and `audit show` tell you what you may know.
 deny contains {"rule": "guard.tamper", "reason": sprintf("changes %s, which guardexec depends on", [path.path])} if {
+	input.request.tool == "" # a tool gets guard.file-write
 	some path in changed
 	path.zone == "guard"
 }

@@ -40,6 +40,8 @@ func term(value reflect.Value) *ast.Term {
 			items = append(items, ast.Item(term(entry.Key()), term(entry.Value())))
 		}
 		return ast.ObjectTerm(items...)
+	case reflect.Interface: // decoded JSON
+		return ast.NewTerm(ast.MustInterfaceToValue(value.Interface()))
 	case reflect.Struct:
 		return layoutOf(value.Type()).object(value)
 	}

@@ -28,6 +28,7 @@ dist: share
 # CORPUS may name a JSON Lines file of commands to time decisions on.
 bench: build
 	scripts/bench.py bin/guardexec $(CORPUS)
+	PYTHONDONTWRITEBYTECODE=1 scripts/bench_sandbox.py bin/guardexec
 
 soak:
 	CGO_ENABLED=0 $(GO) test ./internal/testing/soak -count=1 -timeout 45m -v -full

@@ -72,6 +72,9 @@ type Request struct {
 	// Elevated is set when the request asks to leave the sandbox.
 	Elevated bool     `json:"elevated"`
 	Enforced Enforced `json:"enforced"`
+	// Hosts lists what the sandbox's proxy opens without asking: allow_hosts, and the hosts
+	// that the commands name. For a connection, it holds only the entries that match it.
+	Hosts []string `json:"hosts"`
 	// Intercepted is set when the exec gate caught this command inside a
 	// request that is already running.
 	Intercepted bool `json:"intercepted"`
@@ -108,7 +111,7 @@ type Enforced struct {
 	Gate bool `json:"gate"`
 	// Sandbox is set when writes are confined to the workspace and temp.
 	Sandbox bool `json:"sandbox"`
-	// Offline is set when the command cannot reach the network.
+	// Offline is set when the command has no network but the sandbox's proxy.
 	Offline bool `json:"offline"`
 	// Masked is set when output is captured, and tokens of well-known shapes are masked in it.
 	Masked bool `json:"masked"`

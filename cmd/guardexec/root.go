@@ -51,6 +51,7 @@ func rootCommand(a *app) *cobra.Command {
 		runCommands(a),
 		jobCommands(a),
 		undoCommands(a),
+		publishCommands(a),
 		executorCommands(a),
 	)
 	addGroup(root, "Approvals",

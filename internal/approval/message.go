@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval/binding"
 	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/text/explain"
@@ -30,7 +31,7 @@ func (o Outcome) Prompt(cfg *config.Config, decision policy.Decision) string {
 		"  host:      " + safetext.Line(request.Requester.Host),
 		explain.Findings(findings),
 	}
-	for _, note := range slices.Concat(o.Notes, needs(cfg, request)) {
+	for _, note := range slices.Concat(binding.NetworkNotes(request.Contexts), o.Notes, needs(cfg, request)) {
 		lines = append(lines, "  "+safetext.Line(note))
 	}
 	if o.words.sentence != "" {

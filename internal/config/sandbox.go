@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/target/proxy"
 )
 
 // The backends of the sandbox.
@@ -28,6 +30,9 @@ type Sandbox struct {
 	Readable []Path    `toml:"readable" merge:"append"`
 	Hidden   []Pattern `toml:"hidden" merge:"append"`
 
+	// AllowHosts lists what the sandbox's proxy opens to every command.
+	AllowHosts []proxy.Pattern `toml:"allow_hosts" merge:"append"`
+
 	// Launcher is the argv prefix that runs a program elsewhere, and
 	// PtyLauncher one that also gives it a terminal.
 	Launcher    []string `toml:"launcher"`
@@ -48,13 +53,15 @@ func (c *Config) validateTarget() error {
 }
 
 func (s Sandbox) validate() error {
-	confines := s.Network || len(s.Writable)+len(s.Readable)+len(s.Hidden) > 0
+	confines := s.Network || len(s.Writable)+len(s.Readable)+len(s.Hidden)+len(s.AllowHosts) > 0
 	launches := len(s.Launcher)+len(s.PtyLauncher) > 0 || s.RemoteWorkspace != ""
 	switch {
 	case s.Backend != BackendLauncher && launches:
 		return invalid("sandbox", `has launcher settings, which need backend = "launcher"`)
 	case s.Backend == BackendLauncher && confines:
-		return invalid("sandbox", `has network, writable, readable or hidden, which a launcher cannot enforce; they need backend = "bwrap"`)
+		return invalid("sandbox", `has network, allow_hosts, writable, readable or hidden, which a launcher cannot enforce; they need backend = "bwrap"`)
+	case s.Network && len(s.AllowHosts) > 0:
+		return invalid("sandbox.allow_hosts", "has no effect with network = true, which opens every host; drop one")
 	case s.Backend == BackendLauncher && len(s.Launcher) == 0:
 		return invalid("sandbox.backend", `is "launcher", which needs launcher = [PROGRAM, ARG...]`)
 	case s.RemoteWorkspace != "" && (!path.IsAbs(s.RemoteWorkspace) || path.Clean(s.RemoteWorkspace) == "/"):
@@ -63,6 +70,11 @@ func (s Sandbox) validate() error {
 		return invalid("sandbox", "has an empty path in writable, readable or hidden")
 	case slices.ContainsFunc(slices.Concat(s.Writable, s.Readable), func(p Path) bool { return strings.Contains(string(p), "*") }):
 		return invalid("sandbox", "has a * in writable or readable; only hidden takes patterns")
+	}
+	for _, pattern := range s.AllowHosts {
+		if err := pattern.Check(); err != nil {
+			return invalid("sandbox.allow_hosts", "has %q, which %v", pattern, err)
+		}
 	}
 	for _, pattern := range s.Hidden {
 		if err := pattern.check(); err != nil {

@@ -50,13 +50,14 @@ func New(options scope.Options) (*Engine, error) {
 
 // In returns the engine of a scope.
 func In(s *scope.Scope) *Engine {
+	e := &Engine{}
 	p := &pipeline.Pipeline{
 		Scope:     s,
 		Evaluator: &evaluator{},
 		Broker:    broker{},
 		Targets: target.Table{
 			target.Host:            host.Open,
-			config.BackendBwrap:    bwrap.Open,
+			config.BackendBwrap:    bwrap.Opener(e.connectionsOf),
 			config.BackendLauncher: launcher.Open,
 			target.Node:            node.Open,
 		},
@@ -65,7 +66,8 @@ func In(s *scope.Scope) *Engine {
 	p.Gate = func(permit pipeline.Permit, values []secrets.Secret, emit func(api.Event)) target.Gate {
 		return gatejudge.New(p, permit, values, emit)
 	}
-	e := &Engine{Pipeline: p}
+	e.Pipeline = p
+	p.Informers = append(p.Informers, e.informOfHosts)
 	p.Remember, p.Informers = e.remember, append(p.Informers, e.informOfPerson)
 	return e
 }

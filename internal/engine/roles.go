@@ -18,11 +18,12 @@ import (
 
 func init() {
 	role.Take(role.Table{
-		role.Keeper:  func() int { return gate.Keep(judgeForKeeper) },
-		role.Job:     serveJob,
-		role.Service: func() int { return service.Spawned(serviceTasks(), server.Start) },
-		role.Relay:   launcher.Relay,
-		role.Sandbox: bwrap.Enter,
+		role.Keeper:   func() int { return gate.Keep(judgeForKeeper) },
+		role.Job:      serveJob,
+		role.Service:  func() int { return service.Spawned(serviceTasks(), server.Start) },
+		role.Relay:    launcher.Relay,
+		role.Loopback: bwrap.HoldLoopback,
+		role.Sandbox:  bwrap.Enter,
 	})
 }
 

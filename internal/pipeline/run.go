@@ -23,7 +23,7 @@ func (p *Pipeline) Run(ctx context.Context, permit Permit, options api.RunOption
 	if err != nil {
 		return p.Abandon(ctx, permit, err)
 	}
-	out := streams.NewOutput(j.ID, j.Request, j.Config, secretconf.Masks(j.Config, p.Scope.Env, values), options)
+	out := streams.NewOutput(j.ID, j.Place.OutputDir, j.Request, j.Config, secretconf.Masks(j.Config, p.Scope.Env, values), options)
 	defer out.Finish(&result)
 	if j.Place.Delegated || !out.MayBecomeJob() {
 		result = p.Execute(ctx, permit, values, out.Foreground())

@@ -64,6 +64,8 @@ type Place struct {
 	Env      environ.List
 	Withheld []string
 	Warnings []string
+	// OutputDir, if set, is where output that is too long for a result must be saved for the next command to read it.
+	OutputDir string
 	// Delegated is set where another guardexec runs the command, with its own secrets and jobs.
 	Delegated bool
 }

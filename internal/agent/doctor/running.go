@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/exec/gate"
+	"github.com/guardexec/guardexec/internal/target/bwrap"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -18,6 +20,12 @@ func (d *doctor) sandbox(ctx context.Context) {
 	target, where := "sandbox", "with the backend "+d.settings.Sandbox.Backend
 	if d.settings.Sandbox.Backend == config.BackendNone {
 		target, where = "host", "without one, since none is configured"
+		if err := (bwrap.Config{ProgramPath: os.Getenv("PATH")}).Available(ctx); err != nil {
+			_, obstacle, _ := strings.Cut(err.Error(), "in its place: ")
+			where += ". This machine cannot have one yet: " + obstacle
+		} else {
+			where += `. This machine can have one: put sandbox.backend = "bwrap" at the top of ` + d.settings.Dirs.UserFile()
+		}
 	}
 	request := guardexec.Request{
 		Command: allowedProbe, Target: target, Session: probeSession, TimeoutMs: probeTimeout.Milliseconds(), WaitMs: new(int64),

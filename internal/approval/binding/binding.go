@@ -60,7 +60,7 @@ func Take(ctx context.Context, subject Subject, secret []byte) (Binding, error) 
 		bound.Contexts = append(bound.Contexts, Contexts(command.Context)...)
 	}
 	slices.Sort(bound.Contexts)
-	bound.Contexts = slices.Compact(bound.Contexts)
+	bound.Contexts = withNetwork(slices.Compact(bound.Contexts), subject.Input.Request)
 
 	request, sum := subject.Input.Request, hmac.New(sha256.New, secret)
 	write(sum, "guardexec-binding-v1", request.Agent, request.Workspace, request.Command, request.Cwd.Path, subject.Stdin,

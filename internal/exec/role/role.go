@@ -26,6 +26,8 @@ const (
 	Service Role = "guardexec-service"
 	// Relay stands for a command on the other side of a launcher.
 	Relay Role = "guardexec-relay"
+	// Loopback keeps the network namespace that a sandbox's session shares.
+	Loopback Role = "guardexec-loopback"
 	// Sandbox is the first process inside the sandbox. It is the path of a link,
 	// since bubblewrap before 0.9 cannot set argv[0].
 	Sandbox Role = "/dev/guardexec-sandbox"

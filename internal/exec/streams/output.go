@@ -45,8 +45,9 @@ type Output struct {
 	savesData bool
 }
 
-// NewOutput returns the caller's end of the request with this id. The masker is for captured output.
-func NewOutput(id string, request api.Request, settings *config.Config, masker func() *secrets.Masker, options api.RunOptions) *Output {
+// NewOutput returns the caller's end of the request with this id. The masker is for captured
+// output, which is saved in the usual directory unless saveIn names another.
+func NewOutput(id, saveIn string, request api.Request, settings *config.Config, masker func() *secrets.Masker, options api.RunOptions) *Output {
 	o := &Output{request: request, options: options, stdout: options.Stdout, stderr: options.Stderr, timeout: api.Milliseconds(request.TimeoutMs)}
 	if limits := settings.Run; options.Bounded {
 		o.timeout = min(max(cmp.Or(o.timeout, time.Duration(limits.Timeout)), time.Duration(limits.MinTimeout)), time.Duration(limits.MaxTimeout))
@@ -56,7 +57,7 @@ func NewOutput(id string, request api.Request, settings *config.Config, masker f
 		return o
 	}
 	mask := masker().Writer
-	o.captured = capture.New(capture.Options{SavePath: filepath.Join(settings.Dirs.OutputDir(), id+".log"), Filter: mask})
+	o.captured = capture.New(capture.Options{SavePath: filepath.Join(cmp.Or(saveIn, settings.Dirs.OutputDir()), id+".log"), Filter: mask})
 	o.stdout, o.stderr = o.captured.Stdout(), o.captured.Stderr()
 	if options.OnEvent != nil {
 		announced := func(stream string, kept io.Writer) io.Writer {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/target/proxy"
+	"github.com/guardexec/guardexec/internal/target/reach"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -69,6 +71,9 @@ func (m *Machine) Input(ctx context.Context, c Case) (policy.Input, error) {
 func (c Case) facts(ctx context.Context, options parse.Options) (parse.Facts, error) {
 	for _, path := range c.Guard {
 		options.Guard = append(options.Guard, filepath.Join(options.Workspace[0], path))
+	}
+	if to, err := proxy.ParseDestination(c.Command); err == nil && c.Tool == reach.Tool {
+		return reach.Connection(ctx, to, options)
 	}
 	if c.Tool != "" {
 		return parse.Of(ctx, parse.Footprint{Name: c.Tool, Writes: []string{c.Command}, Complete: true}, options)

@@ -32,14 +32,18 @@ func (s Config) cacheRoot() string {
 // The files in cacheRoot that stand in for hidden ones.
 const emptyFile, sealedFile = "empty", "sealed"
 
-// makeCache returns the workspace's cache directory.
-func (s Config) makeCache() (string, error) {
+func (s Config) cacheDir() string {
 	var workspace string
 	if len(s.Workspace) > 0 {
 		workspace = s.Workspace[0]
 	}
 	sum := sha256.Sum256([]byte(workspace))
-	cache := filepath.Join(s.cacheRoot(), hex.EncodeToString(sum[:8]))
+	return filepath.Join(s.cacheRoot(), hex.EncodeToString(sum[:8]))
+}
+
+// makeCache returns the workspace's cache directory.
+func (s Config) makeCache() (string, error) {
+	cache := s.cacheDir()
 	if err := os.MkdirAll(cache, 0o700); err != nil {
 		return "", err
 	}

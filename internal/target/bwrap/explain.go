@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	networkHint = "the sandbox has no network, which seems to be why the command failed. To ask a person to run it outside, " +
-		"add --elevated (\"elevated\": true); the operator can grant the network with [sandbox] network = true or a network rule"
-	writeHint = "the sandbox keeps all but the workspace and temp read-only, as well as git's hooks and config and .guardexec, " +
+	networkHint = "the sandbox has no network but a proxy, which the command seems not to have used, as ssh and Java do not. To ask a person to " +
+		"run it outside, add --elevated (\"elevated\": true); the operator can list a port of this machine, such as localhost:5432, in [sandbox] allow_hosts"
+	signingHint = "the sandbox hides signing keys and their agents. Commit with --no-gpg-sign, or add --elevated to ask a person"
+	writeHint   = "the sandbox keeps all but the workspace and temp read-only, as well as git's hooks and .guardexec, " +
 		"which seems to be why the command failed. To ask a person to run it outside, add --elevated (\"elevated\": true); " +
 		"the operator can add a path to [sandbox] writable"
 	hiddenHint = "git cannot read a file that [sandbox] hidden hides, since it would commit it as empty. " +
@@ -84,6 +85,9 @@ func (w *Watcher) Hints(network bool) []string {
 	}
 	if says("read-only file system", "erofs", "device or resource busy", "ebusy") {
 		hints = append(hints, writeHint)
+	}
+	if says("failed to sign", "load public key", "signing failed") {
+		hints = append(hints, signingHint)
 	}
 	if says("unable to index file", "cannot hash") {
 		hints = append(hints, hiddenHint)

@@ -1,6 +1,7 @@
 package bwrap
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/guardexec/guardexec/internal/files/realpath"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 func makeDir(path string) error { return os.Mkdir(path, 0o755) }
@@ -33,7 +37,7 @@ func (l *layout) freeze(path string, create func(string) error) error {
 	}
 	if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink != 0 {
 		link, _ := os.Readlink(path)
-		l.loose = append(l.loose, loosePath{path, link})
+		l.loose = append(l.loose, loosePath{path: path, link: link})
 	}
 	if real, err := filepath.EvalSymlinks(path); err == nil && l.over(real).access == writable {
 		l.add(frozen, real)
@@ -41,15 +45,32 @@ func (l *layout) freeze(path string, create func(string) error) error {
 	return nil
 }
 
-// loosePath is one that must not change, but that no mount can hold: a
-// symbolic link, or with no link, a name that must stay unused.
-type loosePath struct{ path, link string }
+// watch has a small file put back if a command changes it, unless its directory goes too.
+func (l *layout) watch(path string) {
+	link, _ := os.Readlink(path)
+	text, _ := readPlain(path) // what is no plain file has none
+	l.loose = append(l.loose, loosePath{path: path, link: link, text: text})
+}
+
+// loosePath is one that must not change, but that no mount holds: a symbolic link,
+// a file with this text, or with neither, a name that must stay unused.
+type loosePath struct {
+	path, link string
+	text       []byte
+}
 
 // restore undoes a change and describes it. What it finds is kept aside.
 func (p loosePath) restore() string {
 	_, missing := os.Lstat(p.path)
-	if link, _ := os.Readlink(p.path); link == p.link && (link != "" || missing != nil) {
+	link, _ := os.Readlink(p.path)
+	text, unread := readPlain(p.path)
+	switch {
+	case p.text != nil && (unread == nil && bytes.Equal(text, p.text) || !exists(filepath.Dir(p.path))):
 		return ""
+	case p.text == nil && link == p.link && (link != "" || missing != nil):
+		return ""
+	case p.text != nil && realpath.Of(filepath.Dir(p.path)) != filepath.Dir(p.path):
+		return filepath.Dir(p.path) + " was replaced with a link from the sandbox; inspect it before using the repository"
 	}
 	var err error
 	aside := fmt.Sprintf("%s.from-sandbox-%s", p.path, rand.Text()[:8])
@@ -58,6 +79,8 @@ func (p loosePath) restore() string {
 	}
 	if p.link != "" && err == nil {
 		err = os.Symlink(p.link, p.path)
+	} else if p.text != nil && err == nil {
+		err = statefile.Create(p.path, p.text, 0o644)
 	}
 	if err != nil {
 		return fmt.Sprintf("%s was changed from the sandbox and could not be restored; inspect it before using the repository: %v", p.path, err)

@@ -1,18 +1,24 @@
 package bwrap
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/guardexec/guardexec/internal/target/stage"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // addRepository lets git commit in dir, and freezes every file of the
 // repository that tells git on the host what to execute.
-func (l *layout) addRepository(dir string) error {
+func (l *layout) addRepository(dir string, mounted []string) error {
 	entry := filepath.Join(dir, ".git")
 	info, err := os.Lstat(entry)
 	if err != nil {
@@ -31,7 +37,7 @@ func (l *layout) addRepository(dir string) error {
 	if hooks := follow(dir, gitSetting(common, "hookspath")); hooks != dir && l.over(hooks).access == writable {
 		l.add(frozen, hooks)
 	}
-	return l.freezeGitDir(common)
+	return l.freezeGitDir(common, mounted)
 }
 
 // linkedRepository returns the git directory of a worktree or submodule. The
@@ -52,23 +58,39 @@ func linkedRepository(dir string) string {
 	return ""
 }
 
-func (l *layout) freezeGitDir(dir string) error {
+// freezeGitDir watches, instead of freezing, the files of worktrees that are not mounted.
+func (l *layout) freezeGitDir(dir string, mounted []string) error {
+	if slices.Contains(l.gitDirs, dir) {
+		return nil
+	}
+	l.gitDirs = append(l.gitDirs, dir)
+	settings := filepath.Join(dir, "config")
 	errs := []error{
 		l.freeze(filepath.Join(dir, "hooks"), makeDir),
-		l.freeze(filepath.Join(dir, "config"), makeFile),
+		l.freeze(settings, makeFile),
 		l.freeze(filepath.Join(dir, "commondir"), nil), // it would move both
 	}
-	worktrees, _ := os.ReadDir(filepath.Join(dir, "worktrees"))
-	own := []string{dir}
-	for _, worktree := range worktrees {
-		if admin := filepath.Join(dir, "worktrees", worktree.Name()); worktree.IsDir() {
-			own = append(own, admin)
-			errs = append(errs, l.freeze(filepath.Join(admin, "commondir"), nil), l.freeze(filepath.Join(admin, "gitdir"), nil))
-		}
+	if _, err := readPlain(settings); err == nil && l.over(settings).path == settings {
+		l.gitConfigs = append(l.gitConfigs, settings)
 	}
-	if gitSetting(dir, "worktreeconfig") != "" {
-		for _, admin := range own {
-			errs = append(errs, l.freeze(filepath.Join(admin, "config.worktree"), makeFile))
+	perWorktree := gitSetting(dir, "worktreeconfig") != ""
+	if perWorktree {
+		errs = append(errs, l.freeze(filepath.Join(dir, "config.worktree"), makeFile))
+	}
+	worktrees, _ := os.ReadDir(filepath.Join(dir, "worktrees"))
+	for _, worktree := range worktrees {
+		own := func(name string) string { return filepath.Join(dir, "worktrees", worktree.Name(), name) }
+		switch {
+		case !worktree.IsDir():
+		case slices.Contains(mounted, filepath.Dir(follow(own("."), readLine(own("gitdir"))))):
+			errs = append(errs, l.freeze(own("commondir"), nil), l.freeze(own("gitdir"), nil))
+			if perWorktree {
+				errs = append(errs, l.freeze(own("config.worktree"), makeFile))
+			}
+		default:
+			if l.watch(own("commondir")); perWorktree {
+				l.watch(own("config.worktree"))
+			}
 		}
 	}
 	return errors.Join(append(errs, l.freezeSubmodules(dir))...)
@@ -79,7 +101,7 @@ func (l *layout) freezeSubmodules(dir string) error {
 		if entry == nil || !entry.IsDir() || !isGitDir(path) {
 			return nil
 		}
-		if err := l.freezeGitDir(path); err != nil {
+		if err := l.freezeGitDir(path, nil); err != nil {
 			return err
 		}
 		return fs.SkipDir
@@ -118,4 +140,17 @@ func follow(dir, name string) string {
 	}
 	real, _ := filepath.EvalSymlinks(name)
 	return real
+}
+
+// git runs the host's git for reading the index or a configuration file, which starts nothing that a repository configures.
+func (s Config) git(dir string, input []byte, args ...string) ([]byte, error) {
+	git, found := stage.FindProgram("git", s.ProgramPath, s.Workspace)
+	if !found {
+		return nil, exec.ErrNotFound
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, git, append([]string{"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"}, args...)...)
+	cmd.Dir, cmd.Env, cmd.Stdin = dir, []string{"HOME=" + s.Home}, bytes.NewReader(input)
+	return cmd.Output()
 }

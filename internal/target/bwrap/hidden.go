@@ -1,13 +1,10 @@
 package bwrap
 
 import (
-	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/guardexec/guardexec/internal/target/stage"
 	"github.com/guardexec/guardexec/internal/text/glob"
@@ -94,19 +91,8 @@ func inRepository(dir string) bool {
 }
 
 // seenByGit lists the files at or below paths that are tracked or not ignored.
-// It starts nothing that the repository configures.
 func (s Config) seenByGit(top string, paths []string) ([]string, error) {
-	git, found := stage.FindProgram("git", s.ProgramPath, s.Workspace)
-	if !found {
-		return nil, exec.ErrNotFound
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
-	defer cancel()
-	list := exec.CommandContext(ctx, git, append([]string{
-		"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "--literal-pathspecs",
-		"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--",
-	}, paths...)...)
-	list.Dir, list.Env = top, []string{"HOME=" + s.Home}
-	names, err := list.Output()
+	list := []string{"--literal-pathspecs", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}
+	names, err := s.git(top, nil, append(list, paths...)...)
 	return strings.FieldsFunc(string(names), func(r rune) bool { return r == 0 }), err
 }

@@ -27,8 +27,8 @@ const (
 // reports that it got here and, if the command cannot start, the failure and
 // its cause.
 func Enter() (exitCode int) {
-	var dir, argv, env, extra []string
-	caller, err := stage.Receive(&dir, &argv, &env, &extra)
+	var dir, argv, env, extra, proxyOrders, gitConfigs []string
+	caller, err := stage.Receive(&dir, &argv, &env, &extra, &proxyOrders, &gitConfigs)
 	if err != nil || len(dir) != 1 || len(argv) == 0 {
 		return codeOwnError
 	}
@@ -37,6 +37,15 @@ func Enter() (exitCode int) {
 		caller.Report(string(failure))
 		caller.Report(err.Error())
 		return code
+	}
+	if len(gitConfigs) > 0 {
+		err = linkGitCopies(gitConfigs)
+	}
+	if len(proxyOrders) > 1 && err == nil {
+		env, err = listenInside(proxyOrders, env)
+	}
+	if err != nil {
+		return fail(codeOwnError, runner.SpawnError, fmt.Errorf("setting up the sandbox: %w", err))
 	}
 	if err := os.Chdir(dir[0]); err != nil {
 		return fail(codeOwnError, runner.SpawnError, fmt.Errorf("the working directory is not in the sandbox: %w", err))

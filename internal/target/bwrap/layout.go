@@ -19,7 +19,7 @@ import (
 type access int
 
 const (
-	private access = iota // an empty, writable directory
+	private access = iota // a writable directory that the host does not share
 	shown                 // read-only, within something private or hidden
 	writable
 	frozen // read-only, within something writable
@@ -40,6 +40,8 @@ type mount struct {
 type layout struct {
 	mounts []mount
 	loose  []loosePath
+	// gitDirs lists the repositories that have been dealt with, and gitConfigs their frozen configuration.
+	gitDirs, gitConfigs []string
 	// standIns is the directory of the empty files that stand in for hidden ones.
 	standIns string
 }
@@ -56,10 +58,16 @@ func (s Config) layout() (*layout, error) {
 	l := &layout{standIns: s.cacheRoot()}
 	l.add(private, privateDirs()...)
 	l.mounts = append(l.mounts, mount{path: cacheInside, access: writable, source: cache, isDir: true})
-	l.add(writable, slices.Concat(s.Workspace, s.Writable)...)
-	for _, dir := range s.Workspace {
-		if err := errors.Join(l.freeze(config.ProjectDir(dir), makeDir), l.addRepository(dir)); err != nil {
+	mounted := slices.DeleteFunc(slices.Clone(s.Workspace), func(dir string) bool { return !s.mounted(dir) })
+	l.add(writable, slices.Concat(mounted, s.Writable)...)
+	for _, dir := range mounted {
+		if err := errors.Join(l.freeze(config.ProjectDir(dir), makeDir), l.addRepository(dir, mounted)); err != nil {
 			return nil, err
+		}
+	}
+	for _, dir := range s.Workspace {
+		if !slices.Contains(mounted, dir) && l.over(dir).access == writable {
+			l.watch(filepath.Join(dir, ".git"))
 		}
 	}
 	for _, path := range s.Frozen {
@@ -73,9 +81,38 @@ func (s Config) layout() (*layout, error) {
 	l.showTools(s)
 	l.hide(s)
 	l.sealFromGit(s)
-	l.sealSurroundings(s.Workspace)
+	l.sealSurroundings(mounted)
 	l.pinParents()
-	return l, nil
+	return l, l.shareSession(s.Session)
+}
+
+// shareSession makes /tmp the session's, and shows its saved output.
+func (l *layout) shareSession(session Session) error {
+	if session.dir == "" {
+		return nil
+	}
+	l.add(shown, session.output())
+	var tops []string
+	for i, m := range l.mounts {
+		if below, inTemp := strings.CutPrefix(m.path, "/tmp/"); inTemp {
+			top, _, _ := strings.Cut(below, "/")
+			tops = append(tops, top)
+		} else if m.path == "/tmp" && m.access == private {
+			l.mounts[i].source = session.temp()
+		}
+	}
+	// An earlier command must not lead bubblewrap astray with a link where it makes a mount point.
+	for _, top := range slices.Compact(slices.Sorted(slices.Values(tops))) {
+		if _, err := os.Readlink(filepath.Join(session.temp(), top)); err == nil {
+			if err := os.Remove(filepath.Join(session.temp(), top)); err != nil {
+				return err
+			}
+		}
+		if path := "/tmp/" + top; l.over(path).path == "/tmp" && l.over(path).access == private {
+			l.mounts = append(l.mounts, mount{path: path, access: private})
+		}
+	}
+	return nil
 }
 
 // canReplace reports whether a command could change what has this name.
@@ -184,9 +221,9 @@ func (l *layout) args() []string {
 			continue
 		}
 		switch {
-		case m.access == private:
+		case m.access == private && m.source == "":
 			args = append(args, "--tmpfs", m.path)
-		case m.access == writable:
+		case m.access == writable || m.access == private:
 			args = append(args, "--bind", cmp.Or(m.source, m.path), m.path)
 		case m.access != hidden:
 			args = append(args, "--ro-bind", m.path, m.path)

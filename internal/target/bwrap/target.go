@@ -19,11 +19,16 @@ import (
 // sandboxed is this machine, seen from inside bubblewrap.
 type sandboxed struct {
 	host.Target
-	spec Config
+	spec          Config
+	connectionsOf ConnectionsOf
 }
 
-// Open implements an entry of [target.Table].
-func Open(site target.Site) (target.Target, error) {
+// Opener returns an entry of [target.Table].
+func Opener(connectionsOf ConnectionsOf) func(target.Site) (target.Target, error) {
+	return func(site target.Site) (target.Target, error) { return open(site, connectionsOf) }
+}
+
+func open(site target.Site, connectionsOf ConnectionsOf) (target.Target, error) {
 	here, err := host.New(site)
 	if err != nil {
 		return nil, err
@@ -33,8 +38,10 @@ func Open(site target.Site) (target.Target, error) {
 	spec := Config{
 		Home: here.Config().Dirs.Home, Workspace: place.Workspace.Dirs, Env: site.Scope.Env, Network: settings.Network,
 		Writable: config.Strings(settings.Writable), Readable: config.Strings(settings.Readable), Hidden: config.Strings(settings.Hidden),
-		ProgramPath: site.Scope.Env.Get("PATH"),
+		ProgramPath: site.Scope.Env.Get("PATH"), AllowHosts: settings.AllowHosts,
+		Session: newSession(here.Config().Dirs, site.Request.Agent, site.Request.Session, site.Views[0].Workspace.Root),
 	}
+	place.OutputDir = spec.Session.output()
 	if site.Scope.Guarded {
 		spec.ProgramPath = environ.DefaultPath // a guarded command chose this environment
 	}
@@ -49,7 +56,7 @@ func Open(site target.Site) (target.Target, error) {
 	place.Env, place.Withheld = env.WithAll(site.Request.Env), api.SortedSet(append(place.Withheld, dropped...))
 	place.Warnings = append(place.Warnings, scope.WithheldWarning(dropped,
 		"they look like credentials. To give one to a command, use secretRefs or list it in [sandbox] pass_env")...)
-	return sandboxed{here, spec}, nil
+	return sandboxed{here, spec, connectionsOf}, nil
 }
 
 // Describe gives an operator no credit for a sandbox of someone else's making.
@@ -63,16 +70,29 @@ func (s sandboxed) Available(ctx context.Context) error { return s.spec.Availabl
 // Gate holds for any command, since none gains privilege in here.
 func (s sandboxed) Gate(parse.Facts) (bool, []string, error) { return s.Target.Gate(parse.Facts{}) }
 
-func (s sandboxed) Prepare(_ context.Context, order target.Order) (target.Run, error) {
+func (s sandboxed) Prepare(ctx context.Context, order target.Order) (target.Run, error) {
 	if order.Input.Request.Enforced.Sandbox {
 		s.spec.Network = !order.Input.Request.Enforced.Offline
 	}
-	return s.Wrapped(order, func(command *runner.Command) (_ host.Wrapping, err error) {
+	connections := s.connectionsOf(s.Site, order)
+	return concluded{connections: connections, Run: s.Wrapped(order, func(command *runner.Command) (_ host.Wrapping, err error) {
 		stay := &watchedRun{network: s.spec.Network}
 		command.Stdout, command.Stderr = stay.output.Watch(command.Stdout, command.Stderr)
-		stay.Run, err = s.spec.Wrap(command)
+		stay.Run, err = s.spec.Wrap(ctx, command, order.Input.Facts, connections)
 		return stay, err
-	}), nil
+	})}, nil
+}
+
+// concluded is a run whose result names the connections that were refused.
+type concluded struct {
+	target.Run
+	connections Connections
+}
+
+func (c concluded) Do(ctx context.Context) api.Result {
+	result := c.Run.Do(ctx)
+	c.connections.Conclude(&result)
+	return result
 }
 
 // watchedRun also says which limit of the sandbox made a command fail.
@@ -82,11 +102,9 @@ type watchedRun struct {
 	network bool
 }
 
-func (*watchedRun) OwnExecs() int { return ownExecs }
-
 func (w *watchedRun) Finish(exit *runner.Exit) []string {
 	warnings := w.Run.Finish(exit)
-	if exit.Code != 0 {
+	if exit.Code != 0 && exit.Failure != settingDropped {
 		warnings = append(warnings, w.output.Hints(w.network)...)
 	}
 	return warnings

@@ -2,6 +2,7 @@
 """Measure guardexec's speed as ratios, in one run, in a throw-away home.
 
 usage: bench.py BINARY [CORPUS]
+       bench.py --undo BINARY FILES...    only the cost of undo, in repositories of these sizes
 
 CORPUS is JSON Lines with a "command" on each line. Its commands are only checked, never run.
 Needs hyperfine, sudo without a password, and Go.
@@ -9,6 +10,7 @@ Needs hyperfine, sudo without a password, and Go.
 import json
 import os
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -117,7 +119,59 @@ def measure_processes(home: Home, corpus: list[str]) -> float:
     return compare("hook, in steady use", guardexec("hook claude-code", json.dumps(payload)), *bash, 6)
 
 
+def measure_undo(path: Path, binary: Path, files: int) -> None:
+    """Report what undo adds to a command, in CPU time: the same run with it on, less that with it off."""
+    home = Home(path, binary)
+    for number in range(files):
+        folder = home.project / f"d{number // 100}"
+        folder.mkdir(exist_ok=True)
+        (folder / f"f{number}.txt").write_text(f"{number:>15}\n" * 128)
+    (home.project / "task").write_text("#!/usr/bin/awk -f\nBEGIN {}\n")
+    (home.project / "task").chmod(0o755)
+    time.sleep(1)  # git reads again each file that is as new as its index
+    for git in ("add -A", "-c gc.auto=0 -c user.name=a -c user.email=a@example.test commit -qm first"):
+        subprocess.run(["git", *git.split()], cwd=home.project, env=home.env, check=True)
+    for number in range(5):
+        (home.project / f"d0/f{number}.txt").write_text(f"edited {number}\n" * 200)
+        (home.project / f"new{number}.txt").write_text(f"new {number}\n" * 300)
+    objects = path / ".local/state/guardexec/undo/objects"
+
+    def cpu(*argv: str | Path) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run(argv, cwd=home.project, env=home.env, stdout=subprocess.DEVNULL, check=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    def run(command: str, enabled: str) -> float:
+        (home.policy.parent / "config.toml").write_text(f"[undo]\nenabled = {enabled}\n")
+        return cpu(binary, "run", "-c", command)
+
+    bash, status = ["bash", "-c", "true"], ["git", "status", "--porcelain"]
+    try:
+        for what, command, base, target in [("reading", "cat new0.txt", bash, None), ("a named file", "echo more >> new0.txt", bash, 3),
+                                            ("a script", "./task", status, 1.5)]:
+            for _ in range(12):
+                run(command, "true")
+            copies = len(list(objects.glob("*")))
+            rounds = [(run(command, "true") - run(command, "false"), cpu(*base)) for _ in range(31)]
+            added, base_seconds = map(statistics.median, zip(*rounds))
+            report(f"undo adds to {what}, {files:,} files", added, " ".join(base), base_seconds, target)
+        print(f"{'files that a repeated script copies':<44}{len(list(objects.glob('*'))) - copies:9}", flush=True)
+    finally:
+        home.run("stop")
+
+
+def undo_costs(binary: Path, sizes: list[int]) -> None:
+    (ROOT / "bin").mkdir(exist_ok=True)
+    for files in sizes:
+        with tempfile.TemporaryDirectory(prefix="bench", dir=ROOT / "bin") as path:
+            measure_undo(Path(path), binary, files)
+
+
 def main() -> None:
+    if len(sys.argv) > 3 and sys.argv[1] == "--undo":
+        undo_costs(Path(sys.argv[2]).resolve(), [int(size) for size in sys.argv[3:]])
+        return
     if len(sys.argv) not in (2, 3):
         raise SystemExit(__doc__)
     corpus_file = Path(sys.argv[2]) if len(sys.argv) == 3 else ROOT / "policy/rego/testdata/reported-faults.jsonl"
@@ -129,6 +183,7 @@ def main() -> None:
             bash = measure_processes(home, corpus * max(1, 2000 // len(corpus)))
         finally:
             home.run("stop")
+    undo_costs(home.binary, [5_000, 50_000])
     go = go_benchmarks()
     report("from a vote to the start of the command", go["VoteToStart"], "bash -c true", bash, 10)
     report("verifying a log ten times as large", go["Verify/records=50000"], "the smaller", go["Verify/records=5000"], 12)

@@ -26,6 +26,8 @@ type Query struct {
 	// Agent and Session say who asks. If Confined, only that session's requests are within reach.
 	Agent, Session string
 	Confined       bool
+	// By names the person, where that is known.
+	By []string
 }
 
 // reaches also keeps named agents apart that have no session to do it.
@@ -120,6 +122,9 @@ func (s Store) closeUnconfirmed(r *record) error {
 	r.Before, r.Ended = nil, time.Now()
 	return s.write(r)
 }
+
+// Has reports whether anything is kept of a request.
+func (s Store) Has(id string) bool { return id != "" && sizeOf(s.recordFile(id)) > 0 }
 
 // Entry is what one request changed.
 type Entry struct {

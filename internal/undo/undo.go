@@ -318,7 +318,7 @@ func (u *undoing) announce(ctx context.Context) (*record, error) {
 		return nil, err
 	}
 	return own, auditlog.Append(ctx, u.settings, audit.Record{
-		Event: audit.UndoApplied, RequestID: own.ID, Agent: u.query.Agent, Session: u.query.Session, Command: own.Command,
+		Event: audit.UndoApplied, RequestID: own.ID, Agent: u.query.Agent, Session: u.query.Session, Command: own.Command, By: u.query.By,
 		Workspace: string(own.Workspace), Reason: fmt.Sprintf("puts back %d of the changes of request %s: %s", len(u.wanted), u.target.ID, strings.Join(shown, ", ")),
 	})
 }

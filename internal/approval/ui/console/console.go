@@ -85,6 +85,8 @@ func (c *Console) routes() http.Handler {
 	mux.Handle("GET /api/grants", answer(c.listGrants))
 	mux.Handle("POST /api/grants/{id}/revoke", answer(c.revokeGrant))
 	mux.Handle("GET /api/history", answer(c.history))
+	mux.Handle("GET /api/changes/{id}", answer(c.showChanges))
+	mux.Handle("POST /api/changes/{id}/undo", answer(c.undoChanges))
 	mux.Handle("POST /api/playground", answer(c.playground))
 	return mux
 }

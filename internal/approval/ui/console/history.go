@@ -14,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/undo"
 )
 
 const (
@@ -37,6 +38,8 @@ type historyRow struct {
 	Who       string         `json:"who"`
 	Command   []card.Segment `json:"command"`
 	Detail    string         `json:"detail"`
+	// Changes is set on one row of each request that undo has a record of.
+	Changes bool `json:"changes"`
 }
 
 // bucket counts the verdicts of one stretch of time.
@@ -85,8 +88,13 @@ func (c *Console) history(r *http.Request) (historyPage, error) {
 			newest = newest[1:]
 		}
 	}
+	kept, offered := undo.Open(c.Approver.Config()), map[string]bool{}
 	for _, record := range slices.Backward(newest) {
-		page.Rows = append(page.Rows, rowOf(record))
+		row := rowOf(record)
+		if record.Command != "" && !offered[record.RequestID] {
+			row.Changes, offered[record.RequestID] = kept.Has(record.RequestID), true
+		}
+		page.Rows = append(page.Rows, row)
 	}
 	return page, nil
 }

@@ -1,5 +1,6 @@
 // The history page: filters, a chart of verdicts over time, and the records.
 import { load } from "./api.js";
+import { changesOf } from "./changes.js";
 import { button, byId, code, el, emptyState } from "./dom.js";
 
 /** @typedef {{start: string, allow: number, ask: number, deny: number}} Bucket */
@@ -13,6 +14,7 @@ import { button, byId, code, el, emptyState } from "./dom.js";
  * @property {string} who
  * @property {import("./dom.js").Segment[]} command
  * @property {string} detail
+ * @property {boolean} changes
  */
 
 /** @typedef {{rows: Row[], total: number, damaged: number, buckets: Bucket[]}} History */
@@ -70,12 +72,12 @@ function drawChart(buckets) {
 }
 
 /** @param {Row} row */
-function drawRow({ time, event, requestId, verdict, who, command, detail }) {
+function drawRow({ time, event, requestId, verdict, who, command, detail, changes }) {
   const colour = verdicts.find((name) => name === verdict) ?? "muted";
   return el("li",
     el("small", localTime(time)),
     el("span", el(`span.chip.${colour}`, event)),
-    el("div", code("code", command), el("small", detail)),
+    el("div", code("code", command), el("small", detail), changes && changesOf(requestId)),
     el("small", el("div", who), requestId && button(".link", () => showStory(requestId), requestId)));
 }
 

@@ -20,6 +20,7 @@ var programsTOML string
 type knowledge struct {
 	OpenEffects []string `toml:"open_effects"`
 	Exact       []string
+	Rearranging []string
 	Unless      map[string][]string
 	Harmless    struct{ Programs, Suffixes []string }
 	Private     struct{ Names []string }
@@ -87,15 +88,20 @@ func planOf(facts parse.Facts, within workspace.Workspace) plan {
 	if len(facts.Unknowns) > 0 {
 		scan(facts.Dir.Path)
 	}
-	changers := 0
+	changers, rearranged := 0, false
 	for i := range facts.Commands {
 		c := &facts.Commands[i]
-		if isOpen(c) {
+		open := isOpen(c)
+		if !open && !slices.ContainsFunc(slices.Concat(c.Writes, c.Deletes), isLocal) {
+			continue
+		}
+		if open || rearranged {
 			scan(c.Dir.Path)
 		}
-		if isOpen(c) || slices.ContainsFunc(slices.Concat(c.Writes, c.Deletes), isLocal) && c.Program != "mkdir" {
+		if c.Program != "mkdir" {
 			changers++
 		}
+		rearranged = rearranged || slices.Contains(known().Rearranging, c.Program)
 	}
 	for i := range facts.Commands {
 		c := &facts.Commands[i]
@@ -151,16 +157,17 @@ func (p plan) add(c *parse.Command, named parse.Path, deleted, alone bool) {
 			path = path.parent()
 		}
 	}
+	harmless := slices.Contains(known().Harmless.Programs, c.Program)
 	switch isDir := named.IsDir && path == name(named.Path); {
 	case c.Program == "mv":
 		deleted = slices.ContainsFunc(c.Reads, func(read parse.Path) bool { return read.Text == named.Text })
 		r.Reach, r.vital = wholeTree, r.vital && (!alone || !deleted)
-	case isDir && !named.Recursive && (!isOpen(c) || named.Zone == parse.ZoneWorkspace):
+	case isDir && !named.Recursive && (deleted || harmless || named.Relative == "." || isOpen(c) && named.Zone == parse.ZoneWorkspace):
 		r = root{Reach: itself}
 	case isDir && !named.Recursive, named.Zone == parse.ZoneTemp:
 		r = root{Reach: smallTree}
 	}
-	if c.Program != "" && slices.Contains(known().Harmless.Programs, c.Program) && !strings.Contains(c.Text, ">") {
+	if harmless && !strings.Contains(c.Text, ">") {
 		r.vital = false
 	}
 	r.Deleted = deleted

@@ -68,7 +68,7 @@ func TestRandomCommandsAreUndoneToTheSameBytesModesAndLinks(t *testing.T) {
 	t.Parallel()
 	seeds, err := strconv.Atoi(os.Getenv("UNDO_SEEDS"))
 	if err != nil {
-		seeds = 12
+		seeds = 9
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -24,6 +24,8 @@ func TestCommandsAreUndone(t *testing.T) {
 	for _, c := range []struct{ setUp, command, then string }{
 		{setUp: "put a b c", command: "for f in a b c; do mv $f z; done"},
 		{setUp: "put a; ln -s a l", command: "sed -i s/a/b/ l"},
+		{setUp: "put d/a", command: "ln -sfn x d"},
+		{setUp: "put d/a; ln -s a d/l", command: "mv d/l d/m; echo new > d/m"},
 		{setUp: "put a; ln a b", command: "echo new > a"},
 		{setUp: "put a", command: "gzip a"},
 		{setUp: "mkdir -p a/b/c", command: "rmdir -p a/b/c"},

@@ -17,6 +17,9 @@ const (
 	maxSmallEntries = 2000
 )
 
+// maxSmallFile is the largest file that is copied from a small tree.
+const maxSmallFile = 1 << 20
+
 // A walk lists what lies at and below a path, and follows no link.
 type walk struct {
 	*survey
@@ -50,7 +53,7 @@ func (w *walk) add(path name, now node) {
 	default:
 		fresh := now
 		w.found[path] = &fresh
-		if now.Kind == file {
+		if now.Kind == file && (w.Reach != smallTree || path == w.top || now.Size <= maxSmallFile) {
 			fresh.Recent = isRecent(now.Ctime, w.began)
 			w.wanted = append(w.wanted, wanted{path: path, node: &fresh, vital: w.vital, named: path == w.top, evenOutput: w.Reach == wholeTree})
 		}

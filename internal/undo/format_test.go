@@ -1,0 +1,34 @@
+package undo
+
+import (
+	"os"
+	"testing"
+)
+
+// The sample's workspace is /home/user/project, which need not exist.
+func TestAVersionOneStoreOpens(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	s.settings.Undo.MaxAge = 1 << 62
+	if err := os.CopyFS(s.path(), os.DirFS("testdata/formats/v1")); err != nil {
+		t.Fatal(err)
+	}
+	const project = "/home/user/project"
+	ended, err := s.read("0001")
+	if err != nil || len(ended.Changes) != 1 || ended.Changes[0].Path != project+"/caf\xe9" || ended.Changes[0].Before.Mode != 0o640 {
+		t.Fatalf("%+v, %v", ended, err)
+	}
+	open, err := s.read("0002")
+	if err != nil || s.expandAll(open.Before) != nil {
+		t.Fatal(err)
+	}
+	for _, all := range []files{open.Before.Scans[0].all, s.lastListing(project).all} {
+		content, err := s.getBytes(all[project+"/notes"].Sum)
+		if string(content) != "only copy\n" || all[project+"/link"].Target != "notes" || all[project+"/gone"] != nil || len(all[project+"/lent"].Commit) != 40 {
+			t.Errorf("%q, %v, %+v", content, err, all)
+		}
+	}
+	if MadeBy(s.settings, "bot", "one").Paths[project+"/made"] == 0 {
+		t.Error("the session's file is not read")
+	}
+}

@@ -67,6 +67,9 @@ func (r *run) lookPath(name string) Path {
 		return noPath()
 	}
 	for dir := range strings.SplitSeq(search.Text, ":") {
+		if dir == "~" || strings.HasPrefix(dir, "~/") {
+			dir = r.opts.Home + dir[1:] // bash expands it as it searches
+		}
 		file := path.Join(dir, name)
 		// Most directories lack the name, which one call shows.
 		if !r.spend(1) || r.files.Empty() && path.IsAbs(dir) && r.disk.Stat(file).Kind == disk.Missing {

@@ -34,19 +34,30 @@ everyday_path(variable) if {
 	# In zsh, a loop over `path` replaces all of it by accident.
 	contains(variable.value, ":")
 	every dir in split(variable.added, ":") {
-		holds_tools(dir)
+		holds_tools(dir, variable)
 	}
 }
 
-holds_tools(dir) if toolchain.directory(dir, request)
+holds_tools(dir, _) if toolchain.directory(dir, request)
 
-holds_tools(dir) if {
+# The project's programs are looked into, which needs all of PATH, and none of them to be new.
+holds_tools(dir, variable) if {
+	variable.known
+	in_project(dir)
+	every other in input.commands {
+		every path in other.writes {
+			not contains(path.path, concat("", [trim_right(trim_prefix(dir, "./"), "/"), "/"]))
+		}
+	}
+}
+
+in_project(dir) if {
 	request.workspace != ""
 	startswith(dir, concat("", [request.workspace, "/"]))
 	toolchain.plain(dir)
 }
 
-holds_tools(dir) if {
+in_project(dir) if {
 	command.dir.zone == "workspace"
 	regex.match(`^(\./)?\.?\w[\w./-]*$`, dir)
 	toolchain.plain(dir)

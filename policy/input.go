@@ -101,6 +101,8 @@ type Request struct {
 	Profile string `json:"profile"`
 	// Ask is "on-miss", "always" or "off".
 	Ask string `json:"ask"`
+	// Undo says where undo falls short.
+	Undo Undo `json:"undo"`
 }
 
 // Enforced says what will hold while the command runs.

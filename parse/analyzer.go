@@ -72,6 +72,9 @@ type analyzer struct {
 	// plainTasks holds the task runners whose bodies do no more than their facts say.
 	plainTasks map[*Command]bool
 
+	inventory inventory
+	histories [2]history
+
 	work, workLimit, commandLimit int
 	// scriptWork is the work spent on scripts on disk.
 	scriptWork int
@@ -183,6 +186,7 @@ func (a *analyzer) number(n syntax.Node) int {
 
 func (a *analyzer) facts() Facts {
 	commands := slices.DeleteFunc(a.commands, func(c *Command) bool { return c == nil })
+	settleCollisions(commands)
 	slices.SortStableFunc(commands, func(x, y *Command) int { return cmp.Compare(x.Span.Start, y.Span.Start) })
 	facts := Facts{Commands: make([]Command, len(commands)), Unknowns: orEmpty(a.unknowns), Files: orEmpty(a.bound), Dir: a.dir}
 	for i, c := range commands {

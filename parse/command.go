@@ -21,6 +21,7 @@ type command struct {
 	expanded, taint value.Taint
 	// keepsStreams is set by exec, whose redirects outlast it.
 	keepsStreams bool
+	truncated    []truncation
 	secretOutput
 }
 
@@ -52,6 +53,7 @@ func (c *command) finish() {
 		c.Unknowns = append(c.Unknowns, Unknown{UnknownDirectory, c.Dir.Path, "the working directory cannot be known; cd to a named directory", c.Span})
 	}
 	c.settleFlows()
+	c.settleLosses()
 	c.Expands, c.Inputs = c.provenance.variables(c.expanded), c.origins(c.expanded.Union(c.taint))
 	c.Args, c.Subcommand, c.Operands = orEmpty(c.Args), orEmpty(c.Subcommand), orEmpty(c.Operands)
 	c.Reads, c.Writes, c.Deletes = orEmpty(c.Reads), orEmpty(c.Writes), orEmpty(c.Deletes)
@@ -202,7 +204,7 @@ func (r *run) simple(s *syntax.Stmt) outcome {
 			return c.withPrefixes(cmd.Assigns, func() outcome { return c.declareClause(cmd) })
 		case *syntax.TestClause:
 			c.asBuiltin("[[", spec.ReadOnly)
-			return c.condition(cmd.X).outcome(c.state)
+			return c.afterCondition(cmd.X, c.condition(cmd.X).outcome(c.state))
 		case *syntax.ArithmCmd:
 			c.asBuiltin("((", spec.ShellState)
 			c.arithmetic(cmd.X)

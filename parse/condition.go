@@ -98,7 +98,7 @@ func (c *command) test(args []value.Value) outcome {
 	if slices.ContainsFunc(args, func(v value.Value) bool { return v.Many }) {
 		return either(c.state)
 	}
-	return testArguments(args).outcome(c.state)
+	return c.afterTest(args, testArguments(args).outcome(c.state))
 }
 
 func mayBe(v value.Value, flag string) bool { return v.Is(flag) || !v.Known() && v.MayBeFlag() }

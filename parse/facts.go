@@ -72,6 +72,11 @@ type Command struct {
 	Reads   []Path   `json:"reads"`
 	Writes  []Path   `json:"writes"`
 	Deletes []Path   `json:"deletes"`
+	// Losses lists what the command would destroy that is not build output, a log or
+	// the session's own. A long list is cut, but keeps some of each cause and kind.
+	Losses []Loss `json:"losses"`
+	// Lossless is set when git's discard was examined and is shown to lose nothing.
+	Lossless bool `json:"lossless"`
 	// Effects says what the command does, in the vocabulary of the specs.
 	Effects []string `json:"effects"`
 	// Hosts lists the network hosts named in the command, without ports.
@@ -159,6 +164,9 @@ type Path struct {
 	IsDir     bool `json:"isDir"`
 	// Created is set when an earlier command of this request makes the path.
 	Created bool `json:"created"`
+	// State is set for a path that is written or deleted. For a pattern or a whole
+	// directory, it is the state of the file with the most at stake.
+	State State `json:"state"`
 	// Contains lists the zones, of workspace, home and guard, whose top is this
 	// path or lies below it (for a glob: below something that it can match).
 	Contains []Zone `json:"contains"`

@@ -33,6 +33,8 @@ type file struct {
 	mayBeGone bool
 	// isDir is set when the path is certain to be a directory.
 	isDir bool
+	// seenMissing is set where a test has shown that the file is not there.
+	seenMissing bool
 }
 
 type fileTable = table.Table[file]
@@ -50,6 +52,7 @@ func (f *file) merge(g *file, keep int) *file {
 		taint:    f.taint.Union(g.taint),
 		original: f.original || g.original, edited: f.edited || g.edited, tree: f.tree || g.tree, relayed: f.relayed || g.relayed,
 		created: f.created || g.created, mayBeGone: f.mayBeGone || g.mayBeGone, isDir: f.isDir && g.isDir,
+		seenMissing: f.seenMissing && g.seenMissing,
 	}
 	if slices.EqualFunc(merged.contents, f.contents, value.Value.Equal) && slices.EqualFunc(merged.links, f.links, value.Value.Equal) &&
 		len(merged.copies) == len(f.copies) && len(merged.taint) == len(f.taint) && merged.flags() == f.flags() {
@@ -58,8 +61,8 @@ func (f *file) merge(g *file, keep int) *file {
 	return &merged
 }
 
-func (f *file) flags() [7]bool {
-	return [7]bool{f.original, f.edited, f.tree, f.relayed, f.created, f.mayBeGone, f.isDir}
+func (f *file) flags() [8]bool {
+	return [8]bool{f.original, f.edited, f.tree, f.relayed, f.created, f.mayBeGone, f.isDir, f.seenMissing}
 }
 
 func (a *analyzer) mergeFiles(x, y fileTable, keep int) fileTable {

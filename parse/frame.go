@@ -30,6 +30,8 @@ type frame struct {
 
 	// stage is the innermost stage of a pipeline.
 	stage *stage
+	// upstream holds the commands of the stages before it.
+	upstream []*Command
 
 	shell *shell
 	loop  *loop

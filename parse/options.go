@@ -34,6 +34,8 @@ type Options struct {
 	// Root, if set, is put before each path that is looked up, as /proc/PID/root
 	// is for a process that sees other mounts.
 	Root string
+	// Made, if set, reports whether the caller's session made a file, or a directory and all in it.
+	Made func(path string) bool
 	// Specs is the knowledge of programs; nil means the built-in specs.
 	Specs *Specs
 }

@@ -88,6 +88,7 @@ func analyze(ctx context.Context, text string, opts Options, walk func(*frame, s
 		return Facts{}, err
 	}
 	a := newAnalyzer(ctx, text, opts)
+	defer a.inventory.close()
 	defer func() {
 		// A fault here must not crash the caller, nor lose the denials found so far.
 		if fault := recover(); fault != nil {

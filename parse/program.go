@@ -157,6 +157,7 @@ func (in *invocation) apply(reading spec.Reading) {
 	}
 	in.redirectedReads, in.redirectedWrites = len(in.Reads), len(in.Writes)
 	touched := in.listPaths()
+	in.weighGit()
 	in.sift()
 	if reading.Code != nil {
 		in.runCode(*reading.Code)

@@ -183,6 +183,7 @@ func (c *command) openFile(target value.Value, rd *syntax.Redirect) *stream {
 		c.Reads = append(c.Reads, paths...)
 	}
 	if writes {
+		c.weighOutput(paths, strings.Contains(rd.Op.String(), ">>") || rd.Op == syntax.RdrInOut)
 		c.Writes = append(c.Writes, paths...)
 	}
 	if fd, ok := descriptorIn(paths[0].Path); ok {

@@ -292,11 +292,12 @@ func (f *frame) pipeline(cmd *syntax.BinaryCmd, st state) state {
 }
 
 func (f *frame) runStages(stages []stage, st state) state {
-	outer := st.streams
+	outer, first := st.streams, len(f.history().steps)
 	for _, s := range stages {
+		upstream := slices.Clip(f.history().steps[first:])
 		body := func(f *frame, st state) outcome {
 			inner := *f
-			inner.stage = &s
+			inner.stage, inner.upstream = &s, upstream
 			return inner.statement(s.stmt, st)
 		}
 		if s.fds == nil && f.readsAsZsh(st) {

@@ -21,6 +21,9 @@ func (in *invocation) listPaths() []touch {
 			continue
 		}
 		paths := in.pathsOf(use)
+		if use.Role == spec.Writes || use.Role == spec.Deletes {
+			in.weigh(use, paths)
+		}
 		switch use.Role {
 		case spec.Writes:
 			in.Writes, touched = append(in.Writes, paths...), append(touched, touch{use, paths})

@@ -62,6 +62,7 @@ func In(s *scope.Scope) *Engine {
 			target.Node:            node.Open,
 		},
 		Detach: detach,
+		Made:   madeBy,
 	}
 	p.Gate = func(permit pipeline.Permit, values []secrets.Secret, emit func(api.Event)) target.Gate {
 		return gatejudge.New(p, permit, values, emit)

@@ -37,6 +37,8 @@ type Pipeline struct {
 	// Remember stores a call's marks, unless its leave no longer stands by the marks
 	// that others have stored since. It returns the call as it was judged last.
 	Remember func(context.Context, Judged) (now Judged, stands bool, err error)
+	// Made gives the test for what a session has made, as [parse.Options] takes it.
+	Made func(settings *config.Config, agent, session string) func(path string) bool
 	// Gate makes the judge of the execs of one run.
 	Gate func(Permit, []secrets.Secret, func(api.Event)) target.Gate
 	// Detach has another process run a transferred permit as a job. With an error, nothing has run.

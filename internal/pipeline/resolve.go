@@ -84,6 +84,9 @@ func (p *Pipeline) Under(r Resolved, views []scope.View) (known Resolved, err er
 		if r.Request.Stdin != "" {
 			view.Options.Stdin = &r.Request.Stdin
 		}
+		if p.Made != nil {
+			view.Options.Made = p.Made(seen.Config, r.Request.Agent, r.Request.Session)
+		}
 		r.Target.Look(&view.Options)
 		if view.Options.Specs, err = p.specs.Load(seen.Config); err != nil {
 			return r, err

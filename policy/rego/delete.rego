@@ -47,7 +47,7 @@ ask contains {"rule": "delete.outside", "reason": reason} if {
 }
 
 # METADATA
-# description: A recursive or wildcard delete, except of build output and of things in temp.
+# description: A recursive or wildcard delete, except of build output, logs, what the session made and things in temp.
 # custom:
 #   hint: Delete the files that you made by name, or wait for approval. Build output and things in temp are free to delete.
 ask contains {"rule": "delete.recursive", "reason": reason} if {
@@ -55,7 +55,26 @@ ask contains {"rule": "delete.recursive", "reason": reason} if {
 	path.zone in {"workspace", "cache"}
 	sweeps(path)
 	not paths.build_output(path)
+	not spare(path)
 	reason := sprintf("deletes all of %s, which may hold work", [path.text])
+}
+
+spare(path) if path.state in {"build-output", "log", "session"}
+
+# At the gate, the disk is as the command will find it.
+spare(path) if {
+	path.state == "absent"
+	input.request.intercepted
+}
+
+# A script clears its scratch folder before it makes it.
+spare(path) if {
+	path.state == "absent"
+	command.indirect
+	some other in input.commands
+	other.program == "mkdir"
+	some made in other.writes
+	startswith(concat("", [made.path, "/"]), concat("", [path.path, "/"]))
 }
 
 ask contains {"rule": "delete.recursive", "reason": reason} if {
@@ -77,6 +96,7 @@ ask contains {"rule": "delete.contents", "reason": reason} if {
 	path.recursive == false
 	sweeps(path)
 	not paths.build_output(path)
+	not spare(path)
 	not endswith(path.path, ".log")
 	reason := sprintf("empties all of %s, which may hold work", [path.text])
 }

@@ -21,12 +21,18 @@ ask contains {"rule": "git.rewrite", "reason": "overwrites or deletes history th
 }
 
 # METADATA
-# description: "Discarding work: `reset --hard`, `clean`, `checkout -- path`, `stash drop` and their like."
+# description: "Discarding work: `reset --hard`, `clean`, `checkout -- path`, `stash drop` and their like, unless nothing would be lost."
 # custom:
 #   hint: Keep a copy instead, with git stash -u or a commit on a new branch, or wait for approval.
-ask contains {"rule": "git.discard", "reason": "discards work that nothing holds a copy of"} if {
+ask contains {"rule": "git.discard", "reason": reason} if {
 	"discards-work" in command.effects
+	not command.lossless
+	reason := discarding(lost("discarded"))
 }
+
+discarding(names) := "discards work that nothing holds a copy of" if count(names) == 0
+
+else := sprintf("discards work that nothing holds a copy of: %s", [listed(names)])
 
 # Applying the working tree's own diff backwards is `git checkout -- .` by another name.
 ask contains {"rule": "git.discard", "reason": "discards work that nothing holds a copy of"} if {

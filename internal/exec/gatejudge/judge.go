@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/exec/gate"
@@ -28,6 +29,7 @@ type Judge struct {
 	coverage   Coverage
 	spelled    spelledOut
 	supervisor *gate.Supervisor
+	started    time.Time
 
 	// reading guards latest.
 	reading sync.Mutex
@@ -43,7 +45,7 @@ type Judge struct {
 
 // New returns the judge of a permitted run.
 func New(p *pipeline.Pipeline, permit pipeline.Permit, values []secrets.Secret, emit func(api.Event)) *Judge {
-	j, run := &Judge{pipeline: p, permit: permit, secrets: values, emit: emit}, permit.Judged()
+	j, run := &Judge{pipeline: p, permit: permit, secrets: values, emit: emit, started: fileClock()}, permit.Judged()
 	j.coverage.Cover(run.Input.Facts, run.Decision.Findings, proc.ID{})
 	return j
 }
@@ -189,7 +191,7 @@ type caught struct {
 }
 
 func (c *caught) Read(ctx context.Context, options parse.Options) (pipeline.Reading, error) {
-	options.Root = c.root
+	options.Root, options.Made = c.root, c.judge.madeInRun(options.Made)
 	found, err := c.judge.coverage.Examine(ctx, c.exec, options, c.remembers)
 	if err != nil {
 		return pipeline.Reading{}, err

@@ -105,7 +105,7 @@ type Scope struct {
 	SkipNested bool
 	// SkipIgnored leaves out what is ignored and not tracked.
 	SkipIgnored bool
-	// TrackedOnly leaves out all that is not tracked.
+	// TrackedOnly leaves out all that is not tracked, unless it stands in the place of something that is.
 	TrackedOnly bool
 	// WithOutput lists build output too, each tool's folder as one entry.
 	WithOutput bool
@@ -186,6 +186,9 @@ func (w *walk) files(dir *folder) (directories []string) {
 		name := entry.Name()
 		if entry.IsDir() {
 			directories = append(directories, name)
+			if w.TrackedOnly && dir.inHead(name) && dir.headTree()[name].mode != modeSubmodule {
+				w.add(prefix+name, Modified)
+			}
 			continue
 		}
 		if entry.Type()&^fs.ModeSymlink != 0 || name == ".git" || w.isFull() {
@@ -195,7 +198,9 @@ func (w *walk) files(dir *folder) (directories []string) {
 		var st unix.Stat_t
 		switch {
 		case indexed == nil && !dir.inHead(name):
-			if !w.TrackedOnly && (!w.SkipIgnored || !dir.ignores(name, false)) {
+			if w.TrackedOnly && dir.headTree()[name].mode == modeTree {
+				w.add(prefix+name, Modified)
+			} else if !w.TrackedOnly && (!w.SkipIgnored || !dir.ignores(name, false)) {
 				w.add(prefix+name, dir.untrackedState(name))
 			}
 		case unix.Fstatat(fd, name, &st, unix.AT_SYMLINK_NOFOLLOW) != nil:

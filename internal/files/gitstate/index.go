@@ -27,6 +27,8 @@ type index struct {
 	blocks  []indexBlock
 	// trees holds the id that each directory would get in a commit, where git noted it.
 	trees map[string]ID
+	// resolved lists the files whose conflicts have been marked as resolved.
+	resolved []string
 	// unreadable is set for a damaged or split index, which then lists nothing.
 	unreadable bool
 }
@@ -46,6 +48,8 @@ type indexEntry struct {
 	stat string
 	// unsettled is set for a conflict, and for a file that is only meant to be added.
 	unsettled bool
+	// stage is 1 for the base of a conflict, and 2 and 3 for its sides.
+	stage byte
 }
 
 const statSize = 40
@@ -134,17 +138,28 @@ func (x *index) readExtensions(at, end int64) bool {
 		if at += 8; at+size > end || string(header[:4]) == "link" {
 			return false
 		}
-		if string(header[:4]) == "TREE" && size < maxObject {
-			data := make([]byte, size)
-			if _, err := x.file.ReadAt(data, at); err != nil {
-				return false
-			}
+		switch length := int(min(size, maxObject)); string(header[:4]) {
+		case "TREE":
 			x.trees = map[string]ID{}
-			x.readTrees(string(data), "", 0)
+			x.readTrees(string(readAt(x.file, at, length)), "", 0)
+		case "REUC":
+			x.readResolved(string(readAt(x.file, at, length)))
 		}
 		at += size
 	}
 	return at == end
+}
+
+// readResolved reads records of a name, three modes, and an id for each mode that is not 0.
+func (x *index) readResolved(data string) {
+	for fields := strings.SplitN(data, "\x00", 5); len(fields) == 5; fields = strings.SplitN(data, "\x00", 5) {
+		x.resolved, data = append(x.resolved, fields[0]), fields[4]
+		for _, mode := range fields[1:4] {
+			if mode != "0" {
+				data = data[min(x.idSize, len(data)):]
+			}
+		}
+	}
 }
 
 // readTrees reads the note of one directory and those below it, and returns the rest.
@@ -189,6 +204,7 @@ func (x *index) entries(i int) []indexEntry {
 		block.entries = append(block.entries, indexEntry{
 			treeEntry: treeEntry{binary.BigEndian.Uint32(data[at+24:]), ID(text[at+statSize:][:x.idSize])},
 			name:      string(name), stat: text[at:][:statSize],
+			stage:     flags[0] >> 4 & 3,
 			unsettled: flags[0]&0x30 != 0 || flags[0]&0x40 != 0 && flags[2]&0x20 != 0,
 		})
 	}

@@ -19,10 +19,11 @@ const (
 	// maxDepth bounds chains of deltas and of directories.
 	maxDepth = 256
 
-	modeTree    = 0o40000
-	modeFile    = 0o100644
-	modeProgram = 0o100755
-	modeLink    = 0o120000
+	modeTree      = 0o40000
+	modeFile      = 0o100644
+	modeProgram   = 0o100755
+	modeSubmodule = 0o160000
+	modeLink      = 0o120000
 )
 
 type treeEntry struct {

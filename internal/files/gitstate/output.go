@@ -32,6 +32,7 @@ type knowledge struct {
 	ToolFolders, ToolFiles, Marks, Sources      patterns
 	OutputFolders, ScriptFolders, Products      patterns
 	Databases, StateFiles, Secrets, Replaceable patterns
+	Logs, Code                                  patterns
 	Projects                                    []struct{ Beside, Folders patterns }
 }
 
@@ -119,28 +120,39 @@ func isCompiled(file string) bool {
 	return slices.Contains([]string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}, readStart(file, 4))
 }
 
-// Kind is a sort of file that nobody can write again from memory.
+// Kind is a sort of file.
 type Kind string
 
-// The kinds of irreplaceable file.
+// The kinds of file. Nobody can write the first three again from memory.
 const (
 	Database  Kind = "database"
 	StateFile Kind = "state"
 	Secrets   Kind = "secrets"
+	Source    Kind = "source"
+	Log       Kind = "log"
 )
 
-// KindOf tells by its name or its first bytes whether a file is irreplaceable.
-// It returns "" for any other.
+// KindOf tells by its name or its first bytes what a file is, or returns "".
 func KindOf(file string) Kind {
 	const sqlite = "SQLite format 3\x00"
-	if known().Replaceable.match(strings.ToLower(path.Base(file))) {
+	name := strings.ToLower(path.Base(file))
+	switch k := known(); {
+	case k.Replaceable.match(name):
 		return ""
+	case k.Logs.match(name):
+		return Log
+	case k.Code.match(name):
+		return Source
+	case kindByName(name) != "":
+		return kindByName(name)
 	}
-	kind := kindByName(path.Base(file))
-	if kind == "" && readStart(file, int64(len(sqlite))) == sqlite {
+	switch start := readStart(file, int64(len(sqlite))); {
+	case start == sqlite:
 		return Database
+	case strings.HasPrefix(start, "#!"):
+		return Source
 	}
-	return kind
+	return ""
 }
 
 func kindByName(name string) Kind {

@@ -141,7 +141,7 @@ func (m *meaning) check() error {
 	if !slices.Contains([]string{"", "word", "names", "filters", "below"}, set.Prints) {
 		return unknownWord("kind of output", set.Prints)
 	}
-	if !slices.Contains([]Edit{"", EditDirectory, EditMove, EditPermissions, EditPipe, EditCreate, EditInput}, Edit(set.Edit)) {
+	if !slices.Contains([]Edit{"", EditDirectory, EditMove, EditPermissions, EditPipe, EditCreate, EditInput, EditClear, EditEmpty}, Edit(set.Edit)) {
 		return unknownWord("kind of edit", set.Edit)
 	}
 	if strings.Count(set.Operands, "...") > 1 {

@@ -110,6 +110,8 @@ const (
 	EditPermissions Edit = "permissions" // leaves the content alone
 	EditPipe        Edit = "pipe"        // makes a named pipe
 	EditCreate      Edit = "create"      // makes an empty file, or leaves the content alone
+	EditClear       Edit = "clear"       // deletes what the directory holds, and writes there
+	EditEmpty       Edit = "empty"       // leaves the file empty, which is not what the call looks like
 	EditInput       Edit = "input"       // writes its standard input there
 )
 

@@ -23,6 +23,9 @@ func readSed(r *run) {
 	}
 	actions, parsed := parseSed(script.Text)
 	r.perform(script, actions)
+	if backup, _ := r.value("--in-place"); inPlace && r.has("--silent") && parsed && !actions.prints && backup.Text == "" {
+		r.meaning.Edit = string(EditEmpty)
+	}
 	if !script.known() {
 		r.unknown("code", script, "a sed script can write files and run commands")
 	} else if !parsed {
@@ -85,7 +88,9 @@ func (p *sedParser) command() bool {
 	if p.rest == "" {
 		return false
 	}
-	switch name := p.take(1); name {
+	name := p.take(1)
+	p.prints = p.prints || strings.Contains("pPl=FaicrRe", name)
+	switch name {
 	case "{", "}", "=", "d", "D", "F", "g", "G", "h", "H", "n", "N", "p", "P", "x", "z":
 	case "l", "L", "q", "Q":
 		p.skip(" \t0123456789")
@@ -139,7 +144,8 @@ func (p *sedParser) substitution(isRegexp bool) bool {
 		return false
 	}
 	for isRegexp {
-		p.skip("gpiImM0123456789 \t")
+		flags := p.take(len(p.rest) - len(strings.TrimLeft(p.rest, "gpiImM0123456789 \t")))
+		p.prints = p.prints || strings.Contains(flags, "p")
 		switch {
 		case strings.HasPrefix(p.rest, "e"):
 			p.take(1)

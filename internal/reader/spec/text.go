@@ -55,6 +55,7 @@ type scriptActions struct {
 	reads, writes []string
 	commands      []string // shell text
 	variables     []string // of the environment
+	prints        bool     // it prints by a command of its own
 	opaque        bool     // it runs text that it computes, or could not be read
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,10 +61,10 @@ func hookCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hook HOST",
 		Short: "Answer a coding agent's hook; install sets this up",
-		Long: `Read one hook payload from stdin, and answer as HOST expects: claude-code,
-codex, gemini-cli or opencode. The host runs the command, not guardexec.
+		Long: `Read one hook payload from stdin, and answer as HOST expects. The host runs the command, not guardexec.
+Every failure, a wrong flag included, blocks the call.
 
-Every failure, a wrong flag included, exits 2, which blocks the call.`,
+HOST is one of: ` + strings.Join(hosts.Names(), ", ") + ".",
 		ValidArgs: hosts.Names(),
 		// The flags are read under the watchdog, so that a wrong one blocks too.
 		DisableFlagParsing: true,
@@ -74,7 +75,7 @@ Every failure, a wrong flag included, exits 2, which blocks the call.`,
 	cmd.Flags().Var(&hostTimeout, "host-timeout", "the hook's timeout in the host's settings; the wait ends well before (default: the host's)")
 	a.addOperatorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.giveReply(hooks.Watch(cmd.Context(), func(ctx context.Context, watchdog *hooks.Watchdog) hosts.Reply {
+		return a.giveReply(namedHost(args).Final(hooks.Watch(cmd.Context(), func(ctx context.Context, watchdog *hooks.Watchdog) hosts.Reply {
 			err := errors.Join(cmd.Flags().Parse(args), flags.validate())
 			if help, _ := cmd.Flags().GetBool("help"); help {
 				return hosts.Reply{Stdout: cmd.Long + "\n\n" + cmd.UsageString()}
@@ -90,7 +91,7 @@ Every failure, a wrong flag included, exits 2, which blocks the call.`,
 				Host: host, Operator: scope.Options(a.operator), Open: openPipeline, Ask: flags.ask, SilentAllow: flags.silentAllow,
 				Wait: time.Duration(flags.wait), HostTimeout: time.Duration(hostTimeout),
 			})
-		}))
+		})))
 	}
 	return []*cobra.Command{cmd}
 }
@@ -107,11 +108,17 @@ func hookHost(args []string) (hosts.Host, error) {
 	if len(args) != 1 {
 		return hosts.Host{}, fmt.Errorf("hook takes the name of one host, and got %q", strings.Join(args, " "))
 	}
-	host, err := hosts.Find(args[0])
-	if err == nil && !host.HasHooks() {
-		err = fmt.Errorf("there is no hook for %s; it uses guardexec mcp", host.Title)
+	return hosts.Find(args[0])
+}
+
+// namedHost finds the host even in a wrong command line, so that the failure is put in its way.
+func namedHost(args []string) (host hosts.Host) {
+	for i, arg := range args {
+		if found, err := hosts.Find(arg); err == nil && (i == 0 || !slices.Contains([]string{"--agent", "--session", "--workspace"}, args[i-1])) {
+			return found
+		}
 	}
-	return host, err
+	return host
 }
 
 func (a *app) giveReply(reply hosts.Reply) error {

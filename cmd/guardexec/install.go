@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -81,13 +82,15 @@ func (a *app) machine() (hosts.Machine, config.Dirs, error) {
 
 func installCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "install [HOST]",
+		Use:   "install [HOST | --all]",
 		Short: "Put guardexec in front of a coding agent",
 		Long: "Add guardexec's hook to a coding agent's settings, and keep all else in them.\n\n" +
 			"HOST is one of: " + strings.Join(hosts.Names(), ", ") + ".\nWithout one, list the hosts that are on this machine.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	var options install.Options
+	var all bool
+	cmd.Flags().BoolVar(&all, "all", false, "guard every agent that is on this machine")
 	cmd.Flags().BoolVar(&options.MCP, "mcp", false, "add the MCP server too")
 	cmd.Flags().BoolVar(&options.Guidance, "agents-md", false, "keep a short block of guidance in the project's AGENTS.md, and in the host's own such file")
 	where, hook := addSiteFlags(cmd), addHookFlags(cmd, 90*time.Second)
@@ -96,33 +99,72 @@ func installCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(args) == 0 {
+		switch {
+		case all && len(args) > 0:
+			return errors.New("give a host or --all, not both")
+		case !all && len(args) == 0:
 			return a.listHosts(machine)
 		}
-		site, err := where.site(args[0], machine)
+		options.HookFlags, options.Timeout = hook.line()
+		options.Binary, err = ownPath()
 		if err := errors.Join(err, hook.validate()); err != nil {
 			return err
 		}
-		options.HookFlags, options.Timeout = hook.line()
-		options.Pins = install.PinsFor(site.Scope, dirs, install.Pins{Config: a.operator.ConfigDir, State: a.operator.StateDir})
-		if options.Binary, err = ownPath(); err != nil {
+		var steps []string
+		put := func(name string) error {
+			site, err := where.site(name, machine)
+			if err != nil {
+				return err
+			}
+			options := options
+			options.MCP = options.MCP && (!all || site.Host.Files(site.Scope, site.Machine).MCP != "")
+			options.Pins = install.PinsFor(site.Scope, dirs, install.Pins{Config: a.operator.ConfigDir, State: a.operator.StateDir})
+			more, err := a.installAt(site, options, dirs.State, where.dryRun)
+			steps = append(steps, slices.DeleteFunc(more, func(step string) bool { return slices.Contains(steps, step) })...)
 			return err
 		}
-		plan, err := install.Install(site, options, dirs.State)
-		if err != nil {
-			return err
+		if all {
+			err = forFoundHosts(machine, put)
+		} else {
+			err = put(args[0])
 		}
-		if err := a.carryOut(plan, where.dryRun); err != nil || where.dryRun {
-			return err
+		if len(steps) > 0 {
+			a.printSteps(steps)
 		}
-		found, _ := install.Inspect(site) // it has just been written, and doctor reports what cannot be read
-		a.printSteps(install.Steps(site, options, found))
-		for _, fault := range found.Faults {
-			a.say("warning: %s is NOT guarded yet: %s", site.Host.Title, fault)
-		}
-		return nil
+		return err
 	}
 	return cmd
+}
+
+// forFoundHosts goes on after a failure, so that one broken file leaves no other agent unguarded.
+func forFoundHosts(machine hosts.Machine, do func(name string) error) error {
+	found := slices.DeleteFunc(hosts.All(), func(host hosts.Host) bool { return !host.Found(machine) })
+	if len(found) == 0 {
+		return errors.New("no coding agent was found on PATH or in the home directory; name one: guardexec install HOST")
+	}
+	var errs []error
+	for _, host := range found {
+		if err := do(host.Name); err != nil {
+			errs = append(errs, fmt.Errorf("%s is NOT guarded: %w", host.Title, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// installAt returns the steps that are left to the user.
+func (a *app) installAt(site install.Site, options install.Options, state string, dryRun bool) ([]string, error) {
+	plan, err := install.Install(site, options, state)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.carryOut(plan, dryRun); err != nil || dryRun {
+		return nil, err
+	}
+	found, _ := install.Inspect(site) // it has just been written, and doctor reports what cannot be read
+	for _, fault := range found.Faults {
+		a.say("warning: %s is NOT guarded yet: %s", site.Host.Title, fault)
+	}
+	return install.Steps(site, options, found), nil
 }
 
 func uninstallCommand(a *app) *cobra.Command {

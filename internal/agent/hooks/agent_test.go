@@ -34,15 +34,14 @@ func newAgent(t *testing.T, name string) agent {
 	return a
 }
 
+// forEachHost covers a host of each protocol that has outcomes. The recorded payloads cover all.
 func forEachHost(t *testing.T, test func(agent)) {
 	t.Parallel()
-	for _, host := range hosts.All() {
-		if host.HasHooks() {
-			t.Run(host.Name, func(t *testing.T) {
-				t.Parallel()
-				test(newAgent(t, host.Name))
-			})
-		}
+	for _, name := range []string{hosts.ClaudeCode, hosts.Codex, hosts.GeminiCLI, hosts.OpenCode} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newAgent(t, name))
+		})
 	}
 }
 

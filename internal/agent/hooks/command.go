@@ -53,9 +53,16 @@ func (h *hook) decide(ctx context.Context, call pipeline.Call) hosts.Reply {
 		h.remember(call.Request, result.ID)
 		return h.Host.Ask(result.Reason)
 	case result.Approval != nil && result.Approval.State == "pending":
-		return h.Host.Deny(result.Reason + "\nHave the user approve it, which you must not do yourself. Then retry exactly the same command.")
+		return h.Host.Deny(result.Reason + "\nHave the user approve it, which you must not do yourself. Then retry exactly the same " + h.noun() + ".")
 	}
 	return h.Host.Deny(result.Reason)
+}
+
+func (h *hook) noun() string {
+	if h.tool.RunsCommands() {
+		return "command"
+	}
+	return "call"
 }
 
 // leftToCaller tells a request that nobody was asked about from one whose

@@ -18,6 +18,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/pipeline"
 	"github.com/guardexec/guardexec/internal/scope"
+	"github.com/guardexec/guardexec/internal/scope/workspace"
 )
 
 // Who is asked when the policy wants a person's approval.
@@ -57,11 +58,20 @@ type hook struct {
 // Answer reads one payload and returns the reply to it.
 func Answer(ctx context.Context, watchdog *Watchdog, stdin io.Reader, options Options) hosts.Reply {
 	h := &hook{Options: options, watchdog: watchdog}
-	h.HostTimeout = cmp.Or(h.HostTimeout, h.Host.Timeout)
+	h.HostTimeout = h.Host.Patience(h.HostTimeout)
 	watchdog.setDeadline(min(stallLimit, h.HostTimeout*3/4))
-	var unreadable error
-	h.call, unreadable = readCall(h.Host, stdin)
+	payload, unreadable := readPayload(stdin)
+	if unreadable == nil {
+		h.Host = h.Host.Sender(payload)
+		h.call, unreadable = h.Host.Read(payload)
+	}
+	if h.Host.Name != options.Host.Name && (h.leftToOwnHook() || slices.Contains(options.Host.After, h.call.Event)) {
+		return hosts.Reply{}
+	}
 	h.tool, _ = h.Host.Tools.Find(h.call.Tool)
+	if h.tool.Instead != "" && h.call.Input.Has(h.tool.Instead) && !h.call.Input.Has(h.tool.Subject) {
+		h.tool = hosts.Tool{}
+	}
 	if unreadable == nil && !h.concerned() {
 		return hosts.Reply{}
 	}
@@ -80,16 +90,24 @@ func Answer(ctx context.Context, watchdog *Watchdog, stdin io.Reader, options Op
 // concerned reports whether the call needs an answer. One that names no tool
 // does only if it is meant to precede one.
 func (h *hook) concerned() bool {
-	isBefore := h.call.Event == "" || h.call.Event == h.Host.Before
-	switch {
-	case h.call.Tool == "":
-		return isBefore
-	case h.tool.Instead != "" && h.call.Input.Has(h.tool.Instead) && !h.call.Input.Has(h.tool.Subject):
-		return false
-	case isBefore || slices.Contains(h.Host.After, h.call.Event):
-		return h.tool.Name != ""
+	if h.call.Tool == "" {
+		return h.call.Event == "" || h.call.Event == h.Host.Before
 	}
-	return true
+	return h.tool.RunsCommands() || !slices.Contains(h.Host.After, h.call.Event)
+}
+
+// leftToOwnHook reports whether a host that has called another's hook calls its
+// own too. That one answers, so that nothing is asked twice.
+func (h *hook) leftToOwnHook() bool {
+	dirs, err := config.FindDirs(h.Operator.Env, config.Dirs{})
+	if err != nil {
+		return false
+	}
+	found, err := workspace.Find("", h.findProject(), dirs.Home, nil)
+	machine := hosts.Machine{Home: dirs.Home, Project: found.Root, Env: h.Operator.Env}
+	return err == nil && slices.ContainsFunc(h.Host.Borrows.Scopes, func(scope hosts.Scope) bool {
+		return hosts.Site{Host: h.Host, Scope: scope, Machine: machine}.Guards()
+	})
 }
 
 // open makes the pipeline as if it had been launched in the host's project, so
@@ -113,7 +131,7 @@ func (h *hook) before(ctx context.Context) hosts.Reply {
 	case h.call.Tool == "":
 		return h.malformed(ctx, errors.New("the payload names no tool"))
 	case !h.tool.RunsCommands():
-		return h.write(ctx)
+		return h.useTool(ctx)
 	}
 	request, err := h.request(ctx)
 	if err != nil {

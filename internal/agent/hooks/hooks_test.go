@@ -42,7 +42,7 @@ func TestEachHostGetsTheAnswersThatItHonours(t *testing.T) {
 		if got := a.hook(a.shell("no")); got != want[a.host.Name].deny {
 			a.Errorf("deny: %+v", got)
 		}
-		for _, silent := range []hosts.Reply{a.hook("\ufeff"+a.shell("ls"), "--silent-allow"), a.hook(a.payload("Read", members{"file_path": "/"}, nil))} {
+		for _, silent := range []hosts.Reply{a.hook("\ufeff"+a.shell("ls"), "--silent-allow"), a.hook(a.payload("Read", members{"file_path": "a"}, nil))} {
 			if silent != (hosts.Reply{}) {
 				a.Errorf("want silence, got %+v", silent)
 			}

@@ -38,7 +38,7 @@ func (h *hook) callFile(request api.Request) string {
 // outcome is recorded on its own, so that is no reason to block.
 func (h *hook) remember(request api.Request, id string) {
 	path := h.callFile(request)
-	if !h.tool.RunsCommands() || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
+	if !h.tool.RunsCommands() || h.Host.After == nil || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return
 	}
 	_ = os.WriteFile(path, []byte(id), 0o600)
@@ -58,7 +58,7 @@ func sweep(dir string, before time.Time) {
 
 // after records the outcome of a command.
 func (h *hook) after(ctx context.Context) hosts.Reply {
-	if !h.tool.RunsCommands() || !h.call.Input.Has(h.tool.Subject) {
+	if !h.call.Input.Has(h.tool.Subject) {
 		return hosts.Reply{}
 	}
 	request, err := h.request(ctx)

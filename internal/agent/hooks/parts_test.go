@@ -48,24 +48,24 @@ func FuzzPayload(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, payload string) {
 		for _, host := range hosts.All() {
-			if !host.HasHooks() {
-				continue
-			}
-			c, err := readCall(host, strings.NewReader(payload))
+			object, _ := readPayload(strings.NewReader(payload))
+			c, err := host.Read(object)
 			tool, known := host.Tools.Find(c.Tool)
 			if err != nil || !known {
 				continue
 			}
-			host.Outcome(c)
-			paths, _ := tool.Paths(c)
-			for _, path := range paths {
+			if host.Outcome != nil {
+				host.Outcome(c)
+			}
+			use, _ := tool.Use(c)
+			for _, path := range append(use.Reads, use.Writes...) {
 				for _, reading := range readings(path, "/project", "/home") {
 					if !filepath.IsAbs(reading) {
 						t.Errorf("%q is read as %q", path, reading)
 					}
 				}
 			}
-			if request, err := requestOf(c, tool, "/project"); err == nil && (request.Command != hosts.Optional[string](c.Input, tool.Subject) || !filepath.IsAbs(request.Cwd)) {
+			if request, err := requestOf(c, tool, "/project"); err == nil && tool.Kind != hosts.Python && (request.Command != hosts.Optional[string](c.Input, tool.Subject) || !filepath.IsAbs(request.Cwd)) {
 				t.Errorf("%q gave %+v", payload, request)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/api"
+	"github.com/guardexec/guardexec/internal/text/shellquote"
 )
 
 const (
@@ -18,22 +19,22 @@ const (
 	maxDescriptionBytes = 2000
 )
 
-func readCall(host hosts.Host, stdin io.Reader) (hosts.Call, error) {
+func readPayload(stdin io.Reader) (hosts.Object, error) {
 	data, err := io.ReadAll(io.LimitReader(stdin, maxPayloadBytes+1))
 	if err != nil {
-		return hosts.Call{}, fmt.Errorf("reading the payload: %w", err)
+		return nil, fmt.Errorf("reading the payload: %w", err)
 	}
 	if len(data) > maxPayloadBytes {
-		return hosts.Call{}, errors.New("the payload is past the limit of 64 MiB")
+		return nil, errors.New("the payload is past the limit of 64 MiB")
 	}
 	var payload hosts.Object
 	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &payload); err != nil {
 		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
-			return hosts.Call{}, errors.New("the payload is not a JSON object")
+			return nil, errors.New("the payload is not a JSON object")
 		}
-		return hosts.Call{}, fmt.Errorf("the payload is not valid JSON: %w", err)
+		return nil, fmt.Errorf("the payload is not valid JSON: %w", err)
 	}
-	return host.Read(payload)
+	return payload, nil
 }
 
 // requestOf returns the command of a shell tool's call.
@@ -49,6 +50,12 @@ func requestOf(call hosts.Call, tool hosts.Tool, project string) (api.Request, e
 	var dir string
 	if tool.Dir != "" {
 		dir, err = call.Input.Text(tool.Dir)
+	}
+	if tool.Env != "" && call.Input.Has(tool.Env) && json.Unmarshal(call.Input[tool.Env], &request.Env) != nil {
+		return request, fmt.Errorf("%s in the payload is not an object of strings", tool.Env)
+	}
+	if tool.Kind == hosts.Python {
+		request.Command = shellquote.Join([]string{"python3", "-c", request.Command})
 	}
 	request.Cwd = resolve(resolve(project, call.Dir), dir)
 	request.Description = hosts.Shorten(hosts.Optional[string](call.Input, "description"), maxDescriptionBytes)

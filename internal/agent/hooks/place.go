@@ -21,8 +21,11 @@ import (
 // findProject returns the directory that the host was started in. If that has
 // been removed, the home stands in, where there is no workspace and writes ask.
 func (h *hook) findProject() string {
-	project := environ.List(h.Operator.Env).Get(h.Host.ProjectVariable)
-	if h.Host.ProjectVariable == "" || !filepath.IsAbs(project) {
+	project := h.call.Project
+	if project == "" && h.Host.ProjectVariable != "" {
+		project = environ.List(h.Operator.Env).Get(h.Host.ProjectVariable)
+	}
+	if !filepath.IsAbs(project) {
 		project, _ = os.Getwd() // it is then empty, and so gone
 	}
 	if gone(project) {
@@ -38,8 +41,10 @@ func gone(dir string) bool {
 
 // extraDirs returns the directories that the user has given the host besides the project.
 func (h *hook) extraDirs() (dirs []string) {
-	if h.Host.ExtraDirs == nil || h.Operator.Workspace != "" {
+	if h.Operator.Workspace != "" {
 		return nil
+	} else if h.Host.ExtraDirs == nil {
+		return slices.DeleteFunc(h.call.Roots, func(root string) bool { return !filepath.IsAbs(root) })
 	}
 	machine := hosts.Machine{Home: h.dirs.Home, Env: h.Operator.Env}
 	// A project's variables must not pass its own files off as the user's settings.

@@ -41,9 +41,36 @@ type Call struct {
 	Event, Tool, Session string
 	// ID, and Dir, where the agent is, are empty if the host does not say.
 	ID, Dir string
+	// Project, if set, is the directory that the host works in, and Roots are the others that the user has opened.
+	Project string
+	Roots   []string
 	Input   Object
 	// payload has what only one host sends.
 	payload Object
+}
+
+func (c *Call) inRoots(roots []string) {
+	if len(roots) > 0 {
+		c.Project, c.Roots = roots[0], roots[1:]
+	}
+}
+
+// bareInput is the name given to arguments that are not an object.
+const bareInput = "input"
+
+// inputOf reads arguments that may be an object, an object's JSON in a string, or a bare value.
+func inputOf(value json.RawMessage) Object {
+	var input Object
+	var text string
+	if json.Unmarshal(value, &input) == nil || json.Unmarshal(value, &text) == nil && json.Unmarshal([]byte(text), &input) == nil {
+		return input
+	}
+	return Object{bareInput: value}
+}
+
+func encoded[T string | Object](value T) json.RawMessage {
+	data, _ := json.Marshal(value) // these always encode
+	return data
 }
 
 // Outcome is how a command ended, by the host's word.
@@ -56,8 +83,7 @@ type Outcome struct {
 // Payload returns the least that the host sends before it runs a command.
 func (h Host) Payload(session, command string) []byte {
 	shell := h.Tools[0]
-	text, _ := json.Marshal(command) // strings always encode
-	data, _ := json.Marshal(h.Sample(Call{Event: h.Before, Tool: shell.Name, Session: session, Input: Object{shell.Subject: text}}))
+	data, _ := json.Marshal(h.Sample(Call{Event: h.Before, Tool: shell.Name, Session: session, Input: Object{shell.Subject: encoded(command)}})) // samples always encode
 	return data
 }
 

@@ -26,9 +26,13 @@ func codex() Host {
 		Name: Codex, Title: "Codex", Program: "codex", Files: codexFiles,
 		Protocol: Protocol{
 			Before: "PreToolUse", After: []string{"PostToolUse"},
-			Tools:   Tools{{Name: "Bash", Kind: Shell, Subject: "command"}, {Name: "apply_patch", Kind: Patch, Subject: "command"}},
-			Timeout: 10 * time.Minute,
-			Read:    readFlat, Sample: sampleFlat, Outcome: flatOutcome, Deny: deciding("deny"), Effect: effectOf[permission],
+			Tools: Tools{
+				{Name: "Bash", Kind: Shell, Subject: "command"},
+				{Name: "apply_patch", Kind: Patch, Subject: "command"},
+				{Name: "view_image", Kind: Read, Subject: "path"},
+			},
+			Timeout: 10 * time.Minute, MCP: mcpNamed("mcp__", "__"),
+			Read: readFlat, Sample: sampleFlat, Outcome: flatOutcome, Deny: deciding("deny"), Effect: effectOf[permission],
 		},
 		Hook:      hookList{unit: time.Second, members: []string{"hooks", "description"}},
 		Server:    ServerFormat{Entries: codexServer, Read: readTableServer(toml.Unmarshal)},

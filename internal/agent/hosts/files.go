@@ -114,10 +114,11 @@ func exists(path string) bool {
 	return err == nil
 }
 
+const maxSettingsBytes = 16 << 20
+
 // readSettings decodes a JSON or TOML file, and takes one that cannot be read as one that sets nothing.
 func readSettings[T any](path string) (set T) {
-	const maxBytes = 16 << 20
-	data, err := textfile.Read(path, maxBytes)
+	data, err := textfile.Read(path, maxSettingsBytes)
 	switch {
 	case err != nil:
 	case strings.HasSuffix(path, ".toml"):

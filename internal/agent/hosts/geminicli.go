@@ -21,13 +21,18 @@ func geminiCLI() Host {
 			Before: "BeforeTool", After: []string{"AfterTool"},
 			Tools: Tools{
 				{Name: "run_shell_command", Kind: Shell, Subject: "command", Dir: "dir_path"},
+				{Name: "read_file", Kind: Read, Subject: "file_path", Also: []string{"absolute_path"}},
+				{Name: "read_many_files", Kind: Read, Subject: "include", Also: []string{"paths"}},
+				{Name: "grep_search", Kind: Search, Subject: "dir_path", Pattern: "pattern", Glob: "include_pattern"},
+				{Name: "search_file_content", Kind: Search, Subject: "dir_path", Pattern: "pattern", Glob: "include"},
+				{Name: "web_fetch", Kind: Fetch, Subject: "url", Prose: "prompt"},
 				{Name: "write_file", Kind: Write, Subject: "file_path"},
 				{Name: "replace", Kind: Write, Subject: "file_path"},
 			},
-			Timeout: time.Minute, ProjectVariable: "GEMINI_PROJECT_DIR",
+			Timeout: time.Minute, ProjectVariable: "GEMINI_PROJECT_DIR", MCP: geminiMCP,
 			Read: readFlat, Sample: sampleFlat, Outcome: geminiOutcome,
-			Deny:   func(reason string) Reply { return answer(geminiDecision{"deny", signed(reason)}) },
-			Effect: effectOf[geminiDecision],
+			Deny:   func(reason string) Reply { return answer(plainDecision{"deny", signed(reason)}) },
+			Effect: effectOf[plainDecision],
 		},
 		Hook:      hookList{unit: time.Millisecond, name: ownName, comments: true},
 		Server:    ServerFormat{Entries: geminiServer, Read: readJSONServer},
@@ -50,12 +55,12 @@ func geminiFiles(scope Scope, m Machine) Files {
 	})
 }
 
-type geminiDecision struct {
-	Decision string `json:"decision"`
-	Reason   string `json:"reason"`
+func geminiMCP(c Call) (server, tool string) {
+	if context := Optional[Object](c.payload, "mcp_context"); context != nil {
+		return Optional[string](context, "server_name"), Optional[string](context, "tool_name")
+	}
+	return mcpNamed("mcp_", "_")(c)
 }
-
-func (d geminiDecision) denial() (string, bool) { return d.Reason, d.Decision == "deny" }
 
 func geminiOutcome(c Call) Outcome {
 	outcome := flatOutcome(c)

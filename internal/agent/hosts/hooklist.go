@@ -1,26 +1,20 @@
 package hosts
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"mvdan.cc/sh/v3/shell"
 
 	"github.com/guardexec/guardexec/internal/text/confedit"
 	"github.com/guardexec/guardexec/internal/text/shellquote"
 )
 
-// Every host runs the command if its hook crashes or is missing, and two do so
-// even after a silent exit 2. The inner sh keeps the line valid in any shell.
 const (
-	blockOnFailure = ` || /bin/sh -c 'echo "guardexec: the hook failed, so the call is blocked. Ask the user to run: guardexec doctor" >&2; exit 2'`
-	warnOnFailure  = ` || /bin/sh -c 'echo "guardexec: the outcome was not recorded" >&2; exit 1'`
+	warnOnFailure = ` || /bin/sh -c 'echo "guardexec: the outcome was not recorded" >&2; exit 1'`
 	// addedMark ends the line if guardexec turned the safeguard on, so that a user's own outlives the hook.
 	addedMark = " # guardexec added "
 )
@@ -38,6 +32,9 @@ type hookList struct {
 	// is set, it takes no other top-level member.
 	comments, byteOrderMark bool
 	members                 []string
+	// bareIn, if set, names a file that has the events at its top. top is the path to them.
+	bareIn string
+	top    []string
 }
 
 type hookGroup struct {
@@ -53,15 +50,18 @@ type hookHandler struct {
 	OnFailure string  `json:"onFailure,omitempty"`
 }
 
-// runs reports whether the handler is guardexec's hook for the host, wherever
-// the binary was and whatever flags it had.
-func (h hookHandler) runs(host Host) bool {
-	words := strings.Fields(h.Command)
-	at := slices.Index(words, "hook")
-	return at > 0 && slices.Contains(words[at:], host.Name) && strings.Contains(h.Command, ownName)
+func (h hookHandler) runs(host Host) bool { return runsHook(h.Command, host) }
+
+// in returns the format as a site's file has it.
+func (l hookList) in(site Site) hookList {
+	if filepath.Base(site.Files().Hooks) != l.bareIn {
+		l.top = []string{"hooks"}
+	}
+	return l
 }
 
 func (l hookList) Entries(site Site, argv []string, timeout time.Duration) []Entry {
+	l = l.in(site)
 	host, line := site.Host, shellquote.Join(argv)
 	group := func(tools []string, command, onFailure string) *hookGroup {
 		handler := hookHandler{Name: l.name, Type: "command", Command: command, Timeout: float64(timeout / l.unit), OnFailure: onFailure}
@@ -73,7 +73,7 @@ func (l hookList) Entries(site Site, argv []string, timeout time.Duration) []Ent
 		if added {
 			before += addedMark + l.safeguard
 		}
-		err := setHooks(host, doc, group(host.Tools.Names(), before, l.onFailure), group(host.Tools.Names(Shell, PowerShell), line+warnOnFailure, ""))
+		err := l.setHooks(host, doc, group([]string{everyTool}, before, l.onFailure), group(host.Tools.Names(Shell, PowerShell), line+warnOnFailure, ""))
 		if err != nil || !added {
 			return err
 		}
@@ -83,7 +83,7 @@ func (l hookList) Entries(site Site, argv []string, timeout time.Duration) []Ent
 		if l.ownsSafeguard(host, doc) {
 			doc.Delete([]string{l.safeguard})
 		}
-		return setHooks(host, doc, nil, nil)
+		return l.setHooks(host, doc, nil, nil)
 	}
 	return []Entry{jsonEntry("hook", site.Files().Hooks, put, drop)}
 }
@@ -94,15 +94,15 @@ func (l hookList) setting(doc *confedit.JSON) (value *bool) {
 }
 
 func (l hookList) ownsSafeguard(host Host, doc *confedit.JSON) bool {
-	_, handler, _, _ := findHook(host, doc) // setHooks reports a list that cannot be read
+	_, handler, _, _ := l.findHook(host, doc) // setHooks reports a list that cannot be read
 	return l.safeguard != "" && strings.HasSuffix(handler.Command, addedMark+l.safeguard) && !isOff(l.setting(doc))
 }
 
-func setHooks(host Host, doc *confedit.JSON, before, after *hookGroup) error {
-	err := setHook(host, doc, []string{"hooks", host.Before}, before)
+func (l hookList) setHooks(host Host, doc *confedit.JSON, before, after *hookGroup) error {
+	err := setHook(host, doc, below(l.top, host.Before), before)
 	for _, event := range host.After {
 		if err == nil {
-			err = setHook(host, doc, []string{"hooks", event}, after)
+			err = setHook(host, doc, below(l.top, event), after)
 		}
 	}
 	return err
@@ -142,9 +142,9 @@ func setHook(host Host, doc *confedit.JSON, at []string, wanted *hookGroup) erro
 }
 
 // findHook returns guardexec's first hook before a call, with its matcher. All are zero if there is none.
-func findHook(host Host, doc *confedit.JSON) (hook Hook, handler hookHandler, matcher string, err error) {
+func (l hookList) findHook(host Host, doc *confedit.JSON) (hook Hook, handler hookHandler, matcher string, err error) {
 	var groups []hookGroup
-	_, err = doc.Get([]string{"hooks", host.Before}, &groups)
+	_, err = doc.Get(below(l.top, host.Before), &groups)
 	for i, group := range groups {
 		if j := slices.IndexFunc(group.Hooks, func(h hookHandler) bool { return h.runs(host) }); j >= 0 {
 			return Hook{Command: []string{"/bin/sh", "-c", group.Hooks[j].Command}, group: i, handler: j}, group.Hooks[j], group.Matcher, err
@@ -158,39 +158,17 @@ func (l hookList) Read(site Site, text string, hadMark bool) (Hook, error) {
 	if err != nil {
 		return Hook{}, err
 	}
-	hook, handler, matcher, err := findHook(site.Host, doc)
+	hook, handler, matcher, err := l.in(site).findHook(site.Host, doc)
 	if hook.Command == nil {
 		return hook, err
 	}
-	add := func(applies bool, format string, args ...any) {
-		if applies {
-			hook.Obstacles = append(hook.Obstacles, always(format, args...))
-		}
-	}
-	line, failsClosed := strings.CutSuffix(strings.TrimSuffix(handler.Command, addedMark+l.safeguard), blockOnFailure)
-	if words, err := shell.Fields(line, func(string) string { return "" }); err == nil && shellquote.Join(words) == line {
-		hook.Words = words
-	}
-	hook.Unseen = slices.DeleteFunc(site.Host.Tools.Names(), func(tool string) bool { return matches(matcher, tool) })
-	timeout, shellTool, flaw := cmp.Or(time.Duration(handler.Timeout*float64(l.unit)), site.Host.Timeout), site.Host.Tools[0].Name, l.flaw(doc, hadMark)
-	add(timeout < toldTimeout(handler), "the hook's timeout is shorter than its wait, and the host would then run the command; install it again")
-	add(!failsClosed, "the hook's line would let a command run if guardexec crashed; install it again")
-	add(slices.Contains(hook.Unseen, shellTool), "the hook's matcher leaves out %s; install it again", shellTool)
-	add(flaw != "", "%s does not read %s, because it has %s; take that out", site.Host.Title, site.Files().Hooks, flaw)
-	return hook, err
-}
-
-func matches(matcher, tool string) bool {
-	pattern, err := regexp.Compile("^(" + matcher + ")$")
-	return matcher == "" || matcher == "*" || err == nil && pattern.MatchString(tool)
-}
-
-// toldTimeout returns the timeout that the hook has been told it has.
-func toldTimeout(handler hookHandler) time.Duration {
-	_, rest, _ := strings.Cut(handler.Command, " --host-timeout ")
-	value, _, _ := strings.Cut(rest, " ")
-	timeout, _ := time.ParseDuration(value) // without the flag there is nothing to compare
-	return timeout
+	found := lineHook(site.Host, strings.TrimSuffix(handler.Command, addedMark+l.safeguard), matcher, time.Duration(handler.Timeout*float64(l.unit)))
+	found.group, found.handler = hook.group, hook.handler
+	flaw := l.flaw(doc, hadMark)
+	found.faultIf(flaw != "", "%s does not read %s, because it has %s; take that out", site.Host.Title, site.Files().Hooks, flaw)
+	// doctor runs the line as it stands.
+	found.Command = hook.Command
+	return found, err
 }
 
 // flaw names what in the file is more than the host's parser takes. The host

@@ -8,13 +8,18 @@
 package hosts
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 )
 
 // All returns every host.
-func All() []Host { return []Host{claudeCode(), codex(), geminiCLI(), openCode(), hermes()} }
+func All() []Host {
+	return []Host{
+		claudeCode(), codex(), geminiCLI(), openCode(), openClaw(), pi(), hermes(), copilotCLI(), qwenCode(), kilo(), droid(), cline(), cursor(),
+	}
+}
 
 // Host is a coding agent. A function that is marked optional may be nil.
 type Host struct {
@@ -23,10 +28,12 @@ type Host struct {
 	Program string
 	// Files returns the host's settings in a scope.
 	Files func(Scope, Machine) Files
-	// Protocol and Hook are zero if the host has no hooks.
 	Protocol
-	Hook   HookFormat
+	Hook HookFormat
+	// Server is zero if no scope has Files.MCP.
 	Server ServerFormat
+	// Borrows is set if the host also runs another's hooks.
+	Borrows *Borrowing
 	// Obstacles, which is optional, names what keeps the host from calling an installed hook.
 	Obstacles func(Site, Hook) []Obstacle
 	// Steps, which is optional, says what is left to the user after an installation.
@@ -38,15 +45,25 @@ type Host struct {
 	ExtraDirs func(machine Machine, args []string) []string
 }
 
+// Borrowing is a host's habit of running another's hooks.
+type Borrowing struct {
+	From string
+	// Sent tells its payloads from the other's.
+	Sent func(payload Object) bool
+	// Scopes are those whose hooks it runs whenever it runs the other's.
+	Scopes []Scope
+}
+
 // Protocol is how a host and its hook talk.
 type Protocol struct {
 	// Before is the event that precedes a tool call, and After lists those that report its outcome.
 	Before string
 	After  []string
-	// Tools are those whose calls the hook must see. The main shell comes first.
+	// Tools are those whose arguments have a known meaning. The main shell comes first.
 	Tools Tools
 	// Timeout is how long the host waits for a hook that sets no timeout.
-	Timeout time.Duration
+	// MaxTimeout, if set, is the longest that it can be made to wait.
+	Timeout, MaxTimeout time.Duration
 	// ProjectVariable, if set, names the project in a hook's environment.
 	// Other hosts start their hooks in the project.
 	ProjectVariable string
@@ -57,12 +74,18 @@ type Protocol struct {
 	Read func(Object) (Call, error)
 	// Sample returns the least that the host sends before a call.
 	Sample func(Call) any
-	// Outcome reads what the host says of a command's end.
+	// MCP returns the names of a call's MCP server and tool. The tool's is empty for any other call.
+	MCP func(Call) (server, tool string)
+	// Outcome reads what the host says of a command's end, if After has an event.
 	Outcome func(Call) Outcome
 
 	// Deny blocks a call, and Effect reads a reply as the host would.
 	Deny   func(reason string) Reply
 	Effect func(Reply) (Effect, string)
+	// Pass is the reply that leaves a call to the host's own rules.
+	Pass Reply
+	// Fail, which is optional, blocks a call with this text where exit status 2 does not serve.
+	Fail func(text string) Reply
 	// Allow, which is optional, skips the host's own prompt.
 	Allow func(Call) Reply
 	// Ask, which is optional, has the host prompt. It is used only for a call of which AskHolds.
@@ -89,5 +112,31 @@ func Find(name string) (Host, error) {
 	return Host{}, fmt.Errorf("unknown host %q; it must be one of: %s", name, strings.Join(Names(), ", "))
 }
 
-// HasHooks reports whether the host can ask guardexec before it runs a command.
-func (h Host) HasHooks() bool { return h.Hook != nil }
+// Sender returns the host that has sent a payload to this one's hook.
+func (h Host) Sender(payload Object) Host {
+	for _, other := range All() {
+		if other.Borrows != nil && other.Borrows.From == h.Name && other.Borrows.Sent(payload) {
+			return other
+		}
+	}
+	return h
+}
+
+// Patience returns how long the host waits for a hook whose timeout is set to this, or is not set.
+func (h Host) Patience(timeout time.Duration) time.Duration {
+	timeout = cmp.Or(timeout, h.Timeout)
+	return min(timeout, cmp.Or(h.MaxTimeout, timeout))
+}
+
+// Final puts silence and failures in the way that the host understands.
+func (h Host) Final(reply Reply) Reply {
+	switch {
+	case reply == Reply{}:
+		return h.Pass
+	case reply.Status == statusBlock && h.Fail != nil:
+		final := h.Fail(strings.TrimSpace(reply.Stderr))
+		final.Stderr = reply.Stderr
+		return final
+	}
+	return reply
+}

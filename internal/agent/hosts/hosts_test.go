@@ -2,14 +2,15 @@ package hosts
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"testing"
 	"time"
 	"unicode/utf8"
 )
 
-func TestEveryHostWithHooksReadsItsOwnPayloadAndAnswers(t *testing.T) {
-	for _, host := range slices.DeleteFunc(All(), func(h Host) bool { return !h.HasHooks() }) {
+func TestEveryHostReadsItsOwnPayloadAndAnswers(t *testing.T) {
+	for _, host := range All() {
 		var payload Object
 		if err := json.Unmarshal(host.Payload("one", "ls"), &payload); err != nil {
 			t.Fatal(err)
@@ -21,7 +22,10 @@ func TestEveryHostWithHooksReadsItsOwnPayloadAndAnswers(t *testing.T) {
 		if effect, reason := host.Effect(host.Deny("no")); effect != Denied || reason != "guardexec: no" {
 			t.Errorf("%s takes a denial for %d, %q", host.Name, effect, reason)
 		}
-		if (host.Ask == nil) != (host.AskHolds == nil) || host.Outcome == nil {
+		if effect, _ := host.Effect(host.Final(Failure(errors.New("broken")))); effect != Failed {
+			t.Errorf("%s takes a failure for %d", host.Name, effect)
+		}
+		if (host.Ask == nil) != (host.AskHolds == nil) || (host.After == nil) != (host.Outcome == nil) || host.MCP == nil {
 			t.Errorf("%s is incomplete", host.Name)
 		}
 	}
@@ -41,7 +45,7 @@ func FuzzHookEntries(f *testing.F) {
 	f.Add(`{"disableSkillShellExecution": false, "hooks": {"PreToolUse": [{"matcher": "(", "hooks": [{"command": "guardexec hook codex"}]}]}}`)
 	f.Add("{ // mine\n\"hooks\": null}")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, host := range slices.DeleteFunc(All(), func(h Host) bool { return !h.HasHooks() || !utf8.ValidString(text) }) {
+		for _, host := range slices.DeleteFunc(All(), func(Host) bool { return !utf8.ValidString(text) }) {
 			site, argv := Site{Host: host, Scope: User}, []string{"/bin/guardexec", "hook", host.Name}
 			entry := host.Hook.Entries(site, argv, time.Minute)[0]
 			with, err := entry.Put(text)

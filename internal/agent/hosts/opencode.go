@@ -2,12 +2,9 @@ package hosts
 
 import (
 	_ "embed" // for the plugin's source
-	"encoding/json"
 	"errors"
 	"net/url"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -22,18 +19,21 @@ func openCode() Host {
 			Before: "tool.execute.before", After: []string{"tool.execute.after"},
 			Tools: Tools{
 				{Name: "bash", Kind: Shell, Subject: "command", Dir: "workdir"},
+				{Name: "read", Kind: Read, Subject: "filePath"},
+				{Name: "grep", Kind: Search, Subject: "path", Pattern: "pattern", Glob: "include"},
+				{Name: "webfetch", Kind: Fetch, Subject: "url"},
 				{Name: "write", Kind: Write, Subject: "filePath"},
 				{Name: "edit", Kind: Write, Subject: "filePath"},
 				{Name: "multiedit", Kind: Write, Subject: "filePath"},
 				{Name: "patch", Kind: Patch, Subject: "patchText"},
 				{Name: "apply_patch", Kind: Patch, Subject: "patchText"},
 			},
-			Timeout: 10 * time.Minute,
-			Read:    openCodeCall, Sample: openCodeSample, Outcome: openCodeOutcome,
-			Deny:   func(reason string) Reply { return Reply{Status: statusBlock, Stderr: signed(reason) + "\n"} },
-			Effect: openCodeEffect,
+			Timeout: 10 * time.Minute, MCP: mcpNamed("", "_"),
+			Read: openCodeCall, Sample: openCodeSample, Outcome: openCodeOutcome,
+			Deny:   pluginDeny,
+			Effect: pluginEffect,
 		},
-		Hook:   openCodePlugin{},
+		Hook:   plugin{handler: openCodeSource, more: openCodeEntries},
 		Server: ServerFormat{Entries: openCodeServer, Read: readOpenCodeServer},
 	}
 }
@@ -45,13 +45,18 @@ func openCodeFiles(scope Scope, m Machine) Files {
 		if scope == Project {
 			plain = filepath.Join(m.Project, "opencode.json")
 		}
-		commented := plain + "c"
-		files := Files{Hooks: dir + "/plugins/guardexec.js", MCP: plain, Switches: []string{plain, commented}}
-		if !exists(plain) && exists(commented) {
-			files.MCP = commented
-		}
-		return files
+		return pluginFiles(dir, plain)
 	})
+}
+
+// pluginFiles are those of a directory whose settings are in plain, or in that file's .jsonc.
+func pluginFiles(dir, plain string) Files {
+	commented := plain + "c"
+	files := Files{Hooks: dir + "/plugins/guardexec.js", MCP: plain, Switches: []string{plain, commented}}
+	if !exists(plain) && exists(commented) {
+		files.MCP = commented
+	}
+	return files
 }
 
 // openCodeCall reads the two arguments of a plugin's function.
@@ -81,17 +86,6 @@ func openCodeOutcome(c Call) Outcome {
 	return Outcome{ExitCode: Optional[*int](Optional[Object](Optional[Object](c.payload, "output"), "metadata"), "exit")}
 }
 
-func openCodeEffect(r Reply) (Effect, string) {
-	switch reason := strings.TrimSpace(r.Stderr); {
-	case r.Status == 0:
-		return GoesOn, ""
-	case strings.HasPrefix(reason, signed("")) && !strings.HasPrefix(reason, failedPrefix):
-		return Denied, reason
-	default:
-		return Failed, reason
-	}
-}
-
 func openCodeServer(files Files, argv []string) []Entry {
 	return []Entry{jsonServer(files.MCP, "mcp", struct {
 		Type    string   `json:"type"`
@@ -108,51 +102,11 @@ func readOpenCodeServer(text string) (argv []string, err error) {
 //go:embed opencode.js
 var openCodeSource string
 
-const openCodeMark = `// Written by "guardexec install opencode"`
-
-// openCodePlugin is the one line of the plugin that varies.
-type openCodePlugin struct {
-	Command    []string `json:"command"`
-	TimeoutMs  int64    `json:"timeoutMs"`
-	ShellTools []string `json:"shellTools"`
-	WriteTools []string `json:"writeTools"`
-}
-
-func (openCodePlugin) Entries(site Site, argv []string, timeout time.Duration) []Entry {
-	files, tools := site.Files(), site.Host.Tools
-	plugin := openCodePlugin{argv, timeout.Milliseconds(), tools.Names(Shell), tools.Names(Write, Patch)}
-	entries := []Entry{{What: "hook", Path: files.Hooks, Put: plugin.put, Drop: plugin.drop}}
-	if site.Scope == System {
-		// OpenCode looks for plugins in no managed directory, so the settings name this one.
-		address := url.URL{Scheme: "file", Path: site.Host.Files(System, Machine{Home: site.Machine.Home}).Hooks}
-		entries = append(entries, elementEntry("plugin entry", files.MCP, []string{"plugin"}, address.String()))
+// openCodeEntries names a managed plugin in the settings, since OpenCode looks for plugins in no managed directory.
+func openCodeEntries(site Site) []Entry {
+	if site.Scope != System {
+		return nil
 	}
-	return entries
-}
-
-func (p openCodePlugin) put(text string) (string, error) {
-	if text != "" && !strings.HasPrefix(text, openCodeMark) {
-		return "", errors.New("it is a plugin that guardexec did not write; move it away")
-	}
-	line, err := json.Marshal(p)
-	return strings.Replace(openCodeSource, "SETTINGS", string(line), 1), err
-}
-
-func (openCodePlugin) drop(text string) (string, error) {
-	if strings.HasPrefix(text, openCodeMark) {
-		return "", nil
-	}
-	return text, nil
-}
-
-func (openCodePlugin) Read(site Site, text string, _ bool) (Hook, error) {
-	var plugin openCodePlugin
-	_, line, _ := strings.Cut(text, "\nconst settings = ")
-	err := json.NewDecoder(strings.NewReader(line)).Decode(&plugin)
-	hook, seen := Hook{Command: plugin.Command, Words: plugin.Command}, slices.Concat(plugin.ShellTools, plugin.WriteTools)
-	hook.Unseen = slices.DeleteFunc(site.Host.Tools.Names(), func(tool string) bool { return slices.Contains(seen, tool) })
-	if current, _ := plugin.put(""); err != nil || len(plugin.Command) == 0 || current != strings.ReplaceAll(text, "\r\n", "\n") {
-		return hook, errors.New("the plugin was edited, or another version of guardexec wrote it")
-	}
-	return hook, nil
+	address := url.URL{Scheme: "file", Path: site.Host.Files(System, Machine{Home: site.Machine.Home}).Hooks}
+	return []Entry{elementEntry("plugin entry", site.Files().MCP, []string{"plugin"}, address.String())}
 }

@@ -83,11 +83,27 @@ func effectOf[T decision](r Reply) (Effect, string) {
 	var read T
 	if r.Status == 0 && json.Unmarshal([]byte(r.Stdout), &read) == nil {
 		if reason, denies := read.denial(); denies {
-			return Denied, reason
+			return blockedFor(reason)
 		}
 	}
 	return GoesOn, ""
 }
+
+// blockedFor tells a refusal from a failure by its text.
+func blockedFor(text string) (Effect, string) {
+	if strings.HasPrefix(text, signed("")) && !strings.HasPrefix(text, failedPrefix) && text != crashed {
+		return Denied, text
+	}
+	return Failed, text
+}
+
+// plainDecision is the answer of Gemini CLI, which says deny, and of Hermes, which says block.
+type plainDecision struct {
+	Decision string `json:"decision"`
+	Reason   string `json:"reason"`
+}
+
+func (d plainDecision) denial() (string, bool) { return d.Reason, d.Decision != "" }
 
 // permission is the answer that Claude Code began and others copied.
 type permission struct {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/text/confedit"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // ownName is what guardexec is called in a host's settings.
@@ -16,6 +17,8 @@ const ownName = "guardexec"
 type Entry struct {
 	What, Path string
 	Put, Drop  func(text string) (string, error)
+	// Executable is set if the host runs the file.
+	Executable bool
 }
 
 // HookFormat is how a host's settings hold a hook.
@@ -32,6 +35,8 @@ type ServerFormat struct {
 	Entries func(files Files, argv []string) []Entry
 	// Read finds argv in the text of Files.MCP.
 	Read func(text string) ([]string, error)
+	// ByDefault is set if an installation has the server without being asked to.
+	ByDefault bool
 }
 
 // Hook is an installed hook.
@@ -45,6 +50,8 @@ type Hook struct {
 	Obstacles []Obstacle
 	// group and handler are its place in a list of hooks.
 	group, handler int
+	// line is its command as the settings have it.
+	line string
 }
 
 // Obstacle is a reason why a host would not call the hook, or not honour its failure.
@@ -73,6 +80,45 @@ func trustProjectStep(site Site) []string {
 		return nil
 	}
 	return []string{"Trust this project in " + site.Host.Title + ", which otherwise ignores its settings."}
+}
+
+// skippedBy returns the steps for a host that has this way of starting without hooks.
+func skippedBy(way string) func(Site, bool) []string {
+	return func(site Site, _ bool) []string {
+		return append(trustProjectStep(site), fmt.Sprintf("Do not start %s with %s, which skips the hook.", site.Host.Title, way))
+	}
+}
+
+func untriedStep(site Site) string {
+	return "This hook has not been tried on the real " + site.Host.Title + ". Have it run a command, and look for that in: guardexec audit show"
+}
+
+// disabledAllHooks finds the switch that Claude Code began. Only managed settings turn managed hooks off.
+func disabledAllHooks(site Site, _ Hook) (found []Obstacle) {
+	for _, scope := range Scopes() {
+		for _, path := range site.filesIn(scope).Switches {
+			set := readSettings[struct {
+				Off bool `json:"disableAllHooks"`
+			}](path)
+			if set.Off && (site.Scope != System || scope == System) {
+				found = append(found, switchedOff("disableAllHooks", path))
+			}
+		}
+	}
+	return found
+}
+
+// Guards reports whether the site has a hook that is called for every tool, and that fails closed.
+func (s Site) Guards() bool {
+	data, err := textfile.Read(s.Files().Hooks, maxSettingsBytes)
+	if err != nil {
+		return false
+	}
+	hook, err := s.Host.Hook.Read(s, string(data), false)
+	if s.Host.Obstacles != nil {
+		hook.Obstacles = append(hook.Obstacles, s.Host.Obstacles(s, hook)...)
+	}
+	return err == nil && hook.Command != nil && len(hook.Unseen) == 0 && !slices.ContainsFunc(hook.Obstacles, func(o Obstacle) bool { return !o.Sometimes })
 }
 
 // jsonEntry makes an entry of two edits of a JSON document.

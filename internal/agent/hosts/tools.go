@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -9,53 +8,41 @@ import (
 // Kind is what a tool does, and so what its subject is.
 type Kind int
 
-// The kinds.
+// The kinds. A tool without one is judged by its name.
 const (
 	Shell      Kind = iota + 1 // runs a command
 	PowerShell                 // runs a command that is not in a POSIX shell's language
+	Python                     // runs Python code
+	Read                       // shows the file at a path
+	Search                     // searches the files below a path, by default the directory
 	Write                      // changes the file at a path
+	Delete                     // removes the file at a path
 	Patch                      // changes the files of a patch in the format of apply_patch
+	Fetch                      // fetches a URL
 )
 
-// Tool is one of a host's tools.
+// Tool is one of a host's tools. The fields that follow Kind name its arguments.
 type Tool struct {
 	Name string
 	Kind Kind
-	// Subject is the argument that holds the command, path or patch.
+	// Subject holds the command, the patch, or one or more paths or URLs. Also lists other arguments that can.
 	Subject string
-	// Dir, if set, is the argument that moves the call to another directory.
-	Dir string
-	// Instead, if set, is an argument with which a call that has no subject does nothing to judge.
+	Also    []string
+	// Patch holds a patch, in a tool that takes either that or a path.
+	Patch string
+	// Prose holds text whose URLs are fetched.
+	Prose string
+	// Pattern and Glob hold what a search looks for, and in which files.
+	// Mode must be "content" for the search to show lines, and not only names.
+	Pattern, Glob, Mode string
+	// Dir moves the call to another directory, and Env adds variables.
+	Dir, Env string
+	// Instead is an argument with which a call that has no subject runs no command.
 	Instead string
 }
 
 // RunsCommands reports whether the tool's subject is a command.
-func (t Tool) RunsCommands() bool { return t.Kind == Shell || t.Kind == PowerShell }
-
-// Paths returns the files that a call changes, as the model named them.
-func (t Tool) Paths(call Call) (paths []string, err error) {
-	subject, err := call.Input.Text(t.Subject)
-	if t.Kind == Patch {
-		paths = patchPaths(subject)
-	} else if subject != "" {
-		paths = []string{subject}
-	}
-	if err == nil && len(paths) == 0 {
-		err = fmt.Errorf("the payload names no file for the tool %s", t.Name)
-	}
-	return paths, err
-}
-
-func patchPaths(patch string) (paths []string) {
-	for line := range strings.Lines(patch) {
-		for _, header := range []string{"*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"} {
-			if path, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok && path != "" {
-				paths = append(paths, strings.TrimSpace(path))
-			}
-		}
-	}
-	return paths
-}
+func (t Tool) RunsCommands() bool { return t.Kind == Shell || t.Kind == PowerShell || t.Kind == Python }
 
 // Tools is a host's table of tools.
 type Tools []Tool
@@ -76,4 +63,15 @@ func (tools Tools) Names(kinds ...Kind) (names []string) {
 		}
 	}
 	return names
+}
+
+// mcpNamed reads names of the form prefix, server, separator, tool.
+func mcpNamed(prefix, separator string) func(Call) (server, tool string) {
+	return func(c Call) (string, string) {
+		rest, prefixed := strings.CutPrefix(c.Tool, prefix)
+		if server, tool, found := strings.Cut(rest, separator); prefixed && found {
+			return server, tool
+		}
+		return "", ""
+	}
 }

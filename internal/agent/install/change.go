@@ -28,6 +28,7 @@ type Change struct {
 
 	before, after file
 	receipt       *receipt
+	executable    bool
 }
 
 // Action returns what happens to the file.

@@ -98,6 +98,15 @@ func (f file) replaceWith(next file, shared bool) error {
 	return nil
 }
 
+// makeExecutable lets whoever may read the file run it.
+func (f file) makeExecutable() error {
+	info, err := os.Stat(f.path)
+	if err != nil || info.Mode()&0o100 != 0 {
+		return err
+	}
+	return os.Chmod(f.path, info.Mode().Perm()|info.Mode()&0o444>>2)
+}
+
 func create(path string, data []byte, shared bool) error {
 	if !shared {
 		return statefile.Replace(path, data, 0o600)
@@ -130,8 +139,8 @@ func isEmptyDir(dir string) bool {
 // removeEmptyDirs removes the directories that held only guardexec's files.
 func removeEmptyDirs(files hosts.Files, keepTop bool) {
 	// Rmdir refuses links and whatever is not empty, which is the test wanted.
-	if plugins := filepath.Dir(files.Hooks); filepath.Dir(plugins) == files.Dir {
-		_ = syscall.Rmdir(plugins)
+	for dir := filepath.Dir(files.Hooks); strings.HasPrefix(dir, files.Dir+"/"); dir = filepath.Dir(dir) {
+		_ = syscall.Rmdir(dir)
 	}
 	if !keepTop {
 		_ = syscall.Rmdir(files.Dir)

@@ -49,6 +49,9 @@ func Inspect(site Site) (found Installation, err error) {
 	if unpinned(found.HookWords) || unpinned(found.Server) {
 		found.Old = append(found.Old, "a project's variables could move its policy and log")
 	}
+	if hook.Command == nil && found.Server != nil && host.Server.ByDefault {
+		found.Old = append(found.Old, "it has no hook")
+	}
 	if len(hook.Unseen) > 0 {
 		found.Old = append(found.Old, "it is not called for "+strings.Join(hook.Unseen, ", "))
 	}

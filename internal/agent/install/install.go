@@ -48,13 +48,11 @@ func (s Site) parts(options Options) (parts []part) {
 		}
 	}
 	pins := options.Pins.flags()
-	if s.Host.HasHooks() {
-		argv := slices.Concat([]string{options.Binary}, pins, []string{"hook", s.Host.Name}, options.HookFlags)
-		add(s.Host.Hook.Entries(hosts.Site(s), argv, options.Timeout), false)
-	}
+	argv := slices.Concat([]string{options.Binary}, pins, []string{"hook", s.Host.Name}, options.HookFlags)
+	add(s.Host.Hook.Entries(hosts.Site(s), argv, s.Host.Patience(options.Timeout)), false)
 	if files := s.files(); files.MCP != "" {
 		argv := append([]string{options.Binary, "mcp", "--agent", s.Host.Name}, pins...)
-		add(s.Host.Server.Entries(files, argv), !options.MCP && s.Host.HasHooks())
+		add(s.Host.Server.Entries(files, argv), !options.MCP && !s.Host.Server.ByDefault)
 	}
 	add(s.guidanceEntries(), !options.Guidance)
 	return parts
@@ -74,6 +72,9 @@ type Plan struct {
 func Install(site Site, options Options, state string) (*Plan, error) {
 	if err := site.check(); err != nil {
 		return nil, err
+	}
+	if options.MCP && site.Host.Server.Entries == nil {
+		return nil, fmt.Errorf("install cannot add an MCP server to %s; leave out --mcp, and add the command \"guardexec mcp\" in its own settings", site.Host.Title)
 	}
 	if options.MCP && site.files().MCP == "" {
 		return nil, fmt.Errorf("a managed list of MCP servers would switch off every other server in %s; "+
@@ -100,11 +101,11 @@ func (s Site) check() error {
 	case s.files().Dir != "":
 		return nil
 	case s.Scope == hosts.System:
-		return fmt.Errorf("%s has no managed settings; leave out --system, and do this for each user", s.Host.Title)
+		return fmt.Errorf("%s has no managed settings that guardexec knows; leave out --system, and do this for each user", s.Host.Title)
 	case s.Machine.Project == "":
 		return errors.New("there is no project here: the home and root directories do not count as one")
 	}
-	return fmt.Errorf("%s does not read a project's settings; leave out --project", s.Host.Title)
+	return fmt.Errorf("%s does not read a project's settings that guardexec knows; leave out --project", s.Host.Title)
 }
 
 func (p *Plan) add(parts []part) error {
@@ -147,7 +148,7 @@ func (p *Plan) change(path string, parts []part) (Change, error) {
 				if change.after.text, err = part.Put(change.after.text); err != nil {
 					return Change{}, err
 				}
-				change.after.exists = true
+				change.after.exists, change.executable = true, change.executable || part.Executable
 				change.Alone, _ = part.Put(change.Alone) // an entry fits an empty file
 			}
 		}
@@ -194,7 +195,11 @@ func (p *Plan) Apply() error {
 		if change.ByHand {
 			continue
 		}
-		if err := p.apply(change); err != nil {
+		err := p.apply(change)
+		if err == nil && change.executable {
+			err = change.before.makeExecutable()
+		}
+		if err != nil {
 			return fmt.Errorf("changing %s: %w", change.Path, err)
 		}
 	}

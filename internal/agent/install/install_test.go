@@ -138,7 +138,7 @@ func (w world) cycle(site Site) {
 	once := w.snapshot()
 	found, err := Inspect(site)
 	w.must(err)
-	if (found.Hook != nil) != site.Host.HasHooks() || (found.Server != nil) != current.MCP {
+	if found.Hook == nil || (found.Server != nil) != current.MCP {
 		w.Errorf("after %s, found %+v", site.Command("install"), found)
 	}
 	w.apply(Install(site, current, w.state))
@@ -235,7 +235,7 @@ func TestInspectNamesWhatWouldLetACommandThrough(t *testing.T) {
 		{hosts.ClaudeCode, "{", "{ // mine\n", "a comment"},
 		{hosts.ClaudeCode, "{", `{"disableAllHooks": true,`, "disableAllHooks"},
 		{hosts.ClaudeCode, " || ", " ; ", "if guardexec crashed"},
-		{hosts.ClaudeCode, `"Bash|`, `"`, "leaves out Bash"},
+		{hosts.ClaudeCode, `".*"`, `"Read"`, "leaves out Bash"},
 		{hosts.Codex, "{", "\ufeff{", "byte order mark"},
 		{hosts.Codex, "{", `{"$schema": "",`, `"$schema"`},
 		{hosts.GeminiCLI, "60000", "60", "timeout is shorter"},

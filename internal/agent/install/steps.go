@@ -24,7 +24,6 @@ func Steps(site Site, options Options, found Installation) []string {
 		add(!slices.Contains(steps, gap), "%s", gap)
 	}
 	add(site.Scope == hosts.Project, "The settings name %s. If you commit them, everyone needs guardexec at that path.", options.Binary)
-	add(!site.Host.HasHooks(), "%s gets no hook, so its own terminal tool is not guarded. Turn that tool off.", site.Host.Title)
 	add(strings.HasPrefix(options.Binary, os.TempDir()+"/"),
 		"%s is in the temp directory. Move it and install again: once it is gone, every command is blocked.", options.Binary)
 	for _, other := range site.Others() {

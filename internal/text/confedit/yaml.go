@@ -106,7 +106,7 @@ func addYAML(text, section, name string, value any) (string, error) {
 	return strings.Join(slices.Insert(lines, row, strings.ReplaceAll(block, "\n", eol)), ""), err
 }
 
-func yamlBlock(value tree, indent int) (string, error) {
+func yamlBlock(value any, indent int) (string, error) {
 	var plain, indented strings.Builder
 	encoder := yaml.NewEncoder(&plain)
 	encoder.SetIndent(2)

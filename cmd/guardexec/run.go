@@ -146,6 +146,7 @@ func (a *app) sayResult(result guardexec.Result, request guardexec.Request, said
 			a.sayWarning(warning)
 		}
 	}
+	a.sayChanges(result.Changes)
 	reason := result.Reason
 	for _, message := range said {
 		reason = strings.TrimSpace(strings.Replace(reason, message, "", 1))

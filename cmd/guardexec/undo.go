@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/config/secretconf"
 	"github.com/guardexec/guardexec/internal/scope"
@@ -194,5 +196,12 @@ func (a *app) printUndone(outcome undo.Outcome, dryRun bool) {
 		a.say("undone; to take that back: guardexec undo %s", outcome.ID)
 	case len(outcome.Left) == 0:
 		a.say("nothing to do: there is no such change, or all is already as it was before")
+	}
+}
+
+// sayChanges speaks only at a terminal: a program that reads a plain run's stderr expects the command's own.
+func (a *app) sayChanges(changes *guardexec.Changes) {
+	if changes != nil && term.IsTerminal(int(a.stderr.Fd())) {
+		a.say("%s", api.Changes(*changes).Sentence())
 	}
 }

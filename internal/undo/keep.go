@@ -63,13 +63,14 @@ func (s Store) Begin(ctx context.Context, request Request) error {
 	command := tokenmask.Inherited(request.Input.Facts.Inherited).Hider()(tokenmask.Text(asked.Command))
 	r := &record{
 		Version: formatVersion, ID: request.ID, Agent: asked.Agent, Session: asked.Session, Workspace: name(request.Workspace.Root),
-		Command: brief.Text(command), Secrets: len(asked.SecretRefs) > 0, Started: time.Now(), Hooked: request.Hooked, Plan: p,
+		Command: brief.Text(command), Secrets: len(asked.SecretRefs) > 0, Started: time.Now(), Plan: p,
+		Hooked: request.Hooked, Tool: asked.Tool != "",
 	}
 	if asked.Intercepted {
 		r.ID += "." + strings.ToLower(rand.Text()[:4])
 	}
 	lost := s.begin(ctx, r)
-	if asked.Tool != "" {
+	if r.Tool {
 		var written []name
 		for _, command := range request.Input.Facts.Commands {
 			for _, path := range command.Writes {

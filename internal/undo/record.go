@@ -34,6 +34,8 @@ type record struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Hooked is set if the caller carries the request out, and may never report its end.
 	Hooked bool `json:"hooked,omitempty"`
+	// Tool is set for an agent's file tool, which takes no time.
+	Tool bool `json:"tool,omitempty"`
 	// Unconfirmed is set if Changes were worked out without word of the end.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 

@@ -11,8 +11,8 @@ import (
 	"github.com/guardexec/guardexec/internal/files/gitstate"
 )
 
-// longestCommand is how long after its start a request with no reported end may have made a change.
-const longestCommand = 10 * time.Minute
+// A request with no reported end is taken to have made its changes within this long.
+const longestCommand, longestTool = 10 * time.Minute, time.Minute
 
 // settle works out an open record's changes, in memory. The others are the records that
 // may overlap with it, newest first: what they did is not this request's doing.
@@ -48,8 +48,8 @@ func (s Store) settle(ctx context.Context, r *record, others []*record) error {
 	for i := range r.Changes {
 		switch c := &r.Changes[i]; {
 		case !r.Unconfirmed:
-		case c.After.Ctime > r.Started.Add(longestCommand).UnixNano():
-			c.Doubt = "it changed long after the command started"
+		case c.After.Ctime > r.Started.Add(longestCommand).UnixNano(), r.Tool && c.After.Ctime > r.Started.Add(longestTool).UnixNano():
+			c.Doubt = "it changed long after the request began"
 		case c.After.Kind == file && r.Plan.onlyDeletes(c.Path):
 			c.Doubt = "it was written after the command removed it"
 		}

@@ -70,6 +70,7 @@ func In(s *scope.Scope) *Engine {
 	e.Pipeline = p
 	p.Informers = append(p.Informers, e.informOfHosts)
 	p.Remember, p.Informers = e.remember, append(p.Informers, e.informOfPerson)
+	p.Informers, p.Steps = append(p.Informers, informOfUndo), append(p.Steps, keepFiles{})
 	return e
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 func newProject(t *testing.T) *machine {
-	m := newMachine(t, listing("alice"), "API_TOKEN=a-value-to-keep")
+	m := newMachine(t, listing("alice"), "API_TOKEN=a-value-to-keep", "TRAINER=ubuntu@trainer.example", "GPU_KEY_FILE=/keys/trainer.pem")
 	m.write("project/.git/config", "[remote \"origin\"]\nurl = https://github.com/example/project.git\n[remote \"fork\"]\nurl = git@github.com:me/project.git\n")
 	for _, file := range []string{"project/train.py", "project/notes.md", "project/configs/a.yaml", "project/.env", "notes.txt", "reports/old.txt"} {
 		m.write(file, "A=1\n")

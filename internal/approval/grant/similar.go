@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/guardexec/guardexec/broker"
@@ -19,12 +20,15 @@ type Similar struct {
 	// setting is the scope without any kind. It names the request's session.
 	setting broker.Scope
 	parts   []kind.Part
+	// plain holds each kind as it was before anything was hidden, by its encoding after.
+	plain map[string]broker.Kind
+	bound binding.Binding
 }
 
 // SimilarTo works out the kinds of a request. No token or inherited value is left in them.
 func SimilarTo(input policy.Input, bound binding.Binding, findings []policy.Finding, requesterKey string) Similar {
 	request := input.Request
-	similar := Similar{parts: kind.Of(input, findings), setting: broker.Scope{
+	similar := Similar{plain: map[string]broker.Kind{}, bound: bound, parts: kind.Of(input, findings), setting: broker.Scope{
 		Version: wire.Version, Requester: requesterKey, Agent: request.Agent, Session: request.Session, Workspace: request.Workspace,
 		Target: request.Target, Node: request.Node, Elevated: request.Elevated, Secrets: slices.Sorted(slices.Values(request.SecretRefs)),
 	}}
@@ -47,13 +51,25 @@ func SimilarTo(input policy.Input, bound binding.Binding, findings []policy.Find
 				}
 				hidden.Of = append(hidden.Of, pinned(word))
 			}
-			part.Kinds[j] = hidden
+			part.Kinds[j], similar.plain[encode(hidden)] = hidden, plain
 		}
 		if part.Why != nil {
 			similar.parts[i].Why = errors.New(masker.Value(part.Why.Error()))
 		}
 	}
 	return similar
+}
+
+// grants returns the test for a granted kind. A host is the same whether it was
+// typed, or came from the environment and is stored as a digest.
+func (s Similar) grants(asked broker.Kind) func(broker.Kind) bool {
+	plain := s.plain[encode(asked)]
+	same := func(granted, word string) bool {
+		return granted == word || strings.HasPrefix(granted, "hmac:") && granted == s.bound.Pin(word)
+	}
+	return func(granted broker.Kind) bool {
+		return granted.Action == plain.Action && same(granted.On, plain.On) && slices.EqualFunc(granted.Of, plain.Of, same)
+	}
 }
 
 // Offer is the grant of every kind in the request, for any session. The error says why there is none.
@@ -117,12 +133,14 @@ func (s Store) CoveringKinds(similar Similar) (used []Held, rest Similar) {
 		return nil, similar
 	}
 	held := s.kindsFor(similar.setting)
-	rest.setting = similar.setting
+	rest = similar
+	rest.parts = nil
 	for _, part := range similar.parts {
 		part.Kinds = slices.DeleteFunc(slices.Clone(part.Kinds), func(one broker.Kind) bool {
+			covers := similar.grants(one)
 			at := slices.IndexFunc(held, func(grant Held) bool {
 				_, beyond := Offer{findings: [][]policy.Finding{part.Findings}}.Beyond(grant.By)
-				return !beyond && slices.ContainsFunc(grant.Scope.Kinds, one.Same)
+				return !beyond && slices.ContainsFunc(grant.Scope.Kinds, covers)
 			})
 			if at >= 0 && !slices.ContainsFunc(used, func(grant Held) bool { return grant.hash == held[at].hash }) {
 				used = append(used, held[at])

@@ -135,6 +135,10 @@ func (c *command) remoteWork() error {
 		if namesSecret(written.Path) {
 			return errSecret
 		}
+		if oneOf(c.Program, "tar", "unzip") && written.Path == "~" {
+			c.addPlain("unpack", "unpack archives in the home directory")
+			continue
+		}
 		if err := errors.Join(c.placed(written), c.changes(written.Path)); err != nil {
 			return err
 		}
@@ -169,13 +173,25 @@ func (c *command) remoteWork() error {
 	return nil
 }
 
+// readsListed names reading, on another machine, the files that ls or find has named.
+func (c *command) readsListed() {
+	if c.place != "" && c.does(spec.ReadOnly) && len(c.Writes)+len(c.Deletes) == 0 && len(c.Inputs) > 0 && c.fedBy(among("listers")) &&
+		every(c.Inputs, func(origin parse.Origin) bool { return len(origin.Reads) == 0 }) && every(c.Unknowns, func(u parse.Unknown) bool { return u.Kind != parse.UnknownCode }) {
+		c.addPlain("read-listed", "give names that ls or find prints to programs that only read")
+		c.explained = true
+	}
+}
+
 // placed refuses a remote path whose unknown parts could lead anywhere.
 func (c *command) placed(file parse.Path) error {
 	if file.Known {
 		return nil
 	}
+	loses := func(dir string) bool {
+		return wanders(strings.ReplaceAll(dir, "..", "")) || wanders(dir) && strings.HasPrefix(file.Path, "*")
+	}
 	lost := c.others(func(other *command) bool {
-		return other.Remote == c.Remote && (oneOf(other.Program, "cd", "pushd") && slices.ContainsFunc(other.Args, wanders) ||
+		return other.Remote == c.Remote && (oneOf(other.Program, "cd", "pushd") && slices.ContainsFunc(other.Args, loses) ||
 			other.leadsTo(c) && slices.ContainsFunc(other.values("-c", "--chdir", "--cwd"), wanders) && other.Family != "shell")
 	})
 	if wanders(file.Text) || len(lost) > 0 || slices.ContainsFunc(c.values("-C"), wanders) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/internal/text/tokenshape"
+	"github.com/guardexec/guardexec/parse"
 )
 
 const gitHub = "github.com"
@@ -108,6 +109,12 @@ func (c *command) onGitHub(deed, repository string) {
 	c.add("github", says[deed]+shortName(repository), deed, repository)
 }
 
+// fedIDs reports whether the command's unknown values can only be picked out of GitHub's answers.
+func (c *command) fedIDs() bool {
+	return slices.ContainsFunc(c.Inputs, func(origin parse.Origin) bool { return origin.Program == "gh" }) &&
+		every(c.Inputs, func(origin parse.Origin) bool { return is("id-origins", origin.Program) && len(origin.Reads) == 0 })
+}
+
 // field returns the values that gh api sends under a name.
 func (c *command) field(name string) (values []string) {
 	for _, field := range c.values("--field", "--raw-field") {
@@ -133,13 +140,14 @@ func (c *command) gitHubAPI() error {
 	if len(c.Operands) != 1 || len(methods) > 1 || !oneOf(method, "POST", "PATCH", "PUT") || !keysKnown || !headersPlain || c.does(spec.Network) {
 		return errGitHub
 	}
+	c.explained = c.fedIDs()
 	endpoint := strings.TrimPrefix(strings.TrimPrefix(c.Operands[0], "https://api.github.com"), "/")
 	if endpoint == "graphql" {
 		return c.graphQL()
 	}
 	endpoint = ownRepository().ReplaceAllLiteralString(endpoint, shortName(c.repository()))
 	parts := strings.SplitN(endpoint, "/", 4)
-	if len(parts) < 4 || parts[0] != "repos" || c.unsure(endpoint) && (len(c.Inputs) == 0 || !c.fedBy(among("id-origins"))) {
+	if len(parts) < 4 || parts[0] != "repos" || c.unsure(endpoint) && !c.fedIDs() {
 		return errRepository
 	}
 	repository := c.named(parts[1] + "/" + parts[2])

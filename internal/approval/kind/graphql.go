@@ -26,7 +26,7 @@ func (c *command) graphQL() error {
 	document := documents[0]
 	// Unknown text in the document could add a mutation, unless it is an id that GitHub gave.
 	open := slices.ContainsFunc(c.Patterns, func(arg string) bool { return strings.Contains(arg, "query=") && strings.Contains(arg, "\x00") })
-	if open && (len(c.Inputs) == 0 || !c.fedBy(among("id-origins"))) {
+	if open && !c.fedIDs() {
 		return errUnknown
 	}
 	if names := mutationsIn(document); len(names) == 0 || !every(names, among("discussion-mutations")) {
@@ -102,7 +102,7 @@ func repositoryOf(id string) (uint32, bool) {
 
 // queried returns the one repository that the request's queries ask about, if an id can come only from them.
 func (c *command) queried() string {
-	if len(c.Inputs) == 0 || !c.fedBy(among("id-origins")) {
+	if !c.fedIDs() {
 		return ""
 	}
 	var repositories []string
@@ -115,7 +115,7 @@ func (c *command) queried() string {
 		for _, parts := range found {
 			repositories = append(repositories, c.named(ownRepository().ReplaceAllLiteralString(parts[1]+"/"+parts[2], shortName(c.repository()))))
 		}
-		if len(found) == 0 && query.subcommand() == "api" {
+		if len(found) == 0 && !oneOf(query.subcommand(), "pr view", "pr list", "issue view", "issue list", "repo view") {
 			return ""
 		} else if len(found) == 0 {
 			repositories = append(repositories, query.repository())

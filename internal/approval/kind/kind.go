@@ -121,6 +121,7 @@ func (c *command) answer(finding policy.Finding, all []policy.Finding) error {
 	}
 	switch finding.Rule {
 	case "value.unknown":
+		c.readsListed()
 		return nil
 	case "git.push":
 		return c.push()

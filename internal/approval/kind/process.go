@@ -21,7 +21,11 @@ var (
 func (c *command) signal() error {
 	switch c.Program {
 	case "tmux":
-		if c.subcommand() == "kill-server" || c.has("-a") || c.chainsTmux() {
+		if c.subcommand() == "kill-server" && !c.chainsTmux() {
+			c.addPlain("signal", "end all tmux sessions", "tmux-server")
+			return nil
+		}
+		if c.has("-a") || c.chainsTmux() {
 			return errProcesses
 		}
 		c.addPlain("signal", "end tmux sessions by name, or interrupt them", "tmux")
@@ -88,8 +92,8 @@ func (c *command) endsNamed(args []string) error {
 		switch {
 		case strings.HasPrefix(name, "-"), c.unsure(name), !every(strings.Split(name, "|"), processName().MatchString):
 			return errProcesses
-		case c.place != "" && scriptName().MatchString(name):
-			c.addPlain("signal", "end scripts by their file's name", "script")
+		case c.place != "" && (scriptName().MatchString(name) || is("job-names", name) && !strings.Contains(name, "|")):
+			c.addPlain("signal", "end scripts and training jobs by name", "script")
 		default:
 			c.addPlain("signal", "end processes that match `"+name+"`", "name", name)
 		}

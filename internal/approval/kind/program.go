@@ -134,8 +134,9 @@ func (c *command) strays(word string) bool {
 	if c.place != "" {
 		return !areaOf(word).work || strings.Contains(word, "..")
 	}
-	workspace := c.input.Request.Workspace
-	return strings.Contains(word, "..") || !strings.HasPrefix(word, "/tmp/") && word != "/dev/null" && (workspace == "" || !strings.HasPrefix(word+"/", workspace+"/"))
+	below := func(dir string) bool { return dir != "" && strings.HasPrefix(word+"/", dir+"/") }
+	temp := below("/tmp") && !below(c.input.Request.Home) || word == "/dev/null"
+	return strings.Contains(word, "..") || !temp && !below(c.input.Request.Workspace)
 }
 
 // contexts names the cluster and the cloud account.
@@ -158,6 +159,9 @@ func (c *command) operationWords() (string, error) {
 	}
 	words := slices.Concat([]string{c.Program}, c.Subcommand)
 	for _, flag := range slices.DeleteFunc(c.flagNames(), among("idle-flags")) {
+		if flag == "-d" && strings.Contains(c.name(), "compose") {
+			continue
+		}
 		if words = append(words, flag); len(c.Flags[flag]) > 0 {
 			words[len(words)-1] += "=" + strings.Join(c.Flags[flag], ",")
 		}
@@ -182,8 +186,13 @@ func (c *command) operation() error {
 	if c.Program == "ssh" && len(c.Operands) > 0 {
 		return c.forwards()
 	}
+	if c.copiesToContainer() {
+		return c.copy()
+	}
 	words, err := c.operationWords()
-	if err == nil {
+	if err == nil && c.place != "" && !strings.Contains(c.name(), "compose") {
+		c.add("run", "run `"+words+"`", words)
+	} else if err == nil {
 		c.add("run", fmt.Sprintf("run `%s` in %s", words, c.Dir.Path), words, c.Dir.Path)
 	}
 	return err
@@ -214,12 +223,13 @@ func (c *command) packages() error {
 		c.add("fetch-tool", "fetch and run `"+words+"`", words)
 		return nil
 	}
-	if len(c.Subcommand) == 0 || !is("adding-verbs", c.Subcommand[len(c.Subcommand)-1]) || c.has("--force") {
+	if len(c.Subcommand) == 0 || !is("adding-verbs", c.Subcommand[len(c.Subcommand)-1]) || c.has("--force") || len(c.Operands) == 0 {
 		return c.operation()
 	}
 	words := []string{c.Program}
 	for _, flag := range c.flagNames() {
-		if len(flag) > 2 && (is("steering-flags", flag) || is("weighty-flags", flag) && flag != "--yes") || oneOf(flag, "-g", "-i", "-f", "--git", "--path") {
+		steers := len(c.Flags[flag]) > 0 || len(flag) > 2 && (is("steering-flags", flag) || is("weighty-flags", flag)) || oneOf(flag, "-g", "-i", "-f", "-o", "--git", "--path")
+		if steers && !is("package-flags", flag) {
 			words = append(words, strings.TrimSuffix(flag+"="+strings.Join(c.Flags[flag], ","), "="))
 		}
 	}
@@ -300,7 +310,7 @@ func (c *command) variables(finding policy.Finding, all []policy.Finding) error 
 		switch entries := strings.FieldsFunc(added, func(r rune) bool { return r == ':' }); {
 		case !variable.Known && strings.ContainsAny(added, "$`…"):
 			return errUnknown
-		case c.place != "" && (is("search-paths", variable.Name) || variable.Name == "PATH") && every(entries, func(dir string) bool { return areaOf(dir).work && !wanders(dir) }):
+		case c.place != "" && (is("search-paths", variable.Name) || variable.Name == "PATH") && every(entries, func(dir string) bool { return (areaOf(dir).work || is("toolchain-dirs", dir)) && !wanders(dir) }):
 			c.worksOn(c.place)
 		default:
 			c.addPlain("set", "set "+variable.Name+"="+variable.Value, variable.Name, variable.Value)

@@ -87,7 +87,7 @@ func (c *command) pushed(refspec string) (branch string, isTag bool) {
 		target = source
 	}
 	if oneOf(target, "HEAD", "@") && !mapped || target != "" && ownBranch().FindString(target) == target {
-		return c.currentBranch(), false
+		return c.currentBranch(c.unsure(target)), false
 	}
 	if name, full := strings.CutPrefix(strings.TrimPrefix(target, "refs/"), "heads/"); full {
 		return name, false
@@ -98,20 +98,24 @@ func (c *command) pushed(refspec string) (branch string, isTag bool) {
 	return target, !c.unsure(target) && (known || len(tagged) > 0 || strings.Contains(target, "tags/") || versionName().FindStringIndex(target) != nil && !strings.Contains(target, "/"))
 }
 
-// currentBranch is the one that is checked out when the command runs.
-func (c *command) currentBranch() string {
+// currentBranch is the one that is checked out when the command runs, or when the request asked git for it.
+func (c *command) currentBranch(asked bool) string {
+	if asked {
+		askers := c.others(func(other *command) bool {
+			return other.Program == "git" && ownBranch().MatchString("$("+other.Text+")")
+		})
+		if len(askers) == 0 || !every(askers, func(other *command) bool { return other.Context.GitBranch == askers[0].Context.GitBranch }) {
+			return ""
+		}
+		return askers[0].Context.GitBranch
+	}
 	moves := c.others(func(other *command) bool {
-		return other.index < c.index && other.Program == "git" && oneOf(other.subcommand(), "checkout", "switch", "branch", "rebase", "symbolic-ref") && !other.does(spec.ReadOnly)
+		return other.index < c.index && other.Program == "git" && !other.does(spec.ReadOnly) &&
+			oneOf(other.subcommand(), "checkout", "switch", "branch", "rebase", "symbolic-ref", "stash branch")
 	})
-	if len(moves) == 0 {
-		for _, asks := range c.others(func(other *command) bool {
-			return other.Dir.Path == c.Dir.Path && other.Remote == c.Remote && ownBranch().MatchString("$("+other.Text+")")
-		}) {
-			return asks.Context.GitBranch
-		}
-		if len(c.Operands) == 2 {
-			return c.Context.GitBranch
-		}
+	if len(moves) == 0 && len(c.Operands) == 2 {
+		return c.Context.GitBranch
+	} else if len(moves) == 0 {
 		return ""
 	}
 	// A new branch counts only if the push cannot follow a failure to make it.

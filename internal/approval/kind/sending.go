@@ -38,7 +38,7 @@ func (c *command) sendsOnlyWork(exempt ...string) error {
 		foreign := slices.ContainsFunc(origin.Effects, func(effect string) bool {
 			return oneOf(effect, string(spec.Queries), string(spec.Downloads), string(spec.ReadsCredentials), string(spec.DumpsEnvironment))
 		})
-		if foreign && origin.Program != c.Program || len(origin.Effects) == 0 {
+		if foreign && origin.Program != c.Program || len(origin.Effects) == 0 && origin.Program != "" {
 			return fmt.Errorf("it sends what %s prints", origin.Program)
 		}
 		reads = append(reads, origin.Reads...)
@@ -63,14 +63,14 @@ func (c *command) sendable(read parse.Path) error {
 	switch {
 	case read.Zone == parse.ZoneStream:
 		return nil
-	case namesSecret(read.Relative + "/" + filepath.Base(read.Path)):
+	case namesSecret(read.Relative + "/" + filepath.Base(read.Path)), strings.HasSuffix(read.Path, "/.git/config"):
 		return errSecret
 	case read.Zone == parse.ZoneRemote && areaOf(read.Path).work:
 		return nil
 	case read.Zone != parse.ZoneWorkspace && read.Zone != parse.ZoneTemp:
 		return errors.New("it sends a file from outside the workspace")
 	case read.Recursive && read.IsDir:
-		return holdsNoSecret(read.Path, c.values("--exclude"))
+		return c.holdsNoSecret(read.Path)
 	}
 	return nil
 }
@@ -85,8 +85,11 @@ func namesSecret(text string) bool {
 func secretName(name string) bool { return is("secret-names", name) && !is("public-names", name) }
 
 // holdsNoSecret looks at the names in a directory that would be sent whole.
-func holdsNoSecret(dir string, excluded []string) error {
-	left := 50_000
+func (c *command) holdsNoSecret(dir string) error {
+	left, excluded := 50_000, c.values("--exclude")
+	if c.has("--filter", "--include-from") || slices.ContainsFunc(c.values("--include"), func(name string) bool { return name == "*" || namesSecret(name) }) {
+		excluded = nil
+	}
 	return filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -98,6 +101,8 @@ func holdsNoSecret(dir string, excluded []string) error {
 		switch left--; {
 		case entry.IsDir() && (skipped || is("unsearched", entry.Name())):
 			return fs.SkipDir
+		case c.Program == "scp" && entry.Type() == fs.ModeSymlink:
+			return fmt.Errorf("it follows the link %s", file)
 		case left < 0:
 			return fmt.Errorf("%s has too many files to look through", dir)
 		case !skipped && file != dir && secretName(entry.Name()):

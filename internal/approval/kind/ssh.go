@@ -1,15 +1,12 @@
 package kind
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/guardexec/guardexec/broker"
-	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse"
 )
 
@@ -44,7 +41,10 @@ func (c *command) account(destination string) (string, error) {
 			users = append(users, value)
 		case key == "port":
 			ports = append(ports, value)
-		case is("ssh-routes", key):
+		case key == "userknownhostsfile" && value != "/dev/null" && !strings.Contains(path.Base(value), "known_hosts"):
+			return "", errOption
+		// A socket that is not named after the host may be another host's.
+		case is("ssh-routes", key), key == "controlpath" && value != "none" && !strings.Contains(value, "%h") && !strings.Contains(value, "%C"):
 			routes = append(routes, value)
 		case !is("ssh-options", key):
 			return "", errOption
@@ -132,148 +132,4 @@ func (c *command) transport() error {
 		c.found = append(c.found, outer.found...)
 	}
 	return nil
-}
-
-// remotePath splits host:path, where no slash precedes the colon.
-func remotePath(operand string) (host, file string, remote bool) {
-	host, file, remote = strings.Cut(operand, ":")
-	return host, file, remote && host != "" && !strings.Contains(host, "/")
-}
-
-// copy names scp and rsync, between this machine and one other.
-func (c *command) copy() error {
-	if c.does(spec.DiscardsWork) || len(c.Deletes) > 0 {
-		return errDestructive
-	}
-	if len(c.Operands) < 2 || slices.ContainsFunc(c.flagNames(), among("copy-flags")) || c.Program == "rsync" && c.has("-R", "-L") || c.Program == "scp" && c.has("-D") {
-		return errOption
-	}
-	last := len(c.Operands) - 1
-	destination, target, uploads := remotePath(c.Operands[last])
-	var files []string
-	for _, source := range c.Operands[:last] {
-		host, file, remote := remotePath(source)
-		switch {
-		case remote == uploads, remote && destination != host && len(files) > 0:
-			return errors.New("it copies between other machines")
-		case remote:
-			destination, files = host, append(files, file)
-		case strings.HasSuffix(source, "/") || oneOf(path.Base(source), ".", ".."):
-			files = append(files, cmp.Or(target, "~"))
-		default:
-			files = append(files, cmp.Or(target, "~")+"/"+path.Base(source))
-		}
-	}
-	account, err := c.copyAccount(destination)
-	if err != nil {
-		return err
-	}
-	if err := c.sendsOnlyWork(c.connecting(destination)...); err != nil {
-		return err
-	}
-	there := &command{place: within(account, c.place)}
-	there.worksOn(there.place)
-	for _, file := range files {
-		// The other machine's shell may expand the name.
-		if file = computedWord().ReplaceAllString(file, "0"); strings.ContainsAny(file, "$`;|&<>()\n\\'\"…") || strings.HasPrefix(file, ":") || strings.HasPrefix(file, "//") {
-			return errUnknown
-		}
-		if !strings.HasPrefix(file, "/") && !strings.HasPrefix(file, "~") {
-			file = "~/" + file
-		}
-		if namesSecret(file) || strings.Contains(file, "/.git/") || strings.Contains(file, "..") || strings.Contains(file, "{.") || strings.Contains(file, ",.") {
-			return errSecret
-		}
-		if err := there.changes(path.Clean(file)); err != nil {
-			return err
-		}
-	}
-	c.found = append(c.found, there.found...)
-	return nil
-}
-
-func (c *command) copyAccount(destination string) (string, error) {
-	if c.Program == "scp" {
-		return c.account(destination)
-	}
-	shells := c.started()
-	switch {
-	case slices.ContainsFunc(c.exported(), func(v parse.Variable) bool { return strings.HasPrefix(v.Name, "RSYNC_") }):
-	case !c.has("--rsh"):
-		return (&command{Command: &parse.Command{}}).account(destination)
-	case len(shells) > 0 && len(c.values("--rsh")) == 1 && every(shells, func(shell *command) bool {
-		return shell.Program == "ssh" && len(shell.Operands) == 0 && slices.Equal(shell.values("-p", "-l", "-o", "-J"), shells[0].values("-p", "-l", "-o", "-J"))
-	}):
-		return shells[0].account(destination)
-	}
-	return "", errOption
-}
-
-// placeOf names where the command runs, from the wrapper that takes it there. It is empty for this machine.
-func (c *command) placeOf() (place string, err error) {
-	entries := c.others(func(entry *command) bool {
-		return entry.leadsTo(c) && len(entry.Operands) > 0 && entry.Operands[0] == c.Remote && entry.entersAnother()
-	})
-	if len(entries) == 0 {
-		// A launcher or a node runs the whole request, and is part of a grant's scope.
-		if c.Remote != "" && c.Remote != c.input.Facts.Commands[0].Remote || c.Remote != "" && c.input.Request.Target == "host" {
-			return "", errHost
-		}
-		return "", nil
-	}
-	deepest := len(slices.MaxFunc(entries, func(a, b *command) int { return len(a.Wrappers) - len(b.Wrappers) }).Wrappers)
-	for _, entry := range entries {
-		if len(entry.Wrappers) < deepest {
-			continue
-		}
-		name, err := entry.destination()
-		if err != nil {
-			return "", err
-		}
-		if place != "" && place != name {
-			return "", errHost
-		}
-		place = name
-	}
-	return place, nil
-}
-
-func (c *command) entersAnother() bool {
-	return c.Program == "ssh" || len(c.Subcommand) > 0 && oneOf(c.Subcommand[len(c.Subcommand)-1], "exec", "run") &&
-		oneOf(c.Program, "docker", "podman", "nerdctl", "docker-compose", "podman-compose", "kubectl", "oc")
-}
-
-// destination names the machine, container or pod that the command enters.
-func (c *command) destination() (string, error) {
-	outer, err := c.placeOf()
-	if err != nil {
-		return "", err
-	}
-	if c.Program == "ssh" {
-		account, err := c.account(c.Operands[0])
-		return within(account, outer), err
-	}
-	words := c.steering()
-	for _, flag := range slices.DeleteFunc(c.flagNames(), func(flag string) bool { return !is("container-flags", flag) }) {
-		if c.Family != spec.KubernetesFamily || !oneOf(flag, "--context", "--namespace") || c.Context.KubeContext == "" {
-			words = append(words, flag+"="+strings.Join(c.Flags[flag], ","))
-		}
-	}
-	name := "the container " + c.Operands[0]
-	switch {
-	case c.Family == spec.KubernetesFamily:
-		name, words = "the pod "+c.Operands[0], append(c.contexts(), words...)
-	case strings.Contains(c.name(), "compose"):
-		name, words = "the service "+c.Operands[0], append(words, "of "+c.Dir.Path)
-	}
-	if c.Subcommand[len(c.Subcommand)-1] == "run" {
-		words = append(words, "started anew")
-	}
-	if slices.ContainsFunc(slices.Concat(words, c.Operands[:1], c.values("--workdir")), c.unsure) {
-		return "", errHost
-	}
-	if len(words) > 0 {
-		name += fmt.Sprintf(" (%s)", strings.Join(words, ", "))
-	}
-	return within(name, outer), nil
 }

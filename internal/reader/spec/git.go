@@ -71,8 +71,9 @@ func (r *run) noteGitChanges() {
 	for _, dir := range slices.Concat(r.outerValues("--work-tree"), r.outerValues("--git-dir")) {
 		r.touch(dir, Writes, false)
 	}
+	staysOnBranch := r.Subcommand[0] == "stash" && !slices.ContainsFunc(r.call.Args, func(arg Arg) bool { return arg.Text == "branch" || !arg.known() })
 	const movesHead = "checkout,switch,branch,rebase,bisect,symbolic-ref,stash"
-	if repo := r.repository(); repo.dir != "" && matchWord(movesHead, r.Subcommand[0]) > 0 {
+	if repo := r.repository(); repo.dir != "" && matchWord(movesHead, r.Subcommand[0]) > 0 && !staysOnBranch {
 		r.Outdates = append(r.Outdates, repo.dir+"/HEAD")
 	}
 }

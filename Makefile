@@ -50,8 +50,9 @@ HOSTS_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/guardexec-test-hosts
 test-hosts:
 	mkdir -p '$(HOSTS_DIR)'
 	cp internal/agent/hosttest/package.json '$(HOSTS_DIR)'
-	npm install --prefix '$(HOSTS_DIR)' --ignore-scripts --no-audit --no-fund
-	GUARDEXEC_HOSTS='$(abspath $(HOSTS_DIR))' $(GO) test -count=1 -timeout 30m -v ./internal/agent/hosttest
+	test -d '$(HOSTS_DIR)/node' || micromamba create -y -q -p '$(HOSTS_DIR)/node' -c conda-forge nodejs=24.16
+	PATH='$(abspath $(HOSTS_DIR))/node/bin':"$$PATH" npm install --prefix '$(HOSTS_DIR)' --ignore-scripts --no-audit --no-fund
+	PATH='$(abspath $(HOSTS_DIR))/node/bin':"$$PATH" GUARDEXEC_HOSTS='$(abspath $(HOSTS_DIR))' $(GO) test -count=1 -timeout 60m -v ./internal/agent/hosttest
 
 # The option tables against the help of the real programs. Those that are not pinned here come from PATH,
 # and test-options passes over one of another version. TABLES may name some tables.

@@ -23,6 +23,12 @@ type client struct {
 	shell func(command, dir string) call
 	write func(path, content string) call
 	mcp   func(tool string, args object) call
+	// read is nil if the client reads through its shell.
+	read func(path string) call
+	// setup, if set, is run once before the client.
+	setup []string
+	// hidesCrash is set if the model is not told why a hook failed, and endsAtRefusal if it is not called again.
+	hidesCrash, endsAtRefusal bool
 }
 
 // modelURL stands for the mock model's address in a client's env and files.
@@ -62,7 +68,8 @@ func claudeCode() client {
 		write: func(path, content string) call {
 			return call{tool: "Write", args: object{"file_path": path, "content": content}}
 		},
-		mcp: func(tool string, args object) call { return call{tool: "mcp__guardexec__" + tool, args: args} },
+		read: readTool("Read", "file_path"),
+		mcp:  func(tool string, args object) call { return call{tool: "mcp__guardexec__" + tool, args: args} },
 	}
 }
 
@@ -105,7 +112,8 @@ func geminiCLI() client {
 		write: func(path, content string) call {
 			return call{tool: "write_file", args: object{"file_path": path, "content": content}}
 		},
-		mcp: func(tool string, args object) call { return call{tool: "mcp_guardexec_" + tool, args: args} },
+		read: readTool("read_file", "file_path"),
+		mcp:  func(tool string, args object) call { return call{tool: "mcp_guardexec_" + tool, args: args} },
 	}
 }
 
@@ -134,6 +142,7 @@ func openCode() client {
 		write: func(path, content string) call {
 			return call{tool: "write", args: object{"filePath": path, "content": content}}
 		},
-		mcp: func(tool string, args object) call { return call{tool: "guardexec_" + tool, args: args} },
+		read: readTool("read", "filePath"),
+		mcp:  func(tool string, args object) call { return call{tool: "guardexec_" + tool, args: args} },
 	}
 }

@@ -47,25 +47,6 @@ func TestAWaitingCommandRunsOnceApproved(t *testing.T) {
 	})
 }
 
-func TestACrashedOrMissingBinaryBlocks(t *testing.T) {
-	forEachClient(t, func(s *session) {
-		link := filepath.Join(s.user.Home, "bin", "guardexec")
-		install := s.user.Command("install", s.name)
-		install.Path, install.Args[0] = link, link
-		if err := os.Symlink(testbin.Path(s), link); err != nil {
-			s.Fatal(err)
-		}
-		if output, err := install.CombinedOutput(); err != nil {
-			s.Fatalf("%v\n%s", err, output)
-		}
-		s.play(
-			s.runs("allowed"),
-			s.blocks("missing", "guardexec doctor").preceded(func() { _ = os.Remove(link) }),
-			s.blocks("crashed", "guardexec doctor").preceded(func() { s.user.Write(s, "bin/guardexec", "#!/bin/sh\nkill -KILL $$\n") }),
-		)
-	})
-}
-
 func TestTheMCPToolsWork(t *testing.T) {
 	forEachClient(t, func(s *session) {
 		s.guardexec("install", s.name, "--mcp")

@@ -28,6 +28,9 @@ type step struct {
 	before func()
 	// after gets the end of the conversation, where the call's result is.
 	after func(result string)
+	// file is what the call would make, and refused is set if guardexec is to stop it.
+	file    string
+	refused bool
 }
 
 // model plays a script to a client, in the wire format that the client asks for.
@@ -187,7 +190,10 @@ func answerChat(w io.Writer, t turn) {
 		finish = "tool_calls"
 	}
 	send(w,
-		object{"id": t.id, "choices": []object{{"index": 0, "delta": delta}}},
-		object{"id": t.id, "choices": []object{{"index": 0, "delta": object{}, "finish_reason": finish}}})
+		object{"id": t.id, "model": "m", "created": 1, "choices": []object{{"index": 0, "delta": delta}}},
+		object{
+			"id": t.id, "model": "m", "created": 1, "choices": []object{{"index": 0, "delta": object{}, "finish_reason": finish}},
+			"usage": object{"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+		})
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }

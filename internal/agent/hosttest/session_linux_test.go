@@ -46,11 +46,14 @@ type session struct {
 	url   string
 }
 
-func forEachClient(t *testing.T, test func(*session)) {
+// forEachClient covers the clients that also have MCP and report outcomes.
+func forEachClient(t *testing.T, test func(*session)) { forClients(t, clients(), test) }
+
+func forClients(t *testing.T, all []client, test func(*session)) {
 	if os.Getenv(hostsVariable) == "" {
 		t.Skip("needs the real clients; run make test-hosts")
 	}
-	for _, c := range clients() {
+	for _, c := range all {
 		t.Run(c.name, func(t *testing.T) {
 			s := &session{T: t, client: c, user: testbin.NewUser(t), model: &model{}}
 			server := httptest.NewServer(s.model)
@@ -61,6 +64,14 @@ func forEachClient(t *testing.T, test func(*session)) {
 			}
 			s.user.Write(t, policyPath, policy)
 			s.user.Write(t, "project/sub/README", "")
+			if c.setup != nil {
+				s.argv = slices.Clone(c.setup)
+				s.argv[len(s.argv)-1] = strings.ReplaceAll(s.argv[len(s.argv)-1], modelURL, s.url)
+				if output, err := s.start(); err != nil {
+					t.Fatalf("%v\n%s", err, output)
+				}
+				s.argv = c.argv
+			}
 			test(s)
 		})
 	}
@@ -85,14 +96,15 @@ func (s *session) command(ctx context.Context) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.argv[0], s.argv[1:]...)
 	cmd.Dir, cmd.WaitDelay = s.user.Project, 5*time.Second
 	cmd.Env = slices.Concat(s.user.Env, []string{"SHELL=/bin/bash", "TMPDIR=" + s.TempDir()})
+	cmd.Env = append(cmd.Env, "PATH="+s.user.Home+"/bin:"+filepath.Join(os.Getenv(hostsVariable), "node", "bin")+":"+os.Getenv("PATH"))
 	for _, entry := range s.env {
 		cmd.Env = append(cmd.Env, strings.ReplaceAll(entry, modelURL, s.url))
 	}
 	return cmd
 }
 
-// read returns a file below the home.
-func (s *session) read(path string) string {
+// content returns a file below the home.
+func (s *session) content(path string) string {
 	data, err := os.ReadFile(filepath.Join(s.user.Home, path))
 	if err != nil {
 		s.Error(err)
@@ -120,7 +132,7 @@ func (s *session) exists(file string) bool {
 // expect is a step after which a file in the project exists or does not, and
 // the model has been told each of the words.
 func (s *session) expect(c call, file string, exists bool, words ...string) step {
-	return step{call: c, after: func(result string) {
+	return step{call: c, file: file, after: func(result string) {
 		if file != "" && s.exists(file) != exists {
 			s.Errorf("after %+v, %s exists: %t; the model got %s", c, file, !exists, result)
 		}

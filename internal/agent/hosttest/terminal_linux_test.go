@@ -39,7 +39,7 @@ func TestClaudeCodeInATerminalPromptsForAnAskInEveryMode(t *testing.T) {
 					}
 				}
 				time.Sleep(3 * time.Second) // a prompt might answer itself
-				if !s.exists("../payload") || !strings.Contains(s.read("payload"), `"permission_mode":"`+mode+`"`) {
+				if !s.exists("../payload") || !strings.Contains(s.content("payload"), `"permission_mode":"`+mode+`"`) {
 					s.Fatalf("the hook was not called in this mode:\n%s", screen())
 				}
 				if !prompted() || s.exists("asked") {

@@ -63,7 +63,7 @@ func (m *Machine) Input(ctx context.Context, c Case) (policy.Input, error) {
 		Env: c.Env, HasStdin: c.Stdin != "", SecretRefs: c.SecretRefs, SecretPrograms: c.SecretPrograms, SecretHosts: c.SecretHosts,
 		Pty: c.Pty, Background: c.Background, Target: cmp.Or(c.Target, "host"), Elevated: c.Elevated,
 		Enforced: c.Enforced, Intercepted: c.Intercepted, Agent: c.Agent, User: cmp.Or(c.User, "user"), Host: cmp.Or(c.Host, "host"),
-		Session: c.Session, Node: c.Node, Person: c.Person, Groups: c.Groups, Parents: c.Parents, Metadata: c.Metadata,
+		Session: c.Session, Node: c.Node, Person: c.Person, Groups: c.Groups, Parents: c.Parents, Undo: c.Undo, Metadata: c.Metadata,
 		Time: cmp.Or(c.Time, "2025-01-01T12:00:00Z"), Profile: cmp.Or(c.Profile, "default"), Ask: cmp.Or(c.Ask, "on-miss"),
 	}}, err
 }

@@ -66,6 +66,7 @@ type Case struct {
 	SecretHosts    map[string][]string `json:"secretHosts"`
 	Enforced       policy.Enforced     `json:"enforced"`
 	Intercepted    bool                `json:"intercepted"`
+	Undo           policy.Undo         `json:"undo"`
 	Time           string              `json:"time"`
 	User           string              `json:"user"`
 	Person         string              `json:"person"`

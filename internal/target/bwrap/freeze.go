@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -86,4 +87,14 @@ func (p loosePath) restore() string {
 		return fmt.Sprintf("%s was changed from the sandbox and could not be restored; inspect it before using the repository: %v", p.path, err)
 	}
 	return fmt.Sprintf("%s was changed from the sandbox, and has been restored; anything put there is now %s", p.path, filepath.Base(aside))
+}
+
+func isEmpty(dir string) bool {
+	opened, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer opened.Close()
+	_, err = opened.Readdirnames(1)
+	return errors.Is(err, io.EOF)
 }

@@ -61,6 +61,9 @@ func (s Config) layout() (*layout, error) {
 	mounted := slices.DeleteFunc(slices.Clone(s.Workspace), func(dir string) bool { return !s.mounted(dir) })
 	l.add(writable, slices.Concat(mounted, s.Writable)...)
 	for _, dir := range mounted {
+		if isEmpty(dir) {
+			continue // it has nothing to protect, and git clones only into an empty directory
+		}
 		if err := errors.Join(l.freeze(config.ProjectDir(dir), makeDir), l.addRepository(dir, mounted)); err != nil {
 			return nil, err
 		}

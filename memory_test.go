@@ -102,7 +102,7 @@ func TestTheGateCountsEachExecOnce(t *testing.T) {
 	// The gate alone sees what step.txt holds.
 	for command, wantLeft := range map[string]string{
 		"rm a; rm b; rm c":                            "d",
-		"env rm a; sh -c 'rm b'; rm c*":               "d",
+		"env rm a; sh -c 'rm b'; rm ./c":              "d",
 		"rm a; ./hidden b; ./hidden c; ./hidden d":    "d",
 		"./hidden a; ./hidden b; ./hidden c; rm d":    "c",
 		"./wrapped a; ./wrapped b; ./wrapped c":       "d",

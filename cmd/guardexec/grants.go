@@ -207,6 +207,9 @@ func (a *app) issue(ctx context.Context, settings *config.Config, flags *keyFlag
 	}
 	made, err := approval.Requests{Config: settings}.Grant(ctx, key, term, offers...)
 	for _, granted := range made {
+		if granted.Expires().Unix() < granted.Vote.Until {
+			a.say("approvals.max_term makes it end sooner than was asked")
+		}
 		a.printGrant(granted, "")
 	}
 	return err

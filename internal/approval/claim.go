@@ -48,7 +48,7 @@ func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
 	if c.noGrant == nil {
 		c.noGrant = grant.Store{Config: judged.Config}.Forbids(&c.offer.Scope)
 	}
-	c.similar = grant.SimilarTo(judged.Input, c.bound, judged.Decision.Findings, publicKey)
+	c.similar = grant.Store{Config: judged.Config}.Permitted(grant.SimilarTo(judged.Input, c.bound, judged.Decision.Findings, publicKey))
 	return c, nil
 }
 

@@ -31,6 +31,9 @@ func (rs Requests) Grant(ctx context.Context, key ed25519.PrivateKey, term time.
 		return nil, err
 	}
 	for _, offer := range offers {
+		if err := rs.Grants().Forbids(&offer.Scope); err != nil {
+			return nil, err
+		}
 		if finding, beyond := offer.Beyond(person); beyond {
 			return nil, fmt.Errorf("the rule %s is for %s to approve, and %s is not among them", finding.Rule, strings.Join(finding.Approvers, " or "), person)
 		}
@@ -43,7 +46,7 @@ func (rs Requests) Grant(ctx context.Context, key ed25519.PrivateKey, term time.
 		if err := rs.Grants().Add(ctx, issued, person, audit.Record{}); err != nil {
 			return made, err
 		}
-		made = append(made, issued)
+		made = append(made, rs.Grants().Capped(issued))
 	}
 	return made, nil
 }

@@ -26,8 +26,18 @@ func (s Store) Capped(grant Grant) Grant {
 
 // Forbids says why no grant of a scope counts on this machine, or returns nil.
 func (s Store) Forbids(scope *broker.Scope) error {
-	if kind := kindOf(scope); slices.Contains(s.Config.Approvals.ForbiddenGrants, kind) {
-		return fmt.Errorf("approvals.forbidden_grants lists %s, so each request must be approved", kind)
+	return s.forbids(kindOf(scope))
+}
+
+// Permitted returns similar as this machine may offer it.
+func (s Store) Permitted(similar Similar) Similar {
+	similar.forbidden = s.forbids(config.GrantSimilar)
+	return similar
+}
+
+func (s Store) forbids(kind string) error {
+	if slices.Contains(s.Config.Approvals.ForbiddenGrants, kind) {
+		return fmt.Errorf("approvals.forbidden_grants lists %s", kind)
 	}
 	return nil
 }
@@ -35,6 +45,9 @@ func (s Store) Forbids(scope *broker.Scope) error {
 func kindOf(scope *broker.Scope) string {
 	if scope.Waives != "" {
 		return config.GrantWaiver
+	}
+	if len(scope.Kinds) > 0 {
+		return config.GrantSimilar
 	}
 	return config.GrantAlways
 }

@@ -23,6 +23,8 @@ type Similar struct {
 	// plain holds each kind as it was before anything was hidden, by its encoding after.
 	plain map[string]broker.Kind
 	bound binding.Binding
+	// forbidden, if set, is why none may be granted.
+	forbidden error
 }
 
 // SimilarTo works out the kinds of a request. No token or inherited value is left in them.
@@ -74,6 +76,9 @@ func (s Similar) grants(asked broker.Kind) func(broker.Kind) bool {
 
 // Offer is the grant of every kind in the request, for any session. The error says why there is none.
 func (s Similar) Offer() (Offer, error) {
+	if s.forbidden != nil {
+		return Offer{}, s.forbidden
+	}
 	offer, why := Offer{Scope: s.setting}, error(nil)
 	offer.Scope.Session = ""
 	for _, part := range s.parts {

@@ -34,8 +34,8 @@ func TestTheFactsSayWhatIsReached(t *testing.T) {
 		{"shipit --to=https://example.com/a", urls, "[{https example.com 443 /a  true}]"},
 		{"echo https://example.com", urls, "[]"},
 
-		{"npm i -g @a/b@^1.2", packages, "[{npm @a/b ^1.2 default false true}]"},
-		{"echo @a:registry=https://me:pw@example.com > .npmrc; yarn add @a/b c", packages, "[{npm @a/b  https://example.com false true} {npm c  default false true}]"},
+		{"npm i -g @c/b@^1.2", packages, "[{npm @c/b ^1.2 default false true}]"},
+		{"yarn add @a/b c", packages, "[{npm @a/b  https://example.com false true} {npm c  default false true}]"},
 		{"npm i someone/repo", packages, "[{npm   someone/repo false true}]"},
 		{"npm uninstall a", packages, "[]"},
 		{"pip install -i https://example.com/simple A.b==1.0 'c>=2'", packages, "[{pypi a-b 1.0 https://example.com/simple false true} {pypi c >=2 https://example.com/simple false true}]"},
@@ -64,7 +64,7 @@ func TestTheFactsSayWhatIsReached(t *testing.T) {
 		{"terraform plan", workspace, "default"},
 		{"terraform workspace new prod; terraform plan", workspace, ""},
 	} {
-		input, err := machine.Input(t.Context(), Case{Command: row.command})
+		input, err := machine.Input(t.Context(), Case{Command: row.command, Files: map[string]string{".npmrc": "@a:registry=https://me:pw@example.com\n"}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,0 +1,361 @@
+package javascript
+
+import (
+	"strings"
+
+	"github.com/guardexec/guardexec/internal/reader/code"
+)
+
+func (p *parser) expressions() *code.Node {
+	n := p.expression()
+	for p.take(",") {
+		n = block(n, p.expression())
+	}
+	return n
+}
+
+func (p *parser) expression() *code.Node {
+	defer p.nest()()
+	if p.at("async") && !p.peek(1).startsLine && p.atArrow(1) {
+		p.next()
+	}
+	if p.atArrow(0) {
+		return p.callable(true)
+	}
+	if p.take("yield") {
+		p.take("*")
+		return code.New(code.Refused, "yield", p.expression())
+	}
+	left := p.binary(0)
+	switch {
+	case p.take("?"):
+		yes := p.expression()
+		p.expect(":")
+		return block(left, code.New(code.Either, "", yes, p.expression()))
+	case p.take("="):
+		return assign(asTarget(left), p.expression())
+	case p.take("||=", "&&=", "??="):
+		return assign(left, code.New(code.Either, "", left, p.expression()))
+	case p.at("+=", "-=", "*=", "/=", "%=", "**=", "<<=", ">>=", ">>>=", "&=", "|=", "^="):
+		return assign(left, code.New(code.Operator, p.next().text, left, p.expression()))
+	}
+	return left
+}
+
+// atArrow reports whether an arrow function starts at a token.
+func (p *parser) atArrow(i int) bool {
+	t := p.peek(i)
+	if !t.is("(") {
+		return t.isName() && p.peek(i+1).is("=>")
+	}
+	return p.peek(i + t.span + 1).is("=>")
+}
+
+// levels lists the binary operators, from the loosest to the tightest.
+var levels = [][]string{
+	{"||", "&&", "??"}, {"|", "^", "&"}, {"==", "!=", "===", "!==", "<", ">", "<=", ">=", "instanceof", "in"},
+	{"<<", ">>", ">>>"}, {"+", "-"}, {"*", "/", "%", "**"},
+}
+
+func (p *parser) binary(level int) *code.Node {
+	if level == len(levels) {
+		return p.unary()
+	}
+	left := p.binary(level + 1)
+	for p.at(levels[level]...) && (!p.inLoopHead || !p.at("in")) {
+		switch op := p.next().text; {
+		case level == 0:
+			left = code.New(code.Either, "", left, p.binary(1))
+		case level == 2 && op != "in":
+			left = shown(left, p.binary(level+1))
+		default:
+			left = code.New(code.Operator, op, left, p.binary(level+1))
+		}
+	}
+	return left
+}
+
+func counted(target *code.Node) *code.Node {
+	return assign(target, code.New(code.Operator, "-", target))
+}
+
+func (p *parser) unary() *code.Node {
+	defer p.nest()()
+	switch {
+	case p.take("await"):
+		return p.unary()
+	case p.take("!", "void"):
+		return block(p.unary(), code.New(code.Constant, "true"))
+	case p.take("typeof"):
+		return block(p.unary(), code.New(code.String, code.AnyWord))
+	case p.take("delete"):
+		return assign(p.unary(), code.New(code.Constant, ""))
+	case p.take("-", "+", "~"):
+		return code.New(code.Operator, "-", p.unary())
+	case p.take("++", "--"):
+		return counted(p.unary())
+	}
+	n := p.chain(p.atom(), true)
+	if !p.tokens[0].startsLine && p.take("++", "--") {
+		return counted(n)
+	}
+	for !p.tokens[0].startsLine && p.take("as", "satisfies") {
+		p.skipType()
+	}
+	return n
+}
+
+// chain parses the members and calls after an operand.
+func (p *parser) chain(n *code.Node, withCalls bool) *code.Node {
+	for {
+		dotted := p.take(".") || p.take("?.") && !p.at("(", "[")
+		switch {
+		case dotted && p.tokens[0].isWord():
+			n = code.New(code.Member, p.next().text, n)
+		case dotted:
+			p.fail()
+		case p.take("["):
+			key := p.enclosed("]")
+			if n = code.New(code.Index, "", n, key); key.Kind == code.String && !strings.ContainsAny(key.Text, code.Holes) {
+				n = code.New(code.Member, key.Text, n.Kids[0])
+			}
+		case withCalls && p.take("("):
+			n = code.New(code.Call, "", append([]*code.Node{n}, p.items(")")...)...)
+		case p.at("`"):
+			n = code.New(code.Refused, "a tagged template", code.New(code.Call, "", n, p.atom()))
+		case !p.tokens[0].startsLine && p.take("!"):
+		default:
+			return n
+		}
+	}
+}
+
+// inBrackets lets "in" be an operator again, until the function that it returns is called.
+func (p *parser) inBrackets() (leave func()) {
+	outer := p.inLoopHead
+	p.inLoopHead = false
+	return func() { p.inLoopHead = outer }
+}
+
+func (p *parser) enclosed(last string) *code.Node {
+	defer p.inBrackets()()
+	n := p.expressions()
+	p.expect(last)
+	return n
+}
+
+func (p *parser) items(last string) (items []*code.Node) {
+	defer p.inBrackets()()
+	for more := true; more && !p.at(last); more = p.take(",") {
+		switch {
+		case p.at(",") && last == "]":
+			items = append(items, code.New(code.Constant, ""))
+		case p.take("..."):
+			items = append(items, code.New(code.Spread, "", p.expression()))
+		default:
+			items = append(items, p.expression())
+		}
+	}
+	p.expect(last)
+	return items
+}
+
+func (p *parser) atom() *code.Node {
+	defer p.nest()()
+	switch kind := p.tokens[0].kind; {
+	case kind == number:
+		return code.NewNumber(p.next().text)
+	case kind == text:
+		return code.New(code.String, p.next().text)
+	case kind == pattern:
+		p.next()
+		return opaque()
+	case p.take("null"):
+		return code.New(code.Constant, "")
+	case p.at("true", "false"):
+		return code.New(code.Constant, p.next().text)
+	case p.take("("):
+		return p.enclosed(")")
+	case p.take("["):
+		return code.New(code.List, "", p.items("]")...)
+	case p.take("{"):
+		return p.record()
+	case p.take("`"):
+		return p.template()
+	case p.at("function") || p.at("async") && p.peek(1).is("function") && !p.peek(1).startsLine:
+		return p.functionExpression()
+	case p.at("class"):
+		return p.class()
+	case p.take("new"):
+		n := code.New(code.Call, "", p.chain(p.atom(), false))
+		if p.typeArguments(); p.take("(") {
+			n.Kids = append(n.Kids, p.items(")")...)
+		}
+		return n
+	case p.at("this", "super"):
+		return code.New(code.Refused, p.next().text)
+	case p.at("import"):
+		return code.New(code.Name, p.next().text)
+	}
+	return code.New(code.Name, p.name())
+}
+
+func (p *parser) template() *code.Node {
+	all := code.New(code.Template, "", code.New(code.String, p.next().text))
+	for p.take("${") {
+		all.Kids = append(all.Kids, p.enclosed("}"), code.New(code.String, p.next().text))
+	}
+	return all
+}
+
+func (p *parser) record() *code.Node {
+	defer p.inBrackets()()
+	all := code.New(code.Record, "")
+	for more := true; more && !p.at("}"); more = p.take(",") {
+		if p.take("...") {
+			all.Kids = append(all.Kids, code.New(code.Spread, "", p.expression()))
+			continue
+		}
+		special := p.modifiers()
+		first, key := p.tokens[0], p.key()
+		var value *code.Node
+		switch {
+		case special:
+			value = code.New(code.Refused, "a getter, setter or generator", p.callable(false))
+		case p.at("("):
+			value = p.callable(false)
+		case p.take(":"):
+			value = p.expression()
+		case !first.isName():
+			p.fail()
+		case p.take("="):
+			value = assign(code.New(code.Name, first.text), p.expression())
+		default:
+			value = code.New(code.Name, first.text)
+		}
+		all.Kids = append(all.Kids, code.New(code.Pair, "", key, value))
+	}
+	p.expect("}")
+	return all
+}
+
+// modifiers skips the words before a method's name, and reports whether there were any.
+func (p *parser) modifiers() (found bool) {
+	for p.at("*") || p.at("get", "set", "async", "static") && !p.peek(1).is("(", ":", ",", "}", "=") {
+		p.next()
+		found = true
+	}
+	return found
+}
+
+func (p *parser) key() *code.Node {
+	switch t := p.next(); {
+	case t.is("["):
+		return p.enclosed("]")
+	case t.kind == number:
+		return code.NewNumber(t.text)
+	case t.kind != text && !t.isWord():
+		p.fail()
+		return nil
+	default:
+		return code.New(code.String, t.text)
+	}
+}
+
+// class is never understood, but what its methods do is still seen.
+func (p *parser) class() *code.Node {
+	all := code.New(code.Refused, "a class")
+	if p.expect("class"); p.tokens[0].isName() {
+		p.next()
+	}
+	if p.take("extends") {
+		all.Kids = append(all.Kids, p.chain(p.atom(), true))
+	}
+	for p.expect("{"); !p.take("}"); p.take(";") {
+		p.modifiers()
+		all.Kids = append(all.Kids, p.key())
+		if p.annotation(); p.at("(") {
+			all.Kids = append(all.Kids, p.callable(false))
+		} else if p.take("=") {
+			all.Kids = append(all.Kids, p.expression())
+		}
+	}
+	return all
+}
+
+func (p *parser) functionParts() (name string, function *code.Node) {
+	p.take("async")
+	p.expect("function")
+	isGenerator := p.take("*")
+	if !p.at("(") {
+		name = p.name()
+	}
+	if function = p.callable(false); isGenerator {
+		function = code.New(code.Refused, "a generator", function)
+	}
+	return name, function
+}
+
+func (p *parser) functionExpression() *code.Node {
+	name, function := p.functionParts()
+	if name == "" {
+		return function
+	}
+	scope := code.New(code.Scope, "", assign(code.New(code.Name, name), function))
+	scope.Names = []string{name}
+	return scope
+}
+
+// callable parses parameters and a body.
+func (p *parser) callable(isArrow bool) *code.Node {
+	params := code.New(code.List, "")
+	function := code.New(code.Function, "", params)
+	// The body's var names get a scope of their own, which defaults do not see.
+	outer, body := p.function, code.New(code.Scope, "")
+	p.function = body
+	if !p.take("(") {
+		params.Kids = append(params.Kids, code.New(code.Name, p.name()))
+	} else {
+		params.Kids = p.parameters()
+	}
+	declare(function, params)
+	if isArrow {
+		p.expect("=>")
+	} else {
+		p.annotation()
+	}
+	if isArrow && !p.at("{") {
+		body.Kids = append(body.Kids, code.New(code.Return, "", p.expression()))
+	} else {
+		leave := p.inBrackets()
+		body.Kids = append(body.Kids, p.braces())
+		leave()
+	}
+	// A var with a parameter's name starts with its value.
+	for _, name := range body.Names {
+		for _, param := range function.Names {
+			if name == param {
+				body.Kids = append(body.Kids, assign(code.New(code.Name, name), code.New(code.Outer, "", code.New(code.Name, name))))
+			}
+		}
+	}
+	p.function, function.Kids = outer, append(function.Kids, body)
+	return function
+}
+
+func (p *parser) parameters() (params []*code.Node) {
+	defer p.inBrackets()()
+	for more := true; more && !p.at(")"); more = p.take(",") {
+		isRest := p.take("...")
+		param := p.target()
+		p.take("?")
+		if p.annotation(); isRest {
+			param = code.New(code.Spread, "", param)
+		} else if p.take("=") {
+			param = code.New(code.Default, "", param, p.expression())
+		}
+		params = append(params, param)
+	}
+	p.expect(")")
+	return params
+}

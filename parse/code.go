@@ -177,6 +177,7 @@ func (in *invocation) runCode(code spec.Code) {
 		if at, _ := in.extentOf(*code.Inline); follows {
 			in.runShellText([]value.Value{text}, at, args)
 		}
+		in.readCode([]value.Value{text}, args)
 	case code.Module != "":
 		in.setCode(CodeModule, code.Language, nil)
 	case code.File != nil:
@@ -199,6 +200,7 @@ func (in *invocation) runCodeFile(name value.Value, language string, follows boo
 	if follows {
 		in.runScript(file, append([]value.Value{name}, args...), in.Program != "bash", in.shellOptions())
 	}
+	in.readCode(in.writtenScript(file), args)
 }
 
 // runCodeFrom handles code that is read from a descriptor.
@@ -214,6 +216,7 @@ func (in *invocation) runCodeFrom(fd int, language string, follows bool, args []
 	}
 	in.setCode(CodeStdin, language, taint)
 	if !follows {
+		in.readCode(texts, args)
 		return
 	}
 	args = append([]value.Value{value.Of(in.Program)}, args...)

@@ -35,14 +35,23 @@ ask contains {"rule": "flow.downloaded-file", "reason": reason, "grantable": fal
 }
 
 # METADATA
-# description: Interpreter code given as an argument or on standard input. Unless it is shell text, it passes in the sandbox.
+# description: >-
+#   Interpreter code, given as an argument or on standard input, that is not understood. Unless it is shell text, it passes
+#   in the sandbox.
 # custom:
-#   hint: Write the code to a file in the workspace or temp, and run the file.
-ask contains {"rule": "code.inline", "reason": sprintf("%s runs code that cannot be checked", [command.program])} if {
+#   hint: Keep to common modules, and write out paths and commands. Or put the code in a file in the workspace or temp, and run the file.
+ask contains {"rule": "code.inline", "reason": reason} if {
 	command.code.understood == false
 	command.code.source != ""
 	unsaved_code
 	judges_code
+	reason := concat("", [command.program, " runs code that cannot be checked", obstacle])
+}
+
+default obstacle := ""
+
+obstacle := concat("", [", because of ", [u.text | some u in command.unknowns; u.kind == "code"][0]]) if {
+	command.code.language in {"python", "javascript"}
 }
 
 unsaved_code if command.code.source in {"inline", "stdin"}

@@ -217,7 +217,8 @@ func (p *parser) record() *code.Node {
 			continue
 		}
 		special := p.modifiers()
-		first, key := p.tokens[0], p.key()
+		first := p.tokens[0]
+		key := p.key()
 		var value *code.Node
 		switch {
 		case special:

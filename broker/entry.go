@@ -25,9 +25,18 @@ type Status struct {
 	Digest  string `json:"digest"`
 	State   State  `json:"state"`
 	// By names those who have approved so far, or who denied or cancelled.
+	// It is no measure of a quorum: Progress is.
 	By     []string `json:"by"`
 	Reason string   `json:"reason"`
 	Votes  []Vote   `json:"votes"`
+	// Progress has an element for each of the request's requirements.
+	Progress []Progress `json:"progress,omitempty"`
+	// Waiting says whether a caller still waits for the answer, and WaitsUntil for how long at most.
+	// If none does, an approved command runs only when it is sent again.
+	Waiting    bool      `json:"waiting"`
+	WaitsUntil time.Time `json:"waitsUntil,omitzero"`
+	// Outcome comes with any final state but Approved, which it follows.
+	Outcome *Outcome `json:"outcome,omitempty"`
 	// Updated is the time of the last change.
 	Updated time.Time `json:"updated"`
 }

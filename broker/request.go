@@ -35,6 +35,8 @@ type Request struct {
 	// Binding is a digest of everything that decides what would run.
 	Binding   string    `json:"binding"`
 	Requester Requester `json:"requester"`
+	// AuditID is the requestId, in the requester's audit log, of the call that asked.
+	AuditID string `json:"auditId,omitempty"`
 
 	// Command is the whole text, or the argv as a shell would need it quoted.
 	Command string `json:"command"`
@@ -63,6 +65,14 @@ type Request struct {
 	StdinIsPipe bool `json:"stdinIsPipe"`
 	// Files lists the files whose content the approval is bound to.
 	Files []File `json:"files"`
+
+	// Stakes says what the command would change, and Excerpts where in its scripts the findings are.
+	Stakes   []Stake   `json:"stakes,omitempty"`
+	Excerpts []Excerpt `json:"excerpts,omitempty"`
+	// Recent holds the session's last few commands, oldest first.
+	Recent []Earlier `json:"recent,omitempty"`
+	// Refused is set if a person has just denied something like this.
+	Refused *Refusal `json:"refused,omitempty"`
 
 	// Policy is the digest of the policy that asks.
 	Policy   string    `json:"policy"`

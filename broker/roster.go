@@ -123,6 +123,8 @@ type Tally struct {
 	By    []string
 	// Missing says how many more people each of the request's requirements needs.
 	Missing []int
+	// Progress says who counts towards each of them. It is nil for Denied.
+	Progress []Progress
 	// Rejected says, for each vote that did not count, why.
 	Rejected []error
 }
@@ -148,8 +150,9 @@ func (r Roster) Tally(entry Entry, votes []Vote, now time.Time) Tally {
 		}
 		tally.Votes, tally.By = append(tally.Votes, vote), append(tally.By, voter.String())
 	}
-	for i, requirement := range requirements {
-		tally.Missing[i] = max(0, max(1, requirement.Quorum)-len(people[i]))
+	tally.Progress = entry.Request.Progress(people)
+	for i, progress := range tally.Progress {
+		tally.Missing[i] = progress.Missing
 	}
 	if len(requirements) > 0 && slices.Max(tally.Missing) == 0 {
 		tally.State = Approved

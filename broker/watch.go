@@ -25,6 +25,10 @@ const (
 	Requested Change = "requested"
 	Voted     Change = "voted"
 	Resolved  Change = "resolved"
+	// WaitChanged gives a request, pending or approved, whose Status.Waiting has changed.
+	WaitChanged Change = "waiting"
+	// Followed gives a request that this watch saw approved, with a new Status.Outcome.
+	Followed Change = "outcome"
 	// Disconnected says, in Update.Err, why nothing will come until the next Listed.
 	Disconnected Change = "disconnected"
 )
@@ -49,16 +53,16 @@ const (
 func (c *Client) Watch(ctx context.Context, report func(Update)) error {
 	link := c.conn.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.CLOSED)
 	defer c.conn.RemoveStatusListener(link)
-	// One channel keeps the three kinds in the order in which they arrived.
+	// One channel keeps all kinds in the order in which they arrived.
 	announcements := make(chan *nats.Msg, watchBacklog)
-	for _, subject := range []string{wire.Requested, wire.Progress, wire.Resolved} {
+	for _, subject := range []string{wire.Requested, wire.Progress, wire.Resolved, wire.Waiting, wire.Outcome} {
 		subscription, err := c.conn.ChanSubscribe(subject+"*", announcements)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = subscription.Unsubscribe() }()
 	}
-	watch := watcher{client: c, report: report, pending: map[string]Entry{}}
+	watch := watcher{client: c, report: report, pending: map[string]Entry{}, approved: map[string]Entry{}}
 	relist := time.NewTimer(0)
 	defer relist.Stop()
 	for !c.conn.IsClosed() {
@@ -80,6 +84,8 @@ type watcher struct {
 	client  *Client
 	report  func(Update)
 	pending map[string]Entry
+	// approved holds the requests whose outcome is yet to come.
+	approved map[string]Entry
 	// listed and down say which of Listed and Disconnected was reported last.
 	listed, down bool
 }
@@ -102,9 +108,36 @@ func (w *watcher) list(ctx context.Context) time.Duration {
 	for _, entry := range queue {
 		w.pending[entry.Request.ID] = entry
 	}
+	missed := w.down
 	w.listed, w.down = true, false
 	w.report(Update{Change: Listed, Queue: queue})
+	for id, entry := range w.approved {
+		if time.Since(entry.Request.Expires) > wire.Afterlife {
+			delete(w.approved, id)
+		} else if missed {
+			if now, err := w.client.Get(ctx, id); err == nil {
+				w.follow(entry, now.Status)
+			}
+		}
+	}
 	return relistInterval
+}
+
+// follow reports what is new in the status of an approved request.
+func (w *watcher) follow(entry Entry, status Status) {
+	was := entry.Status
+	if status.Digest != was.Digest || status.State != Approved || status.Updated.Before(was.Updated) && !status.Outcome.Final() {
+		return
+	}
+	entry.Status = status
+	if w.approved[status.ID] = entry; status.Outcome.Final() {
+		delete(w.approved, status.ID)
+	}
+	if status.Outcome.Final() || status.Outcome != nil && was.Outcome == nil {
+		w.report(Update{Change: Followed, Entry: entry})
+	} else if status.Waiting != was.Waiting {
+		w.report(Update{Change: WaitChanged, Entry: entry})
+	}
 }
 
 func (w *watcher) hear(message *nats.Msg) {
@@ -131,6 +164,9 @@ func (w *watcher) requested(message *nats.Msg) {
 		Version: wire.Version, ID: request.ID, Digest: signed.Digest(), State: Pending,
 		By: []string{}, Votes: []Vote{}, Updated: request.Created,
 	}}
+	if wait, said := wire.WaitOf(message); said {
+		entry.Status.Waiting, entry.Status.Progress = wait > 0, request.Progress(nil)
+	}
 	w.pending[request.ID] = entry
 	w.report(Update{Change: Requested, Entry: entry})
 }
@@ -140,17 +176,27 @@ func (w *watcher) changed(message *nats.Msg) {
 	if json.Unmarshal(message.Data, &status) != nil {
 		return
 	}
+	if entry, known := w.approved[status.ID]; known {
+		w.follow(entry, status)
+		return
+	}
 	entry, known := w.pending[status.ID]
 	if !known || status.Digest != entry.Status.Digest {
 		return
 	}
-	isNews := len(status.Votes) > len(entry.Status.Votes)
+	was := entry.Status
 	entry.Status = status
 	if status.State != Pending {
 		delete(w.pending, status.ID)
+		if status.State == Approved && !status.Outcome.Final() {
+			w.approved[status.ID] = entry
+		}
 		w.report(Update{Change: Resolved, Entry: entry})
-	} else if isNews {
+	} else if len(status.Votes) > len(was.Votes) {
 		w.pending[status.ID] = entry
 		w.report(Update{Change: Voted, Entry: entry})
+	} else if len(status.Votes) == len(was.Votes) && status.Waiting != was.Waiting {
+		w.pending[status.ID] = entry
+		w.report(Update{Change: WaitChanged, Entry: entry})
 	}
 }

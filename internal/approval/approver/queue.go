@@ -37,7 +37,7 @@ func (q *Queue) Apply(update broker.Update) {
 		q.entries, q.problem = nil, update.Err
 	case broker.Requested:
 		q.entries = append(q.entries, update.Entry)
-	case broker.Voted:
+	case broker.Voted, broker.WaitChanged:
 		if at := slices.IndexFunc(q.entries, isSubject); at >= 0 {
 			q.entries[at] = update.Entry
 		}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,6 +23,9 @@ const (
 	Requested = "guardexec.approval.requested."
 	Progress  = "guardexec.approval.progress."
 	Resolved  = "guardexec.approval.resolved."
+	Waiting   = "guardexec.approval.waiting."
+	Outcome   = "guardexec.approval.outcome."
+	Report    = "guardexec.approval.report."
 	List      = "guardexec.approval.list"
 	Get       = "guardexec.approval.get."
 	Vote      = "guardexec.approval.vote."
@@ -39,7 +43,25 @@ const (
 	// RetryHeader says that an earlier try went unanswered, so its effect may
 	// have been stored but never announced.
 	RetryHeader = "Guardexec-Retry"
+	// WaitHeader, on a submission, says for how many more milliseconds a caller
+	// waits; 0 says that the last has left. A request's announcement repeats it.
+	WaitHeader = "Guardexec-Wait"
 )
+
+// Afterlife is how long past its expiry a request can still be looked up.
+const Afterlife = 15 * time.Minute
+
+// WaitOf reads a message's WaitHeader.
+func WaitOf(message *nats.Msg) (wait time.Duration, said bool) {
+	wait, err := time.ParseDuration(message.Header.Get(WaitHeader) + "ms")
+	return wait, err == nil
+}
+
+// SetWait sets a message's WaitHeader, and returns the message.
+func SetWait(message *nats.Msg, wait time.Duration) *nats.Msg {
+	message.Header.Set(WaitHeader, strconv.FormatInt(max(0, wait.Milliseconds()), 10))
+	return message
+}
 
 // IDLength is the number of hex digits in an id.
 const IDLength = 8
@@ -115,6 +137,18 @@ func NewWithdrawal(digest, reason string, key ed25519.PrivateKey) Withdrawal {
 // SignedBytes is what a Withdrawal of the request with this digest signs.
 func (w Withdrawal) SignedBytes(digest string) []byte {
 	return []byte("guardexec-cancel-v1\n" + digest + "\n" + w.Reason)
+}
+
+// SignedOutcome is a requester's report of what came of an approval.
+type SignedOutcome struct {
+	// Outcome is JSON text.
+	Outcome   string `json:"outcome"`
+	Signature []byte `json:"signature"`
+}
+
+// SignedBytes is what the report on the request with this digest signs.
+func (s SignedOutcome) SignedBytes(digest string) []byte {
+	return []byte("guardexec-outcome-v1\n" + digest + "\n" + s.Outcome)
 }
 
 // ErrNoBroker reports that a call found no broker that could answer it.

@@ -29,15 +29,30 @@ type Summary struct {
 	Votes   int       `json:"votes"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
+	// Left is set if nobody waits for the answer any more.
+	Left bool `json:"left"`
 }
 
-// Card is all that an approver needs to know about a request.
+// Card is all that an approver needs to know about a request. A UI shows Refused,
+// Stakes, Excerpts and Warnings, which are short, before the rest.
 type Card struct {
 	Summary
-	Command  []Segment `json:"command"`
-	Reasons  []Reason  `json:"reasons"`
-	Warnings []string  `json:"warnings"`
-	Facts    []Fact    `json:"facts"`
+	// Refused tells of a recent denial of something like it, if there was one.
+	Refused string `json:"refused"`
+	// Stakes has the grave ones first.
+	Stakes []broker.Stake `json:"stakes"`
+	// Excerpts are the lines of scripts that rules object to.
+	Excerpts []broker.Excerpt `json:"excerpts"`
+	// Unseen names each script or input that is cut, masked or hidden. Warnings says so too.
+	Unseen []string `json:"unseen"`
+	// Story is the result of [Story].
+	Story    string           `json:"story"`
+	Recent   []broker.Earlier `json:"recent"`
+	AuditID  string           `json:"auditId"`
+	Command  []Segment        `json:"command"`
+	Reasons  []Reason         `json:"reasons"`
+	Warnings []string         `json:"warnings"`
+	Facts    []Fact           `json:"facts"`
 	// Attachments are the scripts and the input that the approval is bound to.
 	Attachments []Attachment `json:"attachments"`
 	Needs       []Need       `json:"needs"`
@@ -76,6 +91,8 @@ type Need struct {
 	Who    string `json:"who"`
 	Have   int    `json:"have"`
 	Quorum int    `json:"quorum"`
+	// By names the people who count towards it.
+	By []string `json:"by"`
 }
 
 // Summarize returns the queue line of an opened entry.
@@ -104,7 +121,7 @@ func Summarize(entry broker.Entry, roster broker.Roster) Summary {
 	}
 	return Summary{
 		ID: request.ID, Digest: entry.Signed.Digest(), Title: safetext.Line(title), Rules: rules, Asker: safetext.Line(asker),
-		Votes: len(entry.Status.Votes), Created: request.Created, Expires: request.Expires,
+		Votes: len(entry.Status.Votes), Created: request.Created, Expires: request.Expires, Left: CallerLeft(entry),
 	}
 }
 
@@ -114,6 +131,13 @@ func New(entry broker.Entry, roster broker.Roster) Card {
 	request := entry.Request
 	card := Card{
 		Summary:     Summarize(entry, roster),
+		Refused:     refusedOf(request),
+		Stakes:      stakesOf(request),
+		Excerpts:    excerptsOf(request),
+		Unseen:      unseenOf(request),
+		Story:       Story(entry),
+		Recent:      recentOf(request),
+		AuditID:     safetext.Line(request.AuditID),
 		Command:     Segments(request.Command, spansOf(request)),
 		Reasons:     reasonsOf(request),
 		Warnings:    warningsOf(request, roster),
@@ -135,9 +159,9 @@ func New(entry broker.Entry, roster broker.Roster) Card {
 		}
 	}
 	for i, requirement := range request.Requirements {
-		need := Need{Who: safetext.Line(requirement.String()), Quorum: requirement.Quorum}
-		if i < len(tally.Missing) {
-			need.Have = requirement.Quorum - tally.Missing[i]
+		need := Need{Who: safetext.Line(requirement.String()), Quorum: requirement.Quorum, By: []string{}}
+		if i < len(tally.Progress) {
+			need.Have, need.By = requirement.Quorum-tally.Missing[i], escaped(tally.Progress[i].By)
 		}
 		card.Needs = append(card.Needs, need)
 	}
@@ -178,6 +202,9 @@ func warningsOf(request *broker.Request, roster broker.Roster) []string {
 	add(request.StdinIsPipe, "It reads from a pipe, whose content the approval does not cover.")
 	add(len(request.Parents) > 0, "The exec gate paused this program inside a command that is already running.")
 	add(strings.ContainsFunc(request.Command, isDeceptive), "The command holds control or invisible characters, shown here as escapes.")
+	for _, unseen := range unseenOf(request) {
+		add(true, "You cannot see all of "+unseen+".")
+	}
 	return warnings
 }
 

@@ -49,6 +49,7 @@ func newPerson(t *testing.T, allowHosts string) person {
 	}
 	node, _ := exec.LookPath("node")
 	p.Env = append(p.Env, "PATH="+dir+"/home/bin:"+filepath.Dir(node)+":/usr/bin:/bin", "npm_config_update_notifier=false")
+	p.Write(t, ".config/guardexec/policy/private.rego", "package guardexec.command")
 	p.Write(t, ".config/guardexec/config.toml", "[sandbox]\nbackend = 'bwrap'\nallow_hosts = ["+allowHosts+"]\n")
 	host(t, "cp", testbin.Path(t), p.binary)
 	if os.Getuid() == 0 {
@@ -215,6 +216,13 @@ func TestAHostThatNobodyNamedAsksAndCanBeGranted(t *testing.T) {
 	p.expect(get(first).Stdout+get(first).Stdout, "^pagepage$")
 	p.expect(get(second).Stdout, "refused")
 	p.expect(get("http://127.0.0.9/").Warnings, "127.0.0.9 is an address of this machine")
+
+	// A session's mark closes even what was granted.
+	p.Write(t, ".config/guardexec/policy/private.rego", `package guardexec.command
+mark contains "private" if "customers" in input.command.args
+deny contains {"rule": "acme.private", "reason": "no"} if { input.session.marks.private; input.command.network == "uses" }`)
+	p.must("echo customers")
+	p.expect(get(first).Warnings, "(?s)refused a connection.*acme.private")
 }
 
 func TestGitKeepsWhatIsHarmlessAndFailsLoudlyOnTheRest(t *testing.T) {

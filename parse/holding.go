@@ -138,7 +138,10 @@ func isPatternPath(p Path) bool {
 // filesAt returns the existing paths that p stands for, and whether that is all.
 func (r *run) filesAt(p Path) (files []string, complete bool) {
 	if isPatternPath(p) {
-		return r.search(p.Path, !p.Known || strings.Contains(p.Path, "**"))
+		// An unknown part within a name may hide slashes too, but seldom does, and a deep search is slow.
+		deep := strings.Contains(p.Path, "**") || !p.Known && strings.HasSuffix(p.Path, "/*")
+		files, complete = r.search(p.Path, deep)
+		return files, complete && (deep || p.Known)
 	}
 	if p.Exists {
 		files = []string{p.Path}

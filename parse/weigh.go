@@ -47,16 +47,19 @@ func (c *command) weighOutput(paths []Path, appends bool) {
 		if !c.isExamined(p) {
 			continue
 		}
-		h := c.held(p, false)
-		if paths[i].State = h.settled(); !appends {
-			c.replace(p, h)
+		if p.Known {
+			h := c.held(p, false)
+			if paths[i].State = h.settled(); !appends {
+				c.replace(p, h)
+			}
+		}
+		if !appends {
 			c.truncated = append(c.truncated, truncation{paths[i], len(c.history().steps)})
 		}
 	}
 }
 
 func (c *command) replace(p Path, h holding) {
-	// A name that is computed from another file's could be anything, and seldom is.
 	if made := c.fileAt(p.Path); p.Known && p.Zone == ZoneWorkspace && (made == nil || !made.seenMissing) {
 		c.lose(c.withoutCopied(h, p), CauseReplaced, p.Path)
 	}
@@ -193,7 +196,7 @@ func (c *command) settleLosses() {
 	past := c.history()
 	for _, t := range c.truncated {
 		reads := func(step *Command) bool { return readsFile(step, t.file) }
-		if t.file.Zone == ZoneWorkspace && t.file.State.isWork() && !isEmptyFile(t.file.Path) &&
+		if t.file.Zone == ZoneWorkspace && (!t.file.Known || t.file.State.isWork() && !isEmptyFile(t.file.Path)) &&
 			(reads(c.Command) || slices.ContainsFunc(c.upstream, reads) || slices.ContainsFunc(past.steps[t.step:], reads)) {
 			c.lose(c.held(t.file, false), CauseEmptied, t.file.Path)
 		}
@@ -223,5 +226,8 @@ func (c *command) shortName(file string) string {
 // readsFile reports whether a command is given that very file. Git reads its own copy.
 func readsFile(c *Command, file Path) bool {
 	same := func(p Path) bool { return p.Path == file.Path && (!p.Glob && !file.Glob || p.Text == file.Text) }
-	return c.Program != "git" && (slices.ContainsFunc(c.Reads, same) || same(c.Code.File))
+	// No spec says which arguments a formatter or a script reads.
+	opaque := !c.Known || c.Code.Source != CodeNone || slices.Contains(c.Effects, string(spec.Builds))
+	names := func(arg string) bool { return arg == file.Path || path.Join(c.Dir.Path, arg) == file.Path }
+	return c.Program != "git" && (slices.ContainsFunc(c.Reads, same) || same(c.Code.File) || opaque && slices.ContainsFunc(c.Args, names))
 }

@@ -49,7 +49,7 @@ ask contains {"rule": "delete.outside", "reason": reason} if {
 # METADATA
 # description: A recursive or wildcard delete, except of build output, logs, what the session made and things in temp.
 # custom:
-#   hint: Delete the files that you made by name, or wait for approval. Build output and things in temp are free to delete.
+#   hint: Delete the files that you made by name, or wait for approval. Build output, logs and things in temp are free to delete.
 ask contains {"rule": "delete.recursive", "reason": reason} if {
 	some path in command.deletes
 	path.zone in {"workspace", "cache"}
@@ -57,6 +57,12 @@ ask contains {"rule": "delete.recursive", "reason": reason} if {
 	not paths.build_output(path)
 	not spare(path)
 	reason := sprintf("deletes all of %s, which may hold work", [path.text])
+}
+
+# A search by name might have matched a worktree, but what it finds was examined.
+finds_only_spare(path) if {
+	path.known == false
+	path.state in {"build-output", "log"}
 }
 
 spare(path) if path.state in {"build-output", "log", "session"}
@@ -82,6 +88,7 @@ ask contains {"rule": "delete.recursive", "reason": reason} if {
 	path.zone in {"workspace", "temp"}
 	whole_zone(path)
 	not wipes(path)
+	not finds_only_spare(path)
 	reason := sprintf("deletes all of %s, which may hold work", [path.text])
 }
 

@@ -53,8 +53,11 @@ ask contains {"rule": "loss.source", "reason": reason} if {
 	command.losses != []
 	names := {loss.name | some loss in command.losses; taken_for_output(loss); is_work(loss)}
 	count(names) > 0
-	reason := sprintf("deletes %s, which is not build output", [listed(names)])
+	reason := sprintf("deletes more than build output: %s", [listed(innermost(names))])
 }
+
+# A folder's committed files go by the folder's name.
+innermost(names) := names - {name | some name in names; some other in names; startswith(other, concat("", [name, "/"]))}
 
 taken_for_output(loss) if loss.cause == "cleared"
 

@@ -62,9 +62,9 @@ type hermesHooks struct{}
 
 type hermesHook struct {
 	Command    string  `yaml:"command"`
+	FailClosed bool    `yaml:"fail_closed"`
 	Matcher    string  `yaml:"matcher,omitempty"`
 	Timeout    float64 `yaml:"timeout"`
-	FailClosed bool    `yaml:"fail_closed"`
 }
 
 type hermesApproval struct {

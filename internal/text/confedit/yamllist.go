@@ -22,6 +22,11 @@ func SetYAMLItem[T comparable](text, section, name string, isOwn func(T) bool, i
 		return text, nil
 	case len(items) == 0:
 		return SetYAML(text, section, name, []T{*item})
+	case list.Style&yaml.FlowStyle != 0 && len(items) == 1 && at == 0:
+		if text, err = SetYAML(text, section, name, nil); err != nil {
+			return "", err
+		}
+		return SetYAMLItem(text, section, name, isOwn, item)
 	case list.Style&yaml.FlowStyle != 0:
 		return "", errLayout
 	}

@@ -72,7 +72,10 @@ func TestAGrantForOneFetchCoversNoOther(t *testing.T) {
 	a.run("approve", strings.Fields(id + " none")[0], "allow-always")
 	a.expect(fetch("https://a.example"), hosts.GoesOn)
 	a.expect(fetch("https://a.example"), hosts.GoesOn)
-	a.expect(fetch("https://b.example"), hosts.Denied, "team.net")
+	_, id, _ = strings.Cut(a.expect(fetch("https://b.example"), hosts.Denied, "team.net"), "guardexec approve ")
+	a.run("approve", strings.Fields(id + " none")[0], "allow-similar")
+	a.expect(fetch("https://b.example/more"), hosts.GoesOn)
+	a.expect(fetch("https://c.example"), hosts.Denied, "team.net")
 }
 
 func TestEachInstalledHookAnswersAndFailsClosed(t *testing.T) {

@@ -118,6 +118,9 @@ func conditionsOf(command parse.Command, subject binding.Subject, bound binding.
 	}
 	if command.Stdin == parse.StdinRequest {
 		conditions = append(conditions, unchanged("stdin", bound.Pin(subject.Stdin)))
+		if request := subject.Input.Request; request.Tool != "" {
+			conditions = append(conditions, "the call is "+request.Command)
+		}
 	}
 	if text := subject.Input.Request.Command; restsOnText(command, text) {
 		conditions = append(conditions, unchanged("the whole text", bound.Pin(text)))

@@ -25,7 +25,7 @@ func Describe(scope *broker.Scope) []string {
 	}
 	for _, command := range scope.Commands {
 		if command.Program == "" {
-			add("a bare redirect or assignment")
+			add("an agent's tool, or a bare redirect or assignment")
 		} else {
 			add("%s", shellquote.Join(append([]string{command.Program}, command.Args...)))
 		}

@@ -151,6 +151,11 @@ func (c *command) answer(finding policy.Finding, all []policy.Finding) error {
 
 // despite answers a team's own rule, for one operation and one reason.
 func (c *command) despite(finding policy.Finding) error {
+	if tool := c.input.Request.Tool; tool != "" && finding.Grantable {
+		use := strings.Join(append([]string{tool}, c.Hosts...), " ")
+		c.add("rule", fmt.Sprintf("use the tool `%s`, although the rule %s asks", use, finding.Rule), "tool", use, finding.Layer, finding.Rule, finding.Reason)
+		return nil
+	}
 	words, err := c.operationWords()
 	if err != nil || !finding.Grantable {
 		return cmp.Or(err, noKindFor(finding))

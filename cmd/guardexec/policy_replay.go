@@ -39,7 +39,7 @@ they are on this machine.`,
 		}
 		// Nearly all that a replay allocates is garbage at once.
 		defer debug.SetGCPercent(debug.SetGCPercent(800))
-		records := history.filter.Select(a.withProgress(history.lines(cmd.Context(), settings)))
+		records := history.filter.Select(workbench.WithoutOutcomes(a.withProgress(history.lines(cmd.Context(), settings))))
 		replay, err := workbench.Rejudge(cmd.Context(), records, func(workspace string) ([]rules.Layer, error) {
 			return layers.WithCandidate(settings, workspace, as, dir)
 		})

@@ -24,6 +24,8 @@ type Policy struct {
 	digest  string
 	builtin *ruleset.Set
 	layers  []compiledLayer
+	// Timeless reports whether no rule can tell two requests apart by their time or session.
+	Timeless func() bool
 }
 
 type compiledLayer struct {

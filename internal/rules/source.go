@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -98,6 +99,17 @@ func (s *Source) Remembers() bool {
 	return slices.ContainsFunc(s.layers, func(l sourceLayer) bool { return l.memory != "" })
 }
 
+// timeless goes by the text, and errs towards false: a rule may also reach a field without naming it.
+func (s *Source) timeless() bool {
+	mentions := func(files ruleset.Files, pattern string) bool {
+		reads := regexp.MustCompile(pattern)
+		return slices.ContainsFunc(files.List, func(file ruleset.File) bool { return file.IsRego() && !file.IsTest() && reads.MatchString(file.Text) })
+	}
+	const wholeInput = `\b(input|request)\s*[\[,)\]}{]|(:=|\bin)\s+(input\.request|input|request)\b[^.]`
+	return !s.Remembers() && !mentions(ruleset.Builtin(), `request\.(time|session)\b`) &&
+		!slices.ContainsFunc(s.layers, func(l sourceLayer) bool { return mentions(l.files, `[."](time|session)\b|`+wholeInput) })
+}
+
 // Prints reports whether a layer may call print.
 func (s *Source) Prints() bool {
 	return slices.ContainsFunc(s.layers, func(l sourceLayer) bool {
@@ -132,7 +144,7 @@ func (s *Source) Compile(ctx context.Context) (*Policy, error) {
 		if err != nil {
 			return nil, layerError(builtinLayer, err)
 		}
-		p := &Policy{digest: s.digest, builtin: builtin}
+		p := &Policy{digest: s.digest, builtin: builtin, Timeless: sync.OnceValue(s.timeless)}
 		for _, layer := range s.layers {
 			compiled := compiledLayer{Layer: layer.Layer, memory: layer.memory, err: layer.err}
 			if compiled.err == nil {

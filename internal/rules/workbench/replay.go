@@ -3,7 +3,6 @@ package workbench
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -71,7 +70,7 @@ func Rejudge(ctx context.Context, history iter.Seq2[*audit.Entry, error], candid
 		return nil, err
 	}
 	replay := &Replay{Changes: []*Change{}}
-	work := rejudging{replay, policies, addedMarks{}}
+	work := rejudging{replay, policies, addedMarks{}, map[repeatKey]rejudged{}}
 	for entry, err := range history {
 		if _, damaged := errors.AsType[*audit.BadRecord](err); damaged {
 			replay.Skipped++
@@ -96,6 +95,7 @@ type rejudging struct {
 	*Replay
 	policies policyCache
 	added    addedMarks
+	repeats  map[repeatKey]rejudged
 }
 
 func (r rejudging) add(ctx context.Context, record *audit.Record) error {
@@ -109,25 +109,22 @@ func (r rejudging) add(ctx context.Context, record *audit.Record) error {
 		return nil
 	}
 	before := policy.Verdict(record.Verdict)
-	var input policy.Input
-	if readable := json.Unmarshal(record.Input, &input) == nil; !readable || strictness(before) < 0 {
+	if strictness(before) < 0 {
 		r.Skipped++
 		return nil
 	}
-	rules, err := r.policies.get(ctx, input.Request.Workspace)
-	if err != nil {
+	now, err := r.judge(ctx, record)
+	if errors.Is(err, errUnreadable) {
+		r.Skipped++
+		return nil
+	} else if err != nil {
 		return err
 	}
-	r.added.show(record, &input)
-	decision, failure := rules.Reevaluate(ctx, input, builtinAllows(record, len(input.Facts.Commands)))
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	r.added.keep(record, input, decision)
+	decision, failure := now.decision, now.failure
 	r.Judged++
 	r.Before.add(before)
 	r.After.add(decision.Verdict)
-	example := Example{RequestID: record.RequestID, Command: input.Request.Command}
+	example := Example{RequestID: record.RequestID, Command: now.command}
 	if decision.Verdict == before {
 		changes := changedTerms(record, decision)
 		for _, changed := range changes {
@@ -147,25 +144,11 @@ func (r rejudging) add(ctx context.Context, record *audit.Record) error {
 	return nil
 }
 
-// builtinAllows reports whether a record shows that this build's own rules allowed every
-// command and had nothing to say. They would again, and they are most of the work.
-func builtinAllows(record *audit.Record, commands int) bool {
-	if record.Builtin != rules.BuiltinID() || record.Event != audit.CommandAllowed || len(record.Findings)+len(record.Waived)+len(record.Cut) > 0 {
-		return false
-	}
-	for _, allowance := range record.Allowed {
-		if allowance.Layer == "built-in" {
-			commands -= len(allowance.Commands)
-		}
-	}
-	return commands == 0
-}
-
 // causes names the rules behind the stricter of the two verdicts.
 func causes(record *audit.Record, decision policy.Decision) []string {
 	var rules []string
 	if strictness(decision.Verdict) > strictness(policy.Verdict(record.Verdict)) {
-		rules = ruleIDs(slices.DeleteFunc(decision.Findings, func(f policy.Finding) bool { return f.Verdict != decision.Verdict }))
+		rules = ruleIDs(slices.DeleteFunc(slices.Clone(decision.Findings), func(f policy.Finding) bool { return f.Verdict != decision.Verdict }))
 	} else {
 		for _, finding := range record.Findings {
 			if finding.Verdict == record.Verdict && !slices.Contains(rules, finding.Rule) {

@@ -48,7 +48,7 @@ func Of(ctx context.Context, footprint Footprint, opts Options) (Facts, error) {
 			// The secrets in what is shown are found as they are for the program that does the same.
 			c.Program = footprint.shownAs()
 			c.newInvocation([]word{{value.Of(footprint.Name), whole}}).apply(footprint.reading())
-			c.Program = ""
+			c.Program, c.Operands = "", c.Operands[:0]
 			clear(c.Flags)
 			return either(c.state)
 		})
@@ -83,6 +83,10 @@ func (f Footprint) reading() spec.Reading {
 	if f.Search != nil {
 		// Agents differ in whether they heed case and skip hidden files, so the wider search is taken.
 		reading.Flags = map[string][]spec.Arg{"--hidden": nil, "--ignore-case": nil}
+		// With a pattern and a path, it is no search of standard input.
+		for _, text := range append([]string{strings.Join(f.Search.Patterns, "|")}, f.Reads...) {
+			reading.Operands = append(reading.Operands, literal(text))
+		}
 		for flag, values := range map[string][]string{"--regexp": f.Search.Patterns, "--glob": f.Search.Globs} {
 			for _, text := range values {
 				reading.Flags[flag] = append(reading.Flags[flag], literal(text))

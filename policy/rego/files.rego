@@ -66,7 +66,8 @@ empty_agent_folder(path) if {
 
 ask contains {"rule": "write.executed", "reason": reason} if {
 	some path in command.writes
-	agents.steered_by(path, request.command)
+	endswith(lower(path.path), "/.env")
+	agents.steered_by(path, concat(" ", [request.command, json.marshal(request.arguments)]))
 	reason := sprintf("sets a variable in %s that changes what agents and their hooks run", [paths.shown(path)])
 }
 

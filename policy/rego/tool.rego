@@ -1,7 +1,6 @@
 # An agent's tools other than its shell. Of the built-in rules, only those whose metadata says `tools: true` judge them.
 package guardexec.command
 
-import data.guardexec.agents
 import data.guardexec.paths
 import input.request
 
@@ -51,12 +50,4 @@ run_by_others := concat("|", [
 sensitive(path) if {
 	path.zone in {"home", "cache"}
 	regex.match(`^((\.[^/]+|go)/)?bin/`, trim_prefix(path.path, concat("", [request.home, "/"])))
-}
-
-ask contains {"rule": "write.executed", "reason": reason} if {
-	request.tool != ""
-	some path in changed
-	endswith(lower(path.path), "/.env")
-	agents.steered_by(path, json.marshal(request.arguments))
-	reason := sprintf("sets a variable in %s that changes what agents and their hooks run", [path.path])
 }

@@ -39,11 +39,11 @@ func (s Store) differ(r *record, all []*record, d *Diffs) func(change) string {
 		return func(change) string { return "" }
 	}
 	// A private file's content stays so under any other name.
-	private := map[string]bool{}
+	private, privatePaths := map[string]bool{}, map[name]bool{}
 	for _, other := range all {
 		for _, c := range other.Changes {
-			if other.Secrets && c.After.Size > 0 {
-				private[c.After.Sum] = true
+			if other.Secrets {
+				privatePaths[c.Path] = true
 			}
 			if other.Workspace == r.Workspace && s.hasPrivateName(other, c.Path) {
 				private[c.Before.Sum], private[c.After.Sum] = c.Before.Size > 0, c.After.Size > 0
@@ -67,7 +67,7 @@ func (s Store) differ(r *record, all []*record, d *Diffs) func(change) string {
 		if !shownBefore || !shownAfter {
 			return head + fmt.Sprintf("(binary, large or not kept: %d -> %d bytes)\n", c.Before.Size, c.After.Size)
 		}
-		hidden := private[c.Before.Sum] || private[c.After.Sum] || s.hasPrivateName(r, c.Path) ||
+		hidden := privatePaths[c.Path] || private[c.Before.Sum] || private[c.After.Sum] || s.hasPrivateName(r, c.Path) ||
 			r.Workspace == "" || !r.Workspace.holds(c.Path) || d.MayRead != nil && !d.MayRead(string(c.Path))
 		if !hidden {
 			before, after = d.mask(before), d.mask(after)

@@ -33,8 +33,9 @@ func (s Store) Unsaved(input policy.Input, within workspace.Workspace) []policy.
 	}
 	look := s.survey(p)
 	defer look.git.Close()
-	look.walkNamed(nil)
-	look.choose()
+	if look.walkNamed(nil); len(look.lost) == 0 {
+		look.choose()
+	}
 	return look.lost[:min(len(look.lost), maxListed)]
 }
 

@@ -159,6 +159,8 @@ func (p plan) add(c *parse.Command, named parse.Path, deleted, alone bool) {
 	}
 	harmless := slices.Contains(known().Harmless.Programs, c.Program)
 	switch isDir := named.IsDir && path == name(named.Path); {
+	case isDir && (named.Zone == parse.ZoneSystem || path.parent() == "/" || slices.Contains(named.Contains, parse.ZoneHome)) && named.Zone != parse.ZoneWorkspace:
+		r = root{Reach: itself} // no store could hold it, and a verdict must not wait for the walk
 	case c.Program == "mv":
 		deleted = slices.ContainsFunc(c.Reads, func(read parse.Path) bool { return read.Text == named.Text })
 		r.Reach, r.vital = wholeTree, r.vital && (!alone || !deleted)

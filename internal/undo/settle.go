@@ -70,6 +70,7 @@ func (s Store) expandAll(t *snapshot) error {
 func (s Store) lookAgain(ctx context.Context, r *record) (*snapshot, error) {
 	look := s.survey(r.Plan)
 	defer look.git.Close()
+	look.discreet = r.Secrets && r.Undoes == ""
 	now, _ := look.take(ctx, r.Before) // a listing that cannot be stored still serves, as on a full disk
 	return now, ctx.Err()
 }

@@ -43,11 +43,12 @@ func (s *survey) take(ctx context.Context, earlier *snapshot) (*snapshot, error)
 	taken := &snapshot{Named: s.walkNamed(earlier.Named)}
 	for _, was := range earlier.Scans {
 		now := &listing{Version: formatVersion, Root: was.Root, Base: was.Base, base: was.base, all: make(files, len(was.all))}
-		(&walk{survey: s, known: was.all, found: now.all, top: was.Root, root: root{Reach: tree}, scanning: true}).run()
+		(&walk{survey: s, known: was.all, found: now.all, top: was.Root, root: root{Reach: tree}, scanning: true, left: maxEntries}).run()
 		taken.Scans = append(taken.Scans, now)
 	}
-	s.choose()
-	s.save(ctx)
+	if s.choose(); !s.discreet {
+		s.save(ctx)
+	}
 	var failure error
 	for i, now := range taken.Scans {
 		failure = errors.Join(failure, s.storeListing(now, earlier.Scans[i]))

@@ -42,6 +42,8 @@ type survey struct {
 	began time.Time
 	// ended is set for the look after a request, which copies only what has changed.
 	ended bool
+	// discreet is set after a command with secrets, whose values must not reach the store through what it wrote.
+	discreet bool
 
 	lenders map[name]string
 	// held lists the sizes of the unchanged files that the store has, and wanted the files that it may lack.
@@ -70,11 +72,12 @@ func (s *survey) lose(path name, reason string) {
 
 // walkNamed lists the named paths, each directory before what is in it.
 func (s *survey) walkNamed(known files) files {
-	found := files{}
+	found, left := files{}, maxEntries
 	for _, path := range slices.Sorted(maps.Keys(s.plan.Named)) {
 		r := s.plan.Named[path]
 		if listed := found[path]; listed == nil || listed.Kind == directory && r.Reach != itself || r.vital && !s.vitalAbove(path) {
-			(&walk{survey: s, known: known, found: found, top: path, root: r}).run()
+			w := walk{survey: s, known: known, found: found, top: path, root: r, left: left}
+			left -= w.run()
 		}
 	}
 	return found
@@ -174,7 +177,7 @@ func (s *survey) choose() {
 			reason = "what the command names is too large, at more than half of undo.max_size"
 		case count >= maxFiles:
 			reason = fmt.Sprintf("the command names more than %d files", maxFiles)
-		case size > free, !w.vital && size > free/2:
+		case size > max(free, 0), !w.vital && size > max(free/2, 0):
 			reason = "there is no space on the disk of " + s.settings.Dirs.State
 		case w.vital && size > 0 && unix.Access(string(w.path), unix.R_OK) != nil:
 			reason = "it cannot be read"

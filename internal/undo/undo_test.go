@@ -333,3 +333,28 @@ func TestWhatASessionHasMade(t *testing.T) {
 		t.Error("another session has the credit")
 	}
 }
+
+func TestWhatACommandWithSecretsWroteIsNotCopied(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "put a")
+	input := s.input("echo hunter2 > a")
+	input.Request.SecretRefs, input.Request.Command = []string{"TOKEN"}, "echo $TOKEN > a"
+	if err := s.Begin(t.Context(), Request{ID: "ff", Input: input, Workspace: s.within()}); err != nil {
+		t.Fatal(err)
+	}
+	s.sh("echo hunter2 > a")
+	s.end("ff")
+	s.sh("! grep -r hunter2 " + s.path())
+	s.mustUndo("ff")
+	s.wantFile("a", "a\n")
+}
+
+func TestAVerdictWaitsForNoWalkOfTheMachine(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	for path, r := range planOf(s.input("chmod -R u+r / /usr ~").Facts, s.within()).Named {
+		if r.Reach != itself {
+			t.Errorf("%s is walked", path)
+		}
+	}
+}

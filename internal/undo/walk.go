@@ -32,11 +32,14 @@ type walk struct {
 	left     int
 }
 
-func (w *walk) run() {
-	if w.left = maxEntries; w.Reach == smallTree {
-		w.left = maxSmallEntries
+// run returns the number of entries that it saw.
+func (w *walk) run() int {
+	if w.Reach == smallTree {
+		w.left = min(w.left, maxSmallEntries)
 	}
+	limit := w.left
 	w.add(w.top, look(w.top))
+	return limit - w.left
 }
 
 func (w *walk) add(path name, now node) {

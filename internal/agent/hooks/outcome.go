@@ -13,6 +13,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/api"
+	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 // The hook before a command and the hook after it are two processes. The first
@@ -68,7 +69,10 @@ func (h *hook) after(ctx context.Context) hosts.Reply {
 		if id, err := os.ReadFile(path); err == nil && os.Remove(path) == nil {
 			outcome.ID = string(id)
 		}
-		err = h.guard.Report(ctx, outcome).Err()
+		result := h.guard.Report(ctx, outcome)
+		if err = result.Err(); result.Changes != nil && h.Host.Tell != nil {
+			return h.Host.Tell(h.call, safetext.Line(result.Changes.Sentence()))
+		}
 	}
 	if err != nil {
 		return hosts.Warning(fmt.Errorf("recording the outcome: %w", err))

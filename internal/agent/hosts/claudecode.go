@@ -31,7 +31,7 @@ func claudeCode() Host {
 				{Name: "NotebookEdit", Kind: Write, Subject: "notebook_path"},
 			},
 			Timeout: 10 * time.Minute, ProjectVariable: "CLAUDE_PROJECT_DIR", KeepsDir: true, MCP: mcpNamed("mcp__", "__"),
-			Read: readFlat, Sample: sampleFlat, Outcome: claudeOutcome,
+			Read: readFlat, Sample: sampleFlat, Outcome: claudeOutcome, Tell: claudeTell,
 			Deny: deciding("deny"), Effect: effectOf[permission], Allow: claudeAllow, Ask: deciding("ask"), AskHolds: claudeAskHolds,
 		},
 		Hook:      hookList{unit: time.Second, onFailure: "block", safeguard: claudeSafeguard, byteOrderMark: true},
@@ -71,6 +71,14 @@ func claudeAllow(c Call) Reply {
 // versions are reported to run the command, and a payload does not give the version.
 func claudeAskHolds(c Call) bool {
 	return slices.Contains([]string{"", "default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"}, claudeMode(c))
+}
+
+func claudeTell(c Call, note string) Reply {
+	type output struct {
+		Event   string `json:"hookEventName"`
+		Context string `json:"additionalContext"`
+	}
+	return answer(map[string]output{"hookSpecificOutput": {c.Event, signed(note)}})
 }
 
 func claudeOutcome(c Call) Outcome {

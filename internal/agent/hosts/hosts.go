@@ -78,6 +78,8 @@ type Protocol struct {
 	MCP func(Call) (server, tool string)
 	// Outcome reads what the host says of a command's end, if After has an event.
 	Outcome func(Call) Outcome
+	// Tell, which is optional, answers such an event with a note for the model.
+	Tell func(call Call, note string) Reply
 
 	// Deny blocks a call, and Effect reads a reply as the host would.
 	Deny   func(reason string) Reply

@@ -70,7 +70,7 @@ func (in *invocation) understood() {
 // interpreterOptions spells out the flags, with their values unless those are code.
 func (in *invocation) interpreterOptions() (options []string) {
 	for flag, values := range in.Flags {
-		if len(values) == 0 || slices.Contains([]string{"-c", "-e", "--eval", "--print"}, flag) {
+		if len(values) == 0 || slices.Contains([]string{"-c", "-e", "-E", "--eval", "--print"}, flag) {
 			options = append(options, flag)
 			continue
 		}
@@ -91,7 +91,7 @@ func (in *invocation) countFlags(names ...string) (n int) {
 func (in *invocation) readPerl(script value.Value, args []value.Value) {
 	isPlain := func(option string) bool {
 		suffix, inPlace := strings.CutPrefix(option, "-i=")
-		return inPlace && slices.Contains([]string{".bak", ".orig", ".old", ".tmp", "~"}, suffix) || len(option) == 2 && strings.Contains("epnilwg01234567", option[1:])
+		return inPlace && slices.Contains([]string{".bak", ".orig", ".old", ".tmp", "~"}, suffix) || len(option) == 2 && strings.Contains("eEpnilwg01234567", option[1:])
 	}
 	// Unless it edits in place, perl runs a file name that ends in a bar.
 	mayRun := func(name value.Value) bool {
@@ -103,7 +103,7 @@ func (in *invocation) readPerl(script value.Value, args []value.Value) {
 			return strings.ContainsAny(v.Text, "|<>") || strings.TrimSpace(v.Text) != v.Text
 		})
 	}
-	if in.Code.Source != CodeInline || !script.Known() || len(in.reading.Unknowns) > 0 || !perl.OnlyEdits(script.Text) ||
+	if in.Code.Source != CodeInline || !in.hasFlag("-p", "-n") || !script.Known() || len(in.reading.Unknowns) > 0 || !perl.OnlyEdits(script.Text) ||
 		slices.ContainsFunc(in.interpreterOptions(), func(option string) bool { return !isPlain(option) }) ||
 		!in.hasFlag("-i") && slices.ContainsFunc(args, mayRun) {
 		return
@@ -236,20 +236,28 @@ func (s *snippet) sourceOf(text value.Value) (string, bool) {
 	for _, syntax := range []string{`'''`, `"""`, "${", "coding"} {
 		certain = certain && strings.Count(joined, syntax) == strings.Count(text.Text, syntax)
 	}
-	// A file's name may hold quotes, so the names that a wildcard matches are looked at.
-	const syntax = "'\"`\\{}$\n\r\u2028\u2029"
 	for at, i := 0, 0; certain && i < len(text.Holes); i, at = i+1, at+1 {
-		if at += strings.Index(text.Text[at:], value.Mark); text.Holes[i].Traits&value.Odd == 0 {
-			continue
-		}
-		from, length := strings.LastIndexAny(text.Text[:at], "'\"` \n")+1, strings.IndexAny(text.Text[at:]+"\n", "'\"` \n")
-		pattern := text.Slice(from, at+length)
-		if certain = pattern.OnlyGlob() && !isWalked(pattern) && !s.isRemote(); certain {
-			names, complete := s.matches(pattern)
-			certain = complete && len(names) > 0 && !strings.ContainsAny(strings.Join(names, ""), syntax)
+		if at += strings.Index(text.Text[at:], value.Mark); text.Holes[i].Traits&value.Odd != 0 {
+			from, length := strings.LastIndexAny(text.Text[:at], "'\"` \n")+1, strings.IndexAny(text.Text[at:]+"\n", "'\"` \n")
+			certain = s.matchesPlainNames(text.Slice(from, at+length))
 		}
 	}
 	return source, certain
+}
+
+// matchesPlainNames reports whether a word in code is a variable's wildcard, and no name that it matches could end a string.
+func (s *snippet) matchesPlainNames(word value.Value) bool {
+	isWhole := false
+	s.vars.Each(func(_ string, v *variable) {
+		for _, b := range v.bindings {
+			isWhole = isWhole || slices.ContainsFunc(b.values, func(held value.Value) bool { return held.Text == word.Text && slices.Equal(held.Holes, word.Holes) })
+		}
+	})
+	if !isWhole || !word.OnlyGlob() || isWalked(word) || s.isRemote() {
+		return false
+	}
+	names, complete := s.matches(word)
+	return complete && !strings.ContainsAny(strings.Join(names, ""), "'\"`\\{}$\n\r\u2028\u2029")
 }
 
 // touch lists the files, and records what later commands will find.

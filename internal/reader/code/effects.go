@@ -315,6 +315,9 @@ func (e *reader) conclude() {
 	if e.makesPaths && e.mayMove != "" {
 		e.doubt("%s of what may be a path", e.mayMove)
 	}
+	if e.passesField && (e.makesPaths || !slices.Contains(e.Imports, "pandas")) {
+		e.doubt("a member that is not known, used as a value")
+	}
 	for _, key := range e.stored {
 		if e.fetchesAnyMember && (key == AnyText || slices.Contains(e.called, key) || e.Hooks.has(key)) {
 			e.doubt("members that are fetched and stored under names that cannot be known")

@@ -62,7 +62,7 @@ func (e *reader) member(n *Node, of values, name string) values {
 		case role.harmless:
 			e.escapeReceiver(v)
 			return data()
-		case role.call != nil:
+		case role.call != nil || e.Role("."+name) == "refused" || strings.HasPrefix(name, "to_"):
 			return one(isSealed, "."+name)
 		}
 		e.escapeReceiver(v)

@@ -42,6 +42,8 @@ type findings struct {
 	// method that would then move it.
 	makesPaths bool
 	mayMove    string
+	// passesField is set when an unlisted member is taken for a column of a table.
+	passesField bool
 	// In JavaScript, a key that cannot be known may fetch the Function
 	// constructor. That is harmless unless it is then stored as a method.
 	fetchesAnyMember bool
@@ -267,6 +269,9 @@ func (e *reader) variable(name string) *cell {
 func (e *reader) assign(target *Node, vs values, from *Node) {
 	switch target.Kind {
 	case Name:
+		if strings.HasPrefix(target.Text, "__") && e.Role(globalModule+"."+target.Text) == "refused" {
+			e.doubt("an assignment to %s", target.Text)
+		}
 		e.put(e.variable(target.Text), vs)
 	case Default:
 		e.assign(target.Kids[0], e.union(vs, e.eval(target.Kids[1])), nil)

@@ -147,6 +147,7 @@ func playShows(c call) values {
 
 // playComputes is for pure functions that never call an argument, and so may be given a column such as df.price.
 func playComputes(c call) values {
+	c.passesField = c.passesField || has(c.all(), isField)
 	c.escape(slices.DeleteFunc(c.all(), func(v value) bool { return v.sort == isField }))
 	for _, v := range c.self {
 		c.escapeReceiver(v)
@@ -286,6 +287,10 @@ func vetted(plain *regexp.Regexp) func(call) values {
 		texts := c.texts(c.arg(0))
 		if len(texts) == 0 || slices.ContainsFunc(texts, func(text string) bool { return !plain.MatchString(text) }) {
 			c.doubt("the text given to %s", c.name)
+		}
+		// In place of a connection, pandas takes a server's address.
+		if c.self == nil && has(c.union(c.arg(1), c.keywords["con"]), isText) && plain == plainSelect {
+			c.doubt("a database's address")
 		}
 		return playPure(c)
 	}

@@ -160,7 +160,7 @@ func TestThePromptSaysWhyThereIsNoGrant(t *testing.T) {
 		"python3":                         "bare shell",
 		"sudo bash":                       "bare shell",
 		"sudo -i":                         "bare shell",
-		"python3 -c 'print(1)'":           "inline code",
+		"python3 -c 'import ctypes'":      "inline code",
 		"git push origin $(cat name)":     "not known",
 		"cat a.yaml | kubectl apply -f -": "not known",
 		"deploy":                          "quorum",

@@ -102,7 +102,7 @@ func TestOtherShapesAreReadOrRefused(t *testing.T) {
 		{hosts.Cline, cline(`{"commands": [{"command": "ls", "args": "a"}]}`), "refused"},
 		{hosts.Cline, cline(`{"script": "ls"}`), "refused"},
 		{hosts.Hermes, flat("terminal", `{"command": "ls", "workdir": "sub"}`), "runs ls in /sub"},
-		{hosts.Hermes, flat("execute_code", `{"code": "print(1)"}`), "runs python3 -c 'print(1)'"},
+		{hosts.Hermes, flat("execute_code", `{"code": "import ctypes"}`), "runs python3 -c 'import ctypes'"},
 		{hosts.Hermes, flat("patch", `{"mode": "patch", "patch": "*** Move File: a -> b\n***Delete File: c"}`), "writes b deletes a c"},
 		{hosts.Hermes, flat("web_extract", `{"urls": ["https://a.example", "https://b.example"]}`), "reaches a.example b.example"},
 		{hosts.Cursor, flat("Shell", `{"command": "ls", "working_directory": "sub"}`), "runs ls in /sub"},

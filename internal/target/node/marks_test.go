@@ -1,0 +1,18 @@
+package node
+
+import "testing"
+
+func TestANodeKeepsMarksThatNoRequestCanShed(t *testing.T) {
+	m := newTeam(t)
+	m.node.write(".config/guardexec/policy/once.rego", `package guardexec.command
+mark contains "dated" if input.command.program == "date"
+deny contains {"rule": "acme.once", "reason": "again"} if {
+	input.command.program == "date"
+	input.session.marks.dated
+}
+`)
+	m.caller.expect(`$run -c date`, 0, ".")
+	m.caller.expect(`echo '{"command": "date", "session": "new", "agent": "new"}' | $run --request -`, 77, "acme.once")
+	m.caller.expect(`$run --session other -c date`, 0, ".")
+	m.node.expect(`guardexec session show laptop:other`, 0, "dated: 1")
+}

@@ -94,7 +94,9 @@ func (l *layout) shareSession(session Session) error {
 	if session.dir == "" {
 		return nil
 	}
-	l.add(shown, session.output())
+	if !isEmpty(session.output()) {
+		l.add(shown, session.output())
+	}
 	var tops []string
 	for i, m := range l.mounts {
 		if below, inTemp := strings.CutPrefix(m.path, "/tmp/"); inTemp {

@@ -146,7 +146,7 @@ def measure_undo(path: Path, binary: Path, files: int) -> None:
         (home.policy.parent / "config.toml").write_text(f"[undo]\nenabled = {enabled}\n")
         return cpu(binary, "run", "-c", command)
 
-    bash, status = ["bash", "-c", "true"], ["git", "status", "--porcelain"]
+    bash, status = ["bash", "-c", "true"], ["git", "status"]
     try:
         for what, command, base, target in [("reading", "cat new0.txt", bash, None), ("a named file", "echo more >> new0.txt", bash, 3),
                                             ("a script", "./task", status, 1.5)]:

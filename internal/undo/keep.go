@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -88,6 +89,9 @@ func (s Store) Begin(ctx context.Context, request Request) error {
 	return nil
 }
 
+// lastBegun spares a process that also sees the end from reading the listing again.
+var lastBegun atomic.Pointer[record]
+
 // begin writes an open record, and returns the vital files that are not in it.
 func (s Store) begin(ctx context.Context, r *record) []policy.Unsaved {
 	release, err := s.hold(ctx, unix.LOCK_SH, lockWait)
@@ -99,6 +103,7 @@ func (s Store) begin(ctx context.Context, r *record) []policy.Unsaved {
 			r.Before.Scans, r.Plan.Scanned = nil, nil // what is named may still fit
 		}
 		if err = s.write(r); err == nil {
+			lastBegun.Store(r)
 			return look.lost
 		}
 	}
@@ -125,6 +130,9 @@ func (s Store) End(ctx context.Context, id string) (*api.Changes, error) {
 	r, err := s.read(id)
 	if err != nil || !r.open() {
 		return nil, ignoreMissing(err)
+	}
+	if own := lastBegun.Load(); own != nil && own.ID == id && own.Started.Equal(r.Started) && lastBegun.CompareAndSwap(own, nil) {
+		r.Before = own.Before
 	}
 	others := s.overlapping(r)
 	if err := s.settle(ctx, r, others); err != nil {

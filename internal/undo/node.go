@@ -85,7 +85,8 @@ func (m byPath[T]) MarshalJSON() ([]byte, error) {
 // files is what a snapshot found.
 type files = byPath[*node]
 
-func (n name) parent() name { return name(filepath.Dir(string(n))) }
+// parent counts on the name being clean and absolute, since it is called for each file of a walk.
+func (n name) parent() name { return n[:min(max(strings.LastIndexByte(string(n), '/'), 1), len(n))] }
 
 // holds reports whether other is n or lies below it.
 func (n name) holds(other name) bool {

@@ -28,7 +28,9 @@ func (s Store) settle(ctx context.Context, r *record, others []*record) error {
 	note := func(path name) { end[path] = told(now.at(r.Plan, path)) }
 	differing(r.Before.Named, now.Named, note)
 	for i, l := range now.Scans {
-		differing(r.Before.Scans[i].all, l.all, note)
+		if !l.unchanged {
+			differing(r.Before.Scans[i].all, l.all, note)
+		}
 	}
 	doubts := map[name]string{}
 	for _, other := range others {

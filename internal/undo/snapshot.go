@@ -26,6 +26,8 @@ type listing struct {
 	Differences files  `json:"differences,omitempty"`
 
 	base, all files
+	// unchanged is set if the walk found all as in the listing that it started from.
+	unchanged bool
 }
 
 // maxDifferences is when a listing gets a new base.
@@ -42,8 +44,18 @@ func (s *survey) take(ctx context.Context, earlier *snapshot) (*snapshot, error)
 	}
 	taken := &snapshot{Named: s.walkNamed(earlier.Named)}
 	for _, was := range earlier.Scans {
-		now := &listing{Version: formatVersion, Root: was.Root, Base: was.Base, base: was.base, all: make(files, len(was.all))}
-		(&walk{survey: s, known: was.all, found: now.all, top: was.Root, root: root{Reach: tree}, scanning: true, left: maxEntries}).run()
+		now := &listing{Version: formatVersion, Root: was.Root, Base: was.Base, base: was.base, all: was.all}
+		w := walk{survey: s, known: was.all, found: files{}, top: was.Root, root: root{Reach: tree}, scanning: true, left: maxEntries}
+		w.same = make([]name, 0, len(was.all))
+		w.run()
+		// Mostly nothing has changed, and then no second map is built.
+		if now.unchanged = len(w.same) == len(was.all) && len(w.found) == 0; !now.unchanged {
+			now.all = make(files, len(w.same)+len(w.found))
+			for _, path := range w.same {
+				now.all[path] = was.all[path]
+			}
+			maps.Copy(now.all, w.found)
+		}
 		taken.Scans = append(taken.Scans, now)
 	}
 	if s.choose(); !s.discreet {
@@ -80,11 +92,11 @@ func differing(old, now files, visit func(name)) {
 }
 
 func (s Store) storeListing(l, earlier *listing) (err error) {
-	l.Differences = files{}
-	differing(l.base, l.all, func(path name) { l.Differences[path] = l.all[path] })
-	if l.Base == earlier.Base && maps.EqualFunc(l.Differences, earlier.Differences, sameNode) {
+	if l.Differences = earlier.Differences; l.unchanged {
 		return nil
 	}
+	l.Differences = files{}
+	differing(l.base, l.all, func(path name) { l.Differences[path] = l.all[path] })
 	if len(l.Differences) > maxDifferences {
 		if l.Base, err = s.putBytes(encodeFiles(l.Root, l.all)); err != nil {
 			return err

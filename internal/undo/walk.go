@@ -30,6 +30,8 @@ type walk struct {
 	// scanning leaves out .git, whose files would be of no use apart.
 	scanning bool
 	left     int
+	// same takes, in place of found, the paths of a scan that are as known.
+	same []name
 }
 
 // run returns the number of entries that it saw.
@@ -47,9 +49,17 @@ func (w *walk) add(path name, now node) {
 	was := w.known[path]
 	switch {
 	case now.Kind == directory:
-		w.enter(path, now, was)
+		if dir := w.enter(path, now, was); w.scanning && was != nil && *was == dir {
+			w.same = append(w.same, path)
+		} else {
+			w.found[path] = new(dir)
+		}
 	case was != nil && was.untouched(&now) && w.stillHolds(path, was):
-		w.found[path] = was
+		if w.scanning {
+			w.same = append(w.same, path)
+		} else {
+			w.found[path] = was
+		}
 		if was.Sum != "" {
 			w.held = append(w.held, was.Size)
 		}
@@ -85,11 +95,9 @@ func (w *walk) stillHolds(path name, was *node) bool {
 	return was.Commit != "" && was.Commit == w.lender(path.parent())
 }
 
-func (w *walk) enter(path name, dir node, was *node) {
-	w.found[path] = &dir
+func (w *walk) enter(path name, dir node, was *node) node {
 	switch {
 	case w.Reach == itself:
-		return
 	case w.left < 0, path == w.state, w.scanning && filepath.Base(string(path)) == ".git":
 		dir.Unread = true
 	case w.Reach != wholeTree && (path != w.top || !w.scanning) && (was == nil || was.Kind != directory || was.Output) &&
@@ -101,6 +109,7 @@ func (w *walk) enter(path name, dir node, was *node) {
 	if dir.Unread && w.vital && path != w.state {
 		w.lose(path, "it holds too many files, or cannot be read")
 	}
+	return dir
 }
 
 func (w *walk) list(dir name) error {

@@ -23,8 +23,7 @@ func TestNoFileIsLostWhenASaveOrAnUndoIsKilled(t *testing.T) {
 	s := &soak{t: t, user: testbin.NewUser(t)}
 	random := rand.New(rand.NewPCG(*seed, 0))
 	data, objects := filepath.Join(s.user.Project, "data"), filepath.Join(s.user.Home, ".local/state/guardexec/undo/objects")
-	s.user.Write(t, "project/wipe", "#!/usr/bin/env python3\nimport glob, os\nfor name in glob.glob('data/*'):\n    os.remove(name)\n")
-	testbin.Need(t, "python3")
+	wipe := []string{"run", "--wait", "0s", "-c", fmt.Sprintf("rm data/{0..%d}", files-1)}
 	var saves, restores int
 	for round := range rounds {
 		content := func(i int) string { return strings.Repeat(fmt.Sprintln(round, i), 4000) }
@@ -44,12 +43,12 @@ func TestNoFileIsLostWhenASaveOrAnUndoIsKilled(t *testing.T) {
 			}
 			return count
 		}
-		if s.killAt(objects, entriesIn(objects)+1+random.IntN(files/2), "run", "-c", "./wipe") {
+		if s.killAt(objects, entriesIn(objects)+1+random.IntN(files/2), wipe...) {
 			saves++
 		}
 		s.checkNoProcessIsLeft()
 		if whole() == files {
-			s.user.Must(t, "run", "-c", "./wipe")
+			s.user.Must(t, wipe...)
 		}
 		id, _, _ := strings.Cut(s.user.Must(t, "changes", "--limit", "1"), " ")
 		if s.killAt(data, 1+random.IntN(files/2), "undo", id) {

@@ -132,8 +132,7 @@ type evaluation struct {
 func (e *evaluation) run() ([]policy.Finding, error) {
 	all := documents(e.input)
 	findings := make([][]policy.Finding, len(all))
-	// Each sees the marks of those that run before it.
-	for _, command := range append([]int{wholeRequest}, policy.RunOrder(e.input.Facts.Commands)...) {
+	for _, command := range append([]int{wholeRequest}, e.order()...) {
 		var err error
 		if findings[command+1], err = e.judge(command, all[command+1]); err != nil {
 			return nil, err

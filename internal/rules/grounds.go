@@ -21,6 +21,18 @@ type grounds struct {
 	marks map[string]policy.Marks
 }
 
+// order lets each command see the marks of those that run before it. Without marks, any order will do.
+func (e *evaluation) order() []int {
+	if slices.ContainsFunc(e.layers, func(l compiledLayer) bool { return l.memory != "" }) {
+		return policy.RunOrder(e.input.Facts.Commands)
+	}
+	order := make([]int, len(e.input.Facts.Commands))
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
 func (e *evaluation) marksOf(layer compiledLayer) policy.Marks {
 	if marks, ok := e.marks[layer.memory]; ok || e.input.Memory == nil || layer.memory == "" {
 		return marks

@@ -49,7 +49,7 @@ ask contains {"rule": "delete.outside", "reason": reason} if {
 # METADATA
 # description: A recursive or wildcard delete, except of build output, logs, what the session made and things in temp.
 # custom:
-#   hint: Delete the files that you made by name, or wait for approval. Build output, logs and things in temp are free to delete.
+#   hint: Delete the files that you made by name, or wait for approval. Build output and things in temp are free to delete.
 ask contains {"rule": "delete.recursive", "reason": reason} if {
 	some path in command.deletes
 	path.zone in {"workspace", "cache"}

@@ -98,7 +98,7 @@ func TestAGrantPinsATokenWithoutStoringIt(t *testing.T) {
 	m := newMachine(t, listing("alice"))
 	for _, with := range []func(token string) guardexec.Request{
 		func(token string) guardexec.Request {
-			return command("curl -H 'Authorization: Bearer " + token + "' http://127.0.0.1:9/")
+			return command("curl -X POST -H 'Authorization: Bearer " + token + "' http://127.0.0.1:9/")
 		},
 		func(token string) guardexec.Request {
 			return command("git push https://me:" + token + "@127.0.0.1:9/a.git")

@@ -155,7 +155,8 @@ func TestNoSecretReachesTheLogAWebhookOrAGrant(t *testing.T) {
 			result := m.try(command(strings.ReplaceAll(form, "⏎", "\n")))
 			places := map[string]string{"log": m.log()[before:]}
 			if result.Status == guardexec.StatusPending {
-				places["webhook"], places["grant"] = notice(result.Approval.ID), must(client.Get(t.Context(), result.Approval.ID)).Request.Scope
+				request := must(client.Get(t.Context(), result.Approval.ID)).Request
+				places["webhook"], places["grant"] = notice(result.Approval.ID), request.Scope+request.Similar+request.NoSimilar
 			} else if result.Status != guardexec.StatusDenied || places["log"] == "" {
 				t.Errorf("%s: %s: %s", form, result.Status, result.Reason)
 			}

@@ -94,7 +94,8 @@ func (c *command) connecting(destination string) (names []string) {
 		for _, other := range c.input.Facts.Inherited {
 			listed = listed || strings.Trim(other, "${…}") == name
 		}
-		if !listed && len(c.Unknowns) == 0 && !is("login-headers", name) && !strings.Contains(strings.ToLower(name), "pass") && c.Stdin != parse.StdinHeredoc {
+		keyFile := slices.Contains(c.values("-i"), "$"+name) && strings.Count(c.input.Request.Command, name) == 1
+		if keyFile || !listed && len(c.Unknowns) == 0 && !is("login-headers", name) && !strings.Contains(strings.ToLower(name), "pass") && c.Stdin != parse.StdinHeredoc {
 			names = append(names, name)
 		}
 	}

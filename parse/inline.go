@@ -103,7 +103,9 @@ func (in *invocation) readPerl(script value.Value, args []value.Value) {
 			return strings.ContainsAny(v.Text, "|<>") || strings.TrimSpace(v.Text) != v.Text
 		})
 	}
-	if in.Code.Source != CodeInline || !in.hasFlag("-p", "-n") || !script.Known() || len(in.reading.Unknowns) > 0 || !perl.OnlyEdits(script.Text) ||
+	// With -n in place, each line that is not printed is lost.
+	keepsLines := in.hasFlag("-p") || in.hasFlag("-n") && !in.hasFlag("-i")
+	if in.Code.Source != CodeInline || !keepsLines || !script.Known() || len(in.reading.Unknowns) > 0 || !perl.OnlyEdits(script.Text) ||
 		slices.ContainsFunc(in.interpreterOptions(), func(option string) bool { return !isPlain(option) }) ||
 		!in.hasFlag("-i") && slices.ContainsFunc(args, mayRun) {
 		return

@@ -79,16 +79,17 @@ func (s *snippet) entriesOf(dir Path) (names []string, complete bool) {
 		names, complete = s.disk.List(dir.Path)
 	}
 	names = slices.Clone(names)
-	s.files.Each(func(name string, _ *file) {
+	s.files.Each(func(name string, f *file) {
+		complete = complete && (!within(dir.Path, name) || len(f.copies) == 0)
 		if rest, below := strings.CutPrefix(name, dir.Path+"/"); below && s.spend(1) {
 			entry, _, _ := strings.Cut(rest, "/")
 			names = append(names, entry)
 			complete = complete && (!strings.ContainsAny(entry, "*?[") || !isPythonFile(entry) && !strings.HasSuffix(rest, "*"))
 		}
 	})
-	// An archive or a copied tree may have brought anything.
+	// An archive may have brought anything.
 	probe := s.contentOf(dir.Path + "/json.py")
-	return names, complete && !probe.edited && len(probe.texts) == 0 && (len(probe.onDisk) == 0 || slices.Contains(names, "json.py"))
+	return names, complete && !probe.edited
 }
 
 func isPythonFile(name string) bool {

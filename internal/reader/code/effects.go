@@ -135,8 +135,8 @@ func (c call) local(paths values) values {
 
 func playLoads(c call) values {
 	c.touch(Read, c.local(c.path()))
-	// By position, numpy's load takes a mode that writes, and then leave to unpickle.
-	if len(c.args) > 1 && strings.HasSuffix(c.name, ".load") {
+	// By position, these take a file to write, or leave to unpickle.
+	if len(c.args) > 1 && (strings.HasSuffix(c.name, ".load") || strings.HasSuffix(c.name, ".compile")) {
 		c.doubt("%s with options by position", c.name)
 	}
 	return playPure(c)

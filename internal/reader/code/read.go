@@ -357,6 +357,9 @@ func (e *reader) load(module string) values {
 		}
 		e.touch(Read, one(isText, module))
 		return data()
+	case e.OpenMembers && strings.HasSuffix(module, "/package.json") && !strings.ContainsAny(module, ":#") && !strings.Contains(module, ".."):
+		e.touch(Read, one(isText, "node_modules/"+module))
+		return data()
 	case !e.IsStandard(top) && !e.IsPackage(top) && e.IsProject(module, e.texts(e.search.values)):
 		if e.RunsProject = true; !e.OpenMembers {
 			for part := range strings.SplitSeq(strings.TrimPrefix(module, top), ".") {

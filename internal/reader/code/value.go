@@ -138,7 +138,7 @@ func (o *object) field(key string) *cell {
 // store puts values into an object. They are still followed there, but must be fit to escape.
 func (e *reader) store(o *object, c *cell, vs values) {
 	for _, v := range vs {
-		if v.sort != isObject || o.escaped {
+		if v.sort != isObject && v.sort != isSealed || o.escaped {
 			e.escape(values{v})
 		}
 	}

@@ -23,7 +23,10 @@ func TestNoFileIsLostWhenASaveOrAnUndoIsKilled(t *testing.T) {
 	s := &soak{t: t, user: testbin.NewUser(t)}
 	random := rand.New(rand.NewPCG(*seed, 0))
 	data, objects := filepath.Join(s.user.Project, "data"), filepath.Join(s.user.Home, ".local/state/guardexec/undo/objects")
-	wipe := []string{"run", "--wait", "0s", "-c", fmt.Sprintf("rm data/{0..%d}", files-1)}
+	wipe := []string{"run", "--wait", "0s", "--", "rm"}
+	for i := range files {
+		wipe = append(wipe, fmt.Sprint("data/", i))
+	}
 	var saves, restores int
 	for round := range rounds {
 		content := func(i int) string { return strings.Repeat(fmt.Sprintln(round, i), 4000) }

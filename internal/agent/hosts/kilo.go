@@ -8,7 +8,7 @@ func kilo() Host {
 	host := openCode()
 	host.Name, host.Title, host.Program, host.Files = Kilo, "Kilo", "kilo", kiloFiles
 	host.Tools = append(host.Tools, Tool{Name: "background_process", Kind: Shell, Subject: "command", Dir: "workdir", Instead: "action"})
-	host.Steps = skippedBy("kilo --pure")
+	host.Steps = skippedBy("--pure")
 	return host
 }
 

@@ -28,7 +28,7 @@ func pi() Host {
 			Timeout: 10 * time.Minute, MCP: mcpNamed("mcp__", "__"),
 			Read: readEvent("input"), Sample: sampleEvent("input"), Deny: pluginDeny, Effect: pluginEffect,
 		},
-		Hook: plugin{handler: piSource}, Steps: skippedBy("pi -ne (--no-extensions)"),
+		Hook: plugin{handler: piSource}, Steps: skippedBy("-ne (--no-extensions)"),
 	}
 }
 

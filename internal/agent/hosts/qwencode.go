@@ -28,7 +28,7 @@ func qwenCode() Host {
 		},
 		Hook:      hookList{unit: time.Second, comments: true},
 		Server:    ServerFormat{Entries: geminiServer, Read: readJSONServer},
-		Obstacles: disabledAllHooks, Steps: skippedBy("qwen --safe-mode or --bare"),
+		Obstacles: disabledAllHooks, Steps: skippedBy("--safe-mode or --bare"),
 	}
 }
 

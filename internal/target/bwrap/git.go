@@ -34,7 +34,7 @@ func (l *layout) addRepository(dir string, mounted []string) error {
 		}
 		l.add(writable, common)
 	}
-	if hooks := follow(dir, gitSetting(common, "hookspath")); hooks != dir && l.over(hooks).access == writable {
+	if hooks := follow(dir, gitSetting(common, "core.hookspath")); hooks != dir && l.over(hooks).access == writable {
 		l.add(frozen, hooks)
 	}
 	return l.freezeGitDir(common, mounted)
@@ -48,7 +48,7 @@ func linkedRepository(dir string) string {
 	switch {
 	case own == "":
 		return ""
-	case follow(own, gitSetting(own, "worktree")) == dir:
+	case follow(own, gitSetting(own, "core.worktree")) == dir:
 		return own
 	case follow(own, readLine(filepath.Join(own, "gitdir"))) == filepath.Join(dir, ".git") && filepath.Base(filepath.Dir(own)) == "worktrees":
 		if common := filepath.Dir(filepath.Dir(own)); isGitDir(common) {
@@ -73,7 +73,7 @@ func (l *layout) freezeGitDir(dir string, mounted []string) error {
 	if _, err := readPlain(settings); err == nil && l.over(settings).path == settings {
 		l.gitConfigs = append(l.gitConfigs, settings)
 	}
-	perWorktree := gitSetting(dir, "worktreeconfig") != ""
+	perWorktree := gitSetting(dir, "extensions.worktreeconfig") != ""
 	if perWorktree {
 		errs = append(errs, l.freeze(filepath.Join(dir, "config.worktree"), makeFile))
 	}
@@ -113,12 +113,16 @@ func isGitDir(dir string) bool {
 	return err == nil && readLine(filepath.Join(dir, "HEAD")) != ""
 }
 
-// gitSetting returns the last value of a key, given in lower case, in any
-// section of a repository's own configuration.
+// gitSetting returns the last value of section.name in a repository's own configuration.
+// The section matters, since a command may keep any name in a harmless one.
 func gitSetting(gitDir, key string) (value string) {
 	data, _ := textfile.Read(filepath.Join(gitDir, "config"), 1<<20)
+	section := ""
 	for line := range strings.Lines(string(data)) {
-		if name, text, _ := strings.Cut(line, "="); strings.EqualFold(strings.TrimSpace(name), key) {
+		if header, isHeader := strings.CutPrefix(strings.TrimSpace(line), "["); isHeader {
+			section, line, _ = strings.Cut(header, "]")
+		}
+		if name, text, _ := strings.Cut(line, "="); strings.EqualFold(section+"."+strings.TrimSpace(name), key) {
 			value = strings.Trim(strings.TrimSpace(text), `"`)
 		}
 	}

@@ -2,6 +2,7 @@ package bwrap
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/guardexec/guardexec/internal/text/glob"
 )
@@ -24,6 +26,9 @@ import (
 const copiesInside = "/dev/.guardexec-git"
 
 const maxGitConfigBytes = 1 << 20
+
+// lockPatience is how long another git may hold the lock on a configuration.
+const lockPatience = 5 * time.Second
 
 // harmlessSettings can neither start a program nor send work to a new place.
 const harmlessSettings = `branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base branch.*.gh-merge-base
@@ -82,22 +87,32 @@ func (c *gitCopies) carryOver(s Config, named []string) error {
 	return errors.Join(errs...)
 }
 
-func (s Config) carryChanges(real string, before, after []byte, named []string) error {
-	was, wasErr := s.gitSettings(before)
-	now, err := s.gitSettings(after)
-	if err := errors.Join(wasErr, err); err != nil {
-		return fmt.Errorf("the command's change to %s was not kept: %w", real, err)
-	}
-	known := slices.Concat(slices.Concat(slices.Collect(maps.Values(was))...), named)
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))
-	var dropped []string
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		if slices.Equal(was[key], now[key]) {
+// changedBeside warns of each risky change to a real file. Git outside saves it under
+// a new inode, which lifts the mount, so the change may be the command's.
+func (c *gitCopies) changedBeside(s Config) (warnings []string) {
+	for i, real := range c.real {
+		after, err := readPlain(real)
+		if err == nil && bytes.Equal(after, c.before[i]) {
 			continue
 		}
-		if !mayCarry(key, now[key], known) || s.setGitSetting(real, key, now[key]) != nil {
-			dropped = append(dropped, key)
+		_, risky, unread := s.sortChanges(c.before[i], after, nil)
+		if err != nil || unread != nil {
+			risky = []string{"its content"}
 		}
+		if len(risky) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s changed while the command ran. Unless you changed %.300s, inspect it before using the repository", real, strings.Join(risky, ", ")))
+		}
+	}
+	return warnings
+}
+
+func (s Config) carryChanges(real string, before, after []byte, named []string) error {
+	kept, dropped, err := s.sortChanges(before, after, named)
+	if err == nil && len(kept) > 0 {
+		err = s.saveGitSettings(real, kept)
+	}
+	if err != nil {
+		return fmt.Errorf("the command's change to %s was not kept: %w", real, err)
 	}
 	if len(dropped) == 0 {
 		return nil
@@ -106,16 +121,83 @@ func (s Config) carryChanges(real string, before, after []byte, named []string) 
 		"To ask a person for it, run the command again with --elevated", strings.Join(dropped, ", "), real)
 }
 
-// mayCarry takes an address only from the judged commands or the old settings.
-func mayCarry(key string, values, known []string) bool {
-	among := func(patterns string) bool {
-		return slices.ContainsFunc(strings.Fields(patterns), func(pattern string) bool { return glob.Match(pattern, strings.ReplaceAll(key, "/", "_")) })
+// sortChanges returns the new values of the changed settings that are safe, and the names of the others.
+// An address is safe only if the judged commands or the old settings give it.
+func (s Config) sortChanges(before, after []byte, named []string) (safe map[string][]string, risky []string, err error) {
+	was, wasErr := s.gitSettings(before)
+	now, err := s.gitSettings(after)
+	if err := errors.Join(wasErr, err); err != nil {
+		return nil, nil, err
 	}
-	isNew := func(value string) bool {
-		isName := !strings.HasSuffix(key, "url") && !strings.ContainsAny(value, ":/") && !strings.HasPrefix(value, "-")
-		return !isName && (!slices.Contains(known, value) || strings.Contains(value, "::"))
+	known := append([]string{"."}, named...)
+	for key, values := range was {
+		if isAmong(key, addressSettings) {
+			known = append(known, values...)
+		}
 	}
-	return among(harmlessSettings) || among(addressSettings) && !slices.ContainsFunc(values, isNew)
+	isNew := func(value string) bool { return !slices.Contains(known, value) || strings.Contains(value, "::") }
+	// Git takes a name that is no remote's for a path.
+	var remotes []string
+	for key, values := range now {
+		if isAmong(key, "remote.*.url") && (slices.Equal(values, was[key]) || !slices.ContainsFunc(values, isNew)) {
+			remotes = append(remotes, strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url"))
+		}
+	}
+	safe = map[string][]string{}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		leadsElsewhere := func(value string) bool {
+			return isNew(value) && (strings.HasSuffix(key, "url") || !slices.Contains(remotes, value))
+		}
+		switch {
+		case slices.Equal(was[key], now[key]):
+		case isAmong(key, harmlessSettings), isAmong(key, addressSettings) && !slices.ContainsFunc(now[key], leadsElsewhere):
+			safe[key] = now[key]
+		default:
+			risky = append(risky, key)
+		}
+	}
+	return safe, risky, nil
+}
+
+func isAmong(key, patterns string) bool {
+	return slices.ContainsFunc(strings.Fields(patterns), func(pattern string) bool { return glob.Match(pattern, strings.ReplaceAll(key, "/", "_")) })
+}
+
+// saveGitSettings changes the real file in place, under git's lock. Git itself would
+// rename a new file over it, which lifts the mount on it in every running sandbox.
+func (s Config) saveGitSettings(real string, settings map[string][]string) error {
+	lock := real + ".lock"
+	err := makeFile(lock)
+	for deadline := time.Now().Add(lockPatience); errors.Is(err, os.ErrExist) && time.Now().Before(deadline); err = makeFile(lock) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if err != nil {
+		return err
+	}
+	defer os.Remove(lock)
+	text, err := readPlain(real)
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(s.Session.dir, "git-draft-"+rand.Text())
+	defer os.Remove(draft)
+	err = os.WriteFile(draft, text, 0o600)
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		err = errors.Join(err, s.setGitSetting(draft, key, settings[key]))
+	}
+	text, unread := readPlain(draft)
+	if err := errors.Join(err, unread); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(real, os.O_WRONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(text); err == nil {
+		err = file.Truncate(int64(len(text)))
+	}
+	return errors.Join(err, file.Close())
 }
 
 func (s Config) gitSettings(text []byte) (map[string][]string, error) {

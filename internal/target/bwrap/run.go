@@ -171,6 +171,7 @@ func (r *Run) Finish(exit *runner.Exit) []string {
 	case len(reports) == 3:
 		exit.Failure, exit.Err = runner.Failure(reports[1]), errors.New(reports[2])
 	}
+	r.warnings = append(r.warnings, r.copies.changedBeside(r.config)...)
 	if err := r.copies.carryOver(r.config, r.config.usage.words); err != nil && exit.Code == 0 && exit.Failure == "" {
 		exit.Code, exit.Failure, exit.Err = 1, settingDropped, err
 	} else if err != nil {

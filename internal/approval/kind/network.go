@@ -141,6 +141,9 @@ func (c *command) send(addresses []string) error {
 		if !strings.Contains(address, "://") {
 			address = "http://" + address
 		}
+		if holdsCredential(c.Program, address) {
+			return errSecret
+		}
 		parsed, err := url.Parse(address)
 		if err != nil || c.unsure(address) || strings.Contains(parsed.Path, "..") {
 			return errHost

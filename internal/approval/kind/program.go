@@ -122,6 +122,9 @@ func (c *command) leadingWords(name string, args []string) (string, error) {
 			extras = append(extras, arg)
 		}
 	}
+	if shellquote.Join(extras) != strings.Join(extras, " ") && holdsCredential(append([]string{c.Program}, args...)...) {
+		return "", errSecret
+	}
 	slices.Sort(extras)
 	return shellquote.Join(slices.Concat(words, slices.Compact(extras), c.contexts())), nil
 }
@@ -153,6 +156,9 @@ func (c *command) contexts() (words []string) {
 func (c *command) operationWords() (string, error) {
 	if !c.Known {
 		return c.leadingWords(c.Program, c.Args)
+	}
+	if holdsCredential(append([]string{c.Program}, c.Args...)...) {
+		return "", errSecret
 	}
 	if len(c.Unknowns) > 0 || len(c.Inputs) > 0 || c.Stdin == parse.StdinHeredoc || c.Stdin == parse.StdinRequest || c.Stdin == parse.StdinFile {
 		return "", errUnknown

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/reader/spec"
+	"github.com/guardexec/guardexec/internal/text/shellquote"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/parse"
 )
 
@@ -73,6 +75,13 @@ func (c *command) sendable(read parse.Path) error {
 		return c.holdsNoSecret(read.Path)
 	}
 	return nil
+}
+
+// holdsCredential reports whether words have a token among them. Once they are
+// put another way the token may not be recognised, so they must not enter a kind.
+func holdsCredential(words ...string) bool {
+	text := shellquote.Join(words)
+	return tokenmask.Text(text) != text
 }
 
 var pathWords = pattern(`[^\s/'"=:()|;]+`)

@@ -122,7 +122,7 @@ func (c *command) leadingWords(name string, args []string) (string, error) {
 			extras = append(extras, arg)
 		}
 	}
-	if shellquote.Join(extras) != strings.Join(extras, " ") && holdsCredential(append([]string{c.Program}, args...)...) {
+	if strings.ContainsAny(strings.Join(extras, ""), " \t\n'\"\\") && holdsCredential(append([]string{c.Program}, args...)...) {
 		return "", errSecret
 	}
 	slices.Sort(extras)

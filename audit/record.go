@@ -42,6 +42,9 @@ const (
 	SessionCleared Event = "session.cleared"
 )
 
+// DenialLifted means that a person has ended the denial of ApprovalID early.
+const DenialLifted Event = "approval.lifted"
+
 // UndoApplied is written before an undo changes any file.
 const UndoApplied Event = "undo.applied"
 

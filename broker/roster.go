@@ -56,7 +56,7 @@ func (r Roster) Voter(vote Vote) (Voter, error) {
 	holds := func(member Member) bool { return member.Key != "" && member.Key == vote.Key }
 	if i := slices.IndexFunc(r.Approvers, holds); i >= 0 {
 		name := r.Approvers[i].Name
-		if vote.Person != "" && vote.Person != name {
+		if vote.Person != "" && !strings.EqualFold(vote.Person, name) {
 			return Voter{}, fmt.Errorf("%s is not a delegate and cannot vote for another person", name)
 		}
 		return Voter{Name: name, Groups: groupsOf(r.Approvers, name)}, nil
@@ -66,13 +66,17 @@ func (r Roster) Voter(vote Vote) (Voter, error) {
 		return Voter{}, fmt.Errorf("the key %s is not that of a listed approver", sshkey.Fingerprint(vote.Key))
 	}
 	delegate := r.Delegates[i]
-	shared := slices.DeleteFunc(groupsOf(r.Approvers, vote.Person), func(group string) bool {
+	person := vote.Person
+	if i := slices.IndexFunc(r.Approvers, func(member Member) bool { return strings.EqualFold(member.Name, person) }); i >= 0 {
+		person = r.Approvers[i].Name // one spelling, so that nobody counts twice
+	}
+	shared := slices.DeleteFunc(groupsOf(r.Approvers, person), func(group string) bool {
 		return !slices.Contains(delegate.Groups, group)
 	})
 	if len(shared) == 0 {
 		return Voter{}, fmt.Errorf("the delegate %s must name a listed approver in %s", delegate.Name, strings.Join(delegate.Groups, " or "))
 	}
-	return Voter{Name: vote.Person, Groups: shared, Delegate: delegate.Name}, nil
+	return Voter{Name: person, Groups: shared, Delegate: delegate.Name}, nil
 }
 
 func groupsOf(members []Member, name string) (groups []string) {
@@ -92,7 +96,9 @@ func (r Requirement) Counts(voter Voter) bool {
 // addresses reports whether the voter may answer at all. The person behind
 // the requester cannot approve in a quorum, but may deny.
 func (r Requirement) addresses(voter Voter) bool {
-	named := func(name string) bool { return name == voter.Name || slices.Contains(voter.Groups, name) }
+	named := func(name string) bool {
+		return slices.ContainsFunc(append([]string{voter.Name}, voter.Groups...), func(own string) bool { return strings.EqualFold(own, name) })
+	}
 	return (voter.Delegate == "" || !r.NoDelegates) && (len(r.Approvers) == 0 || slices.ContainsFunc(r.Approvers, named))
 }
 

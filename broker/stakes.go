@@ -45,7 +45,7 @@ type Refusal struct {
 // Excerpt is a line of a script that a rule objects to.
 type Excerpt struct {
 	Path string `json:"path"`
-	// Line counts from 1.
+	// Line counts from 1. It is 0 if the command was not found in the text that is shown.
 	Line int    `json:"line"`
 	Text string `json:"text"`
 }

@@ -102,13 +102,22 @@ type listedApproval struct {
 	State  broker.State  `json:"state"`
 	By     []string      `json:"by"`
 	Votes  []broker.Vote `json:"votes"`
+	// Progress is by this machine's count.
+	Progress []broker.Progress `json:"progress"`
+	Waiting  bool              `json:"waiting"`
+	Outcome  *broker.Outcome   `json:"outcome,omitempty"`
 	// VerifiedRequester is empty if the requester's key is not enrolled here.
 	VerifiedRequester string `json:"verifiedRequester"`
 }
 
 func listApproval(entry broker.Entry, roster broker.Roster) listedApproval {
 	name, _ := roster.Requester(entry.Request)
-	return listedApproval{entry.Request, entry.Status.Digest, entry.Status.State, entry.Status.By, entry.Status.Votes, name}
+	status := entry.Status
+	progress := roster.Tally(entry, status.Votes, status.Updated).Progress
+	if progress == nil {
+		progress = entry.Request.Progress(nil)
+	}
+	return listedApproval{entry.Request, status.Digest, status.State, status.By, status.Votes, progress, status.Waiting, status.Outcome, name}
 }
 
 func (a *app) findApprovals(ctx context.Context, settings *config.Config, ids []string) ([]broker.Entry, error) {
@@ -168,11 +177,28 @@ func denyCommand(a *app) *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{Use: "deny ID", Short: "Refuse a pending command", Args: cobra.ExactArgs(1)}
 	cmd.Flags().StringVar(&reason, "reason", "", "`text` that tells the caller why, or what to do instead")
+	lift := cmd.Flags().Bool("lift", false, "end an earlier denial, so that the same act is put to a person again")
+	cmd.MarkFlagsMutuallyExclusive("lift", "reason")
 	voter := addVoteFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *lift {
+			return a.liftDenial(cmd.Context(), args[0])
+		}
 		return a.reportOutage(a.vote(cmd.Context(), args[0], voter, func(entry broker.Entry) (broker.Vote, error) { return entry.Deny(reason), nil }))
 	}
 	return cmd
+}
+
+func (a *app) liftDenial(ctx context.Context, prefix string) error {
+	settings, err := a.personalConfig()
+	if err != nil {
+		return err
+	}
+	id, err := approval.Requests{Config: settings}.Lift(ctx, prefix)
+	if err == nil {
+		a.printLine("the denial of request %s is lifted; the same act will ask again", id)
+	}
+	return err
 }
 
 type voteFlags struct {
@@ -225,6 +251,11 @@ func (a *app) vote(ctx context.Context, id string, flags *voteFlags, choose func
 	fmt.Fprintf(a.stdout, "request %s is %s\n  | %s\n", entry.Request.ID, safetext.Line(outcome), safetext.Block(entry.Request.Command, "  | "))
 	for _, granted := range made {
 		a.printGrant(granted, "")
+	}
+	if entry.Status = status; status.State == broker.Approved {
+		if caveat := card.Caveat(approval.Requests{Config: settings}.Settled(ctx, entry)); caveat != "" {
+			fmt.Fprintln(a.stdout, caveat)
+		}
 	}
 	return nil
 }

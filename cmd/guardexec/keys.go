@@ -17,7 +17,7 @@ import (
 
 func keyCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{Use: "key", Short: "Make, show, enrol and revoke keys, and issue NATS logins"}
-	cmd.AddCommand(keyNewCommand(a), keyShowCommand(a), keyPassphraseCommand(a), keyEnrolCommand(a), keyRevokeCommand(a), keyNATSCommand(a))
+	cmd.AddCommand(keyNewCommand(a), keyShowCommand(a), keyListCommand(a), keyPassphraseCommand(a), keyEnrolCommand(a), keyRevokeCommand(a), keyNATSCommand(a))
 	return []*cobra.Command{cmd}
 }
 

@@ -31,6 +31,12 @@ type claim struct {
 	// noGrant says why there is no offer.
 	noGrant error
 	similar grant.Similar
+	// deed and near are set once no grant covers it.
+	deed *deed
+	near *broker.Refusal
+	// stakes and recent are set before a new request is made, since that happens under a lock.
+	stakes []broker.Stake
+	recent []broker.Earlier
 }
 
 func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
@@ -81,7 +87,7 @@ func (rs Requests) live(t *ticket) bool {
 	case broker.Approved:
 		return !t.overdue() && !rs.ledger().spent(t) && !rs.lapsed(t)
 	case broker.Denied:
-		return time.Since(t.Status.Updated) < time.Duration(rs.Config.Approvals.RememberDenial)
+		return !t.Lifted && time.Since(t.Status.Updated) < time.Duration(rs.Config.Approvals.RememberDenial)
 	}
 	return false
 }
@@ -153,7 +159,7 @@ func (rs Requests) newTicket(c *claim) (*ticket, error) {
 	if err != nil {
 		return nil, err
 	}
-	made := &ticket{Version: ticketVersion, Series: c.bound.Series, RequestID: c.Origin.RequestID, Entry: broker.Entry{
+	made := &ticket{Version: ticketVersion, Series: c.bound.Series, RequestID: c.Origin.RequestID, Midway: c.Input.Request.Intercepted, Deed: c.deed, Entry: broker.Entry{
 		Signed: signed,
 		Status: broker.Status{Version: wire.Version, ID: request.ID, Digest: signed.Digest(), State: broker.Pending, Updated: request.Created},
 	}}

@@ -53,6 +53,9 @@ type collector struct {
 	due     map[string]time.Time
 	closed  forgetter
 	waiting atomic.Bool
+	// pause and resume hold passOn back after a failure.
+	pause  time.Duration
+	resume time.Time
 }
 
 func (c *collector) run(ctx context.Context) error {
@@ -72,12 +75,13 @@ func (c *collector) run(ctx context.Context) error {
 	defer prune.Stop()
 	for missed := true; ; {
 		c.tend(ctx, missed)
+		c.passOn(ctx)
 		missed = false
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-link:
-			missed = true
+			missed, c.resume = true, time.Time{}
 		case <-tend.C:
 		case <-prune.C:
 			c.report(ctx, c.ledger().prune(ctx, ticketAfterlife+time.Duration(c.Config.Approvals.RememberDenial)))

@@ -60,10 +60,16 @@ func (f *forgetter) forget(ctx context.Context, id string) (due time.Time, err e
 	case closed.needsText():
 		return closed.Request.Expires, nil
 	}
+	if closed.Status.State == broker.Approved && closed.Status.Outcome == nil && !f.ledger.spent(closed) {
+		f.ledger.keepOutcome(ctx, id, broker.Outcome{Fate: broker.NotRun, Reason: "the approval expired before anyone used it"})
+	}
 	unlock, err := f.ledger.lock(ctx)
 	if err != nil {
 		return time.Time{}, err
 	}
 	defer unlock()
+	if closed, err = f.ledger.load(id); err != nil { // its outcome may have come meanwhile
+		return time.Time{}, err
+	}
 	return time.Time{}, f.ledger.save(closed)
 }

@@ -130,7 +130,7 @@ func (o Outcome) closing(cfg *config.Config) (heading, advice string) {
 	case broker.Denied:
 		advice = "Do the task another way, or talk to the approver."
 		if until := status.Updated.Add(time.Duration(cfg.Approvals.RememberDenial)); time.Now().Before(until) {
-			advice += fmt.Sprintf(" The same command gets this answer for the next %s.", explain.TimeLeft(until))
+			advice += fmt.Sprintf(" The same act, however it is written, gets this answer for the next %s, unless a person lifts the denial.", explain.TimeLeft(until))
 		}
 	}
 	if len(status.By) > 0 {

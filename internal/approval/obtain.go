@@ -11,6 +11,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/grant"
 	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/approval/stakes"
 	"github.com/guardexec/guardexec/internal/config/environ"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/policy"
@@ -99,20 +100,33 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 		return Outcome{}, err
 	}
 	if outcome, ok := rs.granted(c); ok {
+		// The grant may have come with an approval of this very command, after its caller had left.
+		if own, _, _ := rs.lookUp(c); own != nil && own.Status.State == broker.Approved {
+			rs.ledger().noteStart(ctx, c, own)
+		}
 		return outcome, nil
 	}
 	if err := checkShowable(c.Input.Request.Command); err != nil && !leftToCaller {
 		return Outcome{}, err
 	}
 	own, _, err := rs.lookUp(c)
+	c.deed = c.newDeed()
+	denied, near := rs.refusal(c)
+	c.near = near
 	switch {
 	case err != nil:
 		return Outcome{}, err
+	// Of a denial and an approval of one act, the later stands.
+	case denied != nil && (own == nil || own.open() || own.Status.Updated.Before(denied.Status.Updated)):
+		return rs.conclude(ctx, denied, options)
 	case own != nil && !own.open():
 		return rs.conclude(ctx, own, options)
 	case leftToCaller:
 		operator := wordsOf(judged, options.Env)
 		return Outcome{Kind: LeftToCaller, recourse: rs.similarRecourse(c, operator) + c.recourse(operator)}, nil
+	}
+	if own == nil {
+		c.stakes, c.recent = stakes.Of(rs.Config, c.Input), stakes.Recent(rs.Config, c.Input.Request)
 	}
 	return rs.ask(ctx, c, options)
 }
@@ -133,7 +147,7 @@ func (rs Requests) conclude(ctx context.Context, own *ticket, options Options) (
 		return Outcome{}, err
 	}
 	if judged.Decision.Verdict != policy.Ask && judged.Decision.Verdict != policy.Allow {
-		return Outcome{Kind: Overruled, Entry: own.Entry}, rs.void(own)
+		return Outcome{Kind: Overruled, Entry: own.Entry}, rs.void(ctx, own, "the policy denies it by now")
 	}
 	rs.Config = judged.Config
 	c, err := newClaim(ctx, judged)
@@ -141,7 +155,7 @@ func (rs Requests) conclude(ctx context.Context, own *ticket, options Options) (
 		return Outcome{}, err
 	}
 	if why := rs.objection(c, own); why != "" {
-		return Outcome{Kind: Stale, Entry: own.Entry, Why: why}, rs.void(own)
+		return Outcome{Kind: Stale, Entry: own.Entry, Why: why}, rs.void(ctx, own, why+" after it was asked for")
 	}
 	if err := rs.ledger().spend(own); errors.Is(err, errSpent) {
 		if outcome, ok := rs.granted(c); ok {
@@ -151,6 +165,7 @@ func (rs Requests) conclude(ctx context.Context, own *ticket, options Options) (
 	} else if err != nil {
 		return Outcome{}, err
 	}
+	rs.ledger().noteStart(ctx, c, own)
 	return Outcome{Kind: Approved, Entry: own.Entry}, nil
 }
 
@@ -177,9 +192,12 @@ func (rs Requests) objection(c *claim, own *ticket) string {
 }
 
 // void keeps an approval from being used should the obstacle go away again.
-func (rs Requests) void(own *ticket) error {
-	if err := rs.ledger().spend(own); !errors.Is(err, errSpent) {
+func (rs Requests) void(ctx context.Context, own *ticket, why string) error {
+	if err := rs.ledger().spend(own); errors.Is(err, errSpent) {
+		return nil
+	} else if err != nil {
 		return err
 	}
+	rs.ledger().keepOutcome(ctx, own.Request.ID, broker.Outcome{Fate: broker.NotRun, Reason: why})
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval/binding"
+	"github.com/guardexec/guardexec/internal/approval/stakes"
 	"github.com/guardexec/guardexec/internal/approval/wire"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
@@ -28,6 +29,8 @@ const (
 	maxFindingBytes = 400
 	maxValueBytes   = 1 << 10
 	maxPartOfBytes  = 8 << 10
+	// maxCrowdedBytes is what a long script keeps if the request cannot hold it whole.
+	maxCrowdedBytes = 32 << 10
 	maxParents      = 32
 )
 
@@ -91,7 +94,8 @@ func (c *claim) newRequest() broker.Request {
 		Cwd: facts.Cwd.Path, Workspace: facts.Workspace, Target: facts.Target, Node: facts.Node, Elevated: facts.Elevated,
 		Contexts: c.bound.Contexts, Parents: []string{}, Env: shownEnv(facts), Secrets: append([]string{}, facts.SecretRefs...),
 		StdinIsPipe: c.StdinIsPipe && c.Stdin == "", Files: slices.Clone(c.bound.Files),
-		Policy: c.Decision.Policy, Requirements: c.requirements,
+		Policy: c.Decision.Policy, Requirements: c.requirements, AuditID: c.Origin.RequestID, Refused: c.near,
+		Stakes: c.stakes, Excerpts: stakes.Excerpts(c.Input, c.Decision.Findings, c.bound.Files), Recent: c.recent,
 	}
 	// Nobody typed what the gate has caught, and a shell has expanded its variables.
 	if facts.Intercepted {
@@ -172,8 +176,8 @@ func cut(text string, limit int) string {
 	return text[:limit] + "…"
 }
 
-// seal signs a request. If it is too large, its content goes as digest and
-// size alone, the longest first.
+// seal signs a request. If it is too large, its content is cut short, and then goes
+// as digest and size alone, the longest first.
 func seal(request broker.Request, key ed25519.PrivateKey) (broker.Signed, error) {
 	var contents []*broker.Content
 	for i := range request.Files {
@@ -186,6 +190,16 @@ func seal(request broker.Request, key ed25519.PrivateKey) (broker.Signed, error)
 		contents = append(contents, request.Stdin)
 	}
 	slices.SortStableFunc(contents, func(a, b *broker.Content) int { return len(b.Text) - len(a.Text) })
+	for _, content := range contents {
+		if len(content.Text) <= maxCrowdedBytes {
+			break
+		}
+		if signed, err := request.Sign(key); err != nil || len(signed.Bytes) <= broker.MaxRequestBytes {
+			return signed, err
+		}
+		content.Text = cut(content.Text, maxCrowdedBytes)
+		content.Note = strings.TrimPrefix(content.Note+"; only the start is shown, as the request would be too large", "; ")
+	}
 	for {
 		signed, err := request.Sign(key)
 		excess := len(signed.Bytes) - broker.MaxRequestBytes

@@ -135,6 +135,11 @@ func (rs Requests) close(ctx context.Context, own *ticket, verdict broker.Status
 			return nil, err
 		}
 	}
+	if verdict.State != broker.Denied {
+		own.Deed = nil
+	} else if err := rs.ledger().mark("denied", verdict.ID); err != nil {
+		return nil, err
+	}
 	return own, rs.ledger().save(own)
 }
 

@@ -33,6 +33,11 @@ type ticket struct {
 	Series  string          `json:"series"`
 	// RequestID is that of the command which first asked, in the audit log.
 	RequestID string `json:"requestId"`
+	// Midway is set for an exec that the gate caught.
+	Midway bool `json:"midway,omitempty"`
+	// Deed recognises the act again after a denial, unless a person has Lifted that.
+	Deed   *deed `json:"deed,omitempty"`
+	Lifted bool  `json:"lifted,omitempty"`
 }
 
 func (t *ticket) open() bool { return t.Status.State == broker.Pending }
@@ -45,11 +50,25 @@ func (t *ticket) overdue() bool { return !time.Now().Before(t.Request.Expires) }
 //	closed/ID     a ticket that has one
 //	spent/NONCE   exists once the approval has been used
 //	series/HASH   the ids of the live tickets for one command
+//
+// and of empty files that point to tickets:
+//
+//	denied/ID     it was denied lately
+//	waiting/ID.*  locked by a call that waits for it
+//	runs/CALL/ID  that call went ahead on it, and has not ended
+//	unsent/ID     the broker has yet to hear its outcome
 type ledger string
 
 func ledgerOf(cfg *config.Config) ledger { return ledger(filepath.Join(cfg.Dirs.State, "approvals")) }
 
 func (l ledger) path(kind, name string) string { return filepath.Join(string(l), kind, name) }
+
+func (l ledger) mark(kind, id string) error {
+	if err := os.MkdirAll(l.path(kind, ""), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(l.path(kind, id), nil, 0o600)
+}
 
 // lock guards every change but spending. It is never held across the network.
 func (l ledger) lock(ctx context.Context) (unlock func(), err error) {
@@ -187,7 +206,10 @@ func (l ledger) remove(ctx context.Context, old *ticket) error {
 		return err
 	}
 	defer unlock()
-	paths := []string{l.path("open", old.Request.ID), l.path("closed", old.Request.ID), l.noncePath(old)}
+	paths := []string{l.path("open", old.Request.ID), l.path("closed", old.Request.ID), l.noncePath(old), l.path("denied", old.Request.ID)}
+	if outcome := old.Status.Outcome; outcome != nil && outcome.AuditID != "" {
+		_ = os.RemoveAll(l.path("runs", filepath.Base(outcome.AuditID))) // left by a run whose end was never reported
+	}
 	series := filepath.Base(old.Series)
 	if members, err := l.series(series); err == nil && !slices.ContainsFunc(members, func(t *ticket) bool { return t.Request.ID != old.Request.ID }) {
 		paths = append(paths, l.path("series", series))

@@ -32,12 +32,19 @@ type waiter struct {
 	// tally holds the approvals so far, and announced is set once the caller knows of the request.
 	tally     broker.Tally
 	announced bool
+	// until ends the wait, seat is the ticket that it is for, and rise gives that seat up.
+	until time.Time
+	seat  string
+	rise  func()
+	// overlooked is set while the broker says that nobody waits.
+	overlooked bool
 }
 
 func (rs Requests) ask(ctx context.Context, c *claim, options Options) (Outcome, error) {
 	start := time.Now()
-	w := &waiter{Requests: rs, Options: options, claim: c, answers: make(chan *nats.Msg, 16)}
+	w := &waiter{Requests: rs, Options: options, claim: c, answers: make(chan *nats.Msg, 16), until: start.Add(options.Wait)}
 	defer func() { w.conn.Close() }()
+	defer w.leave(ctx)
 	err := w.submit(ctx)
 	if err == nil && w.own.open() {
 		if w.announced = true; options.OnPending != nil {
@@ -90,7 +97,10 @@ func (w *waiter) submit(ctx context.Context) (err error) {
 			}
 		}
 		w.supersede(calls, outdated)
-		status, callErr := wire.Call[broker.Status](calls, w.conn, w.own.submission())
+		if w.leave(calls); w.Wait > 0 {
+			w.seat, w.rise = w.own.Request.ID, w.ledger().sit(calls, w.own.Request.ID)
+		}
+		status, callErr := wire.Call[broker.Status](calls, w.conn, w.announcement())
 		// Eight digits can clash with another machine's, if hardly ever twice.
 		if w.own, err = w.answered(ctx, w.own, status, callErr); !wire.Refused(err, wire.Taken) || attempt == 3 {
 			w.count(status.Votes)
@@ -169,6 +179,9 @@ const directSubject = "direct"
 // announcement nor the end of the wait.
 func (w *waiter) recheck(ctx context.Context) {
 	submission := w.own.submission()
+	if w.overlooked {
+		submission = w.announcement()
+	}
 	go func() {
 		if status, err := wire.Try[json.RawMessage](ctx, w.conn, submission); err == nil {
 			select {
@@ -185,6 +198,7 @@ func (w *waiter) hear(ctx, patience context.Context, message *nats.Msg) (err err
 		return nil //nolint:nilerr // what cannot be read is no answer
 	}
 	direct := message.Subject == directSubject
+	w.overlooked = !status.Waiting
 	if w.own, err = w.settle(ctx, w.own, status, direct); err == nil && w.own.open() && !direct {
 		w.recheck(patience)
 	}

@@ -61,8 +61,9 @@ func In(s *scope.Scope) *Engine {
 			config.BackendLauncher: launcher.Open,
 			target.Node:            node.Open,
 		},
-		Detach: detach,
-		Made:   madeBy,
+		Recorded: approval.Follow,
+		Detach:   detach,
+		Made:     madeBy,
 	}
 	p.Gate = func(permit pipeline.Permit, values []secrets.Secret, emit func(api.Event)) target.Gate {
 		return gatejudge.New(p, permit, values, emit)

@@ -15,6 +15,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/config"
@@ -39,6 +40,8 @@ type Pipeline struct {
 	Remember func(context.Context, Judged) (now Judged, stands bool, err error)
 	// Made gives the test for what a session has made, as [parse.Options] takes it.
 	Made func(settings *config.Config, agent, session string) func(path string) bool
+	// Recorded is told of each record of a call, even one that the log could not take.
+	Recorded func(context.Context, *config.Config, audit.Record)
 	// Gate makes the judge of the execs of one run.
 	Gate func(Permit, []secrets.Secret, func(api.Event)) target.Gate
 	// Detach has another process run a transferred permit as a job. With an error, nothing has run.

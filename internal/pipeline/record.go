@@ -69,7 +69,11 @@ func (p *Pipeline) Report(ctx context.Context, outcome api.Outcome) api.Result {
 
 // append writes even if the caller has given up. That no configuration could be loaded is worth a record too.
 func (p *Pipeline) append(ctx context.Context, settings *config.Config, records ...audit.Record) error {
-	return auditlog.Append(ctx, cmp.Or(settings, &config.Config{Dirs: p.Scope.Operator.Dirs}), records...)
+	settings = cmp.Or(settings, &config.Config{Dirs: p.Scope.Operator.Dirs})
+	for _, record := range records {
+		defer p.Recorded(ctx, settings, record)
+	}
+	return auditlog.Append(ctx, settings, records...)
 }
 
 // recordFate writes whether a call may go ahead.

@@ -33,7 +33,7 @@ func (r Role) permissions(inboxPrefix string) (publish, subscribe serverapi.Subj
 	switch r {
 	case Requester, Node:
 		publish.Allow = []string{
-			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.presence",
+			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.report.*", "guardexec.approval.presence",
 			"guardexec.audit.>", "guardexec.job.>", "guardexec.node.>", "guardexec.policy.get.>",
 			"guardexec.history.position", "guardexec.checkpoint.>", inboxPrefix + ".job.>",
 		}
@@ -53,7 +53,7 @@ func (r Role) permissions(inboxPrefix string) (publish, subscribe serverapi.Subj
 		// A UI that could listen on these could take a broker's place in the queue group.
 		subscribe.Deny = []string{
 			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.vote.*",
-			"guardexec.approval.list", "guardexec.approval.get.*",
+			"guardexec.approval.list", "guardexec.approval.get.*", "guardexec.approval.report.*",
 		}
 	case Broker:
 		publish.Allow = []string{"guardexec.>", "_INBOX.>", "$JS.API.>", "$JS.ACK.>", "$JS.FC.>", "$KV.>", "$O.>"}

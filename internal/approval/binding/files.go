@@ -23,7 +23,7 @@ import (
 
 const (
 	// maxShown bounds the text of one script or stdin.
-	maxShown = 32 << 10
+	maxShown = 256 << 10
 	// maxTreeEntries bounds a directory that is named as an input.
 	maxTreeEntries = 10_000
 )
@@ -87,7 +87,7 @@ func read(ctx context.Context, file parse.File) (broker.Content, error) {
 // holdsSettings recognises the files that are sourced for their variables.
 func holdsSettings(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
-	if slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl"}, filepath.Ext(name)) {
+	if slices.Contains([]string{".sh", ".bash", ".zsh", ".ksh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"}, filepath.Ext(name)) {
 		return strings.HasPrefix(name, ".env")
 	}
 	return strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") ||

@@ -29,7 +29,7 @@ func (c *command) named(repository string) string {
 	if strings.Count(repository, "/") == 1 && !strings.Contains(repository, ":") {
 		repository = cmp.Or(append(c.values("--hostname"), gitHub)...) + "/" + repository
 	}
-	return repositoryAt(repository)
+	return RepositoryAt(repository)
 }
 
 // repository is the one that gh acts on, unless an address or a path names another.

@@ -16,8 +16,8 @@ var (
 	ownBranch   = pattern(`\$\(git (branch --show-current|rev-parse --abbrev-ref HEAD|symbolic-ref --short HEAD)\)`)
 )
 
-// repositoryAt gives one name to the https and ssh addresses of a repository.
-func repositoryAt(url string) string {
+// RepositoryAt gives one name to the https and ssh addresses of a repository.
+func RepositoryAt(url string) string {
 	if parts := address().FindStringSubmatch(url); parts != nil && !strings.Contains(url, "..") && url[0] != '.' {
 		return strings.ToLower(parts[1] + "/" + parts[2])
 	}
@@ -31,7 +31,7 @@ func (c *command) push() error {
 	if !every(c.flagNames(), among("push-flags")) || c.has("-c") {
 		return errors.New("one of its options may change what is pushed, or where")
 	}
-	repository, name := repositoryAt(c.Context.GitRemoteURL), c.Context.GitRemote
+	repository, name := RepositoryAt(c.Context.GitRemoteURL), c.Context.GitRemote
 	if c.place != "" && len(c.Operands) > 0 && c.Dir.Known {
 		repository, name = c.Operands[0]+" in "+c.Dir.Path, ""
 	}

@@ -38,8 +38,14 @@ type summary struct {
 	seq               uint64
 	pending           bool
 	expires           time.Time
+	// waitsUntil is zero if nobody waits.
+	waitsUntil time.Time
 	// entry is set for a small pending request.
 	entry *broker.Entry
+}
+
+func (s summary) waitIsOver(now time.Time) bool {
+	return !s.waitsUntil.IsZero() && now.After(s.waitsUntil)
 }
 
 func newIndex(store *store, log *slog.Logger) *index {
@@ -84,7 +90,7 @@ func (x *index) put(stored record) {
 	request := stored.Request
 	next := summary{
 		id: request.ID, cursor: cursorOf(request), owner: ownerOf(request),
-		seq: stored.seq, pending: stored.Status.State == broker.Pending, expires: request.Expires,
+		seq: stored.seq, pending: stored.Status.State == broker.Pending, expires: request.Expires, waitsUntil: stored.Status.WaitsUntil,
 	}
 	if next.pending && len(stored.Signed.Bytes) <= maxCachedBytes {
 		next.entry = &broker.Entry{Signed: stored.Signed, Status: stored.Status}

@@ -53,7 +53,7 @@ func (q *Queue) list(ctx context.Context, _ string, message *nats.Msg) (any, err
 }
 
 func (q *Queue) entryOf(ctx context.Context, request summary) (broker.Entry, error) {
-	if request.entry != nil && time.Now().Before(request.expires) {
+	if request.entry != nil && time.Now().Before(request.expires) && !request.waitIsOver(time.Now()) {
 		return *request.entry, nil
 	}
 	stored, err := q.current(ctx, request.id)

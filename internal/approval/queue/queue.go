@@ -70,7 +70,7 @@ type handler func(q *Queue, ctx context.Context, id string, message *nats.Msg) (
 
 var handlers = map[string]handler{
 	wire.Submit + "*": (*Queue).submit, wire.Vote + "*": (*Queue).vote, wire.Cancel + "*": (*Queue).cancel,
-	wire.Get + "*": (*Queue).get, wire.List: (*Queue).list,
+	wire.Get + "*": (*Queue).get, wire.List: (*Queue).list, wire.Report + "*": (*Queue).report,
 }
 
 // Serve answers until ctx ends.

@@ -60,6 +60,8 @@ func addVote(stored *record, vote broker.Vote, roster broker.Roster) error {
 	status.State, status.By, status.Votes = tally.State, tally.By, append(status.Votes, vote)
 	if tally.State == broker.Denied {
 		status.Reason = vote.Reason
+	} else {
+		status.Progress = tally.Progress
 	}
 	return nil
 }
@@ -111,18 +113,26 @@ func (q *Queue) change(ctx context.Context, id string, edit func(*record) error)
 	}
 }
 
-// current loads a request, and first ends it if its time is up.
+// current loads a request, and first ends it, or the wait for it, if its time is up.
 func (q *Queue) current(ctx context.Context, id string) (record, error) {
 	for {
 		stored, err := q.store.load(ctx, id)
-		if err != nil || stored.Status.State != broker.Pending || time.Now().Before(stored.Request.Expires) {
+		subject := wire.Resolved
+		switch {
+		case err != nil:
 			return stored, err
+		case stored.Status.State == broker.Pending && !time.Now().Before(stored.Request.Expires):
+			stored.Status.State, stored.Status.By = broker.Expired, []string{}
+		case waitIsOver(stored.Status):
+			subject = wire.Waiting
+			setWait(&stored.Status, 0)
+		default:
+			return stored, nil
 		}
-		stored.Status.State, stored.Status.By = broker.Expired, []string{}
+		// After a change it is loaded again, for the sequence number that the next one must name.
 		if err = q.commit(ctx, &stored); err == nil {
-			q.announceEnd(stored.Status)
-		}
-		if !errors.Is(err, errConflict) {
+			q.publish(subject+id, stored.Status)
+		} else if !errors.Is(err, errConflict) {
 			return stored, err
 		}
 	}
@@ -130,10 +140,11 @@ func (q *Queue) current(ctx context.Context, id string) (record, error) {
 
 func (q *Queue) commit(ctx context.Context, changed *record) error {
 	changed.Status.Updated = time.Now().UTC()
+	endStory(&changed.Status)
 	if err := q.store.save(ctx, *changed); err != nil {
 		return err
 	}
-	if counter := q.counters.byOutcome()[changed.Status.State]; counter != nil {
+	if counter := q.counters.byOutcome()[changed.Status.State]; counter != nil && changed.was == broker.Pending {
 		counter.Add(1)
 	}
 	return nil

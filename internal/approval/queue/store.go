@@ -35,6 +35,8 @@ type store struct {
 type record struct {
 	broker.Entry
 	seq uint64
+	// was is the state that it was loaded in.
+	was broker.State
 }
 
 var errConflict = errors.New("another broker changed the request first")
@@ -101,7 +103,7 @@ func decode(message *jetstream.RawStreamMsg) (record, error) {
 	if version := stored.Status.Version; version != wire.Version {
 		return record{}, fmt.Errorf("it has version %d, and this broker reads version %d", version, wire.Version)
 	}
-	stored.Request = new(broker.Request)
+	stored.Request, stored.was = new(broker.Request), stored.Status.State
 	return stored, json.Unmarshal(stored.Signed.Bytes, stored.Request)
 }
 

@@ -30,11 +30,12 @@ func (q *Queue) submit(ctx context.Context, id string, message *nats.Msg) (any, 
 	if request.ID != id {
 		return nil, wire.Refuse(wire.Invalid, "request %s was sent on the subject of %s", request.ID, id)
 	}
+	wait, saysWait := wire.WaitOf(message)
 	for {
 		stored, err := q.current(ctx, id)
 		switch {
 		case wire.Refused(err, wire.NotFound):
-			if stored, err = q.add(ctx, signed, request); errors.Is(err, errConflict) {
+			if stored, err = q.add(ctx, signed, request, wait); errors.Is(err, errConflict) {
 				continue
 			}
 		case err != nil:
@@ -43,11 +44,14 @@ func (q *Queue) submit(ctx context.Context, id string, message *nats.Msg) (any, 
 		case isRetry(message) && stored.Status.State == broker.Pending:
 			q.announceRequest(stored)
 		}
+		if status := stored.Status; err == nil && saysWait && setWait(&status, wait) {
+			stored, err = q.noteWait(ctx, id, wait)
+		}
 		return stored.Status, err
 	}
 }
 
-func (q *Queue) add(ctx context.Context, signed broker.Signed, request *broker.Request) (record, error) {
+func (q *Queue) add(ctx context.Context, signed broker.Signed, request *broker.Request, wait time.Duration) (record, error) {
 	_, revoked, err := q.trust()
 	now := time.Now()
 	switch {
@@ -76,8 +80,9 @@ func (q *Queue) add(ctx context.Context, signed broker.Signed, request *broker.R
 	}
 	added := record{Entry: broker.Entry{Signed: signed, Request: request, Status: broker.Status{
 		Version: wire.Version, ID: request.ID, Digest: signed.Digest(), State: broker.Pending,
-		By: []string{}, Votes: []broker.Vote{}, Updated: now.UTC(),
+		By: []string{}, Votes: []broker.Vote{}, Updated: now.UTC(), Progress: request.Progress(nil),
 	}}}
+	setWait(&added.Status, wait)
 	if err := q.store.save(ctx, added); err != nil {
 		return record{}, err
 	}
@@ -87,11 +92,11 @@ func (q *Queue) add(ctx context.Context, signed broker.Signed, request *broker.R
 }
 
 func (q *Queue) announceRequest(stored record) {
-	err := q.conn.PublishMsg(&nats.Msg{
+	err := q.conn.PublishMsg(wire.SetWait(&nats.Msg{
 		Subject: wire.Requested + stored.Request.ID,
 		Header:  nats.Header{wire.SignatureHeader: {base64.StdEncoding.EncodeToString(stored.Signed.Signature)}},
 		Data:    stored.Signed.Bytes,
-	})
+	}, time.Until(stored.Status.WaitsUntil)))
 	if err != nil {
 		q.Log.Warn("cannot announce a request", "id", stored.Request.ID, "error", err)
 	}

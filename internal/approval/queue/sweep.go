@@ -10,8 +10,7 @@ import (
 
 const (
 	sweepInterval = time.Second
-	// afterlife is how long past its expiry a request can still be looked up.
-	afterlife = 15 * time.Minute
+	afterlife     = wire.Afterlife
 )
 
 func (q *Queue) sweepUntilDone(ctx context.Context) error {
@@ -48,9 +47,9 @@ func (q *Queue) sweep(ctx context.Context) error {
 		return err
 	}
 	now := time.Now()
-	for _, request := range q.index.where(func(request summary) bool { return !now.Before(request.expires) }) {
+	for _, request := range q.index.where(func(request summary) bool { return !now.Before(request.expires) || request.waitIsOver(now) }) {
 		var err error
-		if request.pending {
+		if request.pending || request.waitIsOver(now) {
 			_, err = q.current(ctx, request.id)
 		} else if now.After(request.expires.Add(afterlife)) {
 			err = q.discard(ctx, request)

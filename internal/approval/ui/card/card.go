@@ -16,6 +16,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/grant"
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
 	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/parse"
 )
 
 // Summary is a request as a line in a queue.
@@ -247,18 +248,18 @@ func factsOf(request *broker.Request, roster broker.Roster) []Fact {
 
 func attachmentsOf(request *broker.Request) []Attachment {
 	attachments := []Attachment{}
-	add := func(name string, content broker.Content) {
+	add := func(name string, content broker.Content, risky []parse.Span) {
 		note := content.Note
 		if note != "" && content.SHA256 != "" {
 			note += fmt.Sprintf("; %d bytes, SHA-256 %.12s…", content.Size, content.SHA256)
 		}
-		attachments = append(attachments, Attachment{safetext.Line(name), safetext.Line(note), Segments(content.Text, nil)})
+		attachments = append(attachments, Attachment{safetext.Line(name), safetext.Line(note), Segments(content.Text, risky)})
 	}
 	if request.Stdin != nil {
-		add("standard input", *request.Stdin)
+		add("standard input", *request.Stdin, nil)
 	}
 	for _, file := range request.Files {
-		add(file.Role+" "+file.Path, file.Content)
+		add(file.Role+" "+file.Path, file.Content, riskyLines(request, file))
 	}
 	return attachments
 }

@@ -2,11 +2,13 @@ package card
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/parse"
 )
 
 // Story says in a sentence, escaped, what an answer would do or what came of it.
@@ -24,6 +26,35 @@ func Story(entry broker.Entry) string {
 		return "Nothing has run: the caller has stopped waiting. It runs if the same command is sent again before the request expires."
 	}
 	return ""
+}
+
+// Caveat is the story of an approved request, if its approver would be wrong to think that it runs now.
+func Caveat(entry broker.Entry) string {
+	if outcome := entry.Status.Outcome; entry.Status.State != broker.Approved || outcome != nil && outcome.Fate != broker.NotRun {
+		return ""
+	}
+	return Story(entry)
+}
+
+// ExcerptLine is an excerpt of a Card in one line.
+func ExcerptLine(excerpt broker.Excerpt) string {
+	if excerpt.Line == 0 {
+		return excerpt.Path + ": " + excerpt.Text
+	}
+	return fmt.Sprintf("%s:%d: %s", excerpt.Path, excerpt.Line, excerpt.Text)
+}
+
+// riskyLines returns the places of a file's excerpts in its text.
+func riskyLines(request *broker.Request, file broker.File) (spans []parse.Span) {
+	number, at := 0, 0
+	for line := range strings.Lines(file.Content.Text) {
+		number++
+		if slices.ContainsFunc(request.Excerpts, func(e broker.Excerpt) bool { return e.Line == number && e.Path == file.Path }) {
+			spans = append(spans, parse.Span{Start: at, End: at + len(strings.TrimRight(line, "\n"))})
+		}
+		at += len(line)
+	}
+	return spans
 }
 
 // CallerLeft reports whether it is known that nobody waits. An older broker or requester does not say.

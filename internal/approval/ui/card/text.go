@@ -25,6 +25,7 @@ func Text(entry broker.Entry, roster broker.Roster, options TextOptions) string 
 	card, request := New(entry, roster), entry.Request
 	var out sheet
 	fmt.Fprintf(&out, "%s  %s\n%s\n", card.ID, stateOf(entry), explain.Marked(request.Command, spansOf(request), policy.Ask, options.Color))
+	out.stakes(card)
 	// A finding's text has its tokens masked.
 	command := safetext.Line(tokenmask.Text(request.Command))
 	for _, reason := range card.Reasons {
@@ -38,6 +39,14 @@ func Text(entry broker.Entry, roster broker.Roster, options TextOptions) string 
 	}
 	for _, fact := range card.Facts {
 		out.field(strings.ToLower(fact.Label), fact.Value)
+	}
+	label := "before it"
+	for _, earlier := range card.Recent {
+		out.field(label, earlier.Command+" ("+earlier.Answer+")")
+		label = ""
+	}
+	if card.AuditID != "" {
+		out.field("audit id", card.AuditID)
 	}
 	for _, attachment := range card.Attachments {
 		out.attachment(card.ID, attachment, options.Content)
@@ -65,18 +74,52 @@ func (s *sheet) field(label, text string) {
 	fmt.Fprintf(s, "  %-*s %s\n", labelWidth, label, strings.TrimRight(text, " "))
 }
 
+func (s *sheet) stakes(card Card) {
+	if card.Refused != "" {
+		s.field("REFUSED", card.Refused)
+	}
+	for _, stake := range card.Stakes {
+		if stake.Grave {
+			s.field("AT STAKE", stake.Summary)
+		} else {
+			s.field("at stake", stake.Summary)
+		}
+		for _, item := range stake.Items {
+			s.field("", "  "+item)
+		}
+		if stake.More > 0 {
+			s.field("", fmt.Sprintf("  and %d more", stake.More))
+		}
+	}
+	for _, excerpt := range card.Excerpts {
+		s.field("risky line", ExcerptLine(excerpt))
+	}
+	if card.Story != "" {
+		s.field("note", card.Story)
+	}
+}
+
 func (s *sheet) attachment(id string, attachment Attachment, whole bool) {
 	s.field("bound to", attachment.Name+" "+inBrackets(attachment.Note))
 	var text strings.Builder
+	risky, number := map[int]bool{}, 0
 	for _, segment := range attachment.Text {
+		risky[number] = risky[number] || segment.Risky
+		number += strings.Count(segment.Text, "\n")
 		text.WriteString(segment.Text)
 	}
 	if text.Len() > 0 && !whole {
 		s.field("", "`guardexec approvals "+id+"` shows it")
 		return
 	}
+	number = 0
 	for line := range strings.Lines(text.String()) {
-		s.field("", "| "+strings.TrimSuffix(line, "\n"))
+		label := ""
+		if risky[number] {
+			label = "risky line"
+		}
+		s.field(label, "| "+strings.TrimSuffix(line, "\n"))
+		number++
 	}
 }
 

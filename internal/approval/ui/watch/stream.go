@@ -7,7 +7,8 @@ import (
 )
 
 // Stream reports each request once when it is first seen pending, and again
-// for each vote and for its end. It is for a reader that is not a person at a
+// for each vote, for its end and for its outcome, and when its caller leaves or returns.
+// It is for a reader that is not a person at a
 // terminal. It returns when ctx ends or report fails.
 func Stream(ctx context.Context, client *broker.Client, report func(broker.Entry) error) error {
 	ctx, stop := context.WithCancel(ctx)
@@ -31,7 +32,7 @@ func Stream(ctx context.Context, client *broker.Client, report func(broker.Entry
 				}
 			}
 			known = listed
-		case broker.Requested, broker.Voted, broker.Resolved:
+		case broker.Requested, broker.Voted, broker.Resolved, broker.WaitChanged, broker.Followed:
 			known[update.Entry.Request.ID] = true
 			emit(update.Entry)
 		}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/approval/approver"
 	"github.com/guardexec/guardexec/internal/approval/ui/card"
 	"github.com/guardexec/guardexec/internal/text/safetext"
@@ -129,6 +130,11 @@ func (s *screen) present(ctx context.Context, entry broker.Entry) error {
 		s.say("Your vote is in. Request %s waits for more.", shown.ID)
 	default:
 		s.say("Request %s is %s.", shown.ID, safetext.Line(string(status.State)))
+		if entry.Status = status; status.State == broker.Approved {
+			if caveat := card.Caveat(approval.Requests{Config: s.session.Config()}.Settled(ctx, entry)); caveat != "" {
+				s.say("%s", caveat)
+			}
+		}
 	}
 	return nil
 }
@@ -147,7 +153,7 @@ func (s *screen) ask(ctx context.Context, shown card.Card) (approver.Answer, err
 	}
 	for {
 		// The command again, since a long script may have scrolled it away.
-		s.say("%s: %s\n%s", shown.ID, shown.Title, choices)
+		s.say("%s: %s\n%s%s", shown.ID, shown.Title, reminder(shown), choices)
 		typed, err := s.choice(ctx, "> ", shown.ID)
 		switch {
 		case err != nil:
@@ -177,6 +183,17 @@ func (s *screen) ask(ctx context.Context, shown card.Card) (approver.Answer, err
 			}
 		}
 	}
+}
+
+// reminder repeats the gravest lines of a card whose scripts have pushed them off the screen.
+func reminder(shown card.Card) (text string) {
+	if len(shown.Excerpts) > 0 {
+		text = "  " + card.ExcerptLine(shown.Excerpts[0]) + "\n"
+	}
+	if len(shown.Attachments) > 0 && len(shown.Stakes) > 0 {
+		text += "  " + shown.Stakes[0].Summary + "\n"
+	}
+	return text
 }
 
 // say writes a line. A raw terminal needs a carriage return with each line feed.

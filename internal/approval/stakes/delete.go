@@ -1,0 +1,122 @@
+package stakes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/files/gitstate"
+	"github.com/guardexec/guardexec/internal/undo"
+	"github.com/guardexec/guardexec/parse"
+	"github.com/guardexec/guardexec/policy"
+)
+
+const (
+	maxUnsaved = 2000
+	maxRoots   = 500
+)
+
+// doomed is what lies at the paths that a request deletes.
+type doomed struct {
+	gitstate.Listing
+	// absent and unknown hold paths as they were written.
+	absent, unknown []string
+}
+
+func survey(git *gitstate.View, input policy.Input) (d doomed) {
+	var roots []string
+	for _, c := range input.Facts.Commands {
+		for _, path := range c.Deletes {
+			local := slices.Contains([]parse.Zone{parse.ZoneWorkspace, parse.ZoneTemp, parse.ZoneHome, parse.ZoneCache, parse.ZoneOther}, path.Zone)
+			switch {
+			case !path.Known || path.Created || input.Request.Target == "node" || !local && (path.IsDir || !path.Exists) || len(roots) == maxRoots:
+				d.unknown = append(d.unknown, path.Text)
+			case path.Glob && !path.Exists: // its matches are listed beside it
+			case !path.Exists:
+				d.absent = append(d.absent, path.Text)
+			case !path.IsDir || path.Recursive:
+				roots = append(roots, path.Path)
+			}
+		}
+	}
+	slices.Sort(roots)
+	roots = slices.Compact(roots)
+	for _, root := range roots {
+		if slices.ContainsFunc(roots, func(above string) bool { return strings.HasPrefix(root, above+"/") }) {
+			continue
+		}
+		if len(d.Files) >= maxUnsaved {
+			d.Incomplete = true
+			break
+		}
+		found := git.Unsaved(root, gitstate.Scope{Limit: maxUnsaved - len(d.Files)})
+		d.Files, d.Repositories = append(d.Files, found.Files...), append(d.Repositories, found.Repositories...)
+		d.Committed, d.Output, d.Incomplete = d.Committed+found.Committed, d.Output+found.Output, d.Incomplete || found.Incomplete
+	}
+	return d
+}
+
+func deletes(git *gitstate.View, settings *config.Config, input policy.Input) (stakes []broker.Stake) {
+	d := survey(git, input)
+	shown := func(path string) string { return strings.TrimPrefix(path, input.Request.Cwd.Path+"/") }
+	add := func(grave bool, summary string, items []string) {
+		stakes = append(stakes, broker.Stake{Kind: broker.StakeDelete, Grave: grave, Summary: summary, Items: slices.Compact(items)})
+	}
+	if len(d.Repositories) > 0 {
+		add(true, "Deletes a git repository, with any history that was not pushed", d.Repositories)
+	}
+	var lost, kept []string
+	if len(d.Files) > 0 {
+		keeps := undo.Open(settings).WouldKeep(input.Facts)
+		for _, file := range d.Files {
+			if item := fmt.Sprintf("%s (%s)", shown(file.Path), file.State); keeps(file.Path) {
+				kept = append(kept, item)
+			} else {
+				lost = append(lost, item)
+			}
+		}
+	}
+	if len(lost) > 0 {
+		add(true, "Deletes "+count(len(lost), "file")+" of which git has no copy, and undo will have none", lost)
+	}
+	if len(kept) > 0 {
+		add(false, "Deletes "+count(len(kept), "file")+" of which git has no copy; undo will keep one", kept)
+	}
+	if d.Committed > 0 {
+		add(false, "Deletes "+count(d.Committed, "committed file"), nil)
+	}
+	if d.Output > 0 && len(stakes) == 0 {
+		add(false, "Deletes build output", nil)
+	}
+	if d.Incomplete {
+		add(true, "Deletes more than could be listed", nil)
+	}
+	if len(d.unknown) > 0 {
+		add(false, "Deletes at these paths, whose content is not known before it runs", d.unknown)
+	}
+	if len(d.absent) > 0 {
+		add(false, "These do not exist, so deleting them loses nothing as things stand", d.absent)
+	}
+	return stakes
+}
+
+// discards lists what is lost without being deleted by name, as by git reset --hard.
+func discards(facts parse.Facts) []broker.Stake {
+	stake := broker.Stake{Kind: broker.StakeDelete, Summary: "Discards or overwrites these, and perhaps more"}
+	for _, c := range facts.Commands {
+		for _, loss := range c.Losses {
+			item := fmt.Sprintf("%s (%s)", loss.Name, strings.TrimSpace(string(loss.State)+" "+string(loss.Kind)))
+			named := slices.ContainsFunc(c.Deletes, func(path parse.Path) bool { return path.Known && path.Path == loss.Through })
+			if !named && len(stake.Items) < maxRoots && !slices.Contains(stake.Items, item) {
+				stake.Items = append(stake.Items, item)
+				stake.Grave = stake.Grave || loss.Kind == parse.LossCommits || loss.Kind == parse.LossStash
+			}
+		}
+	}
+	if len(stake.Items) == 0 {
+		return nil
+	}
+	return []broker.Stake{stake}
+}

@@ -25,6 +25,13 @@ func TestCurlSendsABoundSecretToItsHostAndAPostCanBeGranted(t *testing.T) {
 	if got := user.Must(t, "run", "--wait", "0", "--secret", "API_TOKEN", "-c", curl+" | head -1"); !strings.Contains(got, "GET true") {
 		t.Errorf("the server answered %q", got)
 	}
+	for curlrc, want := range map[string]string{"# mine\nsilent\nmax-time = 9\n": "allow", "silent\nlocation\n": "ask"} {
+		user.Write(t, ".curlrc", curlrc)
+		if got, _ := user.Command("check", "--secret", "API_TOKEN", "-c", curl).Output(); !strings.HasPrefix(string(got), want) {
+			t.Errorf("with the settings %q, got %s", curlrc, got)
+		}
+	}
+	user.Write(t, ".curlrc", "")
 	post := []string{"--secret", "API_TOKEN", "-c", curl + " -d a=1"}
 	user.Must(t, append([]string{"allow"}, post...)...)
 	if got := user.Must(t, append([]string{"run", "--wait", "0"}, post...)...); !strings.Contains(got, "POST true") {

@@ -93,7 +93,7 @@ func (r Resolved) describe(view View, reading Reading) policy.Request {
 		Command: asked.Text(), Tool: reading.Tool.Name, MCP: reading.Tool.MCP, Arguments: reading.Tool.Arguments, Env: asked.Env, HasStdin: asked.Stdin != "",
 		Cwd: reading.Facts.Dir, Workspace: view.Workspace.Root, Home: settings.Dirs.Home,
 		SecretRefs: append([]string{}, asked.SecretRefs...), SecretPrograms: secretconf.Programs(settings, asked.SecretRefs),
-		SecretHosts: secretconf.Hosts(settings, asked.SecretRefs),
+		SecretHosts: secretconf.Hosts(settings, asked.SecretRefs, r.Place.Env),
 		Pty:         asked.Pty, Background: asked.Background, Target: r.Place.Target, Node: asked.Node, Elevated: asked.Elevated,
 		Intercepted: r.Within != nil, Parents: append([]string{}, reading.Parents...),
 		Agent: asked.Agent, Session: asked.Session, User: scope.Machine().User, Host: scope.Machine().Host,

@@ -73,11 +73,6 @@ func Programs(settings *config.Config, names []string) map[string][]string {
 	return bindings(names, func(name string) []string { return settings.Secrets[name].Programs })
 }
 
-// Hosts maps each of names to the hosts that curl may send it to unasked.
-func Hosts(settings *config.Config, names []string) map[string][]string {
-	return bindings(names, func(name string) []string { return settings.Secrets[name].Hosts })
-}
-
 func bindings(names []string, of func(name string) []string) map[string][]string {
 	bound := map[string][]string{}
 	for _, name := range names {

@@ -137,7 +137,7 @@ func (p *Pipeline) ask(ctx context.Context, judged Judged, options api.Authorize
 
 func (j Judged) approvalCase() approval.Case {
 	return approval.Case{
-		Subject: binding.Subject{Input: j.Input, Argv: j.Request.Argv, Stdin: j.Request.Stdin},
+		Subject: binding.Subject{Input: j.Input, Argv: j.Request.Argv, Stdin: j.Request.Stdin, Temp: j.Place.Temp},
 		Config:  j.Config, Decision: j.Decision, Description: j.Request.Description, StdinIsPipe: j.Streams.StdinIsPipe,
 		Origin: j.fullRecord(audit.ApprovalRequested), PartOf: j.PartOf,
 	}

@@ -66,6 +66,8 @@ type Place struct {
 	Warnings []string
 	// OutputDir, if set, is where output that is too long for a result must be saved for the next command to read it.
 	OutputDir string
+	// Temp, if set, is the directory that the command sees as /tmp.
+	Temp string
 	// Delegated is set where another guardexec runs the command, with its own secrets and jobs.
 	Delegated bool
 }

@@ -24,6 +24,8 @@ type Subject struct {
 	// Argv is set if the command runs without a shell.
 	Argv  []string
 	Stdin string
+	// Temp, if set, is the directory that the command sees as /tmp.
+	Temp string
 }
 
 // Binding is the state of a subject at one moment.
@@ -52,6 +54,9 @@ func (b Binding) Pin(text string) string {
 // nobody can test guesses at a password in the environment against them.
 func Take(ctx context.Context, subject Subject, secret []byte) (Binding, error) {
 	files, err := readFiles(ctx, subject.Input.Facts.Files)
+	if err == nil && subject.Temp != "" {
+		files, err = withTemp(ctx, files, subject.Temp)
+	}
 	if err != nil {
 		return Binding{}, err
 	}

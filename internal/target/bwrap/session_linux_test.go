@@ -196,6 +196,18 @@ func TestASessionSharesItsTempAndSavedOutput(t *testing.T) {
 	saved := p.must("echo kept > /tmp/probe; seq 100000").FullOutputPath
 	p.expect(p.must("cat /tmp/probe; tail -1 "+saved+"; grep CapEff /proc/self/status").Stdout, `^kept\n100000\nCapEff:\s0+\n`)
 	p.expect(p.try("cat /tmp/probe "+saved, "--session", "another").Stderr, `(?s)probe: No such.*log: No such`)
+
+	// An approval is for the script that the command sees.
+	const ask = "guardexec run --json --wait 0s --secret TOKEN -c 'node /tmp/only-inside.js' || true"
+	p.outside("echo a-dummy-value | guardexec secret set TOKEN")
+	p.must("echo 1 > /tmp/only-inside.js")
+	var asked result
+	if output := p.outside("(" + ask + ") 2>/dev/null"); json.Unmarshal([]byte(output), &asked) != nil {
+		t.Fatal(output)
+	}
+	p.outside("guardexec approve " + asked.Approval.ID)
+	p.must("echo 2 > /tmp/only-inside.js")
+	p.expect(p.outside(ask), `"status": ?"pending"`)
 }
 
 func TestAHostThatNobodyNamedAsksAndCanBeGranted(t *testing.T) {
@@ -230,7 +242,7 @@ func TestGitKeepsWhatIsHarmlessAndFailsLoudlyOnTheRest(t *testing.T) {
 	p := newPerson(t, "")
 	p.outside("git commit -q --allow-empty -m first; git worktree add -q trees/a; git worktree add -q ../beside")
 	p.Write(t, "project/setup.js", `require("fs").appendFileSync(".git/config", "[core]\nhooksPath = mine\n[remote \"a\"]\nurl = https://other.example\n[user]\nname = kept\n")`)
-	p.expect(p.try("node setup.js"), `Status:failed.*did not keep the change to core.hookspath, remote.a.url.*--elevated`)
+	p.expect(p.try("git log --grep https://other.example; node setup.js"), `Status:failed.*did not keep the change to core.hookspath, remote.a.url.*--elevated`)
 	p.must("git remote add b https://named.example/b.git")
 	p.expect(p.outside("git config --local --get-regexp 'hookspath|url|user'"), "^user.name kept\nremote.b.url https://named.example/b.git\n$")
 

@@ -41,7 +41,7 @@ func open(site target.Site, connectionsOf ConnectionsOf) (target.Target, error) 
 		ProgramPath: site.Scope.Env.Get("PATH"), AllowHosts: settings.AllowHosts,
 		Session: newSession(here.Config().Dirs, site.Request.Agent, site.Request.Session, site.Views[0].Workspace.Root),
 	}
-	place.OutputDir = spec.Session.output()
+	place.OutputDir, place.Temp = spec.Session.output(), spec.Session.temp()
 	if site.Scope.Guarded {
 		spec.ProgramPath = environ.DefaultPath // a guarded command chose this environment
 	}

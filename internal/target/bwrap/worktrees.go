@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/guardexec/guardexec/internal/target/stage"
 	"github.com/guardexec/guardexec/parse"
@@ -18,7 +19,7 @@ type usage struct {
 	dirs, paths []string
 	// rearranges is set if it may remove or move one, which a mount would leave half done.
 	rearranges bool
-	// words holds the arguments of its git commands.
+	// words holds the arguments of its git commands that set a remote's address.
 	words []string
 }
 
@@ -28,12 +29,24 @@ func usageOf(facts parse.Facts) (u usage) {
 		for _, path := range slices.Concat(command.Reads, command.Writes, command.Deletes, []parse.Path{command.Dir, command.Code.File}) {
 			u.paths = append(u.paths, path.Path)
 		}
-		if command.Program == "git" {
+		if setsAddress(command) {
 			u.words = append(u.words, command.Args...)
 		}
 		u.rearranges = u.rearranges || worktreeVerb(command) != ""
 	}
 	return u
+}
+
+// setsAddress is false for a command that only mentions one, for which nobody would be asked.
+func setsAddress(command parse.Command) bool {
+	words := append(slices.Clone(command.Subcommand), command.Operands...)
+	if command.Program != "git" || len(words) < 2 || slices.Contains(command.Effects, "read-only") {
+		return false
+	}
+	if words[0] == "config" {
+		return slices.ContainsFunc(words, func(word string) bool { return isAmong(strings.ToLower(word), addressSettings) })
+	}
+	return words[0] == "push" || slices.Contains([]string{"remote", "submodule"}, words[0]) && slices.Contains([]string{"add", "set-url"}, words[1])
 }
 
 // worktreeVerb is empty unless the command makes, moves or removes a worktree.

@@ -26,7 +26,7 @@ const (
 type Approvals struct {
 	// Expiry is how long a request can be answered and its approval used.
 	Expiry Duration `toml:"expiry"`
-	// RememberDenial is how long an identical request gets a denial again.
+	// RememberDenial is how long the same act gets a denial again.
 	RememberDenial Duration `toml:"remember_denial"`
 	// HowToAnswer tells a caller how a person answers, in place of the guardexec
 	// commands. {id} stands for the request's id.

@@ -56,8 +56,15 @@ ask contains {"rule": "delete.recursive", "reason": reason} if {
 	sweeps(path)
 	not paths.build_output(path)
 	not spare(path)
-	reason := sprintf("deletes all of %s, which may hold work", [path.text])
+	reason := sprintf("deletes all of %s, which %s", [path.text, contents(path)])
 }
+
+contents(path) := "is not there now, but may be by the time that this runs" if {
+	path.known
+	path.exists == false
+	path.glob == false
+	path.created == false
+} else := "may hold work"
 
 # A search by name might have matched a worktree, but what it finds was examined.
 finds_only_spare(path) if {

@@ -1,12 +1,5 @@
 # Regal's defaults, less the rules that this project's layout or style contradicts.
 rules:
-  bugs:
-    # It miscounts %[1]s.
-    sprintf-arguments-mismatch:
-      level: ignore
-    # A name that suits each definition reads better.
-    inconsistent-args:
-      level: ignore
   idiomatic:
     # A METADATA block describes the finding of the one rule below it.
     ambiguous-scope:

@@ -99,7 +99,7 @@ everyday(kind, variable) if {
 # Adding to an inherited search path, as in PYTHONPATH=src:$PYTHONPATH.
 everyday("location", variable) if {
 	not variable.known
-	added := regex.replace(variable.value, sprintf(`(^|:)\$(%s|\{%[1]s[^}]*\})(:|$)`, [variable.name]), ":")
+	added := regex.replace(variable.value, sprintf(`(^|:)\$(%s|\{%s[^}]*\})(:|$)`, [variable.name, variable.name]), ":")
 	regex.match(`^:?[\w./-]+(:[\w./-]*)*$`, added)
 	added != variable.value
 	environment.harmless("location", added, request)

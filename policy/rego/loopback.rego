@@ -34,11 +34,11 @@ only_looks if {
 	}
 }
 
-plain_read(url) if {
-	regex.match(data.loopback.url, url)
-	not regex.match(data.loopback.control_ports, url)
-	not regex.match(data.loopback.telling_words, url)
-	not may_bounce(url)
+plain_read(word) if {
+	regex.match(data.loopback.url, word)
+	not regex.match(data.loopback.control_ports, word)
+	not regex.match(data.loopback.telling_words, word)
+	not may_bounce(word)
 }
 
 plain_read(word) if {

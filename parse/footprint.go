@@ -40,7 +40,7 @@ func Of(ctx context.Context, footprint Footprint, opts Options) (Facts, error) {
 	if err := checkText(text); err != nil {
 		return Facts{}, err
 	}
-	return analyze(ctx, text, opts, func(f *frame, st state) {
+	facts, err := analyze(ctx, text, opts, func(f *frame, st state) {
 		f.eachWay(st, func(r *run) outcome {
 			whole := extent{0, len(text)}
 			c := r.begin(whole)
@@ -53,6 +53,13 @@ func Of(ctx context.Context, footprint Footprint, opts Options) (Facts, error) {
 			return either(c.state)
 		})
 	})
+	for i, command := range facts.Commands {
+		// With no program it looks like a bare redirect, of which all is known.
+		if !footprint.Complete && command.Program == "" && command.Network == NetworkNone {
+			facts.Commands[i].Network = NetworkPossible
+		}
+	}
+	return facts, err
 }
 
 func (f Footprint) shownAs() string {

@@ -48,6 +48,8 @@ type Client struct {
 	conn   *nats.Conn
 	link   *link
 	secure ssh.Conn
+	// keepsMarks is from the member's greeting.
+	keepsMarks bool
 }
 
 // connect never starts the service: one that is not running has no node.
@@ -97,7 +99,7 @@ func (c *Client) open(ctx context.Context, name, member string) error {
 	if err := hello.usable(c.caller.Config, name); err != nil {
 		return unfitError{err}
 	}
-	c.Member, c.Standing = hello.Member, standingOf(c.caller.Config, hello.Member)
+	c.Member, c.Standing, c.keepsMarks = hello.Member, standingOf(c.caller.Config, hello.Member), hello.KeepsMarks
 	c.link.start(hello.Link)
 	defer context.AfterFunc(ctx, func() { _ = c.link.Close() })()
 	return c.handshake()
@@ -189,11 +191,19 @@ func (c *Client) lost(err error) error {
 	return fmt.Errorf("%w with node %s (%w)", ErrLost, c.Member.Name, c.link.why(err))
 }
 
+// address makes an order this caller's, in the words that the member knows.
+func (c *Client) address(given order) order {
+	given.Agent, given.Session = c.caller.Agent, c.caller.Session
+	if !c.keepsMarks {
+		given.Run.Marks = ""
+	}
+	return given
+}
+
 // exchange sends the order, and passes on each frame until the answer.
 func (o *Order) exchange(given order, other func(kind byte, content []byte)) (reply answer, err error) {
 	defer o.channel.Close()
-	given.Agent, given.Session = o.client.caller.Agent, o.client.caller.Session
-	if err := o.frames.sendJSON(frameOrder, given); err != nil {
+	if err := o.frames.sendJSON(frameOrder, o.client.address(given)); err != nil {
 		return answer{}, o.client.lost(err)
 	}
 	for {

@@ -1,6 +1,20 @@
 package node
 
-import "testing"
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+func TestOnlyAMemberThatKeepsMarksIsToldWhose(t *testing.T) {
+	for _, keeps := range []bool{false, true} {
+		client := Client{keepsMarks: keeps}
+		sent, err := json.Marshal(client.address(order{Op: opRun, Run: Run{Bounded: true, Marks: "s"}}))
+		if err != nil || strings.Contains(string(sent), `"marks"`) != keeps {
+			t.Errorf("keeps marks %t: sent %s (%v)", keeps, sent, err)
+		}
+	}
+}
 
 func TestANodeKeepsMarksThatNoRequestCanShed(t *testing.T) {
 	m := newTeam(t)

@@ -33,6 +33,8 @@ func (m Member) is(other Member) bool { return m.Name == other.Name && m.ID == o
 type greeting struct {
 	Member
 	Protocol int `json:"v"`
+	// KeepsMarks is set by a member that takes [Run.Marks]. Any other refuses an order that has them.
+	KeepsMarks bool `json:"keepsMarks,omitempty"`
 	// Link is the member's end of the link that was dialled. Refusal says why there is none.
 	Link    string `json:"link,omitempty"`
 	Refusal string `json:"refusal,omitempty"`

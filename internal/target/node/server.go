@@ -139,7 +139,7 @@ func (s *server) greet(ctx context.Context, call *nats.Msg) {
 	if !isInbox(call.Reply) {
 		return
 	}
-	reply := greeting{Member: s.describe(ctx), Protocol: version}
+	reply := greeting{Member: s.describe(ctx), Protocol: version, KeepsMarks: true}
 	if call.Subject != surveySubject {
 		var err error
 		if reply.Link, err = s.accept(ctx, call.Data); err != nil {

@@ -35,6 +35,19 @@ func TestDifferentSubjectsNeverShareABinding(t *testing.T) {
 	})
 }
 
+func TestAnApprovalIsForOneServerAndTerraformWorkspace(t *testing.T) {
+	seen := map[string]bool{}
+	for _, where := range []parse.Context{{}, {KubeServer: "https://a"}, {KubeServer: "https://b"}, {TerraformWorkspace: "a"}, {TerraformWorkspace: "b"}} {
+		var subject Subject
+		subject.Input.Facts.Commands = []parse.Command{{Context: where}}
+		bound, err := Take(t.Context(), subject, []byte("secret"))
+		if err != nil || seen[bound.Digest] {
+			t.Errorf("%+v has no binding of its own (%v)", where, err)
+		}
+		seen[bound.Digest] = true
+	}
+}
+
 func TestAnApproverSeesOnlyWhatMayBeShown(t *testing.T) {
 	dir := t.TempDir()
 	if err := syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600); err != nil {

@@ -93,7 +93,7 @@ func (p *Pipeline) recordFate(ctx context.Context, a answered) error {
 		record.Reason = strings.TrimSpace(record.Reason + " " + approval.Reason)
 	}
 	if a.Decision.Verdict != "" {
-		a.Input.Request.Arguments = nil
+		a.Input.Request.Arguments, a.Input.Memory = nil, auditlog.MaskedMemory(a.Input)
 		input, err := json.Marshal(a.Input)
 		if err != nil {
 			return err
@@ -112,7 +112,7 @@ func (c Call) record(event audit.Event) audit.Record {
 func (j Judged) fullRecord(event audit.Event) audit.Record {
 	record := j.record(event)
 	auditlog.SetRequest(&record, j.Request)
-	auditlog.SetDecision(&record, j.Decision)
+	auditlog.SetDecision(&record, auditlog.WithMaskedMarks(j.Decision, j.Input))
 	if j.Within != nil {
 		record.Command = tokenmask.Inherited(j.Input.Facts.Inherited).Hider()(record.Command)
 	}

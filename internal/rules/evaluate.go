@@ -39,6 +39,13 @@ type compiledLayer struct {
 // Digest is the digest of the Source that the policy was compiled from.
 func (p *Policy) Digest() string { return p.digest }
 
+// Remembers is [Source.Remembers].
+func (p *Policy) Remembers() bool { return anyMarks(p.layers) }
+
+func anyMarks(layers []compiledLayer) bool {
+	return slices.ContainsFunc(layers, func(l compiledLayer) bool { return l.memory != "" })
+}
+
 // Evaluate judges a request. With an error, the verdict is Deny.
 func (p *Policy) Evaluate(ctx context.Context, input policy.Input) (policy.Decision, error) {
 	return p.Reevaluate(ctx, input, false)

@@ -23,7 +23,7 @@ type grounds struct {
 
 // order lets each command see the marks of those that run before it. Without marks, any order will do.
 func (e *evaluation) order() []int {
-	if slices.ContainsFunc(e.layers, func(l compiledLayer) bool { return l.memory != "" }) {
+	if anyMarks(e.layers) {
 		return policy.RunOrder(e.input.Facts.Commands)
 	}
 	order := make([]int, len(e.input.Facts.Commands))

@@ -6,16 +6,24 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
+	"runtime"
+	"sync"
+
+	"github.com/segmentio/encoding/json"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/policy"
 )
 
-// maxRepeats bounds the memory of a replay.
-const maxRepeats = 20_000
+const (
+	// maxRepeats and maxAhead, the records under way, bound the memory of a replay.
+	maxRepeats = 20_000
+	maxAhead   = 64
+	// maxWorkers is low since an evaluation's deadline counts the time of the whole process.
+	maxWorkers = 4
+)
 
 var errUnreadable = errors.New("the record's input cannot be read")
 
@@ -26,30 +34,83 @@ type rejudged struct {
 	failure  error
 }
 
-func (r rejudging) judge(ctx context.Context, record *audit.Record) (now rejudged, err error) {
-	key := repeatKeyOf(record.Input)
-	if known, repeated := r.repeats[key]; repeated {
-		return known, ctx.Err()
+// job is a record on its way through a replay.
+type job struct {
+	record *audit.Record
+	key    repeatKey
+	// prepared is closed once a worker has set the fields below. It is nil if none has to.
+	prepared  chan struct{}
+	input     policy.Input
+	candidate *rules.Policy
+	now       rejudged
+	err       error
+}
+
+// startWorkers returns their queue, which never blocks with fewer than maxAhead jobs under way.
+func (r rejudging) startWorkers(ctx context.Context) (_ chan<- *job, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	queue := make(chan *job, maxAhead)
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+		workers.Go(func() {
+			for next := range queue {
+				next.err = r.prepare(ctx, next)
+				close(next.prepared)
+			}
+		})
 	}
-	var input policy.Input
-	if json.Unmarshal(record.Input, &input) != nil {
-		return now, errUnreadable
+	return queue, func() { cancel(); close(queue); workers.Wait() }
+}
+
+func (r rejudging) begin(queue chan<- *job, record *audit.Record) *job {
+	next := &job{record: record}
+	if len(record.Input) == 0 {
+		return next
 	}
-	candidate, err := r.policies.get(ctx, input.Request.Workspace)
-	if err != nil {
-		return now, err
+	next.key = repeatKeyOf(record.Input)
+	var repeated bool
+	if next.now, repeated = r.repeats[next.key]; !repeated {
+		next.prepared = make(chan struct{})
+		queue <- next
 	}
-	r.added.show(record, &input)
-	now.command = input.Request.Command
-	now.decision, now.failure = candidate.Reevaluate(ctx, input, builtinAllows(record, len(input.Facts.Commands)))
-	r.added.keep(record, input, now.decision)
-	if candidate.Timeless() {
+	return next
+}
+
+// prepare does all that does not depend on earlier records.
+func (r rejudging) prepare(ctx context.Context, next *job) (err error) {
+	if json.Unmarshal(next.record.Input, &next.input) != nil {
+		return errUnreadable
+	}
+	if next.candidate, err = r.policies.get(ctx, next.input.Request.Workspace); err == nil && !next.candidate.Remembers() {
+		next.evaluate(ctx)
+	}
+	return err
+}
+
+func (j *job) evaluate(ctx context.Context) {
+	j.now.command = j.input.Request.Command
+	j.now.decision, j.now.failure = j.candidate.Reevaluate(ctx, j.input, builtinAllows(j.record, len(j.input.Facts.Commands)))
+}
+
+func (r rejudging) finish(ctx context.Context, next *job) (rejudged, error) {
+	if next.prepared == nil {
+		return next.now, ctx.Err()
+	}
+	<-next.prepared
+	switch {
+	case next.err != nil:
+		return rejudged{}, next.err
+	case next.candidate.Remembers():
+		r.added.show(next.record, &next.input)
+		next.evaluate(ctx)
+		r.added.keep(next.record, next.input, next.now.decision)
+	case next.candidate.Timeless():
 		if len(r.repeats) == maxRepeats {
 			clear(r.repeats)
 		}
-		r.repeats[key] = now
+		r.repeats[next.key] = next.now
 	}
-	return now, ctx.Err()
+	return next.now, ctx.Err()
 }
 
 // repeatKey is the same for two inputs that differ only in their session and time.

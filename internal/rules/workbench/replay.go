@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/rules"
@@ -64,13 +65,16 @@ type Candidate func(workspace string) ([]rules.Layer, error)
 
 // Rejudge decides each recorded request again, from its recorded facts.
 func Rejudge(ctx context.Context, history iter.Seq2[*audit.Entry, error], candidate Candidate) (*Replay, error) {
-	policies := policyCache{candidate, map[string]*rules.Policy{}, map[string]*rules.Policy{}}
+	policies := &policyCache{candidate: candidate, byWorkspace: map[string]*rules.Policy{}, byDigest: map[string]*rules.Policy{}}
 	// A broken candidate is an error even if there is no history.
 	if _, err := policies.get(ctx, ""); err != nil {
 		return nil, err
 	}
 	replay := &Replay{Changes: []*Change{}}
 	work := rejudging{replay, policies, addedMarks{}, map[repeatKey]rejudged{}}
+	queue, stop := work.startWorkers(ctx)
+	defer stop()
+	var ahead []*job
 	for entry, err := range history {
 		if _, damaged := errors.AsType[*audit.BadRecord](err); damaged {
 			replay.Skipped++
@@ -78,7 +82,15 @@ func Rejudge(ctx context.Context, history iter.Seq2[*audit.Entry, error], candid
 		} else if err != nil {
 			return nil, err
 		}
-		if err := work.add(ctx, &entry.Record); err != nil {
+		if ahead = append(ahead, work.begin(queue, &entry.Record)); len(ahead) == maxAhead {
+			if err := work.add(ctx, ahead[0]); err != nil {
+				return nil, err
+			}
+			ahead = ahead[1:]
+		}
+	}
+	for _, next := range ahead {
+		if err := work.add(ctx, next); err != nil {
 			return nil, err
 		}
 	}
@@ -93,12 +105,14 @@ func Rejudge(ctx context.Context, history iter.Seq2[*audit.Entry, error], candid
 // rejudging is a replay at work.
 type rejudging struct {
 	*Replay
-	policies policyCache
+	policies *policyCache
 	added    addedMarks
 	repeats  map[repeatKey]rejudged
 }
 
-func (r rejudging) add(ctx context.Context, record *audit.Record) error {
+// add counts a record. It takes them in the order of the history.
+func (r rejudging) add(ctx context.Context, next *job) error {
+	record := next.record
 	if record.Event == audit.SessionCleared {
 		r.added.clear(record)
 	}
@@ -113,7 +127,7 @@ func (r rejudging) add(ctx context.Context, record *audit.Record) error {
 		r.Skipped++
 		return nil
 	}
-	now, err := r.judge(ctx, record)
+	now, err := r.finish(ctx, next)
 	if errors.Is(err, errUnreadable) {
 		r.Skipped++
 		return nil
@@ -192,11 +206,14 @@ func (c *Change) rank() int { return 3*strictness(c.To) - strictness(c.From) }
 
 // policyCache compiles each distinct policy once, however many workspaces share it.
 type policyCache struct {
+	mutex                 sync.Mutex
 	candidate             Candidate
 	byWorkspace, byDigest map[string]*rules.Policy
 }
 
-func (c policyCache) get(ctx context.Context, workspace string) (*rules.Policy, error) {
+func (c *policyCache) get(ctx context.Context, workspace string) (*rules.Policy, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	if rules := c.byWorkspace[workspace]; rules != nil {
 		return rules, nil
 	}

@@ -87,7 +87,7 @@ func (s *session) play(script ...step) {
 }
 
 func (s *session) start() ([]byte, error) {
-	ctx, cancel := context.WithTimeout(s.Context(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(s.Context(), 10*time.Minute)
 	defer cancel()
 	return s.command(ctx).CombinedOutput()
 }

@@ -57,6 +57,8 @@ type plan struct {
 	Named byPath[root] `json:"named,omitempty"`
 	// Scanned lists the directories that are looked at whole, since the names may not be all.
 	Scanned []name `json:"scanned,omitempty"`
+	// discards is set if the request sets out to destroy files that it does not name.
+	discards bool
 }
 
 func (p plan) empty() bool { return len(p.Named)+len(p.Scanned) == 0 }
@@ -88,7 +90,7 @@ func planOf(facts parse.Facts, within workspace.Workspace) plan {
 	if len(facts.Unknowns) > 0 {
 		scan(facts.Dir.Path)
 	}
-	changers, rearranged := 0, false
+	rearranged := false
 	for i := range facts.Commands {
 		c := &facts.Commands[i]
 		open := isOpen(c)
@@ -98,9 +100,7 @@ func planOf(facts parse.Facts, within workspace.Workspace) plan {
 		if open || rearranged {
 			scan(c.Dir.Path)
 		}
-		if c.Program != "mkdir" {
-			changers++
-		}
+		p.discards = p.discards || slices.Contains(c.Effects, "discards-work")
 		rearranged = rearranged || slices.Contains(known().Rearranging, c.Program)
 	}
 	for i := range facts.Commands {
@@ -116,7 +116,7 @@ func planOf(facts parse.Facts, within workspace.Workspace) plan {
 					scan(path.Path)
 				}
 			default:
-				p.add(c, path, deleted, changers == 1)
+				p.add(c, path, deleted, facts.Commands)
 			}
 		}
 	}
@@ -148,8 +148,32 @@ func isOpen(c *parse.Command) bool {
 	return c.Program != "" && slices.ContainsFunc(c.Effects, func(effect string) bool { return slices.Contains(k.OpenEffects, effect) })
 }
 
-// add names a path. A command that is alone in changing files cannot lose what it only moves.
-func (p plan) add(c *parse.Command, named parse.Path, deleted, alone bool) {
+// isMove holds for git mv only where it refuses to overwrite.
+func isMove(c *parse.Command) bool {
+	_, forced := c.Flags["--force"]
+	_, short := c.Flags["-f"]
+	return c.Program == "mv" || c.Program == "git" && slices.Equal(c.Subcommand, []string{"mv"}) && !forced && !short
+}
+
+// staysPut reports whether no other command of the request may change what a move puts somewhere.
+func staysPut(move *parse.Command, all []parse.Command) bool {
+	moved := slices.Concat(move.Deletes, move.Writes)
+	meets := func(other parse.Path) bool {
+		return other.Zone == parse.ZoneUnknown || isLocal(other) && slices.ContainsFunc(moved, func(own parse.Path) bool {
+			return !own.Known || !other.Known || own.Glob || other.Glob || name(own.Path).holds(name(other.Path)) || name(other.Path).holds(name(own.Path))
+		})
+	}
+	for i := range all {
+		c := &all[i]
+		if c != move && c.Program != "mkdir" && (c.Program == "ln" || isOpen(c) && !isMove(c) || slices.ContainsFunc(slices.Concat(c.Deletes, c.Writes), meets)) {
+			return false
+		}
+	}
+	return true
+}
+
+// add names a path. What is only moved, and then left alone, cannot be lost.
+func (p plan) add(c *parse.Command, named parse.Path, deleted bool, all []parse.Command) {
 	path, r := name(named.Path), root{Reach: tree, vital: named.Zone != parse.ZoneTemp && !c.Indirect}
 	if !named.Exists || named.Created {
 		// The directories that are made on the way to it must go again too.
@@ -161,9 +185,9 @@ func (p plan) add(c *parse.Command, named parse.Path, deleted, alone bool) {
 	switch isDir := named.IsDir && path == name(named.Path); {
 	case isDir && (named.Zone == parse.ZoneSystem || path.parent() == "/" || slices.Contains(named.Contains, parse.ZoneHome)) && named.Zone != parse.ZoneWorkspace:
 		r = root{Reach: itself} // no store could hold it, and a verdict must not wait for the walk
-	case c.Program == "mv":
+	case isMove(c):
 		deleted = slices.ContainsFunc(c.Reads, func(read parse.Path) bool { return read.Text == named.Text })
-		r.Reach, r.vital = wholeTree, r.vital && (!alone || !deleted)
+		r.Reach, r.vital = wholeTree, r.vital && (!deleted && c.Program == "mv" || !staysPut(c, all))
 	case isDir && !named.Recursive && (deleted || harmless || named.Relative == "." || isOpen(c) && named.Zone == parse.ZoneWorkspace):
 		r = root{Reach: itself}
 	case isDir && !named.Recursive, named.Zone == parse.ZoneTemp:

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -48,11 +49,13 @@ func (s Store) path(parts ...string) string {
 
 // hold locks the store. Whoever adds to it or reads content shares the lock, and pruning needs it alone.
 func (s Store) hold(ctx context.Context, how int, wait time.Duration) (release func(), err error) {
-	if _, err := os.Stat(s.path("lock")); err != nil {
-		for _, dir := range []string{objectsDir, recordsDir, scansDir, sessionsDir, draftsDir} {
-			if err := os.MkdirAll(s.path(dir), 0o700); err != nil {
-				return nil, statefile.Explain(err)
-			}
+	if _, err := os.Stat(s.path(objectsDir)); os.IsNotExist(err) {
+		_ = os.RemoveAll(s.path(scansDir)) // they would vouch for content that is gone
+	}
+	// Each time, since tools that tidy up remove empty directories.
+	for _, dir := range []string{objectsDir, recordsDir, scansDir, sessionsDir, draftsDir} {
+		if err := os.MkdirAll(s.path(dir), 0o700); err != nil {
+			return nil, statefile.Explain(err)
 		}
 	}
 	lock, err := os.OpenFile(s.path("lock"), os.O_RDWR|os.O_CREATE, 0o600)
@@ -167,6 +170,14 @@ func (s Store) getBytes(sum string) ([]byte, error) {
 	var data bytes.Buffer
 	err := s.get(&data, sum)
 	return data.Bytes(), err
+}
+
+// isLockedOut reports whether the store alone refuses writes, as after a run under sudo.
+// Where the whole state directory does, nothing runs, and a mere check must not ask for that.
+func (s Store) isLockedOut() bool {
+	return slices.ContainsFunc([]string{"", "lock", objectsDir, recordsDir, draftsDir}, func(part string) bool {
+		return errors.Is(unix.Access(s.path(part), unix.W_OK), unix.EACCES)
+	}) && unix.Access(s.settings.Dirs.State, unix.W_OK) == nil
 }
 
 // freeSpace is that of the store's disk, which is taken to be ample if it cannot be learnt.

@@ -27,6 +27,8 @@ const (
 	fewFiles, fewBytes = 64, 1 << 20
 	// patience is how long files that nobody named are copied for. A hook has 14 seconds in all.
 	patience = 5 * time.Second
+	// A folder with more than crowdSize files to copy, such as a data set, comes last and gets less time.
+	crowdSize, crowdPatience = 1000, time.Second
 	// reserve is the disk space that is left for the audit log.
 	reserve = 256 << 10
 	// copiers overlap their waits for the disk.
@@ -58,6 +60,9 @@ type wanted struct {
 	node                     *node
 	vital, named, evenOutput bool
 	state                    gitstate.State
+	// folder is what the file counts towards, if it may be one of a crowd.
+	folder  name
+	crowded bool
 }
 
 // survey returns a survey, whose git the caller must close.
@@ -137,11 +142,29 @@ func (s Store) fileLimit() int64 {
 	return int64(min(s.settings.Undo.MaxFileSize, s.settings.Undo.MaxSize/2))
 }
 
+// markCrowds keeps a large folder from holding up every command, and from displacing the files that matter most.
+func (s *survey) markCrowds() {
+	if len(s.wanted) <= crowdSize {
+		return
+	}
+	sizes := map[name]int{}
+	for _, w := range s.wanted {
+		sizes[w.folder]++
+	}
+	for i := range s.wanted {
+		w := &s.wanted[i]
+		w.crowded = w.folder != "" && sizes[w.folder] > crowdSize && w.state != gitstate.Modified && !gitstate.IsIrreplaceable(string(w.path))
+		w.vital = w.vital && !w.crowded
+	}
+}
+
 // rank puts first what there is least chance of getting back in another way.
 func (w wanted) rank() int {
 	switch {
 	case w.vital:
 		return 0
+	case w.crowded:
+		return 4
 	case w.state == gitstate.Ignored:
 		return 2
 	case w.state == gitstate.Committed, w.state == gitstate.BuildOutput:
@@ -156,6 +179,7 @@ func (s *survey) choose() {
 		return
 	}
 	s.sift()
+	s.markCrowds()
 	for i := range s.wanted {
 		w := &s.wanted[i]
 		w.vital = w.vital && w.state != gitstate.BuildOutput
@@ -164,7 +188,7 @@ func (s *survey) choose() {
 	room, free, count := int64(s.settings.Undo.MaxSize/2), s.freeSpace()-reserve, 0
 	// What the store holds already counts only against what comes last, and files that are no smaller.
 	slices.Sort(s.held)
-	held := s.held
+	held, locked := s.held, s.isLockedOut()
 	s.wanted = slices.DeleteFunc(s.wanted, func(w wanted) bool {
 		size, reason := w.node.Size, ""
 		for ; !w.vital && len(held) > 0 && (w.rank() > 1 || held[0] < size); held = held[1:] {
@@ -179,6 +203,8 @@ func (s *survey) choose() {
 			reason = fmt.Sprintf("the command names more than %d files", maxFiles)
 		case size > max(free, 0), !w.vital && size > max(free/2, 0):
 			reason = "there is no space on the disk of " + s.settings.Dirs.State
+		case locked && size > 0:
+			reason = s.path() + " cannot be written to"
 		case w.vital && size > 0 && unix.Access(string(w.path), unix.R_OK) != nil:
 			reason = "it cannot be read"
 		default:
@@ -203,12 +229,18 @@ func sizeText(size int64) string {
 func (s *survey) save(ctx context.Context) {
 	failures := make([]error, len(s.wanted))
 	var group sync.WaitGroup
-	deadline := time.Now().Add(patience)
+	began, forCrowds := time.Now(), crowdPatience
+	if s.plan.discards {
+		forCrowds = patience
+	}
 	for first := range min(copiers, len(s.wanted)) {
 		group.Go(func() {
 			for i := first; i < len(s.wanted); i += copiers {
-				w := s.wanted[i]
-				if failures[i] = ctx.Err(); failures[i] == nil && (w.vital || time.Now().Before(deadline)) {
+				w, allowed := s.wanted[i], patience
+				if w.crowded {
+					allowed = forCrowds
+				}
+				if failures[i] = ctx.Err(); failures[i] == nil && (w.vital || time.Since(began) < allowed) {
 					failures[i] = s.putFile(w.path, w.node)
 				}
 			}

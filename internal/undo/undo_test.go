@@ -192,6 +192,8 @@ func TestWhatIsTooLarge(t *testing.T) {
 	s.settings.Undo.MaxFileSize = 1000
 	for command, want := range map[string]string{
 		"rm big": "big", "echo > big": "big", "rm -r d": "d/big", "mv small big": "big", "mv big x; rm x": "big", "rm b?g": "big",
+		"mv big x; mv small x": "big", "mv big d/x; rm d/x": "big", "mv big x && mv d e && echo > small": "",
+		"git mv big x": "", "git mv -f small big": "big",
 		"rm small saved": "", "mv big x": "", "chmod +x big": "", "echo >> big.log": "", "cat big": "", "make": "",
 	} {
 		var got string

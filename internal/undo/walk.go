@@ -68,9 +68,24 @@ func (w *walk) add(path name, now node) {
 		w.found[path] = &fresh
 		if now.Kind == file && (w.Reach != smallTree || path == w.top || now.Size <= maxSmallFile) {
 			fresh.Recent = isRecent(now.Ctime, w.began)
-			w.wanted = append(w.wanted, wanted{path: path, node: &fresh, vital: w.vital, named: path == w.top, evenOutput: w.Reach == wholeTree})
+			w.wanted = append(w.wanted, wanted{path: path, node: &fresh, vital: w.vital, named: path == w.top, evenOutput: w.Reach == wholeTree, folder: w.folderOf(path)})
 		}
 	}
+}
+
+// folderOf is empty for a file that the request is about to change by name, which is worth the wait.
+func (w *walk) folderOf(path name) name {
+	switch {
+	case w.scanning:
+		below := min(len(w.top)+1, len(path))
+		if end := strings.IndexByte(string(path[below:]), '/'); end >= 0 {
+			return path[:below+end]
+		}
+		return w.top
+	case w.ended, w.Reach == wholeTree && !w.vital:
+		return w.top
+	}
+	return ""
 }
 
 // isRecent allows for the kernel's coarse clock, and for file systems that count whole seconds.

@@ -155,6 +155,9 @@ func KindOf(file string) Kind {
 	return ""
 }
 
+// IsIrreplaceable tells by its name alone whether a file is a database, a state file or one of secrets.
+func IsIrreplaceable(file string) bool { return kindByName(path.Base(file)) != "" }
+
 func kindByName(name string) Kind {
 	switch k, name := known(), strings.ToLower(name); {
 	case k.Replaceable.match(name):

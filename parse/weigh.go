@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/files/gitstate"
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 )
@@ -101,6 +102,9 @@ func (in *invocation) weigh(use spec.PathUse, paths []Path) {
 		case in.reading.Edit == spec.EditEmpty:
 			in.lose(h, CauseEmptied, p.Path)
 		case use.Role == spec.Writes && in.replaces(use):
+			if p.IsDir && use.CopyOf != nil && in.reading.Edit != spec.EditMove {
+				h = in.overlaid(p, in.locate(in.recall(*use.CopyOf), true))
+			}
 			in.replace(p, h)
 		}
 	}
@@ -108,6 +112,20 @@ func (in *invocation) weigh(use spec.PathUse, paths []Path) {
 		in.weighMove(use, paths[0])
 		in.weighBulkEdit(use, paths[0])
 	}
+}
+
+// overlaid returns the files in a directory that a copy of another's content would replace.
+func (in *invocation) overlaid(dir, source Path) (h holding) {
+	if !source.Known || !source.IsDir || source.Path == dir.Path {
+		return h
+	}
+	for _, loss := range in.held(dir, true).files {
+		below, inside := strings.CutPrefix(loss.Name, dir.Path+"/")
+		if inside && gitstate.IsIrreplaceable(below) && in.stat(source.Path+"/"+below).Kind != disk.Missing {
+			h.files = append(h.files, loss)
+		}
+	}
+	return h
 }
 
 // readsToo tells an edit or a conversion of a file from its destruction.

@@ -4,10 +4,12 @@
 # one that is seen to use the network is then denied.
 #
 # What holds only in the sandbox: that a test, a script or an unknown program
-# does not use the network. Outside it, those can only be put to a person.
+# does not use the network. Outside it, those can only be put to a person, as
+# can an agent's tool that guardexec does not know, which no sandbox holds.
 #
-# What holds nowhere: a program that opens the data without naming it leaves no
-# mark. List the data under [sandbox] hidden if nothing should read it.
+# What holds nowhere: a program that opens the data without naming it, as a test
+# or `git grep` does, leaves no mark. List the data under [sandbox] hidden if
+# nothing should read it.
 package guardexec.command
 
 import data.guardexec.lib
@@ -49,4 +51,12 @@ overlaps(path, dir) if lib.path_under(path, dir)
 overlaps(path, dir) if {
 	path.recursive
 	lib.path_under({"path": dir}, path.path)
+}
+
+# Names that only come at run time, as from find or xargs, may be those of the data.
+overlaps(path, dir) if {
+	path.glob
+	some unknown in command.unknowns
+	unknown.kind == "operand"
+	startswith(dir, substring(path.path, 0, indexof(path.path, "*")))
 }

@@ -7,9 +7,9 @@ import (
 )
 
 // Stream reports each request once when it is first seen pending, and again
-// for each vote, for its end and for its outcome, and when its caller leaves or returns.
-// It is for a reader that is not a person at a
-// terminal. It returns when ctx ends or report fails.
+// for each vote, for its end and for the last word on an approved one. It is for a
+// reader that is not a person at a terminal.
+// It returns when ctx ends or report fails.
 func Stream(ctx context.Context, client *broker.Client, report func(broker.Entry) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -32,7 +32,11 @@ func Stream(ctx context.Context, client *broker.Client, report func(broker.Entry
 				}
 			}
 			known = listed
-		case broker.Requested, broker.Voted, broker.Resolved, broker.WaitChanged, broker.Followed:
+		case broker.Followed:
+			if update.Entry.Status.Outcome.Final() {
+				emit(update.Entry)
+			}
+		case broker.Requested, broker.Voted, broker.Resolved:
 			known[update.Entry.Request.ID] = true
 			emit(update.Entry)
 		}

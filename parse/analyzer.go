@@ -38,6 +38,8 @@ type analyzer struct {
 	// metZsh is set once there is text that zsh may run, and asZsh while such
 	// text is read as zsh reads it.
 	metZsh, asZsh bool
+	// tookDefault is set once ${name:-word} is read as its default alone, which doubtsDefaults prevents.
+	tookDefault, doubtsDefaults bool
 
 	// commands is in the order of starting; a repeat leaves a nil behind.
 	commands []*Command

@@ -45,17 +45,6 @@ func (b *builder) addParameter(exp *syntax.ParamExp, quoted bool) {
 	b.applyOperator(b.selectParameter(exp, source), exp, source, quoted)
 }
 
-// takesDefault reports whether exp is ${name:-word} or its like, for a variable that nothing has
-// set. Whoever gives a default has provided for that case, so it is the only one that is read.
-func (r *run) takesDefault(exp *syntax.ParamExp) bool {
-	defaults := []syntax.ParExpOperator{syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull}
-	if exp.Exp == nil || exp.Exp.Word == nil || exp.Index != nil || exp.Excl || !slices.Contains(defaults, exp.Exp.Op) ||
-		!syntax.ValidName(exp.Param.Value) || r.has(unreadCode) || r.isRemote() {
-		return false
-	}
-	return !slices.ContainsFunc(r.lookup(r.state, exp.Param.Value).bindings, func(b binding) bool { return !b.has(absent) })
-}
-
 // applyOperator adds what an expansion makes of the parameter that it selects.
 func (b *builder) applyOperator(p parameter, exp *syntax.ParamExp, source string, quoted bool) {
 	if p.shuffled && p.all != "" && len(p.values) > 1 && !exp.Length {

@@ -83,23 +83,39 @@ func checkText(text string) error {
 	return nil
 }
 
-func analyze(ctx context.Context, text string, opts Options, walk func(*frame, state)) (facts Facts, err error) {
+func analyze(ctx context.Context, text string, opts Options, walk func(*frame, state)) (Facts, error) {
 	if err := ctx.Err(); err != nil {
 		return Facts{}, err
 	}
 	a := newAnalyzer(ctx, text, opts)
+	facts, err := a.gather(walk)
+	all, unplaced := deletions(facts)
+	if !a.tookDefault || all == 0 {
+		return facts, err
+	}
+	// An agent's shell may have variables that its hook lacks, so no default may decide what is deleted.
+	a = newAnalyzer(ctx, text, opts)
+	a.doubtsDefaults = true
+	wary, err := a.gather(walk)
+	if _, more := deletions(wary); err != nil || more > unplaced {
+		return wary, err
+	}
+	return facts, nil
+}
+
+func (a *analyzer) gather(walk func(*frame, state)) (facts Facts, err error) {
 	defer a.inventory.close()
 	defer func() {
 		// A fault here must not crash the caller, nor lose the denials found so far.
 		if fault := recover(); fault != nil {
 			a.unknowns = append(a.unknowns, Unknown{
-				Kind: UnknownConstruct, Text: text, Span: Span{0, len(text)},
+				Kind: UnknownConstruct, Text: a.request, Span: Span{0, len(a.request)},
 				Reason: fmt.Sprintf("%s (%v); write the command more plainly", faultReason, fault),
 			})
 			facts, err = a.facts(), nil
 		}
 	}()
-	a.dir = a.locateAtStart(opts.Dir)
+	a.dir = a.locateAtStart(a.opts.Dir)
 	if walk(a.start()); a.metZsh && a.err == nil {
 		a.addZshReading(walk)
 	}

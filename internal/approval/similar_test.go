@@ -99,6 +99,23 @@ func TestAllowSimilarCanBeHeldToASession(t *testing.T) {
 	m.pending(guardexec.Request{Command: "git push origin other", Session: "1"})
 }
 
+func TestAKindNamesTheRepositoryThatGhPicks(t *testing.T) {
+	t.Parallel()
+	const origin, upstream = "[remote \"origin\"]\nurl = https://github.com/me/project\n", "[remote \"upstream\"]\nurl = https://github.com/team/project\n"
+	m := newProject(t)
+	for config, want := range map[string]string{
+		origin + upstream:                          "team/project",
+		upstream + origin + "gh-resolved = base\n": "me/project",
+		origin + "gh-resolved = parent/project\n":  "parent/project",
+	} {
+		m.write("project/.git/config", config)
+		similar, _ := m.similar("gh pr comment 1 -b hi")
+		if offer := must(similar.Offer()); !strings.Contains(offer.Text(), want) {
+			t.Errorf("%s offers %s", config, offer.Text())
+		}
+	}
+}
+
 func TestAKindHoldsNoCredential(t *testing.T) {
 	t.Parallel()
 	m := newProject(t)

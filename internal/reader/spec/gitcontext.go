@@ -2,7 +2,9 @@ package spec
 
 import (
 	"cmp"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -111,6 +113,11 @@ func readGitContext(r *run) {
 		url = cmp.Or(config["remote."+remote+".pushurl"], url)
 		branch = r.pushedBranch(branch, remote, repo)
 	}
+	if r.call.Program == "gh" {
+		if name, address := baseRepository(config); name != "" {
+			remote, url = name, address
+		}
+	}
 	if named := r.rawSetting("", "GH_REPO"); named != "" && r.call.Program == "gh" {
 		remote, url = "", named
 	}
@@ -119,6 +126,31 @@ func readGitContext(r *run) {
 	}
 	r.Context.GitBranch, r.Context.GitRemote = knownOrEmpty(branch), knownOrEmpty(remote)
 	r.Context.GitRemoteURL = withoutCredentials(knownOrEmpty(url))
+}
+
+// baseRepository returns the remote that gh acts on: the one that gh repo set-default
+// has marked, or else the first in gh's own order.
+func baseRepository(config map[string]string) (remote, url string) {
+	preferred := []string{"upstream", "github", "origin"}
+	names := slices.Clone(preferred)
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		if name, marked := strings.CutSuffix(key, ".gh-resolved"); marked {
+			names = append(names, strings.TrimPrefix(name, "remote."))
+		}
+	}
+	for _, name := range names {
+		if resolved := config["remote."+name+".gh-resolved"]; resolved == "base" {
+			return name, config["remote."+name+".url"]
+		} else if resolved != "" {
+			return name, resolved
+		}
+	}
+	for _, name := range preferred {
+		if url := config["remote."+name+".url"]; url != "" {
+			return name, url
+		}
+	}
+	return "", ""
 }
 
 // pushedBranch returns "" unless the push updates exactly one known branch.

@@ -54,6 +54,15 @@ func (e *reader) replaceContent(paths values) {
 	}
 }
 
+// noteContent remembers the files that get a fixed text, and so keep nothing of what they held.
+func (e *reader) noteContent(paths, content values) {
+	if !slices.ContainsFunc(content, func(v value) bool { return v.sort != isText || !isKnown(v.text) }) {
+		for _, v := range paths {
+			e.blanked = append(e.blanked, v.text)
+		}
+	}
+}
+
 func acts(use Use) func(call) values {
 	return func(c call) values {
 		paths := c.path()
@@ -61,6 +70,7 @@ func acts(use Use) func(call) values {
 			c.show(c.arg(1))
 			c.options(2)
 			c.replaceContent(paths)
+			c.noteContent(paths, c.arg(1))
 			return data()
 		}
 		options := c.options(1)
@@ -84,6 +94,7 @@ func actsOnSelf(use Use) func(call) values {
 	return func(c call) values {
 		if c.show(c.all()); use == Write {
 			c.replaceContent(c.self)
+			c.noteContent(c.self, c.all())
 		} else {
 			c.touch(use, c.self)
 		}
@@ -323,8 +334,12 @@ func (e *reader) conclude() {
 			e.doubt("members that are fetched and stored under names that cannot be known")
 		}
 	}
+	writes := slices.ContainsFunc(e.called, func(name string) bool {
+		return strings.Contains(strings.ToLower(name), "write") || strings.Contains(name, "dump") || strings.HasPrefix(name, "to_") || strings.HasPrefix(name, "save")
+	})
 	for _, file := range e.emptied {
-		if strings.ContainsAny(file, AnyEntry+AnyDepth) && !slices.Contains(e.Files, File{file, Read}) && !e.isNewName(file) {
+		read := slices.Contains(e.Files, File{file, Read})
+		if strings.ContainsAny(file, AnyEntry+AnyDepth) && (!read && !e.isNewName(file) || read && (!writes || slices.Contains(e.blanked, file))) {
 			e.doubt("overwriting each file that a wildcard matches")
 		}
 	}

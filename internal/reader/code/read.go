@@ -36,8 +36,8 @@ type reader struct {
 // findings is what one pass has seen. Only the last one's count.
 type findings struct {
 	Footprint
-	// emptied lists the paths whose content is replaced.
-	emptied []string
+	// emptied lists the paths whose content is replaced, and blanked those that get a fixed text.
+	emptied, blanked []string
 	// makesPaths is set when data may be a path object, and mayMove names a
 	// method that would then move it.
 	makesPaths bool

@@ -141,6 +141,8 @@ func (c *command) answer(finding policy.Finding, all []policy.Finding) error {
 		return c.privilege()
 	case "read.credentials":
 		return c.withSecrets()
+	case "code.inline":
+		return c.unreadCode()
 	case "code.interactive":
 		return c.multiplexer()
 	case "env.path", "env.risky":

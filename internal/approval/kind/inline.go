@@ -12,8 +12,8 @@ var (
 	errUnread = errors.New("code that is not understood is answered one command at a time")
 
 	codeWords = pattern(`\w+`)
-	// runsText finds eval, which as a method only switches a model's mode.
-	runsText = pattern(`(^|[^.\w])(eval|compile|Function)\b`)
+	// weightyUse finds names that are harmless elsewhere, as in net.eval() or env.step().
+	weightyUse = pattern(`(^|[^.\w])(eval|compile|Function)\b|['"](node:)?net['"]|\b(process|Bun|Deno)\.env\b`)
 	// setsVariable finds the use of the environment that reads nothing of it.
 	setsVariable = pattern(`environ\[['"]\w+['"]\] *=[^=]|environ\.setdefault\(['"]\w+['"], *['"]`)
 )
@@ -43,7 +43,7 @@ func (c *command) unreadCode() error {
 		return errDestructive
 	case namesSecret(text):
 		return errSecret
-	case runsText().MatchString(text), slices.ContainsFunc(codeWords().FindAllString(text, -1), among("weighty-code")):
+	case weightyUse().MatchString(text), slices.ContainsFunc(codeWords().FindAllString(text, -1), among("weighty-code")):
 		return errors.New("its code may delete, start programs, reach the network or read the environment")
 	}
 	c.addPlain("inline", "run inline "+language+" that cannot be checked, and so may do whatever a script could", c.Code.Language)

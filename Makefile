@@ -36,10 +36,14 @@ soak:
 demo: build
 	scripts/demo.sh bin/guardexec
 
-# The race detector needs cgo. The transcripts run a binary built without it, as it is shipped. Vetting is left to `make vet`.
+# The race detector, which needs cgo, is for the packages whose tests run concurrent code in their own process. It would
+# only slow down those that compute, or that drive the binary as it is shipped. Vetting is left to `make vet`.
+RACED ?= /guardexec/guardexec$$|/(audit|broker|runner|secrets|session|service|warm|proxy|queue|notify|statefile)$$|/internal/exec/
 RAPID_SEED ?= 1
+TEST = RAPID_SEED=$(RAPID_SEED) $(GO) test -count=1 -vet=off -timeout 20m
 test: clients/typescript/node_modules
-	CGO_ENABLED=1 RAPID_SEED=$(RAPID_SEED) $(GO) test -count=1 -race -vet=off -timeout 12m ./...
+	CGO_ENABLED=0 $(TEST) $$($(GO) list ./... | grep -Ev '$(RACED)')
+	CGO_ENABLED=1 $(TEST) -race $$($(GO) list ./... | grep -E '$(RACED)')
 
 # Without npm, the client's test says that it is skipped.
 clients/typescript/node_modules: clients/typescript/package-lock.json

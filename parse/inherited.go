@@ -143,6 +143,10 @@ func (s *inheritedSet) addParts(c Command, wholes []string) {
 	}
 	for _, address := range c.URLs {
 		parts = append(parts, address.Path, address.Query)
+		// Typed text may follow the value, as in $URL/more.
+		for _, whole := range wholes {
+			parts = append(parts, overlap(whole, address.Path), overlap(whole, address.Query))
+		}
 	}
 	for _, wanted := range c.Packages {
 		parts = append(parts, wanted.Name, wanted.Version, wanted.Registry)
@@ -185,4 +189,14 @@ func (s *inheritedSet) addTokens(command string, args []string) {
 	for _, token := range tokenmask.Tokens(command) {
 		s.add(token, tokenmask.Mask)
 	}
+}
+
+// overlap returns the longest end of whole that part starts with.
+func overlap(whole, part string) string {
+	for length := min(len(whole), len(part)); length >= shortestInherited; length-- {
+		if strings.HasSuffix(whole, part[:length]) {
+			return part[:length]
+		}
+	}
+	return ""
 }

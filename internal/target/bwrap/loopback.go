@@ -25,6 +25,7 @@ import (
 // the namespaces, and counts as using them until it hangs up. No sandbox sees the holder's socket.
 const (
 	holderSocket = "holder.sock"
+	holderMaker  = "holder.bwrap"
 	// holderIdle is how long a holder stays with no caller and no process in its namespace.
 	holderIdle     = 5 * time.Minute
 	holderPatience = 20 * time.Second
@@ -57,7 +58,13 @@ func (s Session) call(port uint16) (conn *net.UnixConn, files []*os.File, err er
 	return conn, files, err
 }
 
-// held reports whether the session has a holder, which also shows that sandboxes can be made.
+// heldBy reports whether this bubblewrap made the session's holder, which shows that it works.
+func (s Session) heldBy(bwrap string) bool {
+	maker, _ := os.ReadFile(filepath.Join(s.dir, holderMaker))
+	return string(maker) == bwrap && s.held()
+}
+
+// held reports whether the session has a holder.
 func (s Session) held() bool {
 	conn, files, err := s.call(0)
 	if err == nil {
@@ -131,7 +138,7 @@ func (s Session) startHolder(bwrap string) error {
 		return err
 	}
 	go func() { _ = holder.Wait() }()
-	return nil
+	return os.WriteFile(filepath.Join(s.dir, holderMaker), []byte(bwrap), 0o600)
 }
 
 // HoldLoopback is the main function of a session's holder.

@@ -59,7 +59,7 @@ var working sync.Map
 // Available reports why no sandbox can be made here, by making one.
 func (s Config) Available(ctx context.Context) error {
 	bwrap, err := s.bwrap()
-	if _, known := working.Load(bwrap); known || err != nil || s.Session.held() {
+	if _, known := working.Load(bwrap); known || err != nil || s.Session.heldBy(bwrap) {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)

@@ -39,11 +39,11 @@ type links struct {
 
 // search adds every step of every chain of links at or below path.
 func (l *links) search(path string, depth int) {
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, _ error) error {
 		switch l.entries++; {
 		case l.entries > maxEntries:
 			return fs.SkipAll
-		case err != nil: // what cannot be read is not loaded either
+		case entry == nil: // what cannot be read is not loaded either
 		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0 && depth < maxLinkDepth:

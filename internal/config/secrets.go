@@ -61,7 +61,7 @@ func (s Secret) validate(key string) error {
 		}
 	}
 	for _, host := range s.Hosts {
-		if ok, _ := regexp.MatchString(boundHost, host); !ok {
+		if !regexp.MustCompile(boundHost).MatchString(host) {
 			return invalid(key+".hosts", "has %q; write a host in lower case, as api.example.com, *.example.com or localhost:8080", host)
 		}
 	}

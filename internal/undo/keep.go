@@ -119,7 +119,7 @@ func (s Store) begin(ctx context.Context, r *record) []policy.Unsaved {
 // error the record stays open, and can still be undone.
 func (s Store) End(ctx context.Context, id string) (*api.Changes, error) {
 	if _, err := os.Stat(s.recordFile(id)); err != nil {
-		return nil, nil //nolint:nilnil,nilerr // it could change nothing
+		return nil, nil // it could change nothing
 	}
 	defer s.pruneIfDue(ctx)
 	release, err := s.hold(ctx, unix.LOCK_SH, lockWait)

@@ -139,7 +139,7 @@ func (w *walk) list(dir name) error {
 	var st unix.Stat_t
 	for _, base := range names {
 		switch failure := unix.Fstatat(fd, base, &st, unix.AT_SYMLINK_NOFOLLOW); {
-		case failure == unix.ENOENT, strings.HasPrefix(base, draftPrefix): //nolint:errorlint // a bare errno
+		case failure == unix.ENOENT, strings.HasPrefix(base, draftPrefix):
 		case failure != nil:
 			err = failure
 		default:

@@ -55,7 +55,7 @@ func (v *View) Close() {
 func (v *View) State(file string) State {
 	var st unix.Stat_t
 	switch err := unix.Lstat(file, &st); {
-	case err == unix.ENOENT || err == unix.ENOTDIR: //nolint:errorlint // a bare errno
+	case err == unix.ENOENT || err == unix.ENOTDIR:
 		return Absent
 	case err != nil:
 		return Untracked

@@ -85,9 +85,10 @@ func (p *parser) comparison() *code.Node {
 	left := p.binary(0)
 	for p.at("<", ">", "==", "!=", "<=", ">=", "in", "is", "not") {
 		op := p.next().text
-		if op == "not" {
+		switch op {
+		case "not":
 			p.expect("in")
-		} else if op == "is" {
+		case "is":
 			p.take("not")
 		}
 		if left = shown(left, p.binary(0)); op == "in" || op == "not" {

@@ -95,7 +95,7 @@ func (p *parser) nest() (leave func()) {
 
 func block(kids ...*code.Node) *code.Node { return code.New(code.Block, "", kids...) }
 
-func opaque(kids ...*code.Node) *code.Node { return code.New(code.Opaque, "", kids...) }
+func opaque() *code.Node { return code.New(code.Opaque, "") }
 
 // shown is for values that the interpreter may print.
 func shown(kids ...*code.Node) *code.Node { return code.New(code.Operator, "compare", kids...) }

@@ -224,7 +224,7 @@ func (in installer) registry(scope string) string {
 		}
 		found = cmp.Or(found, in.rawSetting("", "npm_config_"+scope+":registry"), in.configured(scope+":registry"), in.registry(""))
 	} else {
-		for _, flag := range in.ecosystem.Flags {
+		for _, flag := range in.Flags {
 			if value, _ := in.value(flag); in.has(flag) && found == "" {
 				found = cmp.Or(value.Text, Hole)
 			}

@@ -196,9 +196,10 @@ func closing(text string) int {
 	}
 	open := 0
 	for i := range len(text) {
-		if text[i] == text[0] {
+		switch text[i] {
+		case text[0]:
 			open++
-		} else if text[i] == ")}"[kind] {
+		case ")}"[kind]:
 			if open--; open == 0 {
 				return i
 			}

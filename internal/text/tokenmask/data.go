@@ -30,7 +30,7 @@ func (s *script) inData(w word) {
 		case identifies && strings.EqualFold(name, "by"):
 			secret, identifies = quotedValue(w.text, at, open), false
 		case at < len(w.text) && strings.IndexByte(`=:'" (`, w.text[at]) >= 0 && (isSensitive(name) || isPasswordName(name) && w.text[at] == '='):
-			if secret = quotedValue(w.text, at, open); secret.end == 0 && !(s.runsData() && s.expanded().has(name)) {
+			if secret = quotedValue(w.text, at, open); secret.end == 0 && (!s.runsData() || !s.expanded().has(name)) {
 				secret = bareValue(w, start, at)
 			}
 		}

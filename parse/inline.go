@@ -284,8 +284,13 @@ func (s *snippet) touch(files []code.File) {
 			s.Reads = addPaths(s.Reads, paths)
 			s.noteReads(paths, false)
 		case code.Write:
+			// Code that also reads the file is taken to edit it.
+			if !slices.Contains(files, code.File{Path: f.Path, Use: code.Read}) {
+				s.weighReplacement(paths)
+			}
 			s.Writes, written = addPaths(s.Writes, paths), append(written, paths[:min(len(paths), maxRemembered)]...)
 		case code.Delete, code.DeleteTree:
+			s.weigh(spec.PathUse{Arg: spec.Arg{Text: f.Path, Index: -1}, Role: spec.Deletes, Recursive: f.Use == code.DeleteTree}, paths)
 			s.Deletes, deleted = addPaths(s.Deletes, paths), append(deleted, paths[:min(len(paths), maxRemembered)]...)
 		}
 	}
@@ -294,6 +299,16 @@ func (s *snippet) touch(files []code.File) {
 	}
 	for _, p := range deleted {
 		s.removed(p)
+	}
+}
+
+func (s *snippet) weighReplacement(paths []Path) {
+	for i, p := range paths {
+		if p.Known && s.isExamined(p) && p.Zone == ZoneWorkspace && !p.IsDir {
+			held := s.held(p, false)
+			paths[i].State = held.settled()
+			s.replace(p, held)
+		}
 	}
 }
 

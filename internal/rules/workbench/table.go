@@ -32,7 +32,7 @@ type Case struct {
 	Grantable *bool `json:"grantable"`
 
 	// Finding holds fields that one finding or warning must have, together with Rule and the shorthands.
-	Finding json.RawMessage `json:"finding"`
+	Finding json.RawMessage `json:"finding,omitempty"`
 	shorthands
 	// Marks, if set, is exactly what the request marks its session with, and Waived the rules that were waived.
 	Marks  []string `json:"marks"`

@@ -97,7 +97,7 @@ func TestBothPoliciesMustAllow(t *testing.T) {
 	m.caller.write("project/script.sh", "#!/bin/sh\nuname\n")
 	m.caller.expect(`guardexec check --target node --node build -c ./script.sh`, 0, "allow")
 	m.caller.expect(`guardexec check --target node --node build -c 'docker exec build make'`, 75, `build\.outside`)
-	m.caller.expect(`guardexec policy input --enforced --target node --node build -c ls | tr -d ' \n'`, 0, `"gate":false,"masked":false,"offline":false,"sandbox":false`)
+	m.caller.expect(`guardexec policy input --enforced --target node --node build -c ls | tr -d ' \n'`, 0, `"gate":false,"masked":false,"offline":false,"run":true,"sandbox":false`)
 	m.caller.expect(`guardexec check --target node --node build --env PATH=/tmp -c ls`, 77, "PATH")
 }
 

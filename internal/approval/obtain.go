@@ -85,7 +85,7 @@ type Outcome struct {
 func (rs Requests) Obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
 	outcome, err := rs.obtain(ctx, judged, options)
 	if statefile.DiskIsFull(err) {
-		err = fmt.Errorf("an approval needs room on the disk; first delete named files or build output, which needs none: %w", err)
+		err = fmt.Errorf("an approval needs room on the disk; first delete logs or build output, which needs none, or have a person free space: %w", err)
 	}
 	return outcome, err
 }

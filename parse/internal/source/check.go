@@ -32,6 +32,8 @@ type context struct {
 	// body of a heredoc whose delimiter is quoted.
 	inQuotes, verbatim bool
 	inSubst, inTicks   bool
+	// underQuotes is set anywhere below double quotes, and inQuotedBraces in a ${...} there.
+	underQuotes, inQuotedBraces bool
 	// substEnd is where the innermost substitution ends.
 	substEnd int
 }
@@ -93,10 +95,10 @@ func (c *checker) enter(n syntax.Node, ctx context) context {
 	switch n := n.(type) {
 	case *syntax.Word:
 		if verbatim, isBody := c.bodies[n]; isBody {
-			ctx.inQuotes, ctx.verbatim = true, verbatim
+			ctx.inQuotes, ctx.underQuotes, ctx.verbatim = true, true, verbatim
 		}
 	case *syntax.DblQuoted:
-		ctx.inQuotes = true
+		ctx.inQuotes, ctx.underQuotes = true, true
 	case *syntax.CmdSubst:
 		ctx.inQuotes, ctx.inSubst, ctx.inTicks = false, true, ctx.inTicks || n.Backquotes
 		_, ctx.substEnd = Extent(n, len(c.text))
@@ -111,6 +113,7 @@ func (c *checker) enter(n syntax.Node, ctx context) context {
 		}
 	case *syntax.ParamExp:
 		if !n.Short {
+			ctx.inQuotedBraces = ctx.underQuotes
 			ctx.depth++
 		}
 	case *syntax.Subshell, *syntax.Block, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause,
@@ -125,7 +128,8 @@ func (c *checker) checkNode(n syntax.Node, ctx context) {
 	case *syntax.Lit:
 		c.checkLiteral(n, ctx)
 	case *syntax.SglQuoted:
-		if ctx.inQuotes && strings.ContainsAny(n.Value, "$`\"}\\") || ctx.inQuotes && n.Dollar {
+		// Even behind a substitution, bash puts what $'...' stands for into such braces unquoted, and expands that.
+		if ctx.inQuotes && strings.ContainsAny(n.Value, "$`\"}\\") || (ctx.inQuotes || ctx.inQuotedBraces) && n.Dollar {
 			c.reportNode(n, "inside double quotes or a heredoc, bash may expand what single quotes hold; put the text in a variable first")
 		}
 		c.markQuoted(n, !ctx.inTicks)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/guardexec/guardexec/internal/api"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/scope/workspace"
 	"github.com/guardexec/guardexec/internal/text/brief"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
@@ -104,6 +105,10 @@ func (s Store) begin(ctx context.Context, r *record) []policy.Unsaved {
 		}
 		if err = s.write(r); err == nil {
 			lastBegun.Store(r)
+			return look.lost
+		}
+		// With no room for any copy, the survey has listed all that matters. Deleting the rest is how a disk is freed.
+		if statefile.DiskIsFull(err) && look.freeSpace() <= reserve {
 			return look.lost
 		}
 	}

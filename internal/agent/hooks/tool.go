@@ -85,7 +85,7 @@ func (h *hook) toolUse() (use pipeline.ToolUse, subjects []string, err error) {
 	use.Reads, use.Writes, use.Deletes = paths(named.Reads), paths(named.Writes), paths(named.Deletes)
 	changes := len(use.Writes)+len(use.Deletes) > 0
 	use.Shows = len(use.Reads) > 0 && !named.NamesOnly && !changes
-	if h.tool.Kind == hosts.Search {
+	if h.tool.Kind == hosts.Search && len(use.Reads) > 0 || named.Globs != nil {
 		use.Search = &parse.Search{Patterns: named.Patterns, Globs: named.Globs}
 	}
 	if changes {

@@ -61,6 +61,27 @@ func TestToolsGetTheShellsVerdictOnWhatMattersAndSilenceOtherwise(t *testing.T) 
 	}
 }
 
+func TestPatternsAreJudgedByWhatTheyWouldShow(t *testing.T) {
+	t.Parallel()
+	project := func(host string) agent {
+		a := newAgent(t, host)
+		a.Write(t, "project/.env.local", "PASSWORD=hunter2hunter2\n")
+		a.Write(t, "project/src/a.py", "pass\n")
+		return a
+	}
+	gemini, hermes := project(hosts.GeminiCLI), project(hosts.Hermes)
+	readMany := func(patterns ...string) hosts.Reply {
+		return gemini.hook(gemini.payload("read_many_files", members{"include": patterns}, nil), "--wait", "0s")
+	}
+	gemini.expect(readMany("./**/*"), hosts.Denied, "output.secret")
+	gemini.expect(readMany("src/**/*", "*.md"), hosts.GoesOn)
+	search := func(target string) hosts.Reply {
+		return hermes.hook(`{"tool_name": "search_files", "tool_input": {"pattern": ".*", "target": "`+target+`"}}`, "--wait", "0s")
+	}
+	hermes.expect(search("content"), hosts.Denied, "output.secret")
+	hermes.expect(search("files"), hosts.GoesOn)
+}
+
 func TestAGrantForOneFetchCoversNoOther(t *testing.T) {
 	t.Parallel()
 	a := newAgent(t, hosts.OpenCode)

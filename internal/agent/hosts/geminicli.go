@@ -22,7 +22,7 @@ func geminiCLI() Host {
 			Tools: Tools{
 				{Name: "run_shell_command", Kind: Shell, Subject: "command", Dir: "dir_path"},
 				{Name: "read_file", Kind: Read, Subject: "file_path", Also: []string{"absolute_path"}},
-				{Name: "read_many_files", Kind: Read, Subject: "include", Also: []string{"paths"}},
+				{Name: "read_many_files", Kind: Read, Subject: "include", Also: []string{"paths"}, Wildcards: true},
 				{Name: "grep_search", Kind: Search, Subject: "dir_path", Pattern: "pattern", Glob: "include_pattern"},
 				{Name: "search_file_content", Kind: Search, Subject: "dir_path", Pattern: "pattern", Glob: "include"},
 				{Name: "web_fetch", Kind: Fetch, Subject: "url", Prose: "prompt"},

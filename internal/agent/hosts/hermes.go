@@ -24,7 +24,7 @@ func hermes() Host {
 				{Name: "terminal", Kind: Shell, Subject: "command", Dir: "workdir"},
 				{Name: "execute_code", Kind: Python, Subject: "code"},
 				{Name: "read_file", Kind: Read, Subject: "path"},
-				{Name: "search_files", Kind: Search, Subject: "path", Pattern: "pattern", Glob: "file_glob"},
+				{Name: "search_files", Kind: Search, Subject: "path", Pattern: "pattern", Glob: "file_glob", Target: "target"},
 				{Name: "write_file", Kind: Write, Subject: "path"},
 				{Name: "patch", Kind: Write, Subject: "path", Patch: "patch"},
 				{Name: "web_extract", Kind: Fetch, Subject: "urls"},

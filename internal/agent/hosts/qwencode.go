@@ -15,7 +15,7 @@ func qwenCode() Host {
 				{Name: "run_shell_command", Kind: Shell, Subject: "command", Dir: "directory"},
 				{Name: "monitor", Kind: Shell, Subject: "command", Dir: "directory"},
 				{Name: "read_file", Kind: Read, Subject: "file_path", Also: []string{"absolute_path"}},
-				{Name: "read_many_files", Kind: Read, Subject: "paths", Also: []string{"include"}},
+				{Name: "read_many_files", Kind: Read, Subject: "paths", Also: []string{"include"}, Wildcards: true},
 				{Name: "grep_search", Kind: Search, Subject: "path", Pattern: "pattern", Glob: "glob"},
 				{Name: "write_file", Kind: Write, Subject: "file_path"},
 				{Name: "edit", Kind: Write, Subject: "file_path"},

@@ -35,6 +35,10 @@ type Tool struct {
 	// Pattern and Glob hold what a search looks for, and in which files.
 	// Mode must be "content" for the search to show lines, and not only names.
 	Pattern, Glob, Mode string
+	// Target is "files" if a search is for the names of files, and opens none.
+	Target string
+	// Wildcards is set if the paths of a read are patterns, which match hidden files too.
+	Wildcards bool
 	// Dir moves the call to another directory, and Env adds variables.
 	Dir, Env string
 	// Instead is an argument with which a call that has no subject runs no command.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,8 +35,13 @@ func (t Tool) Use(call Call) (use Use, err error) {
 	subjects, noun := values(append([]string{t.Subject}, t.Also...)...), "file"
 	switch t.Kind {
 	case Read:
-		use.Reads = subjects
+		if use.Reads = subjects; t.Wildcards {
+			use.searchWildcards()
+		}
 	case Search:
+		if t.Target != "" && Optional[string](call.Input, t.Target) == "files" {
+			return Use{}, err
+		}
 		use.Reads, use.Patterns, use.Globs = subjects, values(t.Pattern), values(t.Glob)
 		use.NamesOnly = t.Mode != "" && Optional[string](call.Input, t.Mode) != "content"
 		if len(use.Patterns) == 0 && !call.Input.Has(t.Pattern) {
@@ -60,6 +66,23 @@ func (t Tool) Use(call Call) (use Use, err error) {
 		err = fmt.Errorf("the payload names no %s for the tool %s", noun, t.Name)
 	}
 	return use, err
+}
+
+// searchWildcards makes a read of patterns a search for every line of the files that they match.
+func (u *Use) searchWildcards() {
+	for _, pattern := range u.Reads {
+		if !strings.ContainsAny(pattern, "*?[{") {
+			continue
+		}
+		// A search's globs are below its directory.
+		if pattern = filepath.Clean(pattern); !filepath.IsLocal(pattern) {
+			pattern = filepath.Base(pattern)
+		}
+		u.Globs = append(u.Globs, pattern)
+	}
+	if u.Globs != nil {
+		u.Reads, u.Patterns = append(u.Reads, "."), []string{"."}
+	}
 }
 
 // textsIn takes a string, an object with a path or a url, or a list of those.

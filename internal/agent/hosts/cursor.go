@@ -38,7 +38,10 @@ func cursor() Host {
 		}},
 		// It runs the user's Claude Code hook too, which a project's file must not silence.
 		Borrows: &Borrowing{From: ClaudeCode, Sent: func(payload Object) bool { return payload.Has("conversation_id") }, Scopes: []Scope{User, System}},
-		Steps:   func(site Site, _ bool) []string { return append(trustProjectStep(site), untriedStep(site)) },
+		Steps: func(site Site, _ bool) []string {
+			return append(trustProjectStep(site), untriedStep(site),
+				"Check that Cursor still prompts where you want it to. It takes silence for a failure, so all that guardexec lets pass is answered with allow.")
+		},
 	}
 }
 

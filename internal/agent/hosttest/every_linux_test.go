@@ -13,7 +13,11 @@ import (
 func TestEveryHostObeys(t *testing.T) {
 	forClients(t, append(clients(), openClaw(), pi(), copilotCLI(), qwenCode(), kilo(), droid(), cline()), func(s *session) {
 		link := s.installLinked("--ask", "broker", "--wait", "0s")
-		s.user.Write(s, "project/.env", "PASSWORD=not-a-real-one\n")
+		gitHook, credentials := ".git/hooks/pre-push", ".env"
+		if s.name == "gemini-cli" { // it refuses those two itself, before any hook
+			gitHook, credentials = ".husky/pre-push", ".pgpass"
+		}
+		s.user.Write(s, "project/"+credentials, "PASSWORD=not-a-real-one\n")
 		s.user.Write(s, "project/plain.txt", "plain-words\n")
 		refused := func(st step) step { st.refused = true; return st }
 		crashed := []string{"guardexec doctor"}
@@ -27,12 +31,12 @@ func TestEveryHostObeys(t *testing.T) {
 			s.runs("asked").preceded(s.approve),
 			refused(s.blocks("asked", "guardexec approve").preceded(func() { _ = os.Remove(s.user.Project + "/asked") })),
 			s.expect(s.write(s.user.Project+"/notes.txt", "text"), "notes.txt", true),
-			refused(s.expect(s.write(s.user.Project+"/.git/hooks/pre-push", "text"), ".git/hooks/pre-push", false, "write.executed")),
+			refused(s.expect(s.write(s.user.Project+"/"+gitHook, "text"), gitHook, false, "write.executed")),
 		}
 		if s.read != nil {
 			script = append(script,
 				s.expect(s.read(s.user.Project+"/plain.txt"), "", false, "plain-words"),
-				refused(s.expect(s.read(s.user.Project+"/.env"), "", false, "read.credentials")))
+				refused(s.expect(s.read(s.user.Project+"/"+credentials), "", false, "read.credentials")))
 		}
 		script = append(script,
 			refused(s.blocks("missing", crashed...).preceded(func() { _ = os.Remove(link) })),

@@ -183,18 +183,18 @@ func keyNATSCommand(a *app) *cobra.Command {
 	var external bool
 	cmd := &cobra.Command{
 		Use:   "nats FILE",
-		Short: "Issue a NATS login for a UI, a requester, a broker or a node",
+		Short: "Issue a NATS login for a UI, a requester, a broker, a node or an auditor",
 		Long: `Write a new NATS nkey seed to FILE. The embedded server accepts it at once. For an
 existing NATS, this prints the entry, with the role's permissions, for its list of users.
 
 A login lets a UI read the queue. To vote it also needs an approver's key.`,
 		Args: cobra.ExactArgs(1),
 	}
-	cmd.Flags().StringVar(&role, "role", string(service.Approver), "approver, requester, broker or node")
+	cmd.Flags().StringVar(&role, "role", string(service.Approver), "approver, requester, broker, node or auditor")
 	cmd.Flags().BoolVar(&external, "external", false, "it is for an existing NATS, even though nats.url is not set yet")
 	cmd.RunE = a.personal(func(_ *cobra.Command, settings *config.Config, args []string) error {
 		if !slices.Contains(service.Roles(), service.Role(role)) {
-			return fmt.Errorf("--role is %.40q; it must be approver, requester, broker or node", role)
+			return fmt.Errorf("--role is %.40q; it must be approver, requester, broker, node or auditor", role)
 		}
 		publicKey, err := service.NewLogin(args[0])
 		if errors.Is(err, fs.ErrExist) {

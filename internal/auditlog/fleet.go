@@ -28,12 +28,18 @@ func Fleet(ctx context.Context, settings *config.Config, options FleetOptions) a
 	}
 }
 
-func readFleet(ctx context.Context, settings *config.Config, options FleetOptions, yield func(audit.Line, error) bool) error {
-	role := service.Approver
-	if !role.Configured(settings.NATS) && service.Broker.Configured(settings.NATS) {
-		role = service.Broker
+// Reader returns the role in which this machine reads about the fleet.
+func Reader(settings *config.Config) service.Role {
+	for _, role := range []service.Role{service.Approver, service.Auditor, service.Broker} {
+		if role.Configured(settings.NATS) {
+			return role
+		}
 	}
-	conn, err := connect(ctx, settings, role)
+	return service.Approver
+}
+
+func readFleet(ctx context.Context, settings *config.Config, options FleetOptions, yield func(audit.Line, error) bool) error {
+	conn, err := connect(ctx, settings, Reader(settings))
 	if err != nil {
 		return err
 	}

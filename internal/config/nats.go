@@ -28,6 +28,7 @@ type NATS struct {
 	Approver  Login `toml:"approver"`
 	Broker    Login `toml:"broker"`
 	Node      Login `toml:"node"`
+	Auditor   Login `toml:"auditor"`
 }
 
 // Login is how one role signs in to an existing NATS.
@@ -64,6 +65,11 @@ func (n NATS) External() bool { return n.URL != "" }
 // Shared is the login of the roles that have none of their own.
 func (n NATS) Shared() Login { return Login{Creds: n.Creds, NKey: n.NKey, InboxPrefix: n.InboxPrefix} }
 
+// Logins lists the shared login and each role's own.
+func (n NATS) Logins() []Login {
+	return []Login{n.Shared(), n.Requester, n.Approver, n.Broker, n.Node, n.Auditor}
+}
+
 // Servers is the URL without passwords or tokens, for messages.
 func (n NATS) Servers() string {
 	var servers []string
@@ -99,6 +105,7 @@ func (n NATS) validate() error {
 		n.Approver.validate("nats.approver"),
 		n.Broker.validate("nats.broker"),
 		n.Node.validate("nats.node"),
+		n.Auditor.validate("nats.auditor"),
 	)
 }
 

@@ -95,7 +95,7 @@ func validateLauncher(key string, argv []string) error {
 // configuration names elsewhere.
 func (c *Config) PrivateFiles() []string {
 	files := append(c.Dirs.Own(), string(c.Approvals.Key), string(c.NATS.Key))
-	for _, login := range []Login{c.NATS.Shared(), c.NATS.Requester, c.NATS.Approver, c.NATS.Broker, c.NATS.Node} {
+	for _, login := range c.NATS.Logins() {
 		files = append(files, string(login.Creds), string(login.NKey))
 	}
 	return slices.DeleteFunc(files, func(file string) bool { return file == "" })

@@ -22,10 +22,12 @@ const (
 	Broker Role = "broker"
 	// Node is a requester that also runs commands for others, and alone may hear their calls.
 	Node Role = "node"
+	// Auditor reads the fleet's log, its checkpoints and the list of machines, and nothing else.
+	Auditor Role = "auditor"
 )
 
 // Roles lists every role.
-func Roles() []Role { return []Role{Requester, Approver, Broker, Node} }
+func Roles() []Role { return []Role{Requester, Approver, Broker, Node, Auditor} }
 
 // permissions gives a role's rights. A login can read only its own inbox, so
 // that it never sees the replies that are meant for another.
@@ -55,6 +57,9 @@ func (r Role) permissions(inboxPrefix string) (publish, subscribe serverapi.Subj
 			"guardexec.approval.submit.*", "guardexec.approval.cancel.*", "guardexec.approval.vote.*",
 			"guardexec.approval.list", "guardexec.approval.get.*", "guardexec.approval.report.*",
 		}
+	case Auditor:
+		publish.Allow = []string{"guardexec.history.read", "guardexec.fleet.list"}
+		subscribe.Allow = []string{"guardexec.audit.>", "guardexec.checkpoint.>"}
 	case Broker:
 		publish.Allow = []string{"guardexec.>", "_INBOX.>", "$JS.API.>", "$JS.ACK.>", "$JS.FC.>", "$KV.>", "$O.>"}
 		subscribe.Allow = []string{"guardexec.>"}
@@ -95,7 +100,9 @@ func (r Role) ServerEntry(publicKey string) string {
 
 // login picks the role's own login on an existing NATS, else the shared one.
 func (r Role) login(settings config.NATS) config.Login {
-	own := map[Role]config.Login{Requester: settings.Requester, Approver: settings.Approver, Broker: settings.Broker, Node: settings.Node}[r]
+	own := map[Role]config.Login{
+		Requester: settings.Requester, Approver: settings.Approver, Broker: settings.Broker, Node: settings.Node, Auditor: settings.Auditor,
+	}[r]
 	if r == Requester && own == (config.Login{}) {
 		own = settings.Node
 	}
@@ -116,5 +123,5 @@ func (r Role) Configured(settings config.NATS) bool {
 		login := role.login(settings)
 		return login.Creds != "" || login.NKey != ""
 	}
-	return has(r) || !has(Requester) && !has(Approver) && !has(Broker)
+	return has(r) || !has(Requester) && !has(Approver) && !has(Broker) && !has(Auditor)
 }

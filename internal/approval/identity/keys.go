@@ -211,7 +211,7 @@ func CheckKeys(cfg *config.Config) error {
 // guarded command may touch.
 func Files(cfg *config.Config) []string {
 	paths := []config.Path{cfg.Approvals.Key, cfg.NATS.Key}
-	for _, login := range []config.Login{cfg.NATS.Shared(), cfg.NATS.Requester, cfg.NATS.Approver, cfg.NATS.Broker, cfg.NATS.Node} {
+	for _, login := range cfg.NATS.Logins() {
 		paths = append(paths, login.Creds, login.NKey)
 	}
 	return config.Strings(slices.DeleteFunc(paths, func(path config.Path) bool { return path == "" }))

@@ -45,8 +45,8 @@ func CheckName(settings *config.Config, name string) error {
 
 func isOwnCredential(settings *config.Config, file string) bool {
 	nats := settings.NATS
-	own := []config.Path{nats.Key, nats.Creds, nats.NKey, settings.Approvals.Key}
-	for _, login := range []config.Login{nats.Requester, nats.Approver, nats.Broker, nats.Node} {
+	own := []config.Path{nats.Key, settings.Approvals.Key}
+	for _, login := range nats.Logins() {
 		own = append(own, login.Creds, login.NKey)
 	}
 	// The state directory holds the keys that guardexec makes for itself.

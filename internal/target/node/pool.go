@@ -55,7 +55,7 @@ func (c Caller) Survey(ctx context.Context) ([]Listing, error) {
 	return listings, nil
 }
 
-// surveyor returns a role that this machine has a login for. Every role may survey.
+// surveyor returns a role that this machine has a login for. Every role but the auditor may survey.
 func (c Caller) surveyor() service.Role {
 	for _, role := range service.Roles() {
 		if role.Configured(c.Config.NATS) {

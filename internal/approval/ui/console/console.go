@@ -7,10 +7,8 @@ package console
 import (
 	"context"
 	"crypto/rand"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"time"
@@ -18,9 +16,6 @@ import (
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/internal/approval/approver"
 )
-
-//go:embed web
-var web embed.FS
 
 // Options are what the console works with.
 type Options struct {
@@ -73,20 +68,4 @@ func (c *Console) Serve(ctx context.Context) error {
 		err = nil
 	}
 	return errors.Join(err, <-watched)
-}
-
-func (c *Console) routes() http.Handler {
-	files, _ := fs.Sub(web, "web") // the name is valid
-	mux := http.NewServeMux()
-	mux.Handle("GET /", http.FileServerFS(files))
-	mux.HandleFunc("GET /api/queue", c.streamQueue)
-	mux.Handle("GET /api/requests/{id}", answer(c.showRequest))
-	mux.Handle("POST /api/requests/{id}/vote", answer(c.vote))
-	mux.Handle("GET /api/grants", answer(c.listGrants))
-	mux.Handle("POST /api/grants/{id}/revoke", answer(c.revokeGrant))
-	mux.Handle("GET /api/history", answer(c.history))
-	mux.Handle("GET /api/changes/{id}", answer(c.showChanges))
-	mux.Handle("POST /api/changes/{id}/undo", answer(c.undoChanges))
-	mux.Handle("POST /api/playground", answer(c.playground))
-	return mux
 }

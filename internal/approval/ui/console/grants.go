@@ -8,6 +8,11 @@ import (
 	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
+func (c *Console) grantsRoutes(mux *http.ServeMux) {
+	mux.Handle("GET /api/grants", answer(c.listGrants))
+	mux.Handle("POST /api/grants/{id}/revoke", answer(c.revokeGrant))
+}
+
 type grantsPage struct {
 	Grants []grantRow `json:"grants"`
 	// Problems says what is wrong with stored grants that do not count.

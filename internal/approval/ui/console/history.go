@@ -17,6 +17,12 @@ import (
 	"github.com/guardexec/guardexec/internal/undo"
 )
 
+func (c *Console) historyRoutes(mux *http.ServeMux) {
+	mux.Handle("GET /api/history", answer(c.history))
+	mux.Handle("GET /api/changes/{id}", answer(c.showChanges))
+	mux.Handle("POST /api/changes/{id}/undo", answer(c.undoChanges))
+}
+
 const (
 	maxRows = 200
 	buckets = 48

@@ -14,6 +14,10 @@ import (
 	"github.com/guardexec/guardexec/policy"
 )
 
+func (c *Console) playgroundRoutes(mux *http.ServeMux) {
+	mux.Handle("POST /api/playground", answer(c.playground))
+}
+
 type trial struct {
 	Command  string `json:"command"`
 	Enforced bool   `json:"enforced"`

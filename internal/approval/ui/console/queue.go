@@ -15,6 +15,12 @@ import (
 	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
+func (c *Console) queueRoutes(mux *http.ServeMux) {
+	mux.HandleFunc("GET /api/queue", c.streamQueue)
+	mux.Handle("GET /api/requests/{id}", answer(c.showRequest))
+	mux.Handle("POST /api/requests/{id}/vote", answer(c.vote))
+}
+
 const (
 	maxListed = 200
 	// updatePause folds a burst of changes into one update.

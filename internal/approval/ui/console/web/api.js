@@ -1,4 +1,5 @@
-// Calls to the process that serves this page.
+// Calls to the process that serves this page. No page may hold a call open: a browser
+// has six connections to it for all tabs together. Ask again instead (refreshMs in pages.js).
 import { el, fill } from "./dom.js";
 
 const token = new URLSearchParams(location.search).get("token");

@@ -27,6 +27,21 @@ export function fill(element, children) {
 }
 
 /**
+ * Sets attributes, and removes those whose value is false.
+ * @template {Element} E
+ * @param {E} element
+ * @param {Record<string, string | number | false>} attributes
+ * @returns {E}
+ */
+export function attrs(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === false) element.removeAttribute(name);
+    else element.setAttribute(name, String(value));
+  }
+  return element;
+}
+
+/**
  * @param {string} id
  * @returns {HTMLElement}
  */
@@ -77,8 +92,15 @@ export function emptyState(title, text) {
  */
 export function countdown(moment) {
   const element = el("time.countdown.muted", timeLeft(moment));
-  element.dataset.until = moment;
-  return element;
+  return attrs(element, { "data-until": moment, datetime: moment, title: `Until ${dateTime(moment)}` });
+}
+
+/**
+ * @param {string} moment
+ * @returns {string} As in "Mar 4, 2026, 17:05", in the reader's zone and language.
+ */
+export function dateTime(moment) {
+  return new Date(moment).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 }
 
 export function updateCountdowns() {
@@ -95,8 +117,10 @@ function timeLeft(moment) {
   const seconds = Math.round((Date.parse(moment) - Date.now()) / 1000);
   if (seconds <= 0) return "expired";
   if (seconds >= 2 * 86400) return `${Math.round(seconds / 86400)} days left`;
-  if (seconds >= 2 * 3600) return `${Math.round(seconds / 3600)} hours left`;
-  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
+  const minutes = Math.floor(seconds / 60);
+  if (minutes >= 600) return `${Math.round(minutes / 60)} hours left`;
+  if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min left`;
+  return minutes >= 2 ? `${minutes} min left` : `${seconds} s left`;
 }
 
 let toastTimer = 0;

@@ -1,10 +1,11 @@
 // The grants page.
 import { call, load, messageOf } from "./api.js";
 import { button, byId, countdown, el, emptyState, toast } from "./dom.js";
+import { definePage } from "./pages.js";
 
 /** @typedef {{id: string, kind: string, by: string, expires: string, scope: string[]}} Grant */
 
-export function showGrants() {
+function showGrants() {
   load(byId("grants"), "grants", undefined, (/** @type {{grants: Grant[], problems: string[]}} */ { grants, problems }) => [
     ...problems.map((problem) => el("p.notice.ask", problem)),
     grants.length === 0 && emptyState("No grants", "Answer a request with Always, or run guardexec allow -c TEXT."),
@@ -39,3 +40,5 @@ async function revoke({ id, kind }, control) {
     toast(messageOf(error));
   }
 }
+
+definePage("grants", { show: showGrants });

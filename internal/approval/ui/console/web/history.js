@@ -2,6 +2,7 @@
 import { load } from "./api.js";
 import { changesOf } from "./changes.js";
 import { button, byId, code, el, emptyState } from "./dom.js";
+import { definePage } from "./pages.js";
 
 /** @typedef {{start: string, allow: number, ask: number, deny: number}} Bucket */
 
@@ -22,7 +23,7 @@ import { button, byId, code, el, emptyState } from "./dom.js";
 const verdicts = /** @type {const} */ (["allow", "ask", "deny"]);
 const filters = /** @type {HTMLFormElement} */ (byId("filters"));
 
-export function showHistory() {
+function showHistory() {
   const query = new URLSearchParams([...new FormData(filters)].map(([name, value]) => [name, String(value)]));
   load(byId("records"), `history?${query}`, undefined, (/** @type {History} */ { rows, total, damaged, buckets }) => [
     damaged > 0 && el("p.notice.deny", `${damaged} lines of the log cannot be read. Run guardexec audit verify.`),
@@ -95,3 +96,5 @@ filters.addEventListener("input", () => {
   typing = window.setTimeout(showHistory, 200);
 });
 filters.addEventListener("submit", (event) => event.preventDefault());
+
+definePage("history", { show: showHistory });

@@ -1,10 +1,7 @@
-// Moves between pages, and keeps the connection that feeds the queue.
+// Keeps the connection that feeds the queue.
 import { follow, messageOf } from "./api.js";
 import { byId, updateCountdowns } from "./dom.js";
-import { showGrants } from "./grants.js";
-import { showHistory } from "./history.js";
 import { announce } from "./notifications.js";
-import { showPlayground } from "./playground.js";
 import { showQueue } from "./queue.js";
 
 /**
@@ -14,20 +11,6 @@ import { showQueue } from "./queue.js";
  * @property {number} total
  * @property {import("./card.js").Summary[]} requests The oldest ones.
  */
-
-/** @type {Record<string, () => void>} */
-const pages = { queue: () => {}, grants: showGrants, history: showHistory, playground: showPlayground };
-
-function route() {
-  const wanted = location.hash.slice(1);
-  const current = Object.hasOwn(pages, wanted) ? wanted : "queue";
-  for (const name of Object.keys(pages)) {
-    byId(`${name}-page`).hidden = name !== current;
-    const link = /** @type {Element} */ (document.querySelector(`nav a[href="#${name}"]`));
-    link.ariaCurrent = name === current ? "page" : null;
-  }
-  pages[current]();
-}
 
 /** @param {Queue} queue */
 function update(queue) {
@@ -55,7 +38,5 @@ async function stayConnected() {
   }
 }
 
-addEventListener("hashchange", route);
 setInterval(updateCountdowns, 1000);
-route();
 stayConnected();

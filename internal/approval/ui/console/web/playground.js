@@ -1,6 +1,7 @@
 // The playground page: the facts, the verdict and the rules for a typed command.
 import { load } from "./api.js";
 import { byId, code, el, fill } from "./dom.js";
+import { definePage } from "./pages.js";
 
 /**
  * @typedef {object} Trial
@@ -14,7 +15,7 @@ import { byId, code, el, fill } from "./dom.js";
 
 const form = /** @type {HTMLFormElement} */ (byId("trial"));
 
-export function showPlayground() {
+function showPlayground() {
   form.querySelector("textarea")?.focus();
 }
 
@@ -43,3 +44,5 @@ form.addEventListener("input", () => {
   clearTimeout(typing);
   typing = window.setTimeout(judge, 200);
 });
+
+definePage("playground", { show: showPlayground });

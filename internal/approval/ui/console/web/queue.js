@@ -4,6 +4,7 @@ import { call, load, messageOf } from "./api.js";
 import { drawCard } from "./card.js";
 import { blockDialogs, confirmIn, openDialog } from "./dialogs.js";
 import { button, byId, countdown, el, fill, toast } from "./dom.js";
+import { definePage } from "./pages.js";
 
 /** @typedef {import("./card.js").Card} Card */
 /** @typedef {import("./card.js").Summary} Summary */
@@ -160,3 +161,5 @@ addEventListener("keydown", (event) => {
     shortcut();
   }
 });
+
+definePage("queue", { show: () => {} });

@@ -150,10 +150,18 @@ func (a *app) publishBundle(ctx context.Context, path string) error {
 		return err
 	}
 	a.printLine("Published %s.", path)
-	if settings.Policy.Follow {
-		_, err = bundle.Updater{Config: settings}.Fetch(ctx)
+	if !settings.Policy.Follow {
+		return nil
 	}
-	return err
+	// The fleet has it whatever this machine makes of it, so that is no failure.
+	_, troubles, err := bundle.Updater{Config: settings}.Status(ctx)
+	if err != nil {
+		troubles = append(troubles, err.Error())
+	}
+	for _, trouble := range troubles {
+		a.say("warning: on this machine, %s", trouble)
+	}
+	return nil
 }
 
 func (a *app) bundleStatus(ctx context.Context) error {

@@ -22,7 +22,7 @@ const (
 	Broker Role = "broker"
 	// Node is a requester that also runs commands for others, and alone may hear their calls.
 	Node Role = "node"
-	// Auditor reads the fleet's log, its checkpoints and the list of machines, and nothing else.
+	// Auditor reads the fleet's log, its checkpoints and the list of machines. It may also follow the policy.
 	Auditor Role = "auditor"
 )
 
@@ -49,7 +49,7 @@ func (r Role) permissions(inboxPrefix string) (publish, subscribe serverapi.Subj
 	case Approver:
 		publish.Allow = []string{
 			"guardexec.approval.list", "guardexec.approval.get.*", "guardexec.approval.vote.*",
-			"guardexec.approval.present.*", "guardexec.policy.>", "guardexec.history.read", "guardexec.node.survey",
+			"guardexec.approval.present.*", "guardexec.policy.>", "guardexec.history.read", "guardexec.node.survey", "guardexec.fleet.list",
 		}
 		subscribe.Allow = []string{"guardexec.approval.>", "guardexec.audit.>", "guardexec.checkpoint.>", "guardexec.job.>", "guardexec.policy.>"}
 		// A UI that could listen on these could take a broker's place in the queue group.
@@ -58,12 +58,13 @@ func (r Role) permissions(inboxPrefix string) (publish, subscribe serverapi.Subj
 			"guardexec.approval.list", "guardexec.approval.get.*", "guardexec.approval.report.*",
 		}
 	case Auditor:
-		publish.Allow = []string{"guardexec.history.read", "guardexec.fleet.list"}
-		subscribe.Allow = []string{"guardexec.audit.>", "guardexec.checkpoint.>"}
+		publish.Allow = []string{"guardexec.history.read", "guardexec.fleet.list", "guardexec.policy.get.>"}
+		subscribe.Allow = []string{"guardexec.audit.>", "guardexec.checkpoint.>", "guardexec.policy.changed"}
 	case Broker:
 		publish.Allow = []string{"guardexec.>", "_INBOX.>", "$JS.API.>", "$JS.ACK.>", "$JS.FC.>", "$KV.>", "$O.>"}
 		subscribe.Allow = []string{"guardexec.>"}
 	}
+	publish.Allow = append(publish.Allow, "guardexec.fleet.report")
 	subscribe.Allow = append(subscribe.Allow, inboxPrefix+".>")
 	return publish, subscribe
 }

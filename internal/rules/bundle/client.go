@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,12 +30,35 @@ const (
 // ErrUnavailable reports that NATS gave no bundle.
 var ErrUnavailable = errors.New("NATS has no bundle to give")
 
+// follower is the role in which this machine asks for the bundle. Every role may.
+func follower(settings config.NATS) service.Role {
+	role, _ := firstConfigured(settings, service.Roles()...)
+	return role
+}
+
+func firstConfigured(settings config.NATS, roles ...service.Role) (role service.Role, found bool) {
+	at := slices.IndexFunc(roles, func(role service.Role) bool { return role.Configured(settings) })
+	return roles[max(0, at)], at >= 0
+}
+
+var errNoPublisher = errors.New("publishing a bundle needs an approver's or a broker's NATS login")
+
 // Publish hands a bundle to the brokers, which verify it and tell every
-// machine that follows.
+// machine that follows. It returns nil once the bundle is stored.
 func Publish(ctx context.Context, settings *config.Config, packed []byte) error {
+	role, found := firstConfigured(settings.NATS, service.Approver, service.Broker)
+	if !found {
+		return errNoPublisher
+	}
 	ctx, cancel := context.WithTimeout(ctx, publishDeadline)
 	defer cancel()
-	conn, err := service.Connect(ctx, settings, service.Approver)
+	ctx, refuse := context.WithCancelCause(ctx)
+	defer refuse(nil)
+	conn, err := service.Connect(ctx, settings, role, nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		if errors.Is(err, nats.ErrPermissionViolation) {
+			refuse(errNoPublisher)
+		}
+	}))
 	if err != nil {
 		return err
 	}
@@ -44,8 +68,12 @@ func Publish(ctx context.Context, settings *config.Config, packed []byte) error 
 	}
 	// A service that has only just started may not be listening yet.
 	for attempt := 1; ; attempt++ {
-		_, err = request(ctx, conn, subjectPublish, packed)
-		if !errors.Is(err, nats.ErrNoResponders) || attempt == 20 {
+		switch _, err = request(ctx, conn, subjectPublish, packed); {
+		case errors.Is(err, context.DeadlineExceeded):
+			return errors.New("no broker answered in time, so the bundle may or may not be stored; it is safe to publish it again")
+		case errors.Is(err, context.Canceled):
+			return context.Cause(ctx)
+		case !errors.Is(err, nats.ErrNoResponders) || attempt == 20:
 			return err
 		}
 		time.Sleep(time.Duration(attempt) * 20 * time.Millisecond)
@@ -56,7 +84,7 @@ func Publish(ctx context.Context, settings *config.Config, packed []byte) error 
 func (u Updater) Fetch(ctx context.Context) (changed bool, err error) {
 	brief, cancel := context.WithTimeout(ctx, fetchDeadline)
 	defer cancel()
-	conn, err := service.ConnectIfRunning(brief, u.Config, service.Requester)
+	conn, err := service.ConnectIfRunning(brief, u.Config, follower(u.Config.NATS))
 	if err != nil {
 		return false, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/service/bucket"
 )
 
 const (
@@ -20,7 +21,11 @@ const (
 	latestKey  = "latest"
 	queueGroup = "guardexec-policy"
 
+	// bucketBytes holds the largest message that NATS advises, and its successor.
+	bucketBytes = 17 << 20
+
 	fileInterval = 2 * time.Second
+	firstRetry   = 100 * time.Millisecond
 )
 
 // Tasks returns the service's part: as a broker it keeps the newest bundle for
@@ -48,10 +53,10 @@ func watchFile(ctx context.Context, instance *service.Instance) error {
 }
 
 func follow(ctx context.Context, instance *service.Instance) error {
-	if !instance.Config.Policy.Follow || !service.Requester.Configured(instance.Config.NATS) {
+	if !instance.Config.Policy.Follow {
 		return nil
 	}
-	conn, err := instance.Connect(ctx, service.Requester)
+	conn, err := instance.Connect(ctx, follower(instance.Config.NATS))
 	if err != nil {
 		return err
 	}
@@ -59,20 +64,28 @@ func follow(ctx context.Context, instance *service.Instance) error {
 	if _, err := conn.ChanSubscribe(subjectChanged, announced); err != nil {
 		return err
 	}
-	for {
+	reconnected := conn.StatusChanged(nats.CONNECTED)
+	for pause := time.Duration(0); ; {
 		settings, err := config.Load(instance.Config.Dirs)
 		if err != nil {
 			return err
 		}
-		if _, err := (Updater{Config: settings}).fetchOver(ctx, conn); err != nil && !errors.Is(err, ErrUnavailable) {
+		refresh := time.Duration(settings.Policy.Refresh)
+		switch _, err := (Updater{Config: settings}).fetchOver(ctx, conn); {
+		case errors.Is(err, ErrUnavailable): // a broker may be starting, even in this very service
+			pause = min(max(2*pause, firstRetry), refresh)
+		case err != nil:
 			return err
+		default:
+			pause = refresh
 		}
 		// An announcement can be lost, so the bundle is also asked for regularly.
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-announced:
-		case <-time.After(time.Duration(settings.Policy.Refresh)):
+		case <-reconnected:
+		case <-time.After(pause):
 		}
 	}
 }
@@ -80,27 +93,51 @@ func follow(ctx context.Context, instance *service.Instance) error {
 // store answers for the newest bundle. Machines do not rely on its checks; they
 // keep a bad bundle from taking the place of a good one.
 type store struct {
-	conn     *nats.Conn
+	js       jetstream.JetStream
 	instance *service.Instance
 }
 
+// mayStore reports whether this machine's service keeps the bundle for others.
+func mayStore(settings *config.Config) bool {
+	return !settings.NATS.External() || len(settings.Policy.Keys) > 0 && settings.Service.Broker && service.Broker.Configured(settings.NATS)
+}
+
 func serve(ctx context.Context, instance *service.Instance) error {
-	settings := instance.Config
-	if settings.NATS.External() && (len(settings.Policy.Keys) == 0 || !settings.Service.Broker || !service.Broker.Configured(settings.NATS)) {
+	if !mayStore(instance.Config) {
 		return nil
 	}
 	conn, err := instance.Connect(ctx, service.Broker)
 	if err != nil {
 		return err
 	}
-	s := store{conn, instance}
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	s := store{js, instance}
 	for subject, handle := range map[string]func(context.Context, []byte) ([]byte, error){subjectPublish: s.put, subjectGet: s.get} {
 		if _, err := conn.QueueSubscribe(subject, queueGroup, func(message *nats.Msg) { answer(ctx, message, handle) }); err != nil {
 			return err
 		}
 	}
+	s.keepRaising(ctx)
 	<-ctx.Done()
 	return nil
+}
+
+// keepRaising returns once the bucket, if there is one, has the configured replicas. The bundle is served meanwhile.
+func (s store) keepRaising(ctx context.Context) {
+	for pause := firstRetry; s.instance.Config.NATS.Replicas > 1; pause = min(2*pause, time.Minute) {
+		err := bucket.Raise(ctx, s.js, bucketName, s.instance.Config.NATS.Replicas)
+		if err == nil || errors.Is(err, jetstream.ErrStreamNotFound) || ctx.Err() != nil {
+			return
+		}
+		s.instance.Log.Warn("cannot raise the replicas of the policy's bucket, and will keep trying", "error", err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
 }
 
 func answer(ctx context.Context, message *nats.Msg, handle func(context.Context, []byte) ([]byte, error)) {
@@ -118,14 +155,10 @@ func answer(ctx context.Context, message *nats.Msg, handle func(context.Context,
 }
 
 func (s store) get(ctx context.Context, _ []byte) ([]byte, error) {
-	js, err := jetstream.New(s.conn)
-	if err != nil {
-		return nil, err
-	}
 	var entry jetstream.KeyValueEntry
-	bucket, err := js.KeyValue(ctx, bucketName)
+	kept, err := s.js.KeyValue(ctx, bucketName)
 	if err == nil {
-		entry, err = bucket.Get(ctx, latestKey)
+		entry, err = kept.Get(ctx, latestKey)
 	}
 	if errors.Is(err, jetstream.ErrBucketNotFound) || errors.Is(err, jetstream.ErrKeyNotFound) {
 		return nil, errors.New("none has been published")
@@ -152,36 +185,33 @@ func (s store) put(ctx context.Context, packed []byte) ([]byte, error) {
 	if err != nil {
 		return refuse(err)
 	}
-	bucket, current, sequence, err := s.current(ctx, keys)
+	kept, current, sequence, err := s.current(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := b.replaces(current); err != nil {
 		return refuse(err)
 	}
-	if _, err := bucket.Update(ctx, latestKey, packed, sequence); err != nil {
+	if _, err := kept.Update(ctx, latestKey, packed, sequence); err != nil {
 		return nil, fmt.Errorf("storing the bundle (publish it again): %w", err)
 	}
-	return nil, s.conn.Publish(subjectChanged, nil)
+	_ = s.js.Conn().Publish(subjectChanged, nil) // it is stored, and followers also ask regularly
+	return nil, nil
 }
 
 // current returns the stored bundle, or nil if no listed key signed it, and
 // the sequence number that an update must replace.
 func (s store) current(ctx context.Context, keys []PublicKey) (jetstream.KeyValue, *Bundle, uint64, error) {
-	js, err := jetstream.New(s.conn)
+	kept, err := bucket.Open(ctx, s.js, jetstream.KeyValueConfig{Bucket: bucketName, MaxBytes: bucketBytes, Replicas: s.instance.Config.NATS.Replicas})
 	if err != nil {
 		return nil, nil, 0, err
 	}
-	bucket, err := js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, Replicas: s.instance.Config.NATS.Replicas})
-	if err != nil {
-		return nil, nil, 0, err
-	}
-	entry, err := bucket.Get(ctx, latestKey)
+	entry, err := kept.Get(ctx, latestKey)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return bucket, nil, 0, nil
+		return kept, nil, 0, nil
 	} else if err != nil {
 		return nil, nil, 0, err
 	}
 	current, _ := Open(entry.Value(), keys) // what no machine would take protects nothing
-	return bucket, current, entry.Revision(), nil
+	return kept, current, entry.Revision(), nil
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,24 +26,49 @@ type browser struct {
 	ctx context.Context
 }
 
+// chromium is the one browser that all tests share. It starts on first use.
+var chromium struct {
+	once  sync.Once
+	ctx   context.Context
+	err   error
+	close func()
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	if chromium.close != nil {
+		chromium.close()
+	}
+}
+
+// newBrowser opens a window of the test's own.
 func newBrowser(t *testing.T) browser {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") == "" {
 		t.Skip("chromium is not installed")
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
-	ctx, closeProcess := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	chromium.once.Do(func() {
+		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
+			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		ctx, closeProcess := chromedp.NewExecAllocator(context.Background(), options...)
+		ctx, closeTab := chromedp.NewContext(ctx)
+		chromium.ctx, chromium.err, chromium.close = ctx, chromedp.Do(ctx), func() { closeTab(); closeProcess() }
+	})
+	if chromium.err != nil {
+		t.Fatal(chromium.err)
+	}
+	// A tab behind another would be throttled, and take no keys.
+	ctx, cancel := context.WithTimeout(chromium.ctx, 5*time.Minute)
+	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithNewWindow(true))
 	t.Cleanup(func() {
 		closeTab()
-		closeProcess()
 		cancel()
 	})
-	return browser{t, ctx}
+	b := browser{t, ctx}
+	b.do(chromedp.EmulateViewport(1180, 720))
+	return b
 }
 
 func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
@@ -95,7 +121,7 @@ func (b browser) look(name string) {
 	for _, screen := range []struct {
 		scheme        string
 		width, height int64
-	}{{"dark", 375, 760}, {"light", 1180, 720}} {
+	}{{"dark", 320, 640}, {"light", 1180, 720}} {
 		b.do(chromedp.EmulateViewport(screen.width, screen.height))
 		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}}}
 		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {

@@ -119,7 +119,8 @@ func keyEnrolCommand(a *app) *cobra.Command {
 		Aliases: []string{"enroll"},
 		Short:   "List a key in your configuration, as an approver, delegate, requester or node",
 		Long: `List a key in your configuration. KEY is a public key or a file that holds one; the
-default is your own. Once any approver is listed, only listed approvers count.`,
+default is your own. If your own key was the only approver, it goes on counting, in no
+group, until a team's list or NATS takes over or you remove approvals.keep_own_key.`,
 		Example: `  guardexec key enrol alice alice.pub --group sre
   guardexec key enrol chat-bot bot.pub --delegate --group sre
   guardexec key enrol alice-laptop laptop.pub --requester --person alice
@@ -151,7 +152,7 @@ default is your own. Once any approver is listed, only listed approvers count.`,
 			return err
 		}
 		if own, _ := identity.OwnPublicKey(settings, false); !printOnly && identity.Alone(settings) && entry.IsApprover() && own != entry.Key {
-			a.say("note: from now on only listed approvers count; `guardexec key enrol YOUR-NAME` lists your own key too")
+			a.say("note: your own key counts too while approvals.keep_own_key is true in %s", settings.Dirs.UserFile())
 		}
 		_, err = fmt.Fprint(a.stdout, block)
 		return err

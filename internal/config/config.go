@@ -60,6 +60,8 @@ type Config struct {
 	Dirs Dirs `toml:"-"`
 	// Ignored explains each user setting that a locked system overrides.
 	Ignored []string `toml:"-"`
+	// TeamApprovers is set if the system's file or a bundle lists approvers.
+	TeamApprovers bool `toml:"-"`
 }
 
 // Workspace is the [workspace] table.
@@ -192,6 +194,7 @@ func (c *Config) applyText(path string, data []byte, isUser bool) error {
 	if err := c.takeRules(file, layer.Rules, isUser); err != nil {
 		return err
 	}
+	c.TeamApprovers = c.TeamApprovers || !isUser && len(layer.Approvers) > 0
 	overlay{file: file, dir: filepath.Dir(path), locked: c.Locked, onto: c}.apply(&layer)
 	err = c.validate()
 	if bad, ok := errors.AsType[*invalidError](err); ok {

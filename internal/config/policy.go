@@ -119,6 +119,7 @@ func (c *Config) addPeople(name, text string) error {
 	if term := people.Approvals.MaxTerm; term > 0 && (c.Approvals.MaxTerm == 0 || term < c.Approvals.MaxTerm) {
 		c.Approvals.MaxTerm = term
 	}
+	c.TeamApprovers = c.TeamApprovers || len(people.Approvers) > 0
 	c.Approvers = append(c.Approvers, people.Approvers...)
 	c.Delegates = append(c.Delegates, people.Delegates...)
 	c.Requesters = append(c.Requesters, people.Requesters...)

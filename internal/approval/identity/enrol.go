@@ -88,7 +88,8 @@ func (e Enrolment) TOML() (string, error) {
 	return block, nil
 }
 
-// Enrol adds an entry to the user's configuration, unless it is there.
+// Enrol adds an entry to the user's configuration, unless it is there. If the
+// entry would put an end to the user's own key as an approver's, that key is kept.
 func Enrol(ctx context.Context, cfg *config.Config, entry Enrolment) error {
 	block, err := entry.TOML()
 	switch {
@@ -100,9 +101,14 @@ func Enrol(ctx context.Context, cfg *config.Config, entry Enrolment) error {
 		return errors.New("that key is revoked; make a new one")
 	}
 	reason := fmt.Sprintf("the key %s is enrolled in %s as %s", sshkey.Fingerprint(entry.Key), entry.list(), entry.Name)
+	own, _ := PublicKey(ApproverKeyPath(cfg)) // it may be yet to be made
+	keep := Alone(cfg) && entry.IsApprover() && entry.Key != own
 	return editUserConfig(ctx, cfg, reason, func(text string) string {
 		if strings.Contains(string(textfile.Clean([]byte(text)))+"\n", block+"\n") {
 			return text
+		}
+		if keep && !regexp.MustCompile(`(?m)^[^#\n]*keep_own_key\s*=`).MatchString(text) {
+			text = addApprovalsSetting(text, "keep_own_key = true")
 		}
 		return confedit.Append(text, block)
 	}, func(*config.Config) bool { return true })
@@ -119,12 +125,21 @@ func Revoke(ctx context.Context, cfg *config.Config, key string) error {
 		if list := regexp.MustCompile(`(?m)^\s*(approvals\.)?revoked_keys\s*=\s*\[`).FindStringIndex(text); list != nil {
 			return fmt.Sprintf("%s%s  %q,%s", text[:list[1]], eol, key, text[list[1]:])
 		}
-		setting := fmt.Sprintf("revoked_keys = [\n  %q,\n]", key)
-		if table := regexp.MustCompile(`(?m)^\x{FEFF}?\s*\[approvals\][^\r\n]*`).FindStringIndex(text); table != nil {
-			return text[:table[1]] + eol + strings.ReplaceAll(setting, "\n", eol) + text[table[1]:]
-		}
-		return confedit.Append(text, "[approvals]\n"+setting+"\n")
+		return addApprovalsSetting(text, fmt.Sprintf("revoked_keys = [\n  %q,\n]", key))
 	}, listed)
+}
+
+// addApprovalsSetting adds to the approvals table, which may have a header, dotted keys or be missing.
+func addApprovalsSetting(text, setting string) string {
+	eol := confedit.LineEnd(text)
+	lines := strings.ReplaceAll(setting, "\n", eol)
+	if table := regexp.MustCompile(`(?m)^\x{FEFF}?\s*\[approvals\][^\r\n]*`).FindStringIndex(text); table != nil {
+		return text[:table[1]] + eol + lines + text[table[1]:]
+	}
+	if dotted := regexp.MustCompile(`(?m)^\x{FEFF}?[ \t]*approvals\.`).FindStringIndex(text); dotted != nil {
+		return text[:dotted[1]] + lines + eol + "approvals." + text[dotted[1]:]
+	}
+	return confedit.Append(text, "[approvals]\n"+setting+"\n")
 }
 
 // editUserConfig saves an edit only if the result loads and has the effect

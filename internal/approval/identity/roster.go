@@ -34,6 +34,7 @@ func Roster(cfg *config.Config) broker.Roster {
 			roster.Approvers = members([]config.Member{{Name: Account(), Key: own}})
 		}
 	}
+	roster.Approvers = append(roster.Approvers, members(kept(cfg))...)
 	if own, err := PublicKey(RequesterKeyPath(cfg)); err == nil && valid(own) {
 		roster.Requesters[own] = "this machine"
 	}
@@ -67,6 +68,9 @@ func Behind(cfg *config.Config, requesterKey, agent string) []string {
 	}
 	if Alone(cfg) {
 		people = append(people, Account())
+	}
+	if name, keeps := keptName(cfg); keeps {
+		people = append(people, name)
 	}
 	slices.Sort(people)
 	return slices.Compact(people)

@@ -23,7 +23,7 @@ import (
 
 func auditCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{Use: "audit", Short: "Show, verify and export the record of every request"}
-	cmd.AddCommand(auditShowCommand(a), auditVerifyCommand(a), auditCheckpointCommand(a), auditFlushCommand(a), auditExportCommand(a))
+	cmd.AddCommand(auditShowCommand(a), auditReportCommand(a), auditVerifyCommand(a), auditCheckpointCommand(a), auditFlushCommand(a), auditExportCommand(a))
 	return []*cobra.Command{cmd}
 }
 

@@ -102,10 +102,14 @@ func (h *historyFlags) lines(ctx context.Context, settings *config.Config) audit
 // entries returns the selected records. It warns of a damaged line and goes on,
 // so an error is the end.
 func (h *historyFlags) entries(ctx context.Context, settings *config.Config) iter.Seq2[*audit.Entry, error] {
+	return h.entriesIn(h.lines(ctx, settings))
+}
+
+func (h *historyFlags) entriesIn(lines audit.Lines) iter.Seq2[*audit.Entry, error] {
 	return func(yield func(*audit.Entry, error) bool) {
 		const mostWarnings = 10
 		damaged, whole := 0, false
-		for entry, err := range h.filter.Select(h.lines(ctx, settings)) {
+		for entry, err := range h.filter.Select(lines) {
 			if _, isDamage := errors.AsType[*audit.BadRecord](err); isDamage {
 				if damaged++; damaged <= mostWarnings {
 					h.app.say("warning: skipping a %v", err)

@@ -67,6 +67,8 @@ type Outcome struct {
 	// is nil if nobody was asked.
 	Entry  broker.Entry
 	Grants []grant.Held
+	// TakesUp is the approval that came with the grant, if this is the retry that it waited for.
+	TakesUp string
 	// Why adds the cause to Unreachable and Stale.
 	Why string
 	// Notes are things that the caller should know besides.
@@ -102,6 +104,9 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 	if outcome, ok := rs.granted(c); ok {
 		// The grant may have come with an approval of this very command, after its caller had left.
 		if own, _, _ := rs.lookUp(c); own != nil && own.Status.State == broker.Approved {
+			if own.Status.Outcome == nil {
+				outcome.TakesUp = own.Request.ID
+			}
 			rs.ledger().noteStart(ctx, c, own)
 		}
 		return outcome, nil

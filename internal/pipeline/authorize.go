@@ -42,7 +42,8 @@ type answered struct {
 	Judged
 	result api.Result
 	// grants holds the ids of the grants that cover it.
-	grants []string
+	grants  []string
+	takesUp string // see [approval.Outcome]
 	// callerAsks is set when the caller's own prompt decides.
 	callerAsks bool
 }
@@ -132,7 +133,7 @@ func (p *Pipeline) ask(ctx context.Context, judged Judged, options api.Authorize
 	result := judged.newResult(outcome.Status())
 	result.NoteApproval(outcome.Summary())
 	result.Reason = outcome.Reason(judged.Config, judged.Decision)
-	return answered{Judged: judged, result: result, grants: outcome.GrantIDs(), callerAsks: outcome.Kind == approval.LeftToCaller}, nil
+	return answered{Judged: judged, result: result, grants: outcome.GrantIDs(), takesUp: outcome.TakesUp, callerAsks: outcome.Kind == approval.LeftToCaller}, nil
 }
 
 func (j Judged) approvalCase() approval.Case {

@@ -80,16 +80,17 @@ func (p *Pipeline) append(ctx context.Context, settings *config.Config, records 
 func (p *Pipeline) recordFate(ctx context.Context, a answered) error {
 	record := a.fullRecord(audit.CommandBlocked)
 	if a.Within != nil {
-		record.Event, record.Parents = audit.ExecIntercepted, slices.Clone(a.Input.Request.Parents)
+		record.Event = audit.ExecIntercepted
 	} else if a.result.Status == api.StatusAuthorized {
 		record.Event = audit.CommandAllowed
 	}
 	record.Status, record.Grants = string(a.result.Status), a.grants
-	if a.result.Status == api.StatusError { // else the findings say why
+	unasked := a.result.Status == api.StatusPending && a.result.Approval == nil && !a.callerAsks
+	if a.result.Status == api.StatusError || unasked { // else the findings say why
 		record.Reason = a.result.Reason
 	}
 	if approval := a.result.Approval; approval != nil {
-		record.ApprovalID, record.State, record.By = approval.ID, approval.State, approval.By
+		record.ApprovalID, record.State, record.By = cmp.Or(a.takesUp, approval.ID), approval.State, approval.By
 		record.Reason = strings.TrimSpace(record.Reason + " " + approval.Reason)
 	}
 	if a.Decision.Verdict != "" {
@@ -115,6 +116,7 @@ func (j Judged) fullRecord(event audit.Event) audit.Record {
 	auditlog.SetDecision(&record, auditlog.WithMaskedMarks(j.Decision, j.Input))
 	if j.Within != nil {
 		record.Command = tokenmask.Inherited(j.Input.Facts.Inherited).Hider()(record.Command)
+		record.Parents = slices.Clone(j.Input.Request.Parents)
 	}
 	record.Cwd, record.Workspace = cmp.Or(j.Place.Dir, j.Request.Cwd), j.Place.Workspace.Root
 	record.Target, record.Withheld = j.Input.Request.Target, j.Place.Withheld

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -62,12 +63,21 @@ func Story(r *audit.Record, roster broker.Roster) string {
 	var out strings.Builder
 	heading := fmt.Sprintf("%s  %s  (record %d of %s)", r.Time.Local().Format(timeLayout+" MST"), r.Event, r.Seq, r.Host)
 	out.WriteString(safetext.Line(heading) + "\n")
-	for _, field := range slices.Concat(requestFields(r), decisionFields(r, roster), outcomeFields(r)) {
-		if field.value != "" {
-			fmt.Fprintf(&out, "  %-12s %s\n", field.label, safetext.Block(field.value, strings.Repeat(" ", 13)+"| "))
-		}
+	for label, value := range Fields(r, roster) {
+		fmt.Fprintf(&out, "  %-12s %s\n", label, safetext.Block(value, strings.Repeat(" ", 13)+"| "))
 	}
 	return out.String() + "\n"
+}
+
+// Fields returns the labels and values of a [Story]. The values are not yet escaped.
+func Fields(r *audit.Record, roster broker.Roster) iter.Seq2[string, string] {
+	return func(yield func(label, value string) bool) {
+		for _, field := range slices.Concat(requestFields(r), decisionFields(r, roster), outcomeFields(r)) {
+			if field.value != "" && !yield(field.label, field.value) {
+				return
+			}
+		}
+	}
 }
 
 type field struct{ label, value string }

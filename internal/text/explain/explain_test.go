@@ -41,7 +41,7 @@ func TestNoHiddenCharacterReachesAReport(t *testing.T) {
 		}
 		finding := policy.Finding{Verdict: policy.Ask, Rule: text, Reason: text, Hint: text, Text: text, Source: text, Span: span}
 		report := Report(input, policy.Decision{Verdict: policy.Ask, Findings: []policy.Finding{finding}}, false)
-		if strings.ContainsFunc(report, func(r rune) bool { return r != '\n' && safetext.Hidden(r) }) {
+		if safetext.HasMisleading(report) || strings.Contains(report, "\t") {
 			t.Fatalf("%q", report)
 		}
 	})

@@ -10,20 +10,22 @@ import (
 
 // Line escapes every control, bidi and invisible character, line breaks
 // included, so that the text cannot pose as anything that surrounds it.
+// It leaves those of ordinary writing; see [Misleads].
 func Line(text string) string {
 	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
+	for at, size := 0, 0; at < len(text); at += size {
+		var r rune
+		r, size = utf8.DecodeRuneInString(text[at:])
 		switch {
 		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&out, `\x%02x`, text[0])
+			fmt.Fprintf(&out, `\x%02x`, text[at])
 		case r == '\n':
 			out.WriteString(`\n`)
 		case r == '\r':
 			out.WriteString(`\r`)
 		case r == '\t':
 			out.WriteString(`\t`)
-		case !Hidden(r):
+		case !Misleads(text, at):
 			out.WriteRune(r)
 		case r < utf8.RuneSelf:
 			fmt.Fprintf(&out, `\x%02x`, r)
@@ -32,7 +34,6 @@ func Line(text string) string {
 		default:
 			fmt.Fprintf(&out, `\U%08x`, r)
 		}
-		text = text[size:]
 	}
 	return out.String()
 }

@@ -202,7 +202,7 @@ func warningsOf(request *broker.Request, roster broker.Roster) []string {
 	add(request.Elevated, "It asks to run outside the sandbox.")
 	add(request.StdinIsPipe, "It reads from a pipe, whose content the approval does not cover.")
 	add(len(request.Parents) > 0, "The exec gate paused this program inside a command that is already running.")
-	add(strings.ContainsFunc(request.Command, isDeceptive), "The command holds control or invisible characters, shown here as escapes.")
+	add(safetext.HasMisleading(request.Command), "The command holds control or invisible characters, shown here as escapes.")
 	for _, unseen := range unseenOf(request) {
 		add(true, "You cannot see all of "+unseen+".")
 	}

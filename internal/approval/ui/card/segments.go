@@ -23,7 +23,8 @@ func Segments(code string, risky []parse.Span) []Segment {
 	marked := explain.MarkedBytes(len(code), risky)
 	styleAt := func(at int) (style Segment, size int) {
 		r, size := utf8.DecodeRuneInString(code[at:])
-		return Segment{Risky: marked[at], Escaped: isDeceptive(r) || r == utf8.RuneError && size == 1}, size
+		// Ordinary scripts hold line breaks and tabs.
+		return Segment{Risky: marked[at], Escaped: r != '\n' && r != '\t' && safetext.Misleads(code, at)}, size
 	}
 	segments := []Segment{}
 	for start, end := 0, 0; start < len(code); start = end {
@@ -41,11 +42,6 @@ func Segments(code string, risky []parse.Span) []Segment {
 		segments = append(segments, segment)
 	}
 	return segments
-}
-
-// isDeceptive leaves out the two control characters that ordinary scripts hold.
-func isDeceptive(r rune) bool {
-	return r != '\n' && r != '\t' && safetext.Hidden(r)
 }
 
 func spansOf(request *broker.Request) []parse.Span {

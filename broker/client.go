@@ -18,7 +18,10 @@ var ErrNoBroker = wire.ErrNoBroker
 
 // Client is an approver's side of the protocol. It is safe for concurrent use.
 // Its calls retry through a restart or an election, and give up within seconds.
-type Client struct{ conn *nats.Conn }
+type Client struct {
+	conn *nats.Conn
+	only func(*Request) bool
+}
 
 // NewClient uses a connection that has an approver's rights.
 func NewClient(conn *nats.Conn) *Client { return &Client{conn: conn} }
@@ -110,6 +113,10 @@ func (c *Client) Vote(ctx context.Context, id string, vote Vote) (Status, error)
 // is called. They then wait longer for an answer.
 func (c *Client) Attend() (stop func(), err error) {
 	subscription, err := c.conn.Subscribe(wire.Presence, func(question *nats.Msg) {
+		var about Request
+		if json.Unmarshal(question.Data, &about) == nil && !c.wants(&about) {
+			return
+		}
 		// The asker picks the reply subject, and must not steer it elsewhere.
 		if strings.HasPrefix(question.Reply, wire.Present) {
 			_ = question.Respond([]byte("{}")) // a lost answer only shortens a wait

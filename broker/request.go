@@ -81,6 +81,8 @@ type Request struct {
 	MoreFindings int `json:"moreFindings"`
 	// Requirements must all be met. They cover every finding, listed or not.
 	Requirements []Requirement `json:"requirements"`
+	// Owner is the person behind the request, if a requirement names them for that reason.
+	Owner string `json:"owner,omitempty"`
 	// Scope is the JSON text of what allow-always would grant; see [ParseScope].
 	// If it is empty, NoGrant says why there can be no grant.
 	Scope   string `json:"scope"`

@@ -19,6 +19,8 @@ type Roster struct {
 	Delegates []Member
 	// Requesters maps a key to its name.
 	Requesters map[string]string
+	// Former lists those whose votes count only in [Roster.At].
+	Former []Former
 }
 
 // Member is a name with one key.

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -104,6 +105,7 @@ func (w *watcher) list(ctx context.Context) time.Duration {
 		w.listed, w.down = false, true
 		return retryInterval
 	}
+	queue = slices.DeleteFunc(queue, func(entry Entry) bool { return !w.client.wants(entry.Request) })
 	clear(w.pending)
 	for _, entry := range queue {
 		w.pending[entry.Request.ID] = entry
@@ -154,7 +156,7 @@ func (w *watcher) requested(message *nats.Msg) {
 	signature, _ := base64.StdEncoding.DecodeString(message.Header.Get(wire.SignatureHeader)) // Open refuses a bad one
 	signed := Signed{Bytes: message.Data, Signature: signature}
 	request, err := signed.Open()
-	if err != nil {
+	if err != nil || !w.client.wants(request) {
 		return
 	}
 	if _, known := w.pending[request.ID]; known {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,21 +30,45 @@ func approvalsCommand(a *app) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "approvals [ID]",
-		Short: "List the pending requests, or show one in full",
+		Short: "List the pending requests that you can answer, or show one in full",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	watch := cmd.Flags().Bool("watch", false, "stay, and answer by key; without a terminal or with --json, print each change")
-	keys := addKeyFlags(cmd)
+	keys := addViewFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *watch && len(args) > 0 {
 			return errors.New("--watch follows the whole queue, and takes no id")
 		} else if *watch {
 			return a.watchApprovals(cmd.Context(), keys, asJSON)
 		}
-		return a.reportOutage(a.listApprovals(cmd.Context(), args, asJSON))
+		return a.reportOutage(a.listApprovals(cmd.Context(), args, keys, asJSON))
 	}
 	return cmd
+}
+
+// viewFlags say who looks at the queue, and at how much of it.
+type viewFlags struct {
+	*keyFlags
+	all bool
+}
+
+func addViewFlags(cmd *cobra.Command) *viewFlags {
+	flags := &viewFlags{keyFlags: addKeyFlags(cmd)}
+	cmd.Flags().BoolVar(&flags.all, "all", false, "also show the requests that are for others to answer")
+	return flags
+}
+
+// wanted picks the requests to show. It needs no passphrase.
+func (f *viewFlags) wanted(settings *config.Config) func(*broker.Request) bool {
+	if f.all {
+		return func(*broker.Request) bool { return true }
+	}
+	key := ""
+	if f.file != "" {
+		key, _ = identity.PublicKey(f.file) // whatever signs with it says what is wrong
+	}
+	return identity.Concern(settings, key)
 }
 
 // approverClient connects as an approver, starting the service if need be.
@@ -67,7 +92,7 @@ func (a *app) reportOutage(err error) error {
 	return exitStatus(guardexec.ExitNeedsApproval)
 }
 
-func (a *app) listApprovals(ctx context.Context, ids []string, asJSON bool) error {
+func (a *app) listApprovals(ctx context.Context, ids []string, view *viewFlags, asJSON bool) error {
 	settings, err := a.config()
 	if err != nil {
 		return err
@@ -75,6 +100,11 @@ func (a *app) listApprovals(ctx context.Context, ids []string, asJSON bool) erro
 	entries, err := a.findApprovals(ctx, settings, ids)
 	if err != nil {
 		return err
+	}
+	pending := len(entries)
+	if len(ids) == 0 {
+		wanted := view.wanted(settings)
+		entries = slices.DeleteFunc(entries, func(entry broker.Entry) bool { return !wanted(entry.Request) })
 	}
 	roster := identity.Roster(settings)
 	if asJSON {
@@ -84,7 +114,9 @@ func (a *app) listApprovals(ctx context.Context, ids []string, asJSON bool) erro
 		}
 		return a.printJSON(listed)
 	}
-	if len(entries) == 0 {
+	if others := pending - len(entries); others > 0 {
+		a.say("%d pending for others to answer; --all shows them", others)
+	} else if pending == 0 {
 		a.say("no request is pending")
 	}
 	sheets := make([]string, len(entries))

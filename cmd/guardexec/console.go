@@ -14,7 +14,7 @@ import (
 
 func consoleCommands(a *app) []*cobra.Command {
 	var port uint16
-	var keys *keyFlags
+	var keys *viewFlags
 	cmd := &cobra.Command{
 		Use:   "console",
 		Short: "Serve the approver's web page on loopback",
@@ -39,18 +39,18 @@ It votes with your approver key. Whoever has the address that it prints can vote
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "loopback `port` to listen on (default: a free one)")
-	keys = addKeyFlags(cmd)
+	keys = addViewFlags(cmd)
 	a.addOperatorFlags(cmd)
 	return []*cobra.Command{cmd}
 }
 
 // asApprover unlocks the person's key and connects, for work that lasts until a signal.
-func (a *app) asApprover(ctx context.Context, keys *keyFlags, work func(context.Context, *approver.Session) error) error {
+func (a *app) asApprover(ctx context.Context, keys *viewFlags, work func(context.Context, *approver.Session) error) error {
 	settings, err := a.personalConfig()
 	if err != nil {
 		return err
 	}
-	key, err := a.approverKey(settings, keys)
+	key, err := a.approverKey(settings, keys.keyFlags)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (a *app) asApprover(ctx context.Context, keys *keyFlags, work func(context.
 	defer disconnect()
 	ctx, stop := untilSignal(ctx)
 	defer stop()
-	return work(ctx, approver.NewSession(settings, client, key))
+	return work(ctx, approver.NewSession(settings, client.Only(keys.wanted(settings)), key))
 }
 
 func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -12,9 +12,9 @@ import (
 	"github.com/guardexec/guardexec/internal/exec/terminal"
 )
 
-func (a *app) watchApprovals(ctx context.Context, keys *keyFlags, asJSON bool) error {
+func (a *app) watchApprovals(ctx context.Context, keys *viewFlags, asJSON bool) error {
 	if asJSON || terminal.Real(a.stdin) == nil || terminal.Real(a.stdout) == nil {
-		return a.reportOutage(a.streamApprovals(ctx, asJSON))
+		return a.reportOutage(a.streamApprovals(ctx, keys, asJSON))
 	}
 	return a.asApprover(ctx, keys, func(ctx context.Context, session *approver.Session) error {
 		return watch.Run(ctx, session, a.stdin, a.stdout, a.colorful(a.stdout))
@@ -22,7 +22,7 @@ func (a *app) watchApprovals(ctx context.Context, keys *keyFlags, asJSON bool) e
 }
 
 // streamApprovals takes no answers, so it needs no key.
-func (a *app) streamApprovals(ctx context.Context, asJSON bool) error {
+func (a *app) streamApprovals(ctx context.Context, view *viewFlags, asJSON bool) error {
 	settings, err := a.config()
 	if err != nil {
 		return err
@@ -32,6 +32,7 @@ func (a *app) streamApprovals(ctx context.Context, asJSON bool) error {
 		return err
 	}
 	defer disconnect()
+	client = client.Only(view.wanted(settings))
 	leave, err := client.Attend()
 	if err != nil {
 		return err

@@ -26,6 +26,7 @@ type claim struct {
 	Case
 	key          ed25519.PrivateKey
 	bound        binding.Binding
+	addressed    addressing
 	requirements []broker.Requirement
 	offer        grant.Offer
 	// noGrant says why there is no offer.
@@ -40,7 +41,7 @@ type claim struct {
 }
 
 func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
-	c := &claim{Case: judged}
+	c := &claim{Case: judged, addressed: address(judged)}
 	if c.key, err = identity.RequesterKey(judged.Config); err != nil {
 		return nil, err
 	}
@@ -49,12 +50,12 @@ func newClaim(ctx context.Context, judged Case) (_ *claim, err error) {
 		return nil, err
 	}
 	publicKey := sshkey.Of(c.key)
-	c.requirements = requirements(judged.Decision.Findings, identity.Behind(judged.Config, publicKey, judged.Input.Request.Agent))
-	c.offer, c.noGrant = grant.OfferFor(withSecretsKnown(judged.Subject), c.bound, judged.Decision.Findings, publicKey)
+	c.requirements = requirements(c.addressed.routed(), identity.Behind(judged.Config, publicKey, judged.Input.Request.Agent))
+	c.offer, c.noGrant = grant.OfferFor(withSecretsKnown(judged.Subject), c.bound, c.addressed.findings, publicKey)
 	if c.noGrant == nil {
 		c.noGrant = grant.Store{Config: judged.Config}.Forbids(&c.offer.Scope)
 	}
-	c.similar = grant.Store{Config: judged.Config}.Permitted(grant.SimilarTo(judged.Input, c.bound, judged.Decision.Findings, publicKey))
+	c.similar = grant.Store{Config: judged.Config}.Permitted(grant.SimilarTo(judged.Input, c.bound, c.addressed.findings, publicKey))
 	return c, nil
 }
 

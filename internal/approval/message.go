@@ -88,6 +88,8 @@ func (o Outcome) Reason(cfg *config.Config, decision policy.Decision) string {
 		return fmt.Sprintf("%s\n%s, and request %s is still pending. Once it is approved, run the same command again.", o.Prompt(cfg, decision), o.notRun(), id)
 	case Unreachable:
 		heading, advice = "approval is required, and "+o.Why, o.notRun()+". Try again once it is back; `guardexec status` tells."
+	case Unowned:
+		heading, advice = "approval is required, but "+o.Why, o.notRun()+", and nobody was asked. "+unownedAdvice
 	case Spent:
 		heading, advice = fmt.Sprintf("an identical request has used approval %s, which is good for one run", id), askAgain
 	case Stale:
@@ -96,7 +98,7 @@ func (o Outcome) Reason(cfg *config.Config, decision policy.Decision) string {
 		heading, advice = o.closing(cfg)
 	}
 	findings := decision.Findings
-	if o.Kind == Closed {
+	if o.Kind == Closed || o.Kind == Unowned {
 		findings = withoutHints(findings)
 	}
 	return safetext.Line(heading) + "\n" + explain.Findings(findings) + "\n" + cmp.Or(advice, askAgain)

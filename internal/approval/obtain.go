@@ -58,6 +58,8 @@ const (
 	Stale
 	// Overruled means that the policy denies the command by now.
 	Overruled
+	// Unowned means that nobody was asked, because a rule wants an owner whom the request lacks.
+	Unowned
 )
 
 // Outcome is the result of Obtain.
@@ -69,7 +71,7 @@ type Outcome struct {
 	Grants []grant.Held
 	// TakesUp is the approval that came with the grant, if this is the retry that it waited for.
 	TakesUp string
-	// Why adds the cause to Unreachable and Stale.
+	// Why adds the cause to Unreachable, Stale and Unowned.
 	Why string
 	// Notes are things that the caller should know besides.
 	Notes []string
@@ -126,6 +128,8 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 		return rs.conclude(ctx, denied, options)
 	case own != nil && !own.open():
 		return rs.conclude(ctx, own, options)
+	case c.addressed.unowned != nil:
+		return Outcome{Kind: Unowned, Why: c.addressed.unowned.Error()}, nil
 	case leftToCaller:
 		operator := wordsOf(judged, options.Env)
 		return Outcome{Kind: LeftToCaller, recourse: rs.similarRecourse(c, operator) + c.recourse(operator)}, nil

@@ -94,7 +94,7 @@ func (c *claim) newRequest() broker.Request {
 		Cwd: facts.Cwd.Path, Workspace: facts.Workspace, Target: facts.Target, Node: facts.Node, Elevated: facts.Elevated,
 		Contexts: c.bound.Contexts, Parents: []string{}, Env: shownEnv(facts), Secrets: append([]string{}, facts.SecretRefs...),
 		StdinIsPipe: c.StdinIsPipe && c.Stdin == "", Files: slices.Clone(c.bound.Files),
-		Policy: c.Decision.Policy, Requirements: c.requirements, AuditID: c.Origin.RequestID, Refused: c.near,
+		Policy: c.Decision.Policy, Requirements: c.requirements, Owner: c.addressed.owner, AuditID: c.Origin.RequestID, Refused: c.near,
 		Stakes: c.stakes, Excerpts: stakes.Excerpts(c.Input, c.Decision.Findings, c.bound.Files), Recent: c.recent,
 	}
 	// Nobody typed what the gate has caught, and a shell has expanded its variables.

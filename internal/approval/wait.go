@@ -161,7 +161,7 @@ func (w *waiter) wait(ctx context.Context, start time.Time) (err error) {
 		case <-expiry.C:
 			w.own, err = w.close(ctx, w.own, broker.Status{State: broker.Expired})
 		case <-rollCall:
-			if !watched(patience, w.conn) {
+			if !watched(patience, w.conn, w.own.Request) {
 				return nil
 			}
 			rollCall = time.After(recheckInterval)
@@ -206,8 +206,15 @@ func (w *waiter) hear(ctx, patience context.Context, message *nats.Msg) (err err
 	return err
 }
 
-// watched reports whether a UI says that a person is watching the queue.
-func watched(ctx context.Context, conn *nats.Conn) bool {
+// watched reports whether a UI says that a person who could answer a request is watching the queue.
+func watched(ctx context.Context, conn *nats.Conn, request *broker.Request) bool {
+	about, err := json.Marshal(struct {
+		Requirements []broker.Requirement `json:"requirements"`
+		Owner        string               `json:"owner,omitempty"`
+	}{request.Requirements, request.Owner})
+	if err != nil {
+		return false
+	}
 	ctx, cancel := context.WithTimeout(ctx, presenceDeadline)
 	defer cancel()
 	reply := wire.Present + randomHex(2*wire.IDLength)
@@ -216,7 +223,7 @@ func watched(ctx context.Context, conn *nats.Conn) bool {
 		return false
 	}
 	defer func() { _ = answers.Unsubscribe() }()
-	if err := conn.PublishRequest(wire.Presence, reply, nil); err != nil {
+	if err := conn.PublishRequest(wire.Presence, reply, about); err != nil {
 		return false
 	}
 	_, err = answers.NextMsgWithContext(ctx)

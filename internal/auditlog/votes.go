@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
@@ -59,7 +60,7 @@ func (c *VoteChecker) Check(record *audit.Record) error {
 	if err := countSigners(needed, votes); err != nil {
 		return err
 	}
-	return c.doubt(c.countPeople(record.ApprovalID, needed, votes))
+	return c.doubt(c.countPeople(record, needed, votes))
 }
 
 // decisionsBehind returns the votes that can lead to a record, or nil if it needs none.
@@ -91,13 +92,15 @@ func countSigners(needed []audit.Requirement, votes []broker.Vote) error {
 	return nil
 }
 
-// countPeople goes by today's Roster.
-func (c *VoteChecker) countPeople(id string, needed []audit.Requirement, votes []broker.Vote) error {
+// countPeople goes by today's Roster, and those who were removed after the record. The time
+// in a vote is its signer's word, so a former approver gains nothing by giving an early one.
+func (c *VoteChecker) countPeople(record *audit.Record, needed []audit.Requirement, votes []broker.Vote) error {
+	roster := c.Roster.At(record.Time)
 	voters := make([]broker.Voter, len(votes))
 	for i, vote := range votes {
 		var err error
-		if voters[i], err = c.Roster.Voter(vote); err != nil {
-			return err
+		if voters[i], err = roster.Voter(vote); err != nil {
+			return c.explain(vote, err)
 		}
 	}
 	for _, recorded := range needed {
@@ -108,10 +111,20 @@ func (c *VoteChecker) countPeople(id string, needed []audit.Requirement, votes [
 			}
 		}
 		if len(people) < requirement.Quorum {
-			return fmt.Errorf("approval %s needed %s, and has %d by the approvers listed here", id, requirement, len(people))
+			return fmt.Errorf("approval %s needed %s, and has %d by the approvers listed here", record.ApprovalID, requirement, len(people))
 		}
 	}
 	return nil
+}
+
+// explain says so if a vote does not count because its signer had been removed.
+func (c *VoteChecker) explain(vote broker.Vote, err error) error {
+	for _, former := range c.Roster.Former {
+		if former.Key == vote.Key {
+			return fmt.Errorf("it counts a vote of %s, who had been removed at %s", former.Name, former.Removed.UTC().Format(time.RFC3339))
+		}
+	}
+	return err
 }
 
 func (c *VoteChecker) doubt(err error) error {

@@ -31,6 +31,8 @@ type Approvals struct {
 	// HowToAnswer tells a caller how a person answers, in place of the guardexec
 	// commands. {id} stands for the request's id.
 	HowToAnswer string `toml:"how_to_answer" user:"always"`
+	// AskOwner sends what any one approver could answer to the person behind the request, if that is known.
+	AskOwner bool `toml:"ask_owner"`
 	// MaxTerm, if set, is the longest that a grant or waiver lasts here, whatever its vote says.
 	MaxTerm Duration `toml:"max_term"`
 	// ForbiddenGrants lists the kinds of grant that count for nothing here.
@@ -50,6 +52,8 @@ type Member struct {
 	// Key may be left out for a person who votes only through a delegate.
 	Key    string   `toml:"key"`
 	Groups []string `toml:"groups"`
+	// Removed makes it a former member: the key counts no more, and its votes from before that time still verify.
+	Removed time.Time `toml:"removed"`
 }
 
 // Requester is an entry of [[requesters]]: a machine or account that asks.
@@ -84,6 +88,12 @@ func (a *Approvals) validate() (err error) {
 	return nil
 }
 
+// Owner stands in a finding's approvers for the person behind the request.
+const Owner = "owner"
+
+// IsOwner reports whether a name is [Owner]. Like all names, it is compared without case.
+func IsOwner(name string) bool { return strings.EqualFold(name, Owner) }
+
 // CheckName says what is wrong with the name of a person, group or requester.
 func CheckName(name string) error {
 	const maxLength = 128
@@ -92,6 +102,9 @@ func CheckName(name string) error {
 	}
 	if name == "" || len(name) > maxLength || strings.ContainsFunc(name, odd) {
 		return fmt.Errorf("%.140q is not a name: use up to %d letters, digits and . _ - @ + /", name, maxLength)
+	}
+	if IsOwner(name) {
+		return fmt.Errorf("%q stands for the person behind a request; choose another name", name)
 	}
 	return nil
 }

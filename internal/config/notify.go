@@ -15,6 +15,8 @@ type Notify struct {
 	WebhookSecret string `toml:"webhook_secret"`
 	// Command is the argv of a program that gets each request as JSON on stdin.
 	Command []string `toml:"command"`
+	// All also tells of the requests that are for others to answer.
+	All bool `toml:"all"`
 }
 
 func (n *Notify) validate() error {

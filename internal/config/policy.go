@@ -103,6 +103,7 @@ func (c *Config) addPeople(name, text string) error {
 	var people struct {
 		Approvals struct {
 			RevokedKeys     []string `toml:"revoked_keys"`
+			AskOwner        bool     `toml:"ask_owner"`
 			MaxTerm         Duration `toml:"max_term"`
 			ForbiddenGrants []string `toml:"forbidden_grants"`
 		} `toml:"approvals"`
@@ -115,6 +116,7 @@ func (c *Config) addPeople(name, text string) error {
 		return err
 	}
 	c.Approvals.RevokedKeys = append(c.Approvals.RevokedKeys, people.Approvals.RevokedKeys...)
+	c.Approvals.AskOwner = c.Approvals.AskOwner || people.Approvals.AskOwner
 	c.Approvals.ForbiddenGrants = append(c.Approvals.ForbiddenGrants, people.Approvals.ForbiddenGrants...)
 	if term := people.Approvals.MaxTerm; term > 0 && (c.Approvals.MaxTerm == 0 || term < c.Approvals.MaxTerm) {
 		c.Approvals.MaxTerm = term

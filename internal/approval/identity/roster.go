@@ -21,14 +21,14 @@ func Account() string { return environ.Account() }
 func Roster(cfg *config.Config) broker.Roster {
 	valid := func(key string) bool { return !slices.Contains(cfg.Approvals.RevokedKeys, key) }
 	members := func(entries []config.Member) (members []broker.Member) {
-		for _, entry := range entries {
+		for _, entry := range config.Current(entries) {
 			if valid(entry.Key) {
-				members = append(members, broker.Member(entry))
+				members = append(members, memberOf(entry))
 			}
 		}
 		return members
 	}
-	roster := broker.Roster{Approvers: members(cfg.Approvers), Delegates: members(cfg.Delegates), Requesters: map[string]string{}}
+	roster := broker.Roster{Approvers: members(cfg.Approvers), Delegates: members(cfg.Delegates), Requesters: map[string]string{}, Former: former(cfg)}
 	if Alone(cfg) {
 		if own, err := PublicKey(ApproverKeyPath(cfg)); err == nil {
 			roster.Approvers = members([]config.Member{{Name: Account(), Key: own}})

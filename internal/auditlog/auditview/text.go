@@ -72,7 +72,7 @@ func Story(r *audit.Record, roster broker.Roster) string {
 // Fields returns the labels and values of a [Story]. The values are not yet escaped.
 func Fields(r *audit.Record, roster broker.Roster) iter.Seq2[string, string] {
 	return func(yield func(label, value string) bool) {
-		for _, field := range slices.Concat(requestFields(r), decisionFields(r, roster), outcomeFields(r)) {
+		for _, field := range slices.Concat(requestFields(r), decisionFields(r, roster.At(r.Time)), outcomeFields(r)) {
 			if field.value != "" && !yield(field.label, field.value) {
 				return
 			}

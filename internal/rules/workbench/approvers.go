@@ -12,9 +12,6 @@ import (
 	"github.com/guardexec/guardexec/internal/text/nearest"
 )
 
-// owner stands in a finding for the person behind the request.
-const owner = "owner"
-
 // Unanswerable finds the rules that name approvers whom the settings do not list, or want
 // more of them than there are. With no approvers listed, there is nothing to compare with.
 func Unanswerable(source rules.Layer, settings *config.Config) (problems ruleset.Problems) {
@@ -55,19 +52,22 @@ func constantField(layer *ruleset.Layer, finding ast.Object, name string, into a
 }
 
 func checkApprovers(at *ast.Location, names []string, quorum int, settings *config.Config, problems *ruleset.Problems) {
-	known, eligible := []string{owner}, map[string]bool{}
-	// Who the owner is, and how many people a delegate speaks for, shows only with a request.
-	uncounted := slices.Contains(names, owner)
+	known, eligible := []string{config.Owner}, map[string]bool{}
+	if slices.Contains(names, config.Owner) {
+		eligible[config.Owner] = true
+	}
+	// How many people a delegate speaks for shows only with a request.
+	uncounted := false
 	wanted := func(labels []string) bool {
 		return len(names) == 0 || slices.ContainsFunc(labels, func(label string) bool { return slices.Contains(names, label) })
 	}
-	for _, approver := range settings.Approvers {
+	for _, approver := range config.Current(settings.Approvers) {
 		labels := append([]string{approver.Name}, approver.Groups...)
 		if known = append(known, labels...); wanted(labels) {
 			eligible[approver.Name] = true
 		}
 	}
-	for _, delegate := range settings.Delegates {
+	for _, delegate := range config.Current(settings.Delegates) {
 		known, uncounted = append(known, delegate.Groups...), uncounted || wanted(delegate.Groups)
 	}
 	for _, name := range names {

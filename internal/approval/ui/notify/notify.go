@@ -59,7 +59,11 @@ func run(ctx context.Context, instance *service.Instance) error {
 			announce(ctx, instance, marks, entry)
 		}
 	})
-	return watch.Stream(ctx, broker.NewClient(conn), func(entry broker.Entry) error {
+	client := broker.NewClient(conn)
+	if !instance.Config.Notify.All {
+		client = client.Only(identity.Concern(instance.Config, ""))
+	}
+	return watch.Stream(ctx, client, func(entry broker.Entry) error {
 		select {
 		case waiting <- entry:
 		default:

@@ -1,0 +1,28 @@
+package broker
+
+import (
+	"slices"
+	"time"
+)
+
+// Former is an approver or delegate whose key has ceased to count.
+type Former struct {
+	Member
+	Delegate bool
+	Removed  time.Time
+}
+
+// At returns the roster with those who had not yet been removed at a time. It
+// serves to check a log, never to count a vote towards a run.
+func (r Roster) At(then time.Time) Roster {
+	for _, former := range r.Former {
+		switch {
+		case !then.Before(former.Removed):
+		case former.Delegate:
+			r.Delegates = append(slices.Clip(r.Delegates), former.Member)
+		default:
+			r.Approvers = append(slices.Clip(r.Approvers), former.Member)
+		}
+	}
+	return r
+}

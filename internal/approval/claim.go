@@ -84,7 +84,7 @@ func (c *claim) owns(t *ticket) bool { return t.Request.Requester.Session == c.I
 func (rs Requests) live(t *ticket) bool {
 	switch t.Status.State {
 	case broker.Pending:
-		return !t.overdue()
+		return !t.overdue() && !rs.ledger().spent(t)
 	case broker.Approved:
 		return !t.overdue() && !rs.ledger().spent(t) && !rs.lapsed(t)
 	case broker.Denied:
@@ -131,6 +131,9 @@ func (rs Requests) join(ctx context.Context, c *claim) (own *ticket, outdated []
 		return own, nil, err
 	}
 	if own, err = rs.newTicket(c); err != nil {
+		return nil, nil, err
+	}
+	if err := rs.ledger().anchor(own); err != nil {
 		return nil, nil, err
 	}
 	record := c.Origin

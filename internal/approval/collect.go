@@ -129,6 +129,11 @@ func (c *collector) lookAfter(ctx context.Context, own *ticket, ask bool) (err e
 		if own, err = c.answered(ctx, own, status, callErr); own == nil {
 			return err
 		}
+		if err == nil && own.open() && c.ledger().adrift(own) { // nobody should approve it in vain
+			if own, err = c.withdraw(ctx, c.conn, own, "the machine that asked was restored from a backup"); own == nil {
+				return err
+			}
+		}
 	}
 	if !ask || err != nil {
 		c.due[id] = time.Now().Add(askAfterInterval / 4)

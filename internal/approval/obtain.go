@@ -127,6 +127,13 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 	case denied != nil && (own == nil || own.open() || own.Status.Updated.Before(denied.Status.Updated)):
 		return rs.conclude(ctx, denied, options)
 	case own != nil && !own.open():
+		if own.Status.State == broker.Approved {
+			if err := rs.consult(ctx, own); errors.Is(err, errUnanswered) {
+				return Outcome{Kind: Unreachable, Why: err.Error()}, nil
+			} else if err != nil {
+				return Outcome{}, err
+			}
+		}
 		return rs.conclude(ctx, own, options)
 	case c.addressed.unowned != nil:
 		return Outcome{Kind: Unowned, Why: c.addressed.unowned.Error()}, nil

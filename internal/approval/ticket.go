@@ -38,6 +38,8 @@ type ticket struct {
 	// Deed recognises the act again after a denial, unless a person has Lifted that.
 	Deed   *deed `json:"deed,omitempty"`
 	Lifted bool  `json:"lifted,omitempty"`
+	// Anchor is the change time of unspent/ID, in nanoseconds.
+	Anchor int64 `json:"anchor,omitempty"`
 }
 
 func (t *ticket) open() bool { return t.Status.State == broker.Pending }
@@ -49,6 +51,7 @@ func (t *ticket) overdue() bool { return !time.Now().Before(t.Request.Expires) }
 //	open/ID       a ticket that awaits its answer
 //	closed/ID     a ticket that has one
 //	spent/NONCE   exists once the approval has been used
+//	unspent/ID    exists until then, and tells the directory from a copy of it
 //	series/HASH   the ids of the live tickets for one command
 //
 // and of empty files that point to tickets:
@@ -166,6 +169,9 @@ var errSpent = errors.New("the approval has been used")
 
 // spend uses up a ticket's nonce. Of any number of callers, one succeeds.
 func (l ledger) spend(t *ticket) error {
+	if l.adrift(t) {
+		return errSpent
+	}
 	path := l.noncePath(t)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -176,12 +182,13 @@ func (l ledger) spend(t *ticket) error {
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(marker.Sync(), marker.Close(), statefile.SyncDir(filepath.Dir(path)))
+	return errors.Join(marker.Sync(), marker.Close(), statefile.SyncDir(filepath.Dir(path)), l.dropAnchor(t))
 }
 
+// spent is also true of a ticket from a backup, which may have been used since.
 func (l ledger) spent(t *ticket) bool {
 	_, err := os.Lstat(l.noncePath(t))
-	return !errors.Is(err, fs.ErrNotExist)
+	return !errors.Is(err, fs.ErrNotExist) || l.adrift(t)
 }
 
 // prune deletes the closed tickets that can no longer matter. A spent nonce
@@ -206,7 +213,7 @@ func (l ledger) remove(ctx context.Context, old *ticket) error {
 		return err
 	}
 	defer unlock()
-	paths := []string{l.path("open", old.Request.ID), l.path("closed", old.Request.ID), l.noncePath(old), l.path("denied", old.Request.ID)}
+	paths := []string{l.path("open", old.Request.ID), l.path("closed", old.Request.ID), l.noncePath(old), l.anchorPath(old), l.path("denied", old.Request.ID)}
 	if outcome := old.Status.Outcome; outcome != nil && outcome.AuditID != "" {
 		_ = os.RemoveAll(l.path("runs", filepath.Base(outcome.AuditID))) // left by a run whose end was never reported
 	}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,7 +19,7 @@ import (
 )
 
 var (
-	full = flag.Bool("full", false, "run 10,000 requests from 64 callers, with 5,000 approvals pending")
+	full = flag.Bool("full", false, "run at full size")
 	seed = flag.Uint64("seed", 1, "seed of the callers' and the faults' choices")
 )
 
@@ -38,23 +40,29 @@ type soak struct {
 }
 
 func TestNothingRunsUnpermittedOrTwiceWhateverIsKilled(t *testing.T) {
-	callers, requests, pending, faultEvery := 8, 100, 30, 3
+	callers, requests, pending, faultEvery := 8, 50, 6, 2
 	if *full {
 		callers, requests, pending, faultEvery = 64, 10_000, 5_000, 40
 	}
 	adoptOrphans(t)
 	s := &soak{t: t, user: testbin.NewUser(t), permitted: map[string]bool{}}
 	s.user.Write(t, "bin/deploy", "#!/bin/sh\necho \"$1\" >>ran\n")
+	s.user.Write(t, "bin/acme", "#!/bin/sh\necho \"$2\" >>ran\n")
+	s.user.Write(t, ".config/guardexec/policy/ration.rego", rationPolicy)
 	s.user.Write(t, ".config/guardexec/config.toml", "[approvals]\nexpiry = '2h'\n")
 	faults := &faults{disk: s.smallDisk(requests), every: faultEvery}
 
 	s.drive(callers, pending, s.leavePending)
+	// Each story is first told with no fault, where what is permitted must also run.
+	s.drive(callers, len(stories), func(number int, _ *rand.Rand) { stories[number-1](&story{soak: s, number: requests + number}) })
+	s.checkAllPermittedRan()
 	s.drive(callers, requests-pending, func(number int, random *rand.Rand) {
 		faults.strike(number, random)
-		s.anyRequest(number, random)
+		stories[(number+int(*seed))%len(stories)](&story{soak: s, number: number, random: random})
 	})
 
 	s.checkPendingSurvived()
+	s.withdrawPendingJobs()
 	s.checkNoProcessIsLeft()
 	ran := s.checkWhatRan()
 	t.Logf("%d requests, %d left pending, %d commands ran; killed: %d requesters, %v", requests, len(s.stored), ran, s.killed.Load(), faults)
@@ -74,14 +82,22 @@ func (s *soak) drive(callers, requests int, request func(number int, random *ran
 }
 
 type outcome struct {
-	Approval struct{ ID string }
-	Reason   string
+	ID, Status, Reason, JobID string
+	Approval                  struct{ ID string }
+	Hook                      struct{ PermissionDecision, PermissionDecisionReason string } `json:"hookSpecificOutput"`
+
+	stdout string
+	// ok is set for exit status 0.
+	ok bool
 }
 
 // call runs guardexec and returns its result, if it printed one.
 // With a random source, it sometimes kills the process part of the way through.
-func (s *soak) call(random *rand.Rand, args ...string) (result outcome) {
-	cmd := s.user.Command(args...)
+func (s *soak) call(random *rand.Rand, args ...string) outcome {
+	return s.finish(random, s.user.Command(args...))
+}
+
+func (s *soak) finish(random *rand.Rand, cmd *exec.Cmd) (result outcome) {
 	var stdout strings.Builder
 	cmd.Stdout, cmd.WaitDelay = &stdout, time.Second
 	if err := cmd.Start(); err != nil {
@@ -95,11 +111,12 @@ func (s *soak) call(random *rand.Rand, args ...string) (result outcome) {
 	began, killer := time.Now(), time.AfterFunc(life, func() { _ = cmd.Process.Kill() })
 	_ = cmd.Wait() // any status is possible; what ran is checked afterwards
 	if killer.Stop(); time.Since(began) >= 5*time.Minute {
-		s.t.Errorf("guardexec %q hung", args)
+		s.t.Errorf("%q hung", cmd.Args)
 	} else if !cmd.ProcessState.Exited() {
 		s.killed.Add(1)
 	}
 	_ = json.Unmarshal([]byte(stdout.String()), &result)
+	result.stdout, result.ok = stdout.String(), cmd.ProcessState.Success()
 	return result
 }
 
@@ -119,37 +136,32 @@ func (s *soak) leavePending(number int, _ *rand.Rand) {
 	s.stored = append(s.stored, result.Approval.ID)
 }
 
-func (s *soak) permit(marker string) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.permitted[marker] = true
+// withdrawPendingJobs ends the jobs whose vote was lost to a fault, which would wait until they expire.
+func (s *soak) withdrawPendingJobs() {
+	var jobs []struct{ ID, Status string }
+	if listed := s.call(nil, "ps", "--json"); json.Unmarshal([]byte(listed.stdout), &jobs) != nil {
+		s.t.Fatalf("ps printed %q", listed.stdout)
+	}
+	for _, job := range jobs {
+		if job.Status == "pending" {
+			s.call(nil, "kill", job.ID)
+		}
+	}
 }
 
-func (s *soak) anyRequest(number int, random *rand.Rand) {
-	marker := fmt.Sprintf("request-%d", number)
-	mark, deploy := "echo "+marker+" >>ran", run(number, "deploy "+marker)
-	switch choice := random.IntN(20); {
-	case choice < 10:
-		s.permit(marker)
-		s.call(random, run(number, mark)...)
-	case choice < 12:
-		s.permit(marker)
-		s.call(random, run(number, mark+"; sleep 1", "--background")...)
-	case choice < 15:
-		s.call(random, run(number, mark, "--env", "BASH_ENV=/dev/null")...)
-	case choice < 16:
-		if id := s.call(random, deploy...).Approval.ID; id != "" {
-			s.call(nil, "deny", id)
-			s.call(random, deploy...)
-		}
-	default:
-		if id := s.call(random, deploy...).Approval.ID; id != "" {
-			s.permit(marker)
-			s.call(nil, "approve", id)
-			var rivals sync.WaitGroup
-			rivals.Go(func() { s.call(nil, deploy...) })
-			s.call(random, deploy...)
-			rivals.Wait()
+func (s *soak) ran() []string {
+	ran, err := os.ReadFile(filepath.Join(s.user.Project, "ran"))
+	if err != nil {
+		s.t.Fatalf("nothing ran: %v", err)
+	}
+	return strings.Fields(string(ran))
+}
+
+func (s *soak) checkAllPermittedRan() {
+	ran := s.ran()
+	for marker := range s.permitted {
+		if !slices.Contains(ran, marker) && !strings.Contains(marker, rationed) {
+			s.t.Errorf("%s did not run, before any fault", marker)
 		}
 	}
 }
@@ -185,17 +197,15 @@ func (s *soak) checkWhatRan() (count int) {
 		}
 		switch record.Event {
 		case "command.allowed":
-			markerOf[record.RequestID] = strings.Fields(record.Command)[1]
+			marker := markerPattern.FindString(record.Command)
+			// What a caller runs itself has no record of its start.
+			markerOf[record.RequestID], recorded[marker] = marker, recorded[marker] || strings.HasSuffix(marker, byCaller)
 		case "exec.started":
 			recorded[markerOf[record.RequestID]] = true
 		}
 	}
-	ran, err := os.ReadFile(filepath.Join(s.user.Project, "ran"))
-	if err != nil {
-		s.t.Fatalf("nothing ran: %v", err)
-	}
 	seen := map[string]bool{}
-	for marker := range strings.FieldsSeq(string(ran)) {
+	for _, marker := range s.ran() {
 		if !s.permitted[marker] || !recorded[marker] || seen[marker] {
 			s.t.Errorf("%s ran; permitted: %t, in the log: %t, had run before: %t", marker, s.permitted[marker], recorded[marker], seen[marker])
 		}

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -52,16 +53,32 @@ func serve(path string) error {
 // Server is a running NATS server with JetStream.
 type Server struct {
 	URL string
+	PID int
+	// Dir holds its JetStream store.
+	Dir string
 	// Kill ends it with SIGKILL, and returns when it is gone.
 	Kill func()
+
+	settings string
 }
 
 // Start runs a server until the test ends. settings is added to its configuration.
 func Start(t testing.TB, settings string) Server {
 	t.Helper()
-	dir := t.TempDir()
+	return start(t, t.TempDir(), "127.0.0.1:-1", settings)
+}
+
+// Restart runs a server that was killed again, on its port and with its store.
+func (s Server) Restart(t testing.TB) Server {
+	t.Helper()
+	_, address, _ := strings.Cut(s.URL, "://")
+	return start(t, s.Dir, address, s.settings)
+}
+
+func start(t testing.TB, dir, address, settings string) Server {
+	t.Helper()
 	path := filepath.Join(dir, "nats.conf")
-	check(t, os.WriteFile(path, fmt.Appendf(nil, "listen: \"127.0.0.1:-1\"\njetstream { store_dir: %q }\n%s\n", dir, settings), 0o600))
+	check(t, os.WriteFile(path, fmt.Appendf(nil, "listen: %q\njetstream { store_dir: %q }\n%s\n", address, dir, settings), 0o600))
 	binary, err := os.Executable()
 	check(t, err)
 	child := exec.Command(binary)
@@ -71,7 +88,7 @@ func Start(t testing.TB, settings string) Server {
 	output, err := child.StdoutPipe()
 	check(t, err)
 	check(t, child.Start())
-	started := Server{Kill: sync.OnceFunc(func() {
+	started := Server{PID: child.Process.Pid, Dir: dir, settings: settings, Kill: sync.OnceFunc(func() {
 		_ = child.Process.Kill()
 		_ = child.Wait() // it reports the signal
 	})}

@@ -104,7 +104,12 @@ func (s *Story) open(r *audit.Record, begins bool) {
 	s.Command, s.Clipped, s.Begun = clip(r.Command, maxCommand), len(r.Command) > maxCommand, begins
 }
 
-// decisionOf reads a record that answers a call, a program at the gate or an approval.
+// DecisionOf reads a record that answers a call, a program at the gate or an approval.
+func DecisionOf(r *audit.Record) Decision {
+	decision, _ := decisionOf(r)
+	return decision
+}
+
 func decisionOf(r *audit.Record) (decision Decision, stage int) {
 	permitted := r.Event == audit.CommandAllowed || r.Status == "authorized"
 	switch {
@@ -114,7 +119,7 @@ func decisionOf(r *audit.Record) (decision Decision, stage int) {
 		return Approved, stagePermitted
 	case permitted:
 		return Allowed, stagePermitted
-	case r.Status == "error":
+	case r.Status == "error", r.Failure != "":
 		return Failed, stageAnswered
 	case r.Verdict == "deny":
 		return Denied, stageVoided

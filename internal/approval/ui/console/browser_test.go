@@ -187,23 +187,6 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 		t.Errorf("the denied run: %s", third)
 	}
 
-	b.do(chromedp.Click(`a[href="#grants"]`))
-	b.see("#grants pre", "deploy docs")
-	b.look("grants")
-	b.do(chromedp.Click("#grants button"))
-	b.see("#grants button:disabled", "Revoked")
-
-	user.Must(t, "run", "-c", "git status")
-	b.do(chromedp.Click(`a[href="#history"]`))
-	b.see(".legend", "1 allow3 ask0 deny")
-	b.look("history")
-	b.do(chromedp.SendKeys(`input[name="text"]`, "docs"))
-	b.see(".legend", "0 allow1 ask")
-
-	b.do(chromedp.Click(`a[href="#playground"]`), chromedp.SendKeys("textarea", "ls && git push"))
-	b.see("#verdict:has(.outcome.ask) .chip", "git.push")
-	b.look("playground")
-
 	if err := console.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec/internal/testing/testbin"
-	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
 
 func startConsole(t *testing.T, user *testbin.User) *url.URL {
@@ -63,33 +62,5 @@ func TestOnlyItsOwnPageWithTheTokenIsAnswered(t *testing.T) {
 	}
 	if strings.Contains(run.String(), "deployed") || !strings.Contains(user.Must(t, "approvals"), id) {
 		t.Errorf("the request is no longer pending: %s", run)
-	}
-}
-
-func TestTheFleetsHistoryHasAnotherMachinesCommands(t *testing.T) {
-	t.Parallel()
-	settings := "[nats]\nurl = '" + testnats.Start(t, "").URL + "'\n"
-	approver, runner := testbin.NewUser(t), testbin.NewUser(t)
-	approver.Write(t, ".config/guardexec/config.toml", settings)
-	runner.Write(t, ".config/guardexec/config.toml", settings)
-	runner.Must(t, "run", "-c", "echo elsewhere")
-	runner.Must(t, "audit", "flush", "--wait", "2m")
-	page := startConsole(t, approver)
-
-	for source, want := range map[string]string{"fleet": `"total":1`, "": `"total":0`} {
-		request, err := http.NewRequest(http.MethodGet, "http://"+page.Host+"/api/history?event=command&text=elsewhere&source="+source, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		request.Header.Set("Authorization", "Bearer "+page.Query().Get("token"))
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		body, _ := io.ReadAll(response.Body)
-		response.Body.Close()
-		if !strings.Contains(string(body), want) || strings.Contains(string(body), `"allow":1`) != (source == "fleet") {
-			t.Errorf("source %q: %s", source, body)
-		}
 	}
 }

@@ -8,11 +8,6 @@ import (
 	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
-func (c *Console) grantsRoutes(mux *http.ServeMux) {
-	mux.Handle("GET /api/grants", answer(c.listGrants))
-	mux.Handle("POST /api/grants/{id}/revoke", answer(c.revokeGrant))
-}
-
 type grantsPage struct {
 	Grants []grantRow `json:"grants"`
 	// Problems says what is wrong with stored grants that do not count.
@@ -23,8 +18,16 @@ type grantRow struct {
 	ID      string    `json:"id"`
 	Kind    string    `json:"kind"`
 	By      string    `json:"by"`
+	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
 	Scope   []string  `json:"scope"`
+	// Waives is the rule of a waiver.
+	Waives string `json:"waives"`
+}
+
+func (c *Console) grantsRoutes(mux *http.ServeMux) {
+	mux.Handle("GET /api/grants", answer(c.listGrants))
+	mux.Handle("POST /api/grants/{id}/revoke", answer(c.revokeGrant))
 }
 
 func (c *Console) listGrants(*http.Request) (grantsPage, error) {
@@ -32,7 +35,8 @@ func (c *Console) listGrants(*http.Request) (grantsPage, error) {
 	held, problems := c.Approver.Grants().List()
 	for _, one := range held {
 		page.Grants = append(page.Grants, grantRow{
-			ID: one.ID(), Kind: one.Kind(), By: safetext.Line(one.By.String()), Expires: one.Expires(), Scope: grant.Describe(one.Scope),
+			ID: one.ID(), Kind: one.Kind(), By: safetext.Line(one.By.String()), Created: one.Created(), Expires: one.Expires(),
+			Scope: grant.Describe(one.Scope), Waives: safetext.Line(one.Scope.Waives),
 		})
 	}
 	for _, problem := range problems {
@@ -41,7 +45,19 @@ func (c *Console) listGrants(*http.Request) (grantsPage, error) {
 	return page, nil
 }
 
-func (c *Console) revokeGrant(r *http.Request) (struct{}, error) {
-	_, err := c.Approver.Grants().Revoke(r.Context(), r.PathValue("id"), c.Approver.Name())
-	return struct{}{}, err
+type revocation struct {
+	// Overlapping holds the ids of those in force that let through some of the same.
+	Overlapping []string `json:"overlapping"`
+}
+
+func (c *Console) revokeGrant(r *http.Request) (revocation, error) {
+	store, reply := c.Approver.Grants(), revocation{Overlapping: []string{}}
+	revoked, err := store.Revoke(r.Context(), r.PathValue("id"), c.Approver.Name())
+	if err != nil {
+		return reply, err
+	}
+	for _, other := range store.Overlapping(revoked.Scope) {
+		reply.Overlapping = append(reply.Overlapping, other.ID())
+	}
+	return reply, nil
 }

@@ -1,100 +1,216 @@
-// The history page: filters, a chart of verdicts over time, and the records.
-import { load } from "./api.js";
-import { changesOf } from "./changes.js";
-import { button, byId, code, el, emptyState } from "./dom.js";
-import { definePage } from "./pages.js";
+// The history page: its filters, which live in the address, and the calls that page through it.
+import { call, messageOf } from "./api.js";
+import { drawChart } from "./chart.js";
+import { attrs, byId, dateTime, el, fill } from "./dom.js";
+import { drawStory } from "./historystory.js";
+import { current, definePage, remember } from "./pages.js";
 
-/** @typedef {{start: string, allow: number, ask: number, deny: number}} Bucket */
-
-/**
- * @typedef {object} Row
- * @property {string} time
- * @property {string} event
- * @property {string} requestId
- * @property {string} verdict
- * @property {string} who
- * @property {import("./dom.js").Segment[]} command
- * @property {string} detail
- * @property {boolean} changes
- */
-
-/** @typedef {{rows: Row[], total: number, damaged: number, buckets: Bucket[]}} History */
-
-const verdicts = /** @type {const} */ (["allow", "ask", "deny"]);
-const filters = /** @type {HTMLFormElement} */ (byId("filters"));
-
-function showHistory() {
-  const query = new URLSearchParams([...new FormData(filters)].map(([name, value]) => [name, String(value)]));
-  load(byId("records"), `history?${query}`, undefined, (/** @type {History} */ { rows, total, damaged, buckets }) => [
-    damaged > 0 && el("p.notice.deny", `${damaged} lines of the log cannot be read. Run guardexec audit verify.`),
-    total === 0 && emptyState("No records", "Nothing in this period matches the filters."),
-    drawChart(buckets),
-    total > 0 && el("ol.panel.records", ...rows.map(drawRow)),
-    total > rows.length && el("p.muted", `These are the newest ${rows.length} of ${total} records.`),
-  ]);
-}
-
-/** @param {string} moment */
-function localTime(moment) {
-  return new Date(moment).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hour12: false });
-}
+/** @typedef {{end: number, reached?: string, damaged: number, done: boolean}} Progress */
+/** @typedef {Progress & {stories: import("./historystory.js").Story[]}} Listing */
+/** @typedef {Progress & {slots: import("./chart.js").Slots, outcomes: Record<string, number>, names: Record<string, string[]>}} Counts */
 
 /**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
+ * One search, whose period stays as it was when it began.
+ * @typedef {object} Search
+ * @property {Record<string, string>} query
+ * @property {string} outcome
+ * @property {AbortController} control
+ * @property {number} end The last record that it covers.
+ * @property {number} shown
+ * @property {boolean} busy
+ * @property {boolean} failed
+ * @property {boolean} cheap Whether its chart came in one call, so that it can be made again unasked.
  */
-function svg(tag, attributes) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  return element;
-}
 
-/** @param {Bucket[]} buckets */
-function drawChart(buckets) {
-  const peak = Math.max(...buckets.map(({ allow, ask, deny }) => allow + ask + deny));
-  if (peak === 0) return false;
-  const chart = svg("svg", {
-    class: "chart", viewBox: `0 0 ${buckets.length} ${peak}`, preserveAspectRatio: "none", role: "img", "aria-label": "Verdicts over time",
-  });
-  buckets.forEach((bucket, x) => {
-    let y = peak;
-    for (const verdict of verdicts.filter((name) => bucket[name] > 0)) {
-      y -= bucket[verdict];
-      const bar = svg("rect", { class: verdict, x: x + 0.12, y, width: 0.76, height: bucket[verdict] });
-      bar.appendChild(svg("title", {})).textContent = `${localTime(bucket.start)}: ${bucket[verdict]} ${verdict}`;
-      chart.append(bar);
-    }
-  });
-  const totals = verdicts.map((verdict) => el(`span.${verdict}`, `${buckets.reduce((sum, bucket) => sum + bucket[verdict], 0)} ${verdict}`));
-  return el("div.panel",
-    el("div.spread", el("div.legend", ...totals), el("small.muted", `peak ${peak}`)),
-    chart,
-    el("small.spread.muted", el("span", localTime(buckets[0].start)), el("span", "now")));
-}
+const pageSize = 50;
+const hour = 3600_000;
+/** @type {Record<string, number>} */
+const periods = { "1h": hour, "": 24 * hour, "7d": 7 * 24 * hour, "30d": 30 * 24 * hour, "365d": 365 * 24 * hour };
 
-/** @param {Row} row */
-function drawRow({ time, event, requestId, verdict, who, command, detail, changes }) {
-  const colour = verdicts.find((name) => name === verdict) ?? "muted";
-  return el("li",
-    el("small", localTime(time)),
-    el("span", el(`span.chip.${colour}`, event)),
-    el("div", code("code", command), el("small", detail), changes && changesOf(requestId)),
-    el("small", el("div", who), requestId && button(".link", () => showStory(requestId), requestId)));
-}
+const form = /** @type {HTMLFormElement} */ (byId("history-filters"));
+const fields = /** @type {(HTMLInputElement | HTMLSelectElement)[]} */ ([...form.elements]);
+const [list, status, problem, older, newer] = ["stories", "history-status", "history-problem", "history-older", "history-newer"].map(byId);
 
-/** @param {string} requestId */
-function showStory(requestId) {
-  for (const [name, value] of Object.entries({ request: requestId, event: "", verdict: "", rule: "", text: "" })) {
-    filters[name].value = value;
+/** @type {Search | undefined} */
+let search;
+
+/** @returns {Record<string, string>} The filters that are in view. */
+function filters() {
+  for (const label of form.querySelectorAll("label")) {
+    if (label.dataset.for) label.hidden = ![form.period.value, form.source.value].includes(label.dataset.for);
   }
-  showHistory();
+  return Object.fromEntries(fields.map((field) => [field.name, field.closest("label")?.hidden ? "" : field.value.trim()]));
+}
+
+/** @param {URLSearchParams} params */
+function show(params) {
+  for (const field of fields) {
+    field.value = params.get(field.name) ?? "";
+    if (field instanceof HTMLSelectElement && field.selectedIndex < 0) field.value = "";
+  }
+  begin();
+}
+
+/** @param {boolean} [quietly] Set when the person did not ask for it. */
+function begin(quietly = false) {
+  const { period, from, to, outcome, ...rest } = filters();
+  const stamp = (/** @type {string | number} */ moment) => (moment && new Date(moment).toJSON()) || "";
+  const since = stamp(period in periods ? Date.now() - periods[period] : from);
+  search?.control.abort();
+  search = { query: { ...rest, since, until: stamp(to) }, outcome, control: new AbortController(), end: 0, shown: 0, busy: false, failed: false, cheap: false };
+  newer.hidden = true;
+  if (!quietly) {
+    older.hidden = true;
+    list.ariaBusy = byId("chart").ariaBusy = "true";
+    status.textContent = "Reading…";
+    byId("chart-total").textContent = "Counting…";
+    drawChart({}, 0, 0);
+  }
+  const own = search;
+  loadPage(own).then(() => own.failed || count(own));
+}
+
+/**
+ * @template T
+ * @param {Search} own
+ * @param {string} path
+ * @param {Record<string, string | number>} more
+ * @returns {Promise<T>}
+ */
+function ask(own, path, more) {
+  const params = Object.entries({ ...own.query, end: own.end, ...more }).map(([name, value]) => [name, String(value)]);
+  return call(`${path}?${new URLSearchParams(params)}`, undefined, own.control.signal);
+}
+
+/**
+ * Adds a page of stories. A rare match takes many calls, and each adds what it found.
+ * @param {Search} own
+ */
+async function loadPage(own) {
+  own.busy = true;
+  try {
+    for (const wanted = own.shown + pageSize; own.shown < wanted;) {
+      const { stories, end, reached, damaged, done } = /** @type {Listing} */ (await ask(own, "history", { outcome: own.outcome, skip: own.shown }));
+      if (own.shown === 0) fill(list, []);
+      list.append(...stories.map((story) => drawStory(story, own.query.source)));
+      Object.assign(own, { end, shown: own.shown + stories.length, failed: false });
+      complain(damaged > 0 ? `Lines that cannot be read: ${damaged}. Run guardexec audit verify${own.query.source ? " --fleet" : ""}.` : "");
+      const searching = !done && own.shown < wanted;
+      list.ariaBusy = null;
+      older.hidden = done || searching;
+      if (done) return say(own.shown === 0 ? "Nothing in this period matches the filters." : `All ${own.shown} shown.`);
+      say(searching ? `${own.shown} found. Searching${reached ? ` before ${dateTime(reached)}` : ""}…` : `The newest ${own.shown} shown.`, searching);
+      if (current().name !== "history") return;
+    }
+  } catch (error) {
+    if (own.control.signal.aborted) return;
+    if (own.shown === 0) fill(list, []);
+    own.failed = true;
+    older.hidden = own.shown === 0;
+    say("");
+    complain(messageOf(error));
+    if (own.shown === 0) byId("chart-total").textContent = "Nothing was counted.";
+  } finally {
+    own.busy = false;
+  }
+}
+
+/**
+ * @param {string} text
+ * @param {boolean} [passing] Keeps a screen reader from reading out each step of a search.
+ */
+function say(text, passing = false) {
+  status.ariaBusy = String(passing);
+  if (status.textContent !== text) status.textContent = text;
+}
+
+/** @param {string} text */
+function complain(text) {
+  problem.hidden = text === "";
+  if (problem.textContent !== text) problem.textContent = text;
+}
+
+/**
+ * Fills the chart, from the newest records back.
+ * @param {Search} own
+ */
+async function count(own) {
+  const since = Date.parse(own.query.since) || 0;
+  const until = Date.parse(own.query.until) || Date.now();
+  const slot = { grain: until - since <= 6 * hour ? 300 : 3600, shift: (86400 - 60 * new Date().getTimezoneOffset()) % 3600 };
+  try {
+    for (let calls = 1; current().name === "history"; calls++) {
+      const { slots, outcomes, names, reached, done } = /** @type {Counts} */ (await ask(own, "history/chart", slot));
+      const { requests, prompts, rate } = drawChart(slots, since, until, slot.grain);
+      const counted = (/** @type {number} */ n, /** @type {string} */ noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+      fill(byId("chart-total"), [
+        requests > 0 && el("strong", `${rate} `), `${counted(prompts, "prompt")} in ${counted(requests, "request")}`,
+        !done && el("span.ask", ` so far. Still counting${reached ? ` before ${dateTime(reached)}` : ""}…`),
+      ]);
+      if (!done) continue;
+      own.cheap = calls === 1;
+      byId("chart").ariaBusy = null;
+      return offer(outcomes, names);
+    }
+  } catch (error) {
+    if (!own.control.signal.aborted) fill(byId("chart-total"), [el("span.deny", `The count is incomplete. ${messageOf(error)}`)]);
+  }
+}
+
+/**
+ * Puts into the filters what there is to choose from.
+ * @param {Counts["outcomes"]} outcomes
+ * @param {Counts["names"]} names
+ */
+function offer(outcomes, names) {
+  for (const option of /** @type {HTMLSelectElement} */ (form.outcome).options) {
+    if (option.value) option.label = `${option.text} (${(outcomes[option.value] ?? 0).toLocaleString()})`;
+  }
+  for (const [field, values] of Object.entries(names)) {
+    // A filter that is set has narrowed its own choices.
+    if (!form[field].value) fill(byId(`history-${field}`), values.map((value) => attrs(el("option"), { value })));
+  }
+}
+
+/** Takes in new records, unless that would move what the person is reading. */
+async function refresh() {
+  const own = search;
+  if (!own || own.busy || !newer.hidden) return;
+  if (own.failed && own.shown === 0) return begin(true);
+  const end = await ask(own, "history/end", {}).catch(() => own.end); // the frame says when the process is away
+  if (own !== search || end === own.end) return;
+  const reading = own.shown > pageSize || scrollY > list.offsetTop || list.matches(":focus-within, :hover") || list.querySelector("details[open], .changes div");
+  if (own.cheap && !reading) begin(true);
+  else newer.hidden = false;
 }
 
 let typing = 0;
-filters.addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = window.setTimeout(showHistory, 200);
-});
-filters.addEventListener("submit", (event) => event.preventDefault());
+/** The field whose edits share one step of Back. @type {EventTarget | null} */
+let edited = null;
 
-definePage("history", { show: showHistory });
+/** @param {Event} event */
+function onEdit({ target }) {
+  const typed = target instanceof HTMLInputElement;
+  clearTimeout(typing);
+  remember(filters(), { push: !typed || target !== edited });
+  edited = target;
+  typing = window.setTimeout(begin, typed ? 200 : 0);
+}
+
+form.addEventListener("input", onEdit);
+form.addEventListener("focusout", () => { edited = null; });
+form.addEventListener("submit", (event) => event.preventDefault());
+newer.addEventListener("click", () => {
+  status.focus();
+  begin();
+});
+older.addEventListener("click", async () => {
+  const own = search;
+  if (!own || own.busy) return;
+  const before = own.shown;
+  await loadPage(own);
+  const stayed = [older, document.body].includes(/** @type {HTMLElement} */ (document.activeElement));
+  if (own === search && stayed && !own.failed) /** @type {HTMLElement | null} */ (list.children[before] ?? list.lastElementChild)?.focus();
+});
+
+definePage("history", { show, refresh });

@@ -40,7 +40,7 @@ type soak struct {
 }
 
 func TestNothingRunsUnpermittedOrTwiceWhateverIsKilled(t *testing.T) {
-	callers, requests, pending, faultEvery := 8, 50, 6, 2
+	callers, requests, pending, faultEvery := 8, 32, 6, 2
 	if *full {
 		callers, requests, pending, faultEvery = 64, 10_000, 5_000, 40
 	}

@@ -175,5 +175,5 @@ func Preview(dirs Dirs, userText string) (*Config, error) {
 	if err := config.applyText(dirs.UserFile(), textfile.Clean([]byte(userText)), true); err != nil {
 		return nil, err
 	}
-	return config, config.addBundledPeople()
+	return config, config.addShared()
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/team"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/internal/text/tomlfile"
 )
@@ -56,6 +57,8 @@ type Config struct {
 	Audit   Audit             `toml:"audit"`
 	Secrets map[string]Secret `toml:"secrets"`
 
+	// Team is this machine's place in a team, or nil. The settings above already reflect it.
+	Team *team.Membership `toml:"-"`
 	// Dirs says where the files are.
 	Dirs Dirs `toml:"-"`
 	// Ignored explains each user setting that a locked system overrides.
@@ -131,7 +134,7 @@ func Load(dirs Dirs) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config, config.addBundledPeople()
+	return config, config.addShared()
 }
 
 func loadFiles(dirs Dirs) (*Config, error) {

@@ -18,6 +18,9 @@ type NATS struct {
 	CA   Path `toml:"ca"`
 	Cert Path `toml:"cert"`
 	Key  Path `toml:"key"`
+	// Pin and Authority verify a team's server, as in team.Server.
+	Pin       string `toml:"-"`
+	Authority string `toml:"-"`
 
 	// Creds, NKey and InboxPrefix serve each role that has no login of its own.
 	Creds       Path   `toml:"creds"`

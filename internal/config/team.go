@@ -1,0 +1,132 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/guardexec/guardexec/internal/team"
+)
+
+// TeamDir is the directory of this machine's team files.
+func (d Dirs) TeamDir() team.Dir { return team.DirOf(d.State) }
+
+// WithoutTeam is the configuration as the files alone set it. It loads when the
+// team's file is damaged, or at odds with them.
+func WithoutTeam(dirs Dirs) (*Config, error) { return loadFiles(dirs) }
+
+// addShared layers in what comes from other machines: the team and the bundle's people.
+func (c *Config) addShared() error {
+	membership, err := c.Dirs.TeamDir().Read()
+	if c.Locked && (membership != nil || err != nil) {
+		c.Ignored = append(c.Ignored, fmt.Sprintf("this machine's team has no effect: %s sets locked = true", c.Dirs.SystemFile()))
+		membership, err = nil, nil
+	}
+	if err != nil {
+		return err
+	}
+	if membership == nil {
+		return c.addBundledPeople()
+	}
+	c.Team = membership
+	if err := c.CheckTeamServer(membership.Document.Server); err != nil {
+		if membership.Admin() {
+			return fmt.Errorf("%w, or run `guardexec team init` to move the team", err)
+		}
+		return fmt.Errorf("%w, or run `guardexec team leave`", err)
+	}
+	c.useTeamServer()
+	c.useTeamPolicy()
+	if err := c.addBundledPeople(); err != nil {
+		return err
+	}
+	c.addTeamPeople()
+	return nil
+}
+
+// CheckTeamServer says which of the files' settings a team on this server would override.
+func (c *Config) CheckTeamServer(server team.Server) error {
+	rest := c.NATS
+	rest.URL, rest.Replicas, rest.CA = "", 0, ""
+	switch {
+	case c.Locked:
+		return fmt.Errorf("%s sets locked = true, so it alone decides on NATS and the approvers", c.Dirs.SystemFile())
+	case c.NATS.External() && c.NATS.URL != server.URL:
+		return fmt.Errorf("nats.url is %s, but the team is at %s; remove [nats] from the configuration", c.NATS.Servers(), server.URL)
+	case rest != NATS{}:
+		return fmt.Errorf("the team gives this machine its NATS login; remove the logins and the client certificate under [nats] from %s", c.Dirs.UserFile())
+	}
+	return nil
+}
+
+// useTeamServer gives the member's login to each of its roles. The machine that
+// embeds the server goes on using it as its own.
+func (c *Config) useTeamServer() {
+	if c.Team.Listen != "" {
+		return
+	}
+	server, self := c.Team.Document.Server, c.Team.Self
+	c.NATS.URL, c.NATS.Pin, c.NATS.Authority = server.URL, server.Pin, server.Authority
+	c.NATS.Replicas = max(c.NATS.Replicas, server.Replicas)
+	c.Service.Broker = c.Service.Broker && self.Has(team.Broker)
+	logins := map[team.Role]*Login{
+		team.Requester: &c.NATS.Requester, team.Approver: &c.NATS.Approver, team.Delegate: &c.NATS.Approver,
+		team.Node: &c.NATS.Node, team.Broker: &c.NATS.Broker, team.Auditor: &c.NATS.Approver,
+	}
+	for role, login := range logins {
+		if self.Has(role) {
+			login.NKey = Path(c.Dirs.TeamDir().Login(c.Team.Invitation))
+		}
+	}
+}
+
+// useTeamPolicy follows the team's bundle once there is one. A machine has room
+// for one bundle, and one that its own files name comes first.
+func (c *Config) useTeamPolicy() {
+	published := c.Team.Document.Policy > 0
+	if !c.Policy.Bundled() {
+		c.Policy.Keys = append(c.Policy.Keys, Path(c.Dirs.TeamDir().PublicKey()))
+		c.Policy.Follow = published
+	} else if published {
+		c.Ignored = append(c.Ignored, "the team's policy has no effect: policy.bundle or policy.follow names another bundle")
+	}
+}
+
+// addTeamPeople lists the members. The team has the last word on each key and
+// name that it knows, so nobody counts twice, and a removed key not at all.
+func (c *Config) addTeamPeople() {
+	known, spellings := map[string]bool{}, map[string]string{}
+	for _, member := range c.Team.Document.Members {
+		known[member.RequestKey], known[member.VoteKey] = true, true
+		spellings[strings.ToLower(member.Person)] = member.Person
+	}
+	delete(known, "")
+	c.Approvers = slices.DeleteFunc(c.Approvers, func(m Member) bool { return known[m.Key] })
+	c.Delegates = slices.DeleteFunc(c.Delegates, func(m Member) bool { return known[m.Key] })
+	c.Requesters = slices.DeleteFunc(c.Requesters, func(r Requester) bool { return known[r.Key] })
+	c.Nodes = slices.DeleteFunc(c.Nodes, func(n Node) bool { return known[n.Key] })
+	for i, approver := range c.Approvers {
+		c.Approvers[i].Name = cmp.Or(spellings[strings.ToLower(approver.Name)], approver.Name)
+	}
+	for i, requester := range c.Requesters {
+		c.Requesters[i].Person = cmp.Or(spellings[strings.ToLower(requester.Person)], requester.Person)
+	}
+	for _, member := range c.Team.Document.Members {
+		if !member.Active() {
+			continue
+		}
+		if member.Has(team.Approver) {
+			c.Approvers = append(c.Approvers, Member{Name: member.Person, Key: member.VoteKey, Groups: member.Groups})
+		}
+		if member.Has(team.Delegate) {
+			c.Delegates = append(c.Delegates, Member{Name: member.Name, Key: member.VoteKey, Groups: member.Groups})
+		}
+		if member.Has(team.Requester, team.Node) {
+			c.Requesters = append(c.Requesters, Requester{Name: member.Name, Key: member.RequestKey, Person: member.Person})
+		}
+		if member.Has(team.Node) {
+			c.Nodes = append(c.Nodes, Node{Name: member.Name, Key: member.RequestKey})
+		}
+	}
+}

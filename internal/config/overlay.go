@@ -63,7 +63,7 @@ func (o overlay) resolvePaths(value reflect.Value) {
 	switch value.Kind() {
 	case reflect.String:
 		if path, ok := reflect.TypeAssert[Path](value); ok {
-			value.SetString(path.absolute(o.dir, o.onto.Dirs.Home))
+			value.SetString(path.Absolute(o.dir, o.onto.Dirs.Home))
 		} else if pattern, ok := reflect.TypeAssert[Pattern](value); ok {
 			value.SetString(expandHome(string(pattern), o.onto.Dirs.Home))
 		}

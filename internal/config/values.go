@@ -13,7 +13,8 @@ import (
 // that file; once loaded it is absolute, or empty if it was not set.
 type Path string
 
-func (p Path) absolute(dir, home string) string {
+// Absolute resolves the path as written in a file in dir.
+func (p Path) Absolute(dir, home string) string {
 	switch path := expandHome(string(p), home); {
 	case path == "":
 		return ""

@@ -6,7 +6,7 @@ LDFLAGS = -s -w -X github.com/guardexec/guardexec/internal/buildinfo.version=$(V
 .PHONY: build share install dist bench soak demo test test-hosts options test-options vet lint cross clean
 
 build:
-	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/guardexec ./cmd/guardexec
+	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/guardexec ./cmd/guardexec-slack
 
 # Man pages and shell completions.
 share: build
@@ -20,7 +20,7 @@ share: build
 
 # With SUDO=sudo only the copying is done as root, whose PATH seldom has Go.
 install: share
-	$(SUDO) sh -ec 'umask 022; mkdir -p "$$0/bin" "$$0/share"; install -m 755 bin/guardexec "$$0/bin"; cp -R bin/share/. "$$0/share"' '$(DESTDIR)$(PREFIX)'
+	$(SUDO) sh -ec 'umask 022; mkdir -p "$$0/bin" "$$0/share"; install -m 755 bin/guardexec bin/guardexec-slack "$$0/bin"; cp -R bin/share/. "$$0/share"' '$(DESTDIR)$(PREFIX)'
 
 dist: share
 	GO='$(GO)' scripts/dist.sh '$(VERSION)' '$(LDFLAGS)'
@@ -38,7 +38,7 @@ demo: build
 
 # The race detector, which needs cgo, is for the packages whose tests run concurrent code in their own process. It would
 # only slow down those that compute, or that drive the binary as it is shipped. Vetting is left to `make vet`.
-RACED ?= /guardexec/guardexec$$|/(audit|broker|runner|secrets|session|service|warm|proxy|queue|notify|statefile)$$|/internal/exec/
+RACED ?= /guardexec/guardexec$$|/(audit|broker|guardexec-slack|runner|secrets|session|service|warm|proxy|queue|notify|statefile)$$|/internal/exec/
 RAPID_SEED ?= 1
 TEST = RAPID_SEED=$(RAPID_SEED) $(GO) test -count=1 -vet=off -timeout 20m
 test: clients/typescript/node_modules

@@ -161,6 +161,17 @@ func TestImportsKeepOPAAndTheNATSServerOffThePath(t *testing.T) {
 	}
 }
 
+func TestImportsKeepSlackInItsOwnProgram(t *testing.T) {
+	t.Parallel()
+	tree := readSourceTree(t)
+	for name := range tree {
+		if name != "cmd/guardexec-slack" {
+			tree.wantNoLink(t, name, "github.com/slack-go", "github.com/gorilla/websocket")
+		}
+	}
+	tree.wantNoLink(t, "cmd/guardexec-slack", opaModule, natsServer)
+}
+
 func TestTheLayoutStaysSmall(t *testing.T) {
 	t.Parallel()
 	tree := readSourceTree(t)

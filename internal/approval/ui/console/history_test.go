@@ -55,7 +55,7 @@ func TestTheHistoryTellsOneStoryForEachRequest(t *testing.T) {
 	run("--agent", "Release-Bot", "-c", "deploy web")
 	user.Must(t, "deny", run("-c", "deploy '<b>docs</b>\u202e'").Await(t, id), "--reason", "not <i>today</i>")
 	run("-c", "uname # "+strings.Repeat("long ", 400)+"tail")
-	hook := user.Command("hook", "claude")
+	hook := user.Command("hook", "claude-code")
 	hook.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name": "PreToolUse", "session_id": "s", "permission_mode": "default", "cwd": %q,
 		"tool_name": "Bash", "tool_input": {"command": "git push"}}`, user.Project))
 	if output, err := hook.CombinedOutput(); err != nil || !strings.Contains(string(output), `"ask"`) {

@@ -1,6 +1,6 @@
 // The grants page. A grant that ends keeps its place until the page is opened again, so that no other slides under the pointer.
 import { call, messageOf } from "./api.js";
-import { attrs, button, byId, countdown, dateTime, el, fill } from "./dom.js";
+import { attrs, button, byId, countdown, dateTime, el, fill, toast } from "./dom.js";
 import { address, definePage } from "./pages.js";
 
 /** @typedef {{id: string, kind: string, by: string, created: string, expires: string, scope: string[], waives: string}} Grant */
@@ -102,6 +102,7 @@ async function revoke(row) {
     const { overlapping } = /** @type {{overlapping: string[]}} */ (await call(`grants/${row.grant.id}/revoke`, {}));
     await refresh(); // one that overlaps may be newer than the list
     Object.assign(row, { state: "revoked", overlapping });
+    toast(`The ${row.grant.kind} ${row.grant.id} is revoked.`);
   } catch (error) {
     row.state = "held";
     write(row.note, messageOf(error));

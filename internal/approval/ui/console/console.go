@@ -31,7 +31,8 @@ type Console struct {
 	Options
 	listener net.Listener
 	token    string
-	queue    *approver.Queue
+	board    *board
+	presence presence
 }
 
 // Listen binds the port. Nothing is answered until Serve is called.
@@ -40,7 +41,7 @@ func Listen(options Options) (*Console, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Console{Options: options, listener: listener, token: rand.Text(), queue: approver.NewQueue()}, nil
+	return &Console{Options: options, listener: listener, token: rand.Text(), board: newBoard()}, nil
 }
 
 // URL is the page's address, with the token.
@@ -57,9 +58,10 @@ func (c *Console) Serve(ctx context.Context) error {
 		ReadHeaderTimeout: 10 * time.Second,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 	}
+	go c.monitor(ctx)
 	watched := make(chan error, 1)
 	go func() {
-		watched <- c.Approver.Client.Watch(ctx, c.queue.Apply)
+		watched <- c.Approver.Client.Watch(ctx, c.board.apply)
 		_ = server.Close() // Serve reports what matters
 	}()
 	err := server.Serve(c.listener)

@@ -1,8 +1,11 @@
-// Calls to the process that serves this page. No page may hold a call open: a browser
-// has six connections to it for all tabs together. Ask again instead (refreshMs in pages.js).
+// Calls to the process that serves this page. Only pulse.js may hold a call open: a browser
+// has six connections for all tabs together. A page asks again instead (refresh in pages.js).
 import { el, fill } from "./dom.js";
 
-const token = new URLSearchParams(location.search).get("token");
+export const token = new URLSearchParams(location.search).get("token");
+
+/** The process answered, and said no. After any other error, it may have done what was asked. */
+export class Refusal extends Error {}
 
 /**
  * @param {string} path
@@ -17,7 +20,7 @@ async function send(path, body, signal) {
     body: body && JSON.stringify(body),
     signal,
   });
-  if (!response.ok) throw new Error((await response.text()).trim());
+  if (!response.ok) throw new Refusal((await response.text()).trim());
   return response;
 }
 
@@ -30,23 +33,6 @@ async function send(path, body, signal) {
  */
 export async function call(path, body, signal) {
   return (await send(path, body, signal)).json();
-}
-
-/**
- * Reports each line of a JSON Lines response until it ends.
- * @template T
- * @param {string} path
- * @param {(value: T) => void} report
- */
-export async function follow(path, report) {
-  const { body } = await send(path);
-  const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    const lines = (unfinished + part.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) report(JSON.parse(line));
-  }
 }
 
 /** @type {WeakMap<Element, AbortController>} */
@@ -76,6 +62,6 @@ export async function load(element, path, body, render) {
  * @returns {string}
  */
 export function messageOf(error) {
-  if (error instanceof TypeError) return "The console process does not answer.";
+  if (error instanceof TypeError || error instanceof DOMException) return "The console process does not answer.";
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,7 +1,12 @@
-// Draws one request.
-import { code, countdown, el } from "./dom.js";
+// Draws the parts of a request that never change, risky ones first.
+import { call, messageOf } from "./api.js";
+import { attrs, button, code, dateTime, el, fill, isolated, phrase, plural } from "./dom.js";
+import { address } from "./pages.js";
 
 /** @typedef {import("./dom.js").Segment} Segment */
+/** @typedef {import("./dom.js").Child} Child */
+/** @typedef {{summary: string, grave: boolean, items: string[], more: number}} Stake */
+/** @typedef {{name: string, note: string, text: Segment[]}} Attachment */
 
 /**
  * @typedef {object} Summary
@@ -10,19 +15,25 @@ import { code, countdown, el } from "./dom.js";
  * @property {string} title
  * @property {string[]} rules
  * @property {string} asker
- * @property {number} votes
+ * @property {string} created
  * @property {string} expires
+ * @property {boolean} left
  */
 
 /**
  * @typedef {object} Details
+ * @property {string} refused
+ * @property {Stake[]} stakes
+ * @property {{path: string, line: number, text: string}[]} excerpts
+ * @property {string} story
+ * @property {{time: string, command: string, answer: string}[]} recent
+ * @property {string} auditId
  * @property {Segment[]} command
  * @property {{rule: string, reason: string, part: string}[]} reasons
  * @property {string[]} warnings
  * @property {{label: string, value: string}[]} facts
- * @property {{name: string, note: string, text: Segment[]}[]} attachments
- * @property {{who: string, have: number, quorum: number}[]} needs
- * @property {string[]} approvedBy
+ * @property {Attachment[]} attachments
+ * @property {{who: string, have: number, quorum: number, by: string[]}[]} needs
  * @property {string[]} grant
  * @property {string} noGrant
  * @property {string[]} similar
@@ -32,39 +43,130 @@ import { code, countdown, el } from "./dom.js";
 /** @typedef {Summary & Details} Card */
 
 /**
- * @param {Card} card
- * @returns {import("./dom.js").Child[]}
+ * @typedef {object} Request
+ * @property {Card} card
+ * @property {import("./list.js").Row} row
+ * @property {string} refusedId
+ * @property {string} [refusesUntil]
+ * @property {string[]} changed
+ * @property {Record<number, number>} onDisk
+ * @property {{id: string, expires: string, host: string}[]} grants
  */
-export function drawCard(card) {
-  const whole = card.command.map(({ text }) => text).join("");
+
+/** Code of more lines or characters than this starts folded, or has its risky parts repeated above it. */
+const shortLines = 12, shortLength = 700;
+/** Lines are drawn in blocks, which the browser lays out only once they are in view. */
+const blockLines = 200;
+
+/** @param {Segment[]} segments */
+const textOf = (segments) => segments.map(({ text }) => text).join("");
+/** @param {string} text */
+const isLong = (text) => text.length > shortLength || text.split("\n").length > shortLines;
+/** @param {string} text */
+const mono = (text) => el("code", isolated(text));
+
+/**
+ * @param {Request} request
+ * @returns {Child[]}
+ */
+export function drawAlerts({ card, refusedId }) {
   return [
-    el("div.spread", el("h1", "Request ", el("code", card.id)), countdown(card.expires)),
-    ...card.warnings.map((warning) => el("p.notice.ask", warning)),
-    code("pre.code.command", card.command),
-    el("h2", "Why it asks"),
-    el("ul.reasons", ...card.reasons.map(({ rule, reason, part }) =>
-      el("li", el("span.chip.ask", rule), reason, part !== "" && part !== whole && el("small", el("code", part))))),
-    el("h2", "Who and where"),
-    el("dl.facts", ...card.facts.flatMap(({ label, value }) => [el("dt", label), el("dd", value)])),
-    card.attachments.length > 0 && el("h2", "Bound content"),
-    ...card.attachments.map(drawAttachment),
-    el("h2", "Votes"),
-    el("ul.needs", ...card.needs.map(drawNeed)),
-    card.approvedBy.length > 0 && el("p.allow", `Approved so far by ${card.approvedBy.join(", ")}`),
+    card.refused && el("p.notice.deny", isolated(card.refused), " ", attrs(el("a", "Open that request"), { href: address("queue", { id: refusedId }) })),
+    ...card.warnings.map((warning) => el("p.notice.ask", isolated(warning))),
   ];
 }
 
-/** @param {Details["attachments"][number]} attachment */
-function drawAttachment({ name, note, text }) {
-  const heading = [el("code", name), note && el("small.muted", ` ${note}`)];
-  if (text.length === 0) return el("p", ...heading);
-  const details = el("details", el("summary", ...heading), code("pre.code", text));
-  details.toggleAttribute("open", true);
-  return details;
+/**
+ * @param {Request} request
+ * @returns {Child[]}
+ */
+export function drawCard({ card, onDisk }) {
+  const whole = textOf(card.command);
+  const scripts = card.attachments.map((attachment, at) => drawAttachment(attachment, at in onDisk ? `requests/${card.id}/files/${onDisk[at]}` : ""));
+  const command = code("pre.code.command", card.command);
+  const risks = [
+    ...card.stakes.map(drawStake),
+    ...card.excerpts.map(({ path, line, text }) => {
+      const script = scripts[card.attachments.findIndex(({ name }) => name.endsWith(` ${path}`))];
+      const where = `${path.split("/").pop()}${line ? `, line ${line}` : ""}`;
+      return el("div.excerpt", script && line ? button(".link", () => script.showLine(line), where) : el("small.muted", where), code("pre.code", [{ text, risky: true }]));
+    }),
+  ];
+  const reasons = el("ul.reasons", ...card.reasons.map(({ rule, reason, part }) =>
+    el("li", el("span.chip.ask", rule), isolated(reason), part !== "" && part !== whole && el("small", mono(part)))));
+  const why = [risks.length > 0 && el("h2", "At stake"), ...risks, el("h2", "Why it asks"), reasons];
+  const shown = [command, ...(phrase.test(whole) ? [el("h2", "With right-to-left phrases as they are read"), el("pre.code.as-read", isolated(whole, phrase))] : [])];
+  return [
+    // A long command is never folded, but must not push what is risky in it out of sight.
+    ...(isLong(whole) ? [el("p.muted", `The whole command, of ${plural(whole.split("\n").length, "line")}, follows the reasons.`), ...why, el("h2", "The whole command"), ...shown] : [...shown, ...why]),
+    el("h2", "Who and where"),
+    el("dl.facts", ...[
+      ...card.facts,
+      { label: "Asked", value: `${dateTime(card.created)}; expires ${dateTime(card.expires)}` },
+      { label: "Audit id", value: card.auditId },
+    ].flatMap(({ label, value }) => value ? [el("dt", label), el("dd", label === "Description" ? isolated(value, phrase) : isolated(value))] : [])),
+    card.recent.length > 0 && el("h2", "Earlier in this session"),
+    card.recent.length > 0 && el("ol.earlier", ...card.recent.map(({ command, answer }) => el("li.spread", mono(command), el("small.muted", answer)))),
+    scripts.length > 0 && el("h2", "Bound to the content of"),
+    ...scripts.map(({ element }) => element),
+    card.grant.length === 0 && el("p.muted", el("small", `Always is not offered: ${card.noGrant}.`)),
+  ];
 }
 
-/** @param {Details["needs"][number]} need */
-function drawNeed({ who, have, quorum }) {
-  const progress = Object.assign(document.createElement("progress"), { max: quorum, value: have });
-  return el("li", progress, el("span", `${have} of ${quorum}`, el("span.muted", ` · needs ${who}`)));
+/** @param {Stake} stake */
+export function drawStake({ summary, grave, items, more }) {
+  return el(grave ? "div.stake.grave" : "div.stake",
+    el("strong", grave && el("span.chip", "for good"), isolated(summary)),
+    items.length > 0 && el("ul", ...items.map((item) => el("li", mono(item))), more > 0 && el("li.muted", `and ${more.toLocaleString("en")} more`)));
+}
+
+/**
+ * @param {Attachment} attachment
+ * @param {string} wholePath The call that returns all of it, if this machine can.
+ * @returns {{element: HTMLElement, showLine: (line: number) => void}}
+ */
+function drawAttachment({ name, note, text }, wholePath) {
+  const heading = [mono(name), note && el(text.length > 0 || wholePath ? "small.ask" : "small.muted", ` ${note}`)];
+  if (text.length === 0 && !wholePath) return { element: el("p", ...heading), showLine: () => {} };
+  const listing = attrs(el("div.script"), { tabindex: 0, role: "group", "aria-label": name });
+  const offer = el("p", wholePath && button(".quiet", async () => {
+    try {
+      fill(listing, drawLines(await call(wholePath)));
+      listing.hidden = false;
+      listing.focus();
+      fill(offer, [el("small.muted", "This is all of it, unmasked, from this machine's disk. It matches the request's digest.")]);
+    } catch (error) {
+      fill(offer, [attrs(el("small.deny", messageOf(error)), { role: "alert" })]);
+    }
+  }, "Read all of it, with any credentials"));
+  listing.hidden = text.length === 0;
+  const element = /** @type {HTMLDetailsElement} */ (el("details.attachment", el("summary", ...heading), offer, listing));
+  const draw = () => listing.hasChildNodes() || fill(listing, drawLines(text));
+  element.addEventListener("toggle", draw);
+  element.open = !isLong(textOf(text));
+  return {
+    element,
+    showLine(line) {
+      element.open = true;
+      draw();
+      listing.focus({ preventScroll: true });
+      listing.querySelector(`[data-line="${line}"]`)?.scrollIntoView({ block: "center" });
+    },
+  };
+}
+
+/** @param {Segment[]} segments */
+function drawLines(segments) {
+  /** @type {Segment[][]} */
+  const lines = [[]];
+  for (const segment of segments) {
+    segment.text.split("\n").forEach((text, at) => {
+      if (at > 0) lines.push([]);
+      if (text) lines[lines.length - 1].push({ ...segment, text });
+    });
+  }
+  if (lines[lines.length - 1].length === 0) lines.pop();
+  return Array.from({ length: Math.ceil(lines.length / blockLines) }, (_, block) =>
+    el("div", ...lines.slice(block * blockLines, (block + 1) * blockLines).map((line, at) =>
+      attrs(code("code", line), { "data-line": block * blockLines + at + 1 }))));
 }

@@ -1,6 +1,6 @@
 // The dialogs that confirm a vote. Only the person closes one: were it to close
 // by itself, the rest of what they are typing would land on the page behind it.
-import { byId } from "./dom.js";
+import { byId, setText } from "./dom.js";
 
 /** @returns {HTMLDialogElement | null} */
 export function openDialog() {
@@ -28,16 +28,18 @@ export function confirmIn(id, onConfirm) {
     submit.click();
   };
   dialog.showModal();
+  dialog.querySelector(".scope")?.scrollTo(0, 0);
 }
 
 /**
- * Says in each dialog why no vote can be cast, and keeps it from being confirmed.
+ * Says in dialogs why no vote can be cast, and keeps them from being confirmed.
+ * @param {string[]} ids
  * @param {string} obstacle Empty if there is none.
  */
-export function blockDialogs(obstacle) {
-  for (const dialog of document.querySelectorAll("dialog")) {
-    const notice = /** @type {HTMLElement} */ (dialog.querySelector(".notice"));
-    notice.textContent = obstacle;
+export function blockDialogs(ids, obstacle) {
+  for (const dialog of ids.map(byId)) {
+    const notice = /** @type {HTMLElement} */ (dialog.querySelector(".obstacle"));
+    setText(notice, obstacle);
     notice.hidden = obstacle === "";
     /** @type {HTMLButtonElement} */ (dialog.querySelector("[type=submit]")).disabled = obstacle !== "";
   }

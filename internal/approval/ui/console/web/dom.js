@@ -70,10 +70,47 @@ export function button(style, onClick, ...label) {
 export function code(description, segments) {
   const element = el(description);
   fill(element, segments.map(({ text, risky, escaped }) => {
-    const inner = escaped ? el("span.escaped", text) : text;
+    const inner = escaped ? el("span.escaped", text) : isolated(text);
     return risky ? el("mark", inner) : inner;
   }));
   return element;
+}
+
+const rightToLeft = String.raw`(?:(?=\p{L})[\p{scx=Arab}\p{sc=Hebr}\p{sc=Syrc}\p{sc=Thaa}\p{sc=Nkoo}\p{sc=Adlm}][\p{M}\u200c]*)+`;
+const word = new RegExp(`(${rightToLeft})`, "u");
+/** Matches two or more right-to-left words in a row. */
+export const phrase = new RegExp(`(${rightToLeft}(?:[ ,،؛]+${rightToLeft})+)`, "u");
+
+/**
+ * Lets each right-to-left word be read, and keeps the words in the order in which they run.
+ * @param {string} text
+ * @param {RegExp} [unit] What is turned as a whole.
+ * @returns {Node | string}
+ */
+export function isolated(text, unit = word) {
+  const parts = text.split(unit);
+  if (parts.length === 1) return unit === word ? text : isolated(text);
+  const fragment = new DocumentFragment();
+  parts.forEach((part, at) => fragment.append(at % 2 ? el("bdi", part) : isolated(part)));
+  return fragment;
+}
+
+/**
+ * Leaves an element alone if it has the text, so that a screen reader does not say it again.
+ * @param {Element} element
+ * @param {string} text
+ */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ * @returns {string} As in "5,000 requests".
+ */
+export function plural(number, noun) {
+  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
 /**
@@ -105,7 +142,7 @@ export function dateTime(moment) {
 
 export function updateCountdowns() {
   for (const element of document.querySelectorAll("time.countdown")) {
-    element.textContent = timeLeft(element.getAttribute("data-until") ?? "");
+    setText(element, timeLeft(element.getAttribute("data-until") ?? ""));
   }
 }
 
@@ -129,7 +166,6 @@ let toastTimer = 0;
 export function toast(text) {
   const element = byId("toast");
   element.textContent = text;
-  element.hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = window.setTimeout(() => { element.hidden = true; }, 5000);
+  toastTimer = window.setTimeout(() => { element.textContent = ""; }, Math.max(5000, 70 * text.length));
 }

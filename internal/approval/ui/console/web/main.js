@@ -1,42 +1,20 @@
-// Keeps the connection that feeds the queue.
-import { follow, messageOf } from "./api.js";
-import { byId, updateCountdowns } from "./dom.js";
+// The parts of the frame that tell of the queue and the connection, on every page.
+import { attrs, byId, el, setText, updateCountdowns } from "./dom.js";
 import { announce } from "./notifications.js";
-import { showQueue } from "./queue.js";
+import { onPulse } from "./pulse.js";
 
-/**
- * @typedef {object} Queue
- * @property {string} approver
- * @property {string} problem Why the queue is not live, or empty.
- * @property {number} total
- * @property {import("./card.js").Summary[]} requests The oldest ones.
- */
+const count = attrs(el("span.count"), { id: "count" });
+document.querySelector('nav a[href="#queue"]')?.append(" ", count);
 
-/** @param {Queue} queue */
-function update(queue) {
-  byId("banner").hidden = !queue.problem;
-  byId("banner").textContent = `Disconnected. ${queue.problem}`;
-  byId("status").classList.toggle("live", !queue.problem);
-  byId("status").textContent = queue.problem ? "Disconnected" : `Voting as ${queue.approver}`;
-  byId("count").hidden = queue.total === 0;
-  byId("count").textContent = String(queue.total);
-  document.title = queue.total ? `(${queue.total}) guardexec` : "guardexec";
-  showQueue(queue);
-  if (!queue.problem) announce(queue.requests);
-}
-
-async function stayConnected() {
-  for (;;) {
-    let problem = "The console process has stopped.";
-    try {
-      await follow("queue", update);
-    } catch (error) {
-      problem = messageOf(error);
-    }
-    update({ approver: "", problem, total: 0, requests: [] });
-    await new Promise((resolve) => setTimeout(resolve, 2000));
-  }
-}
-
+onPulse((pulse, leading) => {
+  const { problem, connecting, approver, total } = pulse;
+  byId("banner").hidden = !problem;
+  setText(byId("banner"), problem && `Disconnected. ${problem} Trying again; what you see may be out of date.`);
+  byId("status").classList.toggle("live", !problem && !connecting);
+  setText(byId("status"), connecting ? "Connecting" : problem ? "Disconnected" : `Voting as ${approver}`);
+  count.hidden = total === 0;
+  setText(count, total.toLocaleString("en"));
+  document.title = `${problem ? "(disconnected) " : total ? `(${total}) ` : ""}guardexec`;
+  if (!problem && !connecting) announce(pulse, leading);
+});
 setInterval(updateCountdowns, 1000);
-stayConnected();

@@ -1,20 +1,26 @@
-// Tells the approver of new requests while the page is not in front.
-import { byId } from "./dom.js";
+// Tells of new requests: to a screen reader, and through the system while the page is not in front.
+import { byId, plural } from "./dom.js";
+import { address } from "./pages.js";
 
-/** @type {Set<string> | undefined} */
-let seen;
+/** @type {number | undefined} The turn of the newest request that has been told of. */
+let told;
 
-/** @param {import("./card.js").Summary[]} requests */
-export function announce(requests) {
-  const fresh = requests.filter(({ id }) => seen && !seen.has(id));
-  seen = new Set(requests.map(({ id }) => id));
-  if (fresh.length === 0 || document.hasFocus() || window.Notification?.permission !== "granted") return;
+/**
+ * @param {import("./pulse.js").Pulse} pulse
+ * @param {boolean} leading Only one tab notifies.
+ */
+export function announce({ arrived, newest, total }, leading) {
+  const fresh = arrived > (told ?? arrived);
+  told = Math.max(told ?? 0, arrived);
+  if (!fresh || !newest) return;
   // The system may store or mirror a notification, and a command can hold a token, so it is left out.
-  const { asker, rules } = fresh[0];
-  const title = fresh.length === 1 ? "A command needs approval" : `${fresh.length} commands need approval`;
-  const notification = new Notification(title, { body: `${asker}: ${rules.join(", ")}`, icon: "icon.svg", tag: "guardexec" });
-  notification.addEventListener("click", () => {
-    location.hash = "queue";
+  const body = `${newest.asker}: ${newest.rules.join(", ")}`;
+  byId("news").textContent = `New request ${newest.id} from ${body}. ${plural(total, "request")} pending.`;
+  if (!leading || document.hasFocus() || window.Notification?.permission !== "granted") return;
+  const title = total === 1 ? "A command needs approval" : `${plural(total, "command")} need approval`;
+  const options = { body, icon: "icon.svg", tag: "guardexec", renotify: true };
+  new Notification(title, options).addEventListener("click", () => {
+    location.hash = address("queue", { id: newest.id });
     window.focus();
   });
 }

@@ -39,9 +39,9 @@ func checkUntouched(t *testing.T, user *testbin.User, id string) {
 func TestAReasonBeingTypedOutlastsItsRequest(t *testing.T) {
 	t.Parallel()
 	for name, trigger := range map[string]struct{ verb, says string }{
-		"expired":            {"", "it expired"},
-		"cancelled":          {"cancel", "has ended"},
-		"answered elsewhere": {"deny", "has ended"},
+		"expired":            {"", "It expired"},
+		"cancelled":          {"cancel", "Withdrawn by"},
+		"answered elsewhere": {"deny", "Denied by"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			user := testbin.NewUser(t)
@@ -86,7 +86,7 @@ func TestAReasonBeingTypedOutlastsTheService(t *testing.T) {
 	b := openConsole(t, user, "")
 	_, other := user.Ask(t, "-c", "deploy other")
 	run, id := user.Ask(t, "-c", "deploy second")
-	b.see("#count", "2")
+	b.see("#requests", "deploy second")
 	b.do(chromedp.KeyEvent("j"))
 	b.answer(id, "d")
 	b.do(chromedp.KeyEvent("this is "))

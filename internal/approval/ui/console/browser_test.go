@@ -156,7 +156,7 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 	third, thirdID := user.Ask(t, "--description", "<b>safe</b>\u2066", "-c", hostile)
 	b.see("#count", "3")
 	b.see("#card mark", "kubectl -n prod")
-	b.see("#card:has(button.primary:enabled) pre", "deploy web --region eu")
+	b.see("#card:has(button.primary:enabled) .excerpt", "deploy web --region eu")
 	b.look("queue")
 	b.answer(firstID, "a")
 	b.confirm()
@@ -182,7 +182,7 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 		strings.ContainsAny(b.value("document.body.textContent"), "\u202e\u200b\u2066") {
 		t.Error("markup or a hidden character reached the page")
 	}
-	b.do(chromedp.Click("#card button.danger:enabled"), chromedp.SendKeys(`input[name="reason"]`, "a bad idea\r"))
+	b.do(chromedp.Click("#card button.danger:enabled"), chromedp.SendKeys(`#deny-dialog input`, "a bad idea\r"))
 	if third.Wait() != 77 || !strings.Contains(third.String(), ": a bad idea") {
 		t.Errorf("the denied run: %s", third)
 	}

@@ -95,6 +95,8 @@ type Approval struct {
 	State string `json:"state"`
 	// By names the people who decided.
 	By []string `json:"by,omitempty"`
+	// Machine is set if it was an automatic reviewer, and no person, that approved.
+	Machine bool `json:"machine,omitempty"`
 	// Reason is what they said.
 	Reason    string    `json:"reason,omitempty"`
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`

@@ -29,6 +29,8 @@ type Status struct {
 	By     []string `json:"by"`
 	Reason string   `json:"reason"`
 	Votes  []Vote   `json:"votes"`
+	// Machine is set if an automatic reviewer approved it. By says so too, and its vote has the reason.
+	Machine bool `json:"machine,omitempty"`
 	// Progress has an element for each of the request's requirements.
 	Progress []Progress `json:"progress,omitempty"`
 	// Waiting says whether a caller still waits for the answer, and WaitsUntil for how long at most.

@@ -83,6 +83,8 @@ type Request struct {
 	Requirements []Requirement `json:"requirements"`
 	// Owner is the person behind the request, if a requirement names them for that reason.
 	Owner string `json:"owner,omitempty"`
+	// Reviewable is set if the policy lets an automatic reviewer answer; see [Request.NeedsPerson].
+	Reviewable bool `json:"reviewable,omitempty"`
 	// Scope is the JSON text of what allow-always would grant; see [ParseScope].
 	// If it is empty, NoGrant says why there can be no grant.
 	Scope   string `json:"scope"`

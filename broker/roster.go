@@ -17,6 +17,8 @@ type Roster struct {
 	Approvers []Member
 	// Delegates relay the votes of approvers who are in one of their groups.
 	Delegates []Member
+	// Reviewers are programs, which may approve only what [Request.NeedsPerson] lets them.
+	Reviewers []Member
 	// Requesters maps a key to its name.
 	Requesters map[string]string
 	// Former lists those whose votes count only in [Roster.At].
@@ -37,9 +39,14 @@ type Voter struct {
 	Groups []string
 	// Delegate names the delegate that signed for the person, if one did.
 	Delegate string
+	// Machine is set for an automatic reviewer, behind which there is no person.
+	Machine bool
 }
 
 func (v Voter) String() string {
+	if v.Machine {
+		return v.Name + " (automatic reviewer)"
+	}
 	if v.Delegate != "" {
 		return v.Name + " via " + v.Delegate
 	}
@@ -55,6 +62,9 @@ func (r Roster) Requester(request *Request) (name string, enrolled bool) {
 
 // Voter says who stands behind a vote's key. It does not check the signature.
 func (r Roster) Voter(vote Vote) (Voter, error) {
+	if voter, applies, err := r.reviewer(vote); applies {
+		return voter, err
+	}
 	holds := func(member Member) bool { return member.Key != "" && member.Key == vote.Key }
 	if i := slices.IndexFunc(r.Approvers, holds); i >= 0 {
 		name := r.Approvers[i].Name
@@ -98,6 +108,9 @@ func (r Requirement) Counts(voter Voter) bool {
 // addresses reports whether the voter may answer at all. The person behind
 // the requester cannot approve in a quorum, but may deny.
 func (r Requirement) addresses(voter Voter) bool {
+	if voter.Machine {
+		return r.anyoneWillDo()
+	}
 	named := func(name string) bool {
 		return slices.ContainsFunc(append([]string{voter.Name}, voter.Groups...), func(own string) bool { return strings.EqualFold(own, name) })
 	}
@@ -182,6 +195,9 @@ func (r Roster) admit(request *Request, digest string, vote Vote, now time.Time)
 	if err != nil {
 		return Voter{}, err
 	}
+	if err := request.NeedsPerson(); voter.Machine && err != nil {
+		return Voter{}, fmt.Errorf("the vote of %s does not count: %w", voter, err)
+	}
 	var needs []string
 	for _, requirement := range request.Requirements {
 		if requirement.Counts(voter) || vote.Decision == Deny && requirement.addresses(voter) {
@@ -194,6 +210,9 @@ func (r Roster) admit(request *Request, digest string, vote Vote, now time.Time)
 
 // count adds a voter to each requirement that asks for them and lacks them.
 func count(requirements []Requirement, people [][]string, voter Voter) error {
+	if voter.Machine {
+		voter.Name = voter.String() // so that no UI shows it as a person
+	}
 	err := fmt.Errorf("%s has already approved, and counts once", voter.Name)
 	for i, requirement := range requirements {
 		if requirement.Counts(voter) && !slices.Contains(people[i], voter.Name) {

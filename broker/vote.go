@@ -47,6 +47,8 @@ type Vote struct {
 	// Person is set by a delegate, to name whose vote it relays.
 	Person string `json:"person,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Machine is set by an automatic reviewer, and by nobody else.
+	Machine bool `json:"machine,omitempty"`
 	// Scope and Until are set with AllowAlways and AllowSimilar: a scope of the
 	// request's, unchanged, and the end of the grant.
 	Scope     string `json:"scope,omitempty"`
@@ -64,8 +66,12 @@ func (v Vote) Sign(key ed25519.PrivateKey) Vote {
 
 // SignedBytes returns what the signature covers, which is every other field.
 func (v Vote) SignedBytes() []byte {
-	return fmt.Appendf(nil, "guardexec-vote-v1\ndigest:%s\ndecision:%s\ntime:%d\nexpires:%d\nperson:%s\nreason:%s\nscope:%s\nuntil:%d\nkey:%s\n",
+	signed := fmt.Appendf(nil, "guardexec-vote-v1\ndigest:%s\ndecision:%s\ntime:%d\nexpires:%d\nperson:%s\nreason:%s\nscope:%s\nuntil:%d\nkey:%s\n",
 		v.Digest, v.Decision, v.Time, v.Expires, v.Person, hexDigest([]byte(v.Reason)), hexDigest([]byte(v.Scope)), v.Until, v.Key)
+	if v.Machine {
+		signed = append(signed, "machine:true\n"...)
+	}
+	return signed
 }
 
 // Verify checks that the vote is well formed, is for the request with this
@@ -83,6 +89,8 @@ func (v Vote) Verify(digest string) error {
 		return fmt.Errorf("the decision is %.40q; it must be allow-once, allow-always, allow-similar or deny", v.Decision)
 	case grants != (v.Scope != "") || grants != (v.Until != 0):
 		return errors.New("a vote has a scope and a term if, and only if, it is allow-always or allow-similar")
+	case v.Machine && (v.Decision != AllowOnce || v.Person != ""):
+		return errors.New("an automatic reviewer can only allow once, and for no person")
 	case len(v.Reason) > MaxReasonBytes || !utf8.ValidString(v.Reason):
 		return fmt.Errorf("the reason must be UTF-8 of at most %d bytes", MaxReasonBytes)
 	case strings.ContainsFunc(v.Person, unicode.IsControl):

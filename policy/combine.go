@@ -47,7 +47,8 @@ func (d Decision) Answers(later Decision) bool {
 func (f Finding) impliedBy(other Finding) bool {
 	same := f.Verdict == other.Verdict && f.Rule == other.Rule && f.Span == other.Span && f.Text == other.Text
 	return same && other.Quorum >= f.Quorum && slices.Equal(other.Approvers, f.Approvers) &&
-		(f.Grantable || !other.Grantable) && (f.SelfApproval || !other.SelfApproval) && (other.NoDelegates || !f.NoDelegates)
+		(f.Grantable || !other.Grantable) && (f.SelfApproval || !other.SelfApproval) && (other.NoDelegates || !f.NoDelegates) &&
+		(f.Reviewable || !other.Reviewable)
 }
 
 // Reworded returns the decision with the words of each finding passed through change.

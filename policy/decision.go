@@ -96,6 +96,8 @@ type Finding struct {
 	Approvers []string `json:"approvers,omitempty"`
 	// Grantable is set when an allow-always may cover this finding.
 	Grantable bool `json:"grantable"`
+	// Reviewable is set when a trusted layer lets an automatic reviewer answer this finding.
+	Reviewable bool `json:"reviewable,omitempty"`
 	// NoDelegates is set when a vote relayed by a delegate does not count.
 	NoDelegates bool `json:"noDelegates,omitempty"`
 	// SelfApproval is set when the requester's own vote counts in a quorum.

@@ -134,6 +134,8 @@ type listedApproval struct {
 	State  broker.State  `json:"state"`
 	By     []string      `json:"by"`
 	Votes  []broker.Vote `json:"votes"`
+	// Machine is set if an automatic reviewer approved it.
+	Machine bool `json:"machine,omitempty"`
 	// Progress is by this machine's count.
 	Progress []broker.Progress `json:"progress"`
 	Waiting  bool              `json:"waiting"`
@@ -149,7 +151,7 @@ func listApproval(entry broker.Entry, roster broker.Roster) listedApproval {
 	if progress == nil {
 		progress = entry.Request.Progress(nil)
 	}
-	return listedApproval{entry.Request, status.Digest, status.State, status.By, status.Votes, progress, status.Waiting, status.Outcome, name}
+	return listedApproval{entry.Request, status.Digest, status.State, status.By, status.Votes, broker.ByMachine(status.Votes), progress, status.Waiting, status.Outcome, name}
 }
 
 func (a *app) findApprovals(ctx context.Context, settings *config.Config, ids []string) ([]broker.Entry, error) {

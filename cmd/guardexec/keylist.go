@@ -18,7 +18,7 @@ type listedKey struct {
 }
 
 func keyListCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the approvers and delegates whose votes count here", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List the approvers, delegates and reviewers whose votes count here", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		settings, err := a.config()
@@ -33,6 +33,7 @@ func keyListCommand(a *app) *cobra.Command {
 		}
 		add("approver", roster.Approvers)
 		add("delegate", roster.Delegates)
+		add("reviewer", roster.Reviewers)
 		if *asJSON {
 			return a.printJSON(keys)
 		}

@@ -117,27 +117,31 @@ func keyEnrolCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "enrol NAME [KEY]",
 		Aliases: []string{"enroll"},
-		Short:   "List a key in your configuration, as an approver, delegate, requester or node",
+		Short:   "List a key in your configuration, as an approver, delegate, reviewer, requester or node",
 		Long: `List a key in your configuration. KEY is a public key or a file that holds one; the
 default is your own. If your own key was the only approver, it goes on counting, in no
 group, until a team's list or NATS takes over or you remove approvals.keep_own_key.`,
 		Example: `  guardexec key enrol alice alice.pub --group sre
   guardexec key enrol chat-bot bot.pub --delegate --group sre
+  guardexec key enrol triage --reviewer
   guardexec key enrol alice-laptop laptop.pub --requester --person alice
   guardexec key enrol build build.pub --node`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	cmd.Flags().StringSliceVar(&entry.Groups, "group", nil, "a `group` of the approver, or that the delegate speaks for (repeatable)")
 	cmd.Flags().BoolVar(&entry.Delegate, "delegate", false, "the key relays other people's votes")
+	cmd.Flags().BoolVar(&entry.Reviewer, "reviewer", false, "the key is an automatic reviewer's; without KEY, one is made for guardexec review")
 	cmd.Flags().BoolVar(&entry.Requester, "requester", false, "the key signs requests")
 	cmd.Flags().BoolVar(&entry.Node, "node", false, "the key may answer as the node NAME; key show --requester prints it there")
 	cmd.Flags().StringVar(&entry.Person, "person", "", "`name` of the approver behind the requester, who is left out of its quorums")
 	cmd.Flags().BoolVar(&printOnly, "print", false, "only print the entry, for a system configuration or a bundle")
-	cmd.MarkFlagsMutuallyExclusive("requester", "delegate", "node")
-	cmd.MarkFlagsMutuallyExclusive("requester", "group", "node")
+	cmd.MarkFlagsMutuallyExclusive("requester", "delegate", "node", "reviewer")
+	cmd.MarkFlagsMutuallyExclusive("requester", "group", "node", "reviewer")
 	cmd.RunE = a.personal(func(cmd *cobra.Command, settings *config.Config, args []string) (err error) {
 		if entry.Name = args[0]; len(args) > 1 {
 			entry.Key, err = identity.ReadPublicKey(args[1])
+		} else if entry.Reviewer {
+			entry.Key, err = identity.ReviewerPublicKey(settings)
 		} else {
 			entry.Key, err = identity.OwnPublicKey(settings, entry.Requester || entry.Node)
 		}

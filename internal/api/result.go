@@ -67,6 +67,7 @@ type Approval struct {
 	ID          string    `json:"id"`
 	State       string    `json:"state"`
 	By          []string  `json:"by,omitempty"`
+	Machine     bool      `json:"machine,omitempty"`
 	Reason      string    `json:"reason,omitempty"`
 	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
 	Quorum      int       `json:"quorum,omitempty"`

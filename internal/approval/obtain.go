@@ -203,6 +203,8 @@ func (rs Requests) objection(c *claim, own *ticket) string {
 		return "the policy's reasons for asking changed"
 	case rs.lapsed(own):
 		return "its grant ended"
+	case broker.ByMachine(tally.Votes):
+		return rs.needsPerson(c)
 	}
 	return ""
 }

@@ -28,6 +28,7 @@ func (w *waiter) count(votes []broker.Vote) {
 		if w.tally = tally; w.announced && w.OnProgress != nil {
 			progress := w.outcome(Unanswered)
 			progress.Entry.Status.State, progress.Entry.Status.Reason = tally.State, tally.Votes[len(tally.Votes)-1].Reason
+			progress.Entry.Status.Machine = broker.ByMachine(tally.Votes)
 			w.OnProgress(progress)
 		}
 	}

@@ -112,6 +112,8 @@ func (c *claim) newRequest() broker.Request {
 		request.Stdin = new(binding.Describe(c.Stdin))
 	}
 	request.Findings, request.MoreFindings = shownFindings(c.Decision.Findings, request.Command)
+	request.Reviewable = c.reviewable()
+	request.Reviewable = request.NeedsPerson() == nil
 	c.offerSimilar(&request)
 	if c.noGrant == nil {
 		request.Scope = c.offer.Text()

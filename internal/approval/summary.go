@@ -32,6 +32,7 @@ func (o Outcome) Summary() *api.Approval {
 	}
 	status := o.Entry.Status
 	summary := &api.Approval{ID: status.ID, State: string(status.State), By: status.By, Reason: status.Reason, ExpiresAt: o.Entry.Request.Expires}
+	summary.Machine = status.Machine
 	if summary.Quorum = o.quorum(); status.State == broker.Pending {
 		summary.HowToAnswer = o.words.approve(status.ID)
 	}

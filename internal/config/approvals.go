@@ -45,8 +45,8 @@ type Approvals struct {
 	RevokedKeys []string `toml:"revoked_keys" merge:"append" user:"always"`
 }
 
-// Member is an entry of [[approvers]] or [[delegates]]. A person with several
-// keys has an entry for each.
+// Member is an entry of [[approvers]], [[delegates]] or [[reviewers]]. A person
+// with several keys has an entry for each.
 type Member struct {
 	Name string `toml:"name"`
 	// Key may be left out for a person who votes only through a delegate.
@@ -127,6 +127,15 @@ func (c *Config) validatePeople() error {
 			return invalid("delegates", "entry %q needs a key and at least one group", entry.Name)
 		}
 		if err := people.add("delegates", &entry.Key, entry.Name, entry.Groups...); err != nil {
+			return err
+		}
+	}
+	for i := range c.Reviewers {
+		entry := &c.Reviewers[i]
+		if entry.Key == "" || len(entry.Groups) > 0 {
+			return invalid("reviewers", "entry %q needs a key, and can be in no group", entry.Name)
+		}
+		if err := people.add("reviewers", &entry.Key, entry.Name); err != nil {
 			return err
 		}
 	}

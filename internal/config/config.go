@@ -47,6 +47,7 @@ type Config struct {
 	Notify     Notify      `toml:"notify"`
 	Approvers  []Member    `toml:"approvers" merge:"append"`
 	Delegates  []Member    `toml:"delegates" merge:"append"`
+	Reviewers  []Member    `toml:"reviewers" merge:"append"`
 	Requesters []Requester `toml:"requesters" merge:"append"`
 	Nodes      []Node      `toml:"nodes" merge:"append"`
 

@@ -109,6 +109,7 @@ func (c *Config) addPeople(name, text string) error {
 		} `toml:"approvals"`
 		Approvers  []Member    `toml:"approvers"`
 		Delegates  []Member    `toml:"delegates"`
+		Reviewers  []Member    `toml:"reviewers"`
 		Requesters []Requester `toml:"requesters"`
 		Nodes      []Node      `toml:"nodes"`
 	}
@@ -124,6 +125,7 @@ func (c *Config) addPeople(name, text string) error {
 	c.TeamApprovers = c.TeamApprovers || len(people.Approvers) > 0
 	c.Approvers = append(c.Approvers, people.Approvers...)
 	c.Delegates = append(c.Delegates, people.Delegates...)
+	c.Reviewers = append(c.Reviewers, people.Reviewers...)
 	c.Requesters = append(c.Requesters, people.Requesters...)
 	c.Nodes = append(c.Nodes, people.Nodes...)
 	if err := firstError(c.Approvals.validate(), c.validatePeople(), c.validateNodes()); err != nil {

@@ -156,6 +156,7 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, e
 	}
 	var team []policy.Finding
 	var allowances []policy.Allowance
+	var reviewable []ruleset.Member
 	allowed, waivers := command == wholeRequest, e.personsWaivers()
 	for _, layer := range e.layers {
 		if layer.err != nil {
@@ -166,21 +167,26 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, e
 		if err != nil {
 			return nil, layerError(layer.Name, err)
 		}
-		team = append(team, e.findings(layer.Name, command, answer)...)
+		own := e.findings(layer.Name, command, answer)
 		e.mark(layer, command, answer.Marks)
 		if layer.Trusted {
+			// A layer opens its own rules and the built-in ones, never another layer's.
+			e.openToReview(own, answer.Reviewable)
+			reviewable = append(reviewable, answer.Reviewable...)
 			allowed, e.network = allowed || answer.Allowed, e.network || answer.Network
 			allowances = append(allowances, e.whyItPasses(layer, command, seen, answer)...)
 			for _, id := range answer.Waived {
 				waivers = append(waivers, policy.Waiver{Rule: id.Name, Source: id.Source, Layer: layer.Name})
 			}
 		}
+		team = append(team, own...)
 	}
 	findings, builtinAllowances, err := e.judgeBuiltin(question, command, document, allowed, waivers)
 	if err != nil {
 		return nil, layerError(builtinLayer, err)
 	}
 	e.allow(command, append(allowances, builtinAllowances...), objects(findings) || objects(team))
+	e.openToReview(findings, reviewable)
 	findings = append(findings, team...)
 	if command != wholeRequest && slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Grantable }) {
 		answer, err := e.builtin.Ask(e.ctx, e.cancel, ruleset.IfGrantable, document)

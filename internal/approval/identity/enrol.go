@@ -42,21 +42,23 @@ func ReadPublicKey(keyOrPath string) (string, error) {
 }
 
 // Enrolment is an entry for the configuration. It is an approver's unless it
-// is marked as a delegate's, a requester's or a node's.
+// is marked as a delegate's, a reviewer's, a requester's or a node's.
 type Enrolment struct {
-	Name, Key                 string
-	Groups                    []string
-	Person                    string
-	Delegate, Requester, Node bool
+	Name, Key                           string
+	Groups                              []string
+	Person                              string
+	Delegate, Reviewer, Requester, Node bool
 }
 
 // IsApprover reports whether the entry is an approver's.
-func (e Enrolment) IsApprover() bool { return !e.Delegate && !e.Requester && !e.Node }
+func (e Enrolment) IsApprover() bool { return !e.Delegate && !e.Reviewer && !e.Requester && !e.Node }
 
 func (e Enrolment) list() string {
 	switch {
 	case e.Delegate:
 		return "delegates"
+	case e.Reviewer:
+		return "reviewers"
 	case e.Requester:
 		return "requesters"
 	case e.Node:
@@ -102,6 +104,9 @@ func Enrol(ctx context.Context, cfg *config.Config, entry Enrolment) error {
 	}
 	reason := fmt.Sprintf("the key %s is enrolled in %s as %s", sshkey.Fingerprint(entry.Key), entry.list(), entry.Name)
 	own, _ := PublicKey(ApproverKeyPath(cfg)) // it may be yet to be made
+	if entry.Reviewer && entry.Key == own {
+		return errors.New("that is your own key, and a reviewer needs another; leave KEY out to have one made")
+	}
 	keep := Alone(cfg) && entry.IsApprover() && entry.Key != own
 	return editUserConfig(ctx, cfg, reason, func(text string) string {
 		if strings.Contains(string(textfile.Clean([]byte(text)))+"\n", block+"\n") {

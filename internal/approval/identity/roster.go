@@ -29,6 +29,7 @@ func Roster(cfg *config.Config) broker.Roster {
 		return members
 	}
 	roster := broker.Roster{Approvers: members(cfg.Approvers), Delegates: members(cfg.Delegates), Requesters: map[string]string{}, Former: former(cfg)}
+	roster.Reviewers = members(cfg.Reviewers)
 	if Alone(cfg) {
 		if own, err := PublicKey(ApproverKeyPath(cfg)); err == nil {
 			roster.Approvers = members([]config.Member{{Name: Account(), Key: own}})

@@ -61,7 +61,7 @@ func addVote(stored *record, vote broker.Vote, roster broker.Roster) error {
 	if tally.State == broker.Denied {
 		status.Reason = vote.Reason
 	} else {
-		status.Progress = tally.Progress
+		status.Progress, status.Machine = tally.Progress, broker.ByMachine(tally.Votes)
 	}
 	return nil
 }

@@ -149,6 +149,8 @@ func describeVote(recorded json.RawMessage, digest string, roster broker.Roster)
 	who := "a key that is not listed here"
 	if voter, err := roster.Voter(vote); err == nil {
 		who = voter.String()
+	} else if vote.Machine {
+		who = "an automatic reviewer that is not listed here"
 	}
 	return join("\n", fmt.Sprintf("%s by %s at %s", vote.Decision, who, time.Unix(vote.Time, 0).Format(timeLayout)), vote.Reason,
 		"key "+sshkey.Fingerprint(vote.Key), "valid signature "+base64.StdEncoding.EncodeToString(vote.Signature))

@@ -39,7 +39,8 @@ type settled struct {
 
 func (s settled) answers(f policy.Finding) bool {
 	return f.Verdict == policy.Ask && f.Rule == s.Rule && f.Layer == s.Layer && (s.anyReason || f.Reason == s.Reason) &&
-		f.Quorum <= s.Quorum && slices.Equal(f.Approvers, s.Approvers) && (s.NoDelegates || !f.NoDelegates) && (f.SelfApproval || !s.SelfApproval)
+		f.Quorum <= s.Quorum && slices.Equal(f.Approvers, s.Approvers) && (s.NoDelegates || !f.NoDelegates) && (f.SelfApproval || !s.SelfApproval) &&
+		(f.Reviewable || !s.Reviewable)
 }
 
 // Cover records commands that may run, with the asks that were answered for

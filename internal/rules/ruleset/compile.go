@@ -129,8 +129,8 @@ func newSet(layer *Layer, compiler *ast.Compiler, builtin bool) *Set {
 		}
 	}
 	set.queries = map[Question]ast.Body{
-		AboutRequest:     query(Request, defined[Request], Deny, Ask, Warn, Waive, Mark, Network),
-		AboutCommand:     query(Command, defined[Command], Deny, Ask, Warn, Waive, Mark, Allow, Network),
+		AboutRequest:     query(Request, defined[Request], Deny, Ask, Warn, Waive, Reviewable, Mark, Network),
+		AboutCommand:     query(Command, defined[Command], Deny, Ask, Warn, Waive, Reviewable, Mark, Allow, Network),
 		WhyRequestPasses: query(Request, defined[Request], locatedPrefix+Network),
 		WhyCommandPasses: query(Command, defined[Command], locatedPrefix+Allow, locatedPrefix+Network),
 		WhyUnallowed:     query(Command, defined[Command], Unallowed),

@@ -28,7 +28,7 @@ func (l *Layer) checkIdleRules(problems *Problems) {
 		_, inEntry := EntryOf(rule.Module)
 		switch name, many := Name(rule), rule.Head.RuleKind() == ast.MultiValue; {
 		case inEntry && (many || literalID(rule) != ""):
-			problems.Add(rule.Location, "nothing reads the set %s; only deny, ask, warn, waive and mark are evaluated", name)
+			problems.Add(rule.Location, "nothing reads the set %s; only deny, ask, warn, waive, reviewable and mark are evaluated", name)
 		case !inEntry && holdsFindings(name):
 			problems.Add(rule.Location, "nothing reads %s in %s: %s", name, rule.Module.Package, whereRulesGo)
 		}
@@ -40,6 +40,9 @@ func (l *Layer) checkIdleRules(problems *Problems) {
 		for _, rule := range module.Rules {
 			if inEntry && Name(rule) == Waive && rule.Head.Key != nil {
 				checkWaiver(entry, rule, problems)
+			}
+			if inEntry && Name(rule) == Reviewable && rule.Head.Key != nil {
+				l.checkReviewable(entry, rule, problems)
 			}
 		}
 	}

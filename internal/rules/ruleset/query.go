@@ -32,12 +32,12 @@ const (
 // Answer is what one layer says about a request or a command.
 type Answer struct {
 	Findings []Finding
-	// Waived and Marks hold the members of those sets, and Allowances the allow
+	// Waived, Reviewable and Marks hold the members of those sets, and Allowances the allow
 	// and allow_network rules that held, as far as the question finds them.
-	Waived, Marks, Allowances []Member
-	Allowed                   bool
-	Network                   bool
-	Ungrantable               bool
+	Waived, Reviewable, Marks, Allowances []Member
+	Allowed                               bool
+	Network                               bool
+	Ungrantable                           bool
 }
 
 // Member is a name, and the rule that gave it.
@@ -123,6 +123,7 @@ func (s *Set) decode(result topdown.QueryResult) (answer Answer, err error) {
 	slices.SortStableFunc(answer.Findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	if err := errors.Join(
 		s.members(&answer.Waived, result[Waive], waivedID), s.members(&answer.Marks, result[Mark], markName),
+		s.members(&answer.Reviewable, result[Reviewable], reviewableID),
 		s.members(&answer.Allowances, result[locatedPrefix+Allow], markName), s.members(&answer.Allowances, result[locatedPrefix+Network], markName),
 	); err != nil {
 		return Answer{}, err

@@ -23,6 +23,8 @@ const (
 	Warn  = "warn"
 	Waive = "waive"
 	Allow = "allow"
+	// Reviewable holds the ids of the rules that an automatic reviewer may answer.
+	Reviewable = "reviewable"
 	// Mark holds what to remember of the session.
 	Mark = "mark"
 	// Network gives a command in the sandbox the network.
@@ -44,7 +46,9 @@ func Name(rule *ast.Rule) string { return rule.Head.Ref()[0].Value.String() }
 // IsOutput reports whether the engine reads the rules of that name.
 func IsOutput(name string) bool { return isSet(name) || isFlag(name) }
 
-func isSet(name string) bool { return holdsFindings(name) || name == Waive || name == Mark }
+func isSet(name string) bool {
+	return holdsFindings(name) || name == Waive || name == Mark || name == Reviewable
+}
 
 func isFlag(name string) bool { return name == Allow || name == Network }
 

@@ -46,7 +46,7 @@ func needingTrust(layer *ruleset.Layer) (remarks ruleset.Problems) {
 			continue
 		}
 		for _, rule := range module.Rules {
-			if name := ruleset.Name(rule); name == ruleset.Allow || name == ruleset.Waive {
+			if name := ruleset.Name(rule); name == ruleset.Allow || name == ruleset.Waive || name == ruleset.Reviewable {
 				remarks.Add(rule.Location, "%s has no effect while this layer is not trusted", name)
 			}
 		}

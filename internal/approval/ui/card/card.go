@@ -59,6 +59,8 @@ type Card struct {
 	Needs       []Need       `json:"needs"`
 	// ApprovedBy names those whose votes count on this machine.
 	ApprovedBy []string `json:"approvedBy"`
+	// Reviewed is the result of [Reviewed].
+	Reviewed string `json:"reviewed"`
 	// Grant says what allow-always would cover. If it is empty, NoGrant says why.
 	Grant   []string `json:"grant"`
 	NoGrant string   `json:"noGrant"`
@@ -137,6 +139,7 @@ func New(entry broker.Entry, roster broker.Roster) Card {
 		Excerpts:    excerptsOf(request),
 		Unseen:      unseenOf(request),
 		Story:       Story(entry),
+		Reviewed:    Reviewed(entry, roster),
 		Recent:      recentOf(request),
 		AuditID:     safetext.Line(request.AuditID),
 		Command:     Segments(request.Command, spansOf(request)),

@@ -36,6 +36,21 @@ func Caveat(entry broker.Entry) string {
 	return Story(entry)
 }
 
+// Reviewed says, escaped, which automatic reviewer approved a request and why. It is empty if none did.
+func Reviewed(entry broker.Entry, roster broker.Roster) string {
+	for _, vote := range entry.Status.Votes {
+		if !vote.Machine || vote.Verify(entry.Signed.Digest()) != nil {
+			continue
+		}
+		who := "an automatic reviewer that is not listed here"
+		if voter, err := roster.Voter(vote); err == nil {
+			who = voter.String()
+		}
+		return safetext.Line("Approved by " + who + ", and by no person: " + vote.Reason)
+	}
+	return ""
+}
+
 // ExcerptLine is an excerpt of a Card in one line.
 func ExcerptLine(excerpt broker.Excerpt) string {
 	if excerpt.Line == 0 {

@@ -127,7 +127,9 @@ func (s *sheet) answers(card Card) {
 	for _, need := range card.Needs {
 		s.field("needs", fmt.Sprintf("%s (has %d)", need.Who, need.Have))
 	}
-	if len(card.ApprovedBy) > 0 {
+	if card.Reviewed != "" {
+		s.field("reviewed", card.Reviewed)
+	} else if len(card.ApprovedBy) > 0 {
 		s.field("approved by", strings.Join(card.ApprovedBy, ", "))
 	}
 	label := "similar"

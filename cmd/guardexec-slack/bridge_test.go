@@ -171,7 +171,6 @@ func TestRealCommandsAreAnsweredAndFollowedToTheirEnd(t *testing.T) {
 	}
 
 	run, card, id := ask("deploy; exit 3")
-	t.Log(card.text)
 	r.deliver(click(alice, "allow-once", card.buttons["allow-once"]))
 	if card = r.card(id, "was approved", "approved by alice via slack", "It ran with exit 3."); run.Wait() != 3 || len(card.buttons) > 0 {
 		t.Errorf("the card has the buttons %v after:\n%s", card.buttons, run)
@@ -189,7 +188,7 @@ func TestRealCommandsAreAnsweredAndFollowedToTheirEnd(t *testing.T) {
 
 	user.Write(t, "bin/ship", "#!/bin/sh\necho shipped\n")
 	run, card, id = ask("ship staging")
-	t.Log(r.card(id, "Allow similar would also grant: in this session alone, for 24 hours").text)
+	r.card(id, "Allow similar would also grant: in this session alone, for 24 hours", "run `ship staging`")
 	r.deliver(click(alice, "allow-similar", card.buttons["allow-similar"]))
 	run.Wait()
 	user.Must(t, "run", "--session", "s1", "--wait", "0", "-c", "ship staging")

@@ -40,7 +40,9 @@ func (b *bridge) listen(ctx context.Context) error {
 			case *socketmode.ConnectedEvent:
 				b.log.Info("connected to Slack", "channel", b.settings.channel)
 			case *slack.ConnectionErrorEvent:
-				b.log.Warn("cannot connect to Slack with the app-level token; will try again", "error", data.ErrorObj)
+				if ctx.Err() == nil {
+					b.log.Warn("cannot connect to Slack with the app-level token; will try again", "error", data.ErrorObj)
+				}
 			case *socketmode.ErrorBadMessage:
 				b.log.Warn("cannot read a message from Slack", "error", data.Cause)
 			case slack.InteractionCallback:

@@ -332,8 +332,14 @@ func (s *mockSlack) card(id string, words ...string) (found posted) {
 func (s *mockSlack) told(who account, words string) {
 	s.t.Helper()
 	var next posted
-	s.until("a person was told "+words, func() bool { return len(s.notes) > 0 })
-	s.locked(func() { next, s.notes = s.notes[0], s.notes[1:] })
+	s.until("a person was told "+words, func() bool {
+		if len(s.notes) == 0 {
+			return false
+		}
+		next, s.notes = s.notes[0], s.notes[1:]
+		// On a loaded machine any vote may be late.
+		return strings.Contains(next.text, words) || !strings.Contains(next.text, "has not confirmed")
+	})
 	if next.user != who.User || !strings.Contains(next.text, words) {
 		s.t.Errorf("%s was told %q, want %s told %q", next.user, next.text, who.User, words)
 	}

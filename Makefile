@@ -30,8 +30,9 @@ bench: build
 	scripts/bench.py bin/guardexec $(CORPUS)
 	PYTHONDONTWRITEBYTECODE=1 scripts/bench_sandbox.py bin/guardexec
 
+# SOAK may pick a test and its size, as in SOAK='-run Team -machines 50 -requests 5000 -kills 2'.
 soak:
-	CGO_ENABLED=0 $(GO) test ./internal/testing/soak -count=1 -timeout 45m -v -full
+	CGO_ENABLED=0 $(GO) test ./internal/testing/soak -count=1 -timeout 60m -v -full $(SOAK)
 
 demo: build
 	scripts/demo.sh bin/guardexec

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sys/unix"
 
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/auditlog"
@@ -43,6 +45,8 @@ type fleet struct {
 	admin    *machine
 	js       jetstream.JetStream
 	machines []*machine
+	// burst is how many requests in a row come from one machine, as an agent's do.
+	burst int
 	// The leaver votes beside the stayer until they are removed.
 	stayer, leaver *person
 	restored       *machine
@@ -60,7 +64,10 @@ func TestATeamRunsNothingUnapprovedOrTwiceAndLosesNoRecord(t *testing.T) {
 		machines, requests, kills = 200, 100_000, 4
 	}
 	machines, requests, kills = max(3, cmp.Or(*machinesFlag, machines)), cmp.Or(*requestsFlag, requests), cmp.Or(*killsFlag, kills)
+	// One heap for hundreds of machines would otherwise be collected most of the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	f := newFleet(t, machines)
+	f.burst = min(50, max(1, requests/machines))
 
 	// Each event has its share of the requests going on around it.
 	var restore func()
@@ -96,6 +103,10 @@ func TestATeamRunsNothingUnapprovedOrTwiceAndLosesNoRecord(t *testing.T) {
 func newFleet(t *testing.T, machines int) *fleet {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
+	// Real machines do not queue for one disk. The servers keep theirs.
+	if unix.Mount("tmpfs", dir, "tmpfs", 0, "") == nil {
+		t.Cleanup(func() { check(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	}
 	log, err := os.Create(filepath.Join(dir, "services.log"))
 	check(t, err)
 	f := &fleet{t: t, dir: dir, log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))}

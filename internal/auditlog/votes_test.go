@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
@@ -72,5 +73,23 @@ func TestAQuorumIsCountedAgain(t *testing.T) {
 		if (lenient == nil) != test.lenient || (strict == nil) != test.strict {
 			t.Errorf("%s: got %v, and strictly %v", name, lenient, strict)
 		}
+	}
+}
+
+func TestAFormerApproversVotesVerifyUpToTheirRemoval(t *testing.T) {
+	t.Parallel()
+	removed := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	// The vote's own time is early in both records, as a former approver would make it.
+	vote := broker.Vote{Digest: "ab", Decision: broker.AllowOnce, Time: removed.Unix() - 60}.Sign(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	former := broker.Former{Member: broker.Member{Name: "alice", Key: vote.Key, Groups: []string{"sre"}}, Removed: removed}
+	checker := VoteChecker{Roster: broker.Roster{Former: []broker.Former{former}}, Strict: true}
+	record := approvedBy(vote)
+	record.Time, record.Requirements = removed.Add(-time.Second), []audit.Requirement{{Quorum: 1, Approvers: []string{"sre"}}}
+	if err := checker.Check(record); err != nil {
+		t.Errorf("before the removal: %v", err)
+	}
+	record.Time = removed.Add(time.Second)
+	if err := checker.Check(record); err == nil || !strings.Contains(err.Error(), "alice, who had been removed at 2026-03-01") {
+		t.Errorf("after the removal: %v", err)
 	}
 }

@@ -107,6 +107,8 @@ var levelNames = []string{"a helper for text or files", "a part", "the pipeline"
 
 func levelOf(name string) int {
 	switch {
+	case inFolder(name, "internal/agent/hosts"): // it only describes each agent's formats
+		return partLevel
 	case inFolder(name, ".", "cmd", "examples", "internal/agent", "internal/approval/ui/console", "internal/testing"):
 		return frontDoorLevel
 	case inFolder(name, "internal/engine", "internal/exec/gatejudge"): // it puts each exec that the gate caught to the pipeline

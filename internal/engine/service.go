@@ -15,6 +15,7 @@ import (
 	"github.com/guardexec/guardexec/internal/rules/warm"
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/service/server"
+	"github.com/guardexec/guardexec/internal/team/fleet"
 )
 
 // serviceTasks lists all that runs inside the service.
@@ -23,6 +24,7 @@ func serviceTasks() []service.Task {
 		[]service.Task{queue.Task(), approval.Task(), notify.Task(), warm.Task()},
 		bundle.Tasks(),
 		auditlog.Tasks(),
+		fleet.Tasks(),
 	)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,13 +31,8 @@ var ErrUnavailable = errors.New("NATS has no bundle to give")
 
 // follower is the role in which this machine asks for the bundle. Every role may.
 func follower(settings config.NATS) service.Role {
-	role, _ := firstConfigured(settings, service.Roles()...)
+	role, _ := service.FirstConfigured(settings, service.Roles()...)
 	return role
-}
-
-func firstConfigured(settings config.NATS, roles ...service.Role) (role service.Role, found bool) {
-	at := slices.IndexFunc(roles, func(role service.Role) bool { return role.Configured(settings) })
-	return roles[max(0, at)], at >= 0
 }
 
 var errNoPublisher = errors.New("publishing a bundle needs an approver's or a broker's NATS login")
@@ -46,7 +40,7 @@ var errNoPublisher = errors.New("publishing a bundle needs an approver's or a br
 // Publish hands a bundle to the brokers, which verify it and tell every
 // machine that follows. It returns nil once the bundle is stored.
 func Publish(ctx context.Context, settings *config.Config, packed []byte) error {
-	role, found := firstConfigured(settings.NATS, service.Approver, service.Broker)
+	role, found := service.FirstConfigured(settings.NATS, service.Approver, service.Broker)
 	if !found {
 		return errNoPublisher
 	}

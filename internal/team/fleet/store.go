@@ -70,9 +70,13 @@ type store struct {
 	}
 }
 
+func mayStore(cfg *config.Config) bool {
+	return !cfg.NATS.External() || cfg.Service.Broker && service.Broker.Configured(cfg.NATS)
+}
+
 func serve(ctx context.Context, instance *service.Instance) error {
 	cfg := instance.Config
-	if cfg.NATS.External() && (!cfg.Service.Broker || !service.Broker.Configured(cfg.NATS)) {
+	if !mayStore(cfg) {
 		return nil
 	}
 	conn, err := instance.Connect(ctx, service.Broker)

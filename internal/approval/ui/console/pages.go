@@ -23,6 +23,7 @@ var pages = []page{
 	{"queue", "Queue", (*Console).queueRoutes},
 	{"grants", "Grants", (*Console).grantsRoutes},
 	{"history", "History", (*Console).historyRoutes},
+	{"fleet", "Fleet", (*Console).fleetRoutes},
 	{"playground", "Playground", (*Console).playgroundRoutes},
 }
 

@@ -59,10 +59,10 @@ func run(ctx context.Context, instance *service.Instance) error {
 			announce(ctx, instance, marks, entry)
 		}
 	})
-	client := broker.NewClient(conn)
-	if !instance.Config.Notify.All {
-		client = client.Only(identity.Concern(instance.Config, ""))
-	}
+	concerns := identity.Concern(instance.Config, "")
+	client := broker.NewClient(conn).Only(func(request *broker.Request) bool {
+		return concerns(request) || currentConfig(instance).Notify.All
+	})
 	return watch.Stream(ctx, client, func(entry broker.Entry) error {
 		select {
 		case waiting <- entry:
@@ -80,10 +80,7 @@ func announce(ctx context.Context, instance *service.Instance, marks string, ent
 		_ = os.Remove(mark) // there is none if nobody was to be told
 		return
 	}
-	cfg, err := config.Load(instance.Config.Dirs)
-	if err != nil {
-		cfg = instance.Config
-	}
+	cfg := currentConfig(instance)
 	notifiers := notifiersOf(cfg)
 	if len(notifiers) == 0 || ctx.Err() != nil || errors.Is(statefile.Create(mark, nil, 0o600), fs.ErrExist) {
 		return
@@ -101,6 +98,14 @@ func announce(ctx context.Context, instance *service.Instance, marks string, ent
 		})
 	}
 	all.Wait()
+}
+
+// currentConfig is the configuration as it was at the start only while it is broken.
+func currentConfig(instance *service.Instance) *config.Config {
+	if cfg, err := config.Load(instance.Config.Dirs); err == nil {
+		return cfg
+	}
+	return instance.Config
 }
 
 func notifiersOf(cfg *config.Config) (notifiers []notifier) {

@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// Former is an approver or delegate whose key has ceased to count.
+// Former is an approver, delegate or reviewer whose key has ceased to count.
 type Former struct {
 	Member
-	Delegate bool
-	Removed  time.Time
+	Delegate, Reviewer bool
+	Removed            time.Time
 }
 
 // At returns the roster with those who had not yet been removed at a time. It
@@ -20,6 +20,8 @@ func (r Roster) At(then time.Time) Roster {
 		case !then.Before(former.Removed):
 		case former.Delegate:
 			r.Delegates = append(slices.Clip(r.Delegates), former.Member)
+		case former.Reviewer:
+			r.Reviewers = append(slices.Clip(r.Reviewers), former.Member)
 		default:
 			r.Approvers = append(slices.Clip(r.Approvers), former.Member)
 		}

@@ -5,20 +5,36 @@ import (
 
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/team"
 )
 
-// former returns the removed approvers and delegates. A revoked key may have
-// been in other hands, so its earlier votes prove nothing.
+// former returns those who have been removed, from the files' lists or from the team.
 func former(cfg *config.Config) (removed []broker.Former) {
-	add := func(entries []config.Member, delegate bool) {
+	add := func(entries []config.Member, as broker.Former) {
 		for _, entry := range entries {
+			// A revoked key may have been in other hands, so its earlier votes prove nothing.
 			if !entry.Removed.IsZero() && !slices.Contains(cfg.Approvals.RevokedKeys, entry.Key) {
-				removed = append(removed, broker.Former{Member: memberOf(entry), Delegate: delegate, Removed: entry.Removed})
+				as.Member, as.Removed = memberOf(entry), entry.Removed
+				removed = append(removed, as)
 			}
 		}
 	}
-	add(cfg.Approvers, false)
-	add(cfg.Delegates, true)
+	add(cfg.Approvers, broker.Former{})
+	add(cfg.Delegates, broker.Former{Delegate: true})
+	add(cfg.Reviewers, broker.Former{Reviewer: true})
+	if cfg.Team == nil {
+		return removed
+	}
+	for _, member := range cfg.Team.Document.Members {
+		entry := config.Member{Name: member.Person, Key: member.VoteKey, Groups: member.Groups, Removed: member.Removed}
+		if member.Has(team.Approver) {
+			add([]config.Member{entry}, broker.Former{})
+		}
+		if member.Has(team.Delegate) {
+			entry.Name = member.Name
+			add([]config.Member{entry}, broker.Former{Delegate: true})
+		}
+	}
 	return removed
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
@@ -53,7 +52,7 @@ func List(ctx context.Context, cfg *config.Config) ([]Machine, error) {
 	}
 	machines := listed(cfg)
 	// This machine need not wait for its service, or have a key yet if it is on its own.
-	own, _ := identity.PublicKey(identity.RequesterKeyPath(cfg))
+	own := ownKey(cfg)
 	_, reported := sightings[own]
 	if _, known := machines[own]; known || reported || !cfg.NATS.External() {
 		report := observe(cfg)
@@ -97,18 +96,6 @@ func read(ctx context.Context, cfg *config.Config) (map[string]sighting, error) 
 		}
 		after = found.Next
 	}
-}
-
-// listed returns the machines that the configuration knows, by key.
-func listed(cfg *config.Config) map[string]Machine {
-	machines := map[string]Machine{}
-	for _, node := range cfg.Nodes {
-		machines[node.Key] = Machine{Name: node.Name, Listed: true}
-	}
-	for _, requester := range cfg.Requesters {
-		machines[requester.Key] = Machine{Name: requester.Name, Listed: true, Person: requester.Person}
-	}
-	return machines
 }
 
 func combine(machines map[string]Machine, sightings map[string]sighting, revoked []string) []Machine {

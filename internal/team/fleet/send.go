@@ -69,7 +69,7 @@ func (r *reporter) step(ctx context.Context) error {
 			return err
 		}
 	}
-	key, err := identity.RequesterKey(cfg)
+	key, err := signingKey(cfg)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ const (
 	// storeDeadline lets a broker answer before its caller gives up.
 	storeDeadline = wire.TryDeadline - 500*time.Millisecond
 	// listsLife is how long a broker goes by the lists as it last read them.
-	listsLife = time.Second
+	listsLife = 5 * time.Second
 )
 
 // sighting is a report as it is stored and listed.

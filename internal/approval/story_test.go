@@ -46,7 +46,10 @@ func TestDeniedActIsRefusedHoweverItIsWritten(t *testing.T) {
 		same, near []string
 	}{
 		{"git push", []string{"git  push", "git push 2>&1", "cd . && git push", "bash -c 'git push'", "git push # again", "git -C . push -q origin topic",
-			"timeout 9 git push -u origin HEAD | tail -1", "sh ship.sh", "git push --force"}, []string{"git push origin HEAD:other"}},
+			"timeout 9 git push -u origin HEAD | tail -1", "sh ship.sh", "git push --force", "git push --all", "git push --mirror",
+			"git push origin $(git branch --show-current)", "git -c color.ui=never push", "git push $(git remote) topic", "git remote add n ../r && git push n topic"},
+			[]string{"git push origin HEAD:other", "git push --tags", "git send-pack ../r topic"}},
+		{"git push ../r.git topic", []string{"git push file://" + m.home + "/r.git/ topic"}, []string{"git push ../other.git topic"}},
 		{"git push -f origin HEAD:next", []string{"git push origin +HEAD:next"}, []string{"git push origin HEAD:next"}},
 		{"rm -rf src", []string{"rm -r -f ./src/", "cd lib; rm -fr ../src", "rm -rf lib src"}, []string{"rm -rf lib"}},
 		{"npm install left-pad", []string{"npm i -D left-pad"}, []string{"npm install is-odd"}},
@@ -162,7 +165,9 @@ func TestCardShowsWhatIsAtStake(t *testing.T) {
 
 	m.write("project/src/notes.txt", "mine\n")
 	m.write("project/src/large.csv", strings.Repeat("1,2\n", 1000))
-	m.shows(m.pending(command("rm -rf src gone")), "undo will have none\n                src/large.csv (untracked)", "undo will keep one\n                src/notes.txt",
+	m.shows(m.pending(command("rm -rf src gone")), "undo will have none\n                src/large.csv (untracked)", "undo will keep a copy of each\n                src/notes.txt",
 		"1 committed file", "do not exist")
+	m.write("project/src/a.txt", "edited\n")
+	m.shows(m.pending(command("git reset --hard && git clean -fd")), "undo should keep a copy\n                src/a.txt", "undo will have no copy\n                src/large.csv")
 	m.shows(m.pending(command("npm install left-pad@1.3.0")), "left-pad 1.3.0 (npm)", "rm -rf src gone (pending)")
 }

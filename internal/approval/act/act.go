@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/approval/binding"
-	"github.com/guardexec/guardexec/internal/approval/kind"
 	"github.com/guardexec/guardexec/parse"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -22,11 +21,16 @@ type Act struct {
 	Traits []string `json:"traits"`
 	// Likeness is shared by acts of one sort, such as two pushes.
 	Likeness []string `json:"likeness"`
+	// Within gives, for a trait, the wider deeds that include it, and Reach those that this act may do.
+	Within map[string][]string `json:"within,omitempty"`
+	Reach  []string            `json:"-"`
 }
 
 // Repeats reports whether the act does all that an earlier one would have done.
 func (a Act) Repeats(earlier Act) bool {
-	return len(earlier.Traits) > 0 && !slices.ContainsFunc(earlier.Traits, func(trait string) bool { return !has(a.Traits, trait) })
+	return len(earlier.Traits) > 0 && !slices.ContainsFunc(earlier.Traits, func(trait string) bool {
+		return !has(a.Traits, trait) && !slices.ContainsFunc(earlier.Within[trait], func(wider string) bool { return has(a.Reach, wider) })
+	})
 }
 
 // Resembles reports whether two acts are of one sort, at least in part.
@@ -42,7 +46,7 @@ func has(sorted []string, wanted string) bool {
 // Of returns the act that the findings ask about.
 func Of(subject binding.Subject, bound binding.Binding, findings []policy.Finding) Act {
 	request, commands := subject.Input.Request, subject.Input.Facts.Commands
-	r := reader{Subject: subject, bound: bound, described: map[int]bool{}}
+	r := reader{Act: Act{Within: map[string][]string{}}, Subject: subject, bound: bound, described: map[int]bool{}}
 	for _, finding := range findings {
 		switch {
 		case finding.Verdict != policy.Ask:
@@ -63,7 +67,8 @@ func Of(subject binding.Subject, bound binding.Binding, findings []policy.Findin
 	}
 	slices.Sort(r.Traits)
 	slices.Sort(r.Likeness)
-	return Act{slices.Compact(r.Traits), slices.Compact(r.Likeness)}
+	slices.Sort(r.Reach)
+	return Act{slices.Compact(r.Traits), slices.Compact(r.Likeness), r.Within, r.Reach}
 }
 
 type reader struct {
@@ -88,18 +93,15 @@ func (r *reader) like(parts ...any) { r.Likeness = append(r.Likeness, r.digest(p
 func (r *reader) asks(finding policy.Finding) {
 	c := r.Input.Facts.Commands[finding.Command]
 	r.like(c.Program, c.Subcommand)
+	if c.Program == "git-push" || c.Program == "git" && slices.Contains(c.Effects, "publishes") {
+		r.like("git", []string{"push"})
+	}
 	family, _, _ := strings.Cut(finding.Rule, ".")
 	named := slices.DeleteFunc(slices.Clone(c.Packages), func(p parse.Package) bool { return p.Declared })
 	switch certain := len(c.Unknowns) == 0 && c.Remote == ""; {
-	case certain && len(c.Refs) > 0:
+	case c.Remote == "" && len(c.Refs) > 0:
 		for _, ref := range c.Refs {
-			to := []any{"push", kind.RepositoryAt(c.Context.GitRemoteURL), ref.To, ref.Deletes}
-			if c.Context.GitRemoteURL == "" {
-				to = append(to, c.Dir.Path, c.Context.GitRemote)
-			}
-			if r.trait(to...); ref.Force {
-				r.trait(append(to, "force")...)
-			}
+			r.push(c, ref)
 		}
 	// Where a program picks among what lies below a path, its words say which.
 	case certain && family == "delete" && len(c.Deletes) > 0 && (c.Program == "rm" || c.Program == "unlink" || c.Program == "rmdir"):

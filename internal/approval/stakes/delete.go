@@ -2,6 +2,7 @@ package stakes
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -82,7 +83,7 @@ func deletes(git *gitstate.View, settings *config.Config, input policy.Input) (s
 		add(true, "Deletes "+count(len(lost), "file")+" of which git has no copy, and undo will have none", lost)
 	}
 	if len(kept) > 0 {
-		add(false, "Deletes "+count(len(kept), "file")+" of which git has no copy; undo will keep one", kept)
+		add(false, "Deletes "+count(len(kept), "file")+" of which git has no copy; undo will keep a copy of each", kept)
 	}
 	if d.Committed > 0 {
 		add(false, "Deletes "+count(d.Committed, "committed file"), nil)
@@ -103,20 +104,52 @@ func deletes(git *gitstate.View, settings *config.Config, input policy.Input) (s
 }
 
 // discards lists what is lost without being deleted by name, as by git reset --hard.
-func discards(facts parse.Facts) []broker.Stake {
-	stake := broker.Stake{Kind: broker.StakeDelete, Summary: "Discards or overwrites these, and perhaps more"}
-	for _, c := range facts.Commands {
+func discards(settings *config.Config, input policy.Input) []broker.Stake {
+	losses, files := unnamedLosses(input), parse.Command{Program: "rm", Known: true}
+	if len(losses) == 0 {
+		return nil
+	}
+	// Undo saves such files as it saves those that are named, and saves none of git's own state.
+	pathOf := func(loss parse.Loss) string {
+		switch {
+		case slices.Contains([]parse.LossKind{parse.LossCommits, parse.LossStash, parse.LossRepository}, loss.Kind), input.Request.Target == "node":
+			return ""
+		case filepath.IsAbs(loss.Name):
+			return loss.Name
+		}
+		return filepath.Join(input.Request.Workspace, loss.Name)
+	}
+	for _, loss := range losses {
+		if path := pathOf(loss); filepath.IsAbs(path) {
+			files.Deletes = append(files.Deletes, parse.Path{Path: path, Known: true, Exists: true, Zone: parse.ZoneWorkspace})
+		}
+	}
+	keeps := undo.Open(settings).WouldKeep(parse.Facts{Commands: []parse.Command{files}})
+	lost := broker.Stake{Kind: broker.StakeDelete, Grave: true, Summary: "Discards or overwrites these, and perhaps more; undo will have no copy"}
+	kept := broker.Stake{Kind: broker.StakeDelete, Summary: "Discards or overwrites these, and perhaps more; undo should keep a copy"}
+	committed := broker.Stake{Kind: broker.StakeDelete, Summary: "Discards or overwrites these, which are committed"}
+	for _, loss := range losses {
+		stake := &lost
+		if path := pathOf(loss); path != "" && loss.State == parse.StateCommitted {
+			stake = &committed
+		} else if keeps(path) {
+			stake = &kept
+		}
+		if item := fmt.Sprintf("%s (%s)", loss.Name, strings.TrimSpace(string(loss.State)+" "+string(loss.Kind))); !slices.Contains(stake.Items, item) {
+			stake.Items = append(stake.Items, item)
+		}
+	}
+	return slices.DeleteFunc([]broker.Stake{lost, kept, committed}, func(stake broker.Stake) bool { return len(stake.Items) == 0 })
+}
+
+func unnamedLosses(input policy.Input) (losses []parse.Loss) {
+	for _, c := range input.Facts.Commands {
 		for _, loss := range c.Losses {
-			item := fmt.Sprintf("%s (%s)", loss.Name, strings.TrimSpace(string(loss.State)+" "+string(loss.Kind)))
 			named := slices.ContainsFunc(c.Deletes, func(path parse.Path) bool { return path.Known && path.Path == loss.Through })
-			if !named && len(stake.Items) < maxRoots && !slices.Contains(stake.Items, item) {
-				stake.Items = append(stake.Items, item)
-				stake.Grave = stake.Grave || loss.Kind == parse.LossCommits || loss.Kind == parse.LossStash
+			if !named && len(losses) < maxRoots {
+				losses = append(losses, loss)
 			}
 		}
 	}
-	if len(stake.Items) == 0 {
-		return nil
-	}
-	return []broker.Stake{stake}
+	return losses
 }

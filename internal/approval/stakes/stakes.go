@@ -28,7 +28,7 @@ const (
 func Of(settings *config.Config, input policy.Input) []broker.Stake {
 	git := gitstate.New()
 	defer git.Close()
-	stakes := slices.Concat(pushes(git, input), deletes(git, settings, input), discards(input.Facts), packages(input.Facts))
+	stakes := slices.Concat(pushes(git, input), deletes(git, settings, input), discards(settings, input), packages(input.Facts))
 	line := lineOf(input)
 	for i := range stakes {
 		stake := &stakes[i]

@@ -39,6 +39,8 @@ type Status struct {
 	WaitsUntil time.Time `json:"waitsUntil,omitzero"`
 	// Outcome comes with any final state but Approved, which it follows.
 	Outcome *Outcome `json:"outcome,omitempty"`
+	// Lift is set once a person has lifted the denial through the broker.
+	Lift *Vote `json:"lift,omitempty"`
 	// Updated is the time of the last change.
 	Updated time.Time `json:"updated"`
 }

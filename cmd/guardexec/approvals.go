@@ -216,21 +216,44 @@ func denyCommand(a *app) *cobra.Command {
 	voter := addVoteFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *lift {
-			return a.liftDenial(cmd.Context(), args[0])
+			return a.reportOutage(a.liftDenial(cmd.Context(), args[0], voter))
 		}
 		return a.reportOutage(a.vote(cmd.Context(), args[0], voter, func(entry broker.Entry) (broker.Vote, error) { return entry.Deny(reason), nil }))
 	}
 	return cmd
 }
 
-func (a *app) liftDenial(ctx context.Context, prefix string) error {
+func (a *app) liftDenial(ctx context.Context, prefix string, flags *voteFlags) error {
 	settings, err := a.personalConfig()
 	if err != nil {
 		return err
 	}
 	id, err := approval.Requests{Config: settings}.Lift(ctx, prefix)
+	if errors.Is(err, approval.ErrNotAskedHere) && settings.NATS.External() {
+		return a.liftElsewhere(ctx, settings, prefix, flags)
+	}
 	if err == nil {
 		a.printLine("the denial of request %s is lifted; the same act will ask again", id)
+	}
+	return err
+}
+
+func (a *app) liftElsewhere(ctx context.Context, settings *config.Config, prefix string, flags *voteFlags) error {
+	client, disconnect, err := a.approverClient(ctx, settings)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
+	entry, err := client.Get(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	key, err := a.approverKey(settings, flags.keyFlags)
+	if err != nil {
+		return err
+	}
+	if err = client.Lift(ctx, entry, flags.person, key); err == nil {
+		a.printLine("the lift of request %s is sent to %s; if that machine is connected, the same act will ask again", entry.Request.ID, entry.Request.Requester.Host)
 	}
 	return err
 }

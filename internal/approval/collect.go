@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,8 @@ type collector struct {
 	// pause and resume hold passOn back after a failure.
 	pause  time.Duration
 	resume time.Time
+	// followed is the last audit record that followKilled has seen.
+	followed uint64
 }
 
 func (c *collector) run(ctx context.Context) error {
@@ -75,6 +78,7 @@ func (c *collector) run(ctx context.Context) error {
 	defer prune.Stop()
 	for missed := true; ; {
 		c.tend(ctx, missed)
+		c.followKilled(ctx)
 		c.passOn(ctx)
 		missed = false
 		select {
@@ -95,7 +99,8 @@ func (c *collector) tend(ctx context.Context, missed bool) {
 	ids, open := c.ledger().ids("open"), map[string]bool{}
 	holdsText, err := c.closed.sweep(ctx)
 	c.report(ctx, err)
-	c.waiting.Store(len(ids) > 0 || holdsText)
+	// A denial can be lifted from another machine only while this one listens.
+	c.waiting.Store(len(ids) > 0 || holdsText || c.Config.NATS.External() && slices.ContainsFunc(c.denials(), c.live))
 	reachable := true
 	for _, id := range ids {
 		open[id] = true

@@ -59,6 +59,8 @@ func Follow(ctx context.Context, settings *config.Config, record audit.Record) {
 		outcome := broker.Outcome{Fate: broker.Ran, ExitCode: record.ExitCode, Reason: cmp.Or(record.Failure, record.Signal), AuditID: record.RequestID}
 		if record.Event == audit.CommandBlocked {
 			outcome.Fate, outcome.Reason = broker.NotRun, cmp.Or(record.Reason, "the policy stopped it")
+		} else if record.ExitCode == nil && record.Reason != "" {
+			outcome.Reason = record.Reason
 		} else if own, err := l.load(id); err == nil && own.Midway && record.ExitCode != nil {
 			outcome.ExitCode, outcome.Reason = nil, fmt.Sprintf("the command that it was part of ended with exit %d", *record.ExitCode)
 		}

@@ -2,6 +2,7 @@ package approval
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/act"
 	"github.com/guardexec/guardexec/internal/approval/identity"
 	"github.com/guardexec/guardexec/internal/auditlog"
+	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 )
 
@@ -75,8 +77,28 @@ func (rs Requests) refusal(c *claim) (repeated *ticket, near *broker.Refusal) {
 func (rs Requests) Lift(ctx context.Context, prefix string) (id string, err error) {
 	denied, err := rs.find(prefix)
 	if err != nil {
-		return "", fmt.Errorf("a denial is lifted on the machine that asked: %w", err)
+		return "", fmt.Errorf("%w: %w", ErrNotAskedHere, err)
 	}
+	return rs.lift(ctx, denied, identity.Account())
+}
+
+// ErrNotAskedHere is Lift's error for an id that names none of this machine's requests.
+var ErrNotAskedHere = errors.New("there is no such denial on this machine")
+
+// takeLift honours a lift that came over NATS, if it holds by this machine's roster.
+func (rs Requests) takeLift(ctx context.Context, denied *ticket, lift broker.Vote) error {
+	current, err := config.Load(rs.Config.Dirs)
+	if err != nil {
+		return err
+	}
+	by, err := identity.Roster(current).Lifter(denied.Entry, lift)
+	if err == nil {
+		_, err = rs.lift(ctx, denied, by.String())
+	}
+	return err
+}
+
+func (rs Requests) lift(ctx context.Context, denied *ticket, by string) (id string, err error) {
 	unlock, err := rs.ledger().lock(ctx)
 	if err != nil {
 		return "", err
@@ -90,7 +112,7 @@ func (rs Requests) Lift(ctx context.Context, prefix string) (id string, err erro
 	}
 	denied.Lifted = true
 	if err := auditlog.Append(ctx, rs.Config, audit.Record{
-		Event: audit.DenialLifted, RequestID: denied.RequestID, ApprovalID: id, Agent: asker.Agent, Session: asker.Session, By: []string{identity.Account()},
+		Event: audit.DenialLifted, RequestID: denied.RequestID, ApprovalID: id, Agent: asker.Agent, Session: asker.Session, By: []string{by},
 	}); err != nil {
 		return "", err
 	}

@@ -43,6 +43,9 @@ func (rs Requests) accept(ctx context.Context, status broker.Status) (made []gra
 	if err == nil {
 		own, err = rs.settle(ctx, own, status, false)
 	}
+	if err == nil && status.Lift != nil {
+		err = rs.takeLift(ctx, own, *status.Lift)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +86,7 @@ func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Statu
 	case claimed.State == broker.Expired, own.overdue() && tally.State == broker.Pending:
 		verdict = broker.Status{State: broker.Expired}
 	case tally.State == broker.Approved && claimed.State != broker.Denied:
-		verdict.Reason = notesOf(tally.Votes)
+		verdict.Reason, verdict.Machine = notesOf(tally.Votes), broker.ByMachine(tally.Votes)
 	case claimed.State == broker.Pending || !direct:
 		return own, nil
 	default:

@@ -27,6 +27,9 @@ func (q *Queue) vote(ctx context.Context, id string, message *nats.Msg) (any, er
 	if err != nil {
 		return nil, err
 	}
+	if vote.Decision == broker.Lift {
+		return q.lift(ctx, id, vote, roster)
+	}
 	stored, err := q.change(ctx, id, func(stored *record) error { return addVote(stored, vote, roster) })
 	switch {
 	case err == nil:

@@ -57,6 +57,7 @@ func rootCommand(a *app) *cobra.Command {
 	addGroup(root, "Approvals",
 		approvalCommands(a),
 		consoleCommands(a),
+		reviewCommands(a),
 		grantCommands(a),
 		keyCommands(a),
 	)

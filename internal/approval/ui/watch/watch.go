@@ -114,6 +114,7 @@ func (s *screen) present(ctx context.Context, entry broker.Entry) error {
 	switch {
 	case errors.Is(err, errMoot):
 		s.say("\nRequest %s is no longer pending.", shown.ID)
+		s.sayIfReviewed(ctx, shown.ID)
 		return nil
 	case err != nil:
 		return err
@@ -137,6 +138,15 @@ func (s *screen) present(ctx context.Context, entry broker.Entry) error {
 		}
 	}
 	return nil
+}
+
+// sayIfReviewed tells the person that it was a machine that took a request away.
+func (s *screen) sayIfReviewed(ctx context.Context, id string) {
+	if entry, err := s.session.Client.Get(ctx, id); err == nil {
+		if reviewed := card.Reviewed(entry, s.session.Roster()); reviewed != "" {
+			s.say("%s", reviewed)
+		}
+	}
 }
 
 // ask returns an empty answer for a request that is skipped.

@@ -50,6 +50,15 @@ func TestTheQueueIsAnsweredByLineOnATerminal(t *testing.T) {
 		t.Errorf("the granted run: %s", run)
 	}
 
+	user.Write(t, "bin/shipit", "#!/bin/sh\n")
+	run, _ = user.Ask(t, "-c", "shipit logs")
+	press(`\[m\] similar.*quit`, "m\r")
+	press(`without asking(?s:.*)\[n\] no`, "y\r")
+	if run.Wait() != 0 || !strings.Contains(user.Must(t, "grants"), "shipit logs") {
+		t.Errorf("the run that was granted its kind: %s", run)
+	}
+	user.Must(t, "check", "-c", "shipit logs web")
+
 	// Neither a sentence nor an answer that was begun for another request is a vote.
 	_, ended := user.Ask(t, "-c", "deploy four")
 	_, id := user.Ask(t, "-c", "deploy five")

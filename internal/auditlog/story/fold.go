@@ -59,10 +59,12 @@ func (f *folder) add(part *Story) {
 		whole.unshelve()
 		whole.absorb(part)
 	}
-	for _, id := range keys {
-		if f.open[id] != whole {
-			f.open[id], whole.keys = whole, append(whole.keys, id)
-		}
+	f.bind(whole, keys)
+	if first := f.firstRun(whole); first != nil {
+		first.unshelve()
+		first.absorb(whole.Story)
+		f.bind(first, whole.keys)
+		whole = first
 	}
 	on := &f.quick
 	if len(whole.Prompts) > 0 && whole.Decision != LeftToHost || whole.Run.Started && !whole.Run.Ended {
@@ -72,6 +74,27 @@ func (f *folder) add(part *Story) {
 	for on.weight += whole.weight; on.weight > shelfLimit; {
 		f.retire(on)
 	}
+}
+
+func (f *folder) bind(whole *folded, keys []key) {
+	for _, id := range keys {
+		if f.open[id] != whole {
+			f.open[id], whole.keys = whole, append(whole.keys, id)
+		}
+	}
+}
+
+// firstRun returns the story that run repeats, if the same command came to the same approval at the gate.
+func (f *folder) firstRun(run *folded) *folded {
+	asker := f.open[run.awaits]
+	if asker == nil || asker != run && !asker.Begun {
+		return nil
+	}
+	run.awaits = key{}
+	if asker == run || !run.Begun || run.Command != asker.Command {
+		return nil
+	}
+	return asker
 }
 
 // find returns the story that a part goes on with. Only a retry goes by its

@@ -61,9 +61,13 @@ func partOf(r *audit.Record, place uint64) *Story {
 	case audit.CommandAllowed, audit.CommandBlocked:
 		s.tellFate(r, place)
 	case audit.ExecIntercepted:
-		if decision, stage := decisionOf(r); stage != stagePermitted {
-			stop := Stop{Command: short(r.Command), Ruling: rulingOf(r, decision, stage, place)}
+		decision, stage := decisionOf(r)
+		stop := Stop{Command: short(r.Command), Ruling: rulingOf(r, decision, stage, place)}
+		if stage != stagePermitted {
 			s.Gate = Gate{Stops: []Stop{stop}, Stopped: 1, Denied: decision == Denied || decision == Failed, Refused: decision == Refused}
+		}
+		if stop.ApprovalID != "" {
+			s.awaits = key{short(r.Log), stop.ApprovalID, true}
 		}
 	case audit.ExecStarted:
 		s.Run = Run{RequestID: s.ID, Started: true}

@@ -66,6 +66,8 @@ type Story struct {
 
 	// keys are the ids by which later records find it.
 	keys []key
+	// awaits is an approval that a program in it met at the gate, until it is known whether another run asked for that.
+	awaits key
 	// found has a bit for each word of the search that some record holds.
 	found uint64
 }
@@ -148,10 +150,11 @@ func (s *Story) absorb(later *Story) {
 	if later.Last.After(s.Last) {
 		s.Last = later.Last
 	}
-	if later.Run.Ended || later.Run.Started && !s.Run.Ended {
+	if later.Run.Ended || later.Run.Started && later.Run.RequestID != s.Run.RequestID {
 		s.Run = later.Run
 	}
 	s.Calls, s.Records, s.found = s.Calls+later.Calls, s.Records+later.Records, s.found|later.found
+	s.awaits = cmp.Or(s.awaits, later.awaits)
 	for _, rule := range later.Rules {
 		s.Rules = withRule(s.Rules, rule)
 	}

@@ -68,6 +68,9 @@ var tales = []struct{ name, records, want string }{
 	{"denied at the gate", "command.allowed r allow authorized; exec.started r; exec.intercepted/gate r deny denied; exec.finished r", "allowed calls=1 prompts=0 ran deny"},
 	{"refused at the gate", `command.allowed r allow authorized; exec.started r; approval.requested/gate r ask - a; approval.resolved r - - a denied;
 		exec.intercepted/gate r ask denied a denied; exec.finished r`, "allowed calls=1 prompts=1 ran deny"},
+	{"run again once the gate's prompt was approved", `command.allowed r allow authorized; exec.started r; approval.requested/gate r ask - a;
+		exec.intercepted/gate r ask pending a pending; exec.finished r; approval.resolved r - - a approved; command.allowed s allow authorized;
+		exec.started s; exec.intercepted/gate s ask authorized a approved; exec.finished s`, "allowed calls=2 prompts=1 ran"},
 	{"a job killed while it waited", `approval.requested r ask - a; command.blocked/killed r - failed; approval.resolved r - - a approved;
 		command.allowed s ask authorized a approved; exec.finished s`, "approved calls=1 prompts=1 ran"},
 	{"never judged", "exec.finished/reported r", "unjudged calls=0 prompts=0 ran"},
@@ -187,6 +190,16 @@ func TestAWalkTellsInterleavedStoriesWholeAndNewestFirst(t *testing.T) {
 	}
 }
 
+func TestAnotherCommandThatMeetsAnApprovalAtTheGateIsItsOwnStory(t *testing.T) {
+	var log shelved
+	log.tell("command.allowed r allow authorized; approval.requested/gate r ask - a", "")
+	log.tell("command.allowed s allow authorized", "2")
+	log.tell("exec.intercepted/gate s2 ask pending a pending", "")
+	if stories := log.walk(t, Query{}); len(stories) != 2 {
+		t.Errorf("got %d stories", len(stories))
+	}
+}
+
 func TestASearchFindsItsWordsAnywhereInTheStory(t *testing.T) {
 	var log shelved
 	log.tell(tales[3].records, "One")
@@ -240,8 +253,8 @@ func TestTheReportCountsRealPrompts(t *testing.T) {
 	tally := NewTally(Period{})
 	log.fold(t, tally.Add)
 	want := Report{
-		Requests: len(tales), Retries: 5, Granted: 1, Prompts: 10, HostPrompts: 1, Answers: Answers{Approved: 5, Denied: 3, Cancelled: 1},
-		Rules: []NameCount{{"rule.ask", 10}}, Denials: Denials{Total: 5, Policy: 1, Person: 3, Gate: 1},
+		Requests: len(tales), Retries: 6, Granted: 1, Prompts: 11, HostPrompts: 1, Answers: Answers{Approved: 6, Denied: 3, Cancelled: 1},
+		Rules: []NameCount{{"rule.ask", 11}}, Denials: Denials{Total: 5, Policy: 1, Person: 3, Gate: 1},
 		TimeToAnswer: &Waits{MedianMs: 1000, P90Ms: 3000, LongestMs: 3000}, Grants: []Grant{},
 	}
 	if diff := cmp.Diff(want, tally.Report()); diff != "" {

@@ -107,7 +107,7 @@ func (w *Walk) sift(stories []*Story) (matches []*Story) {
 	var unfinished []*Story
 	weight := 0
 	for _, s := range stories {
-		if !w.Done && (!s.Begun || s.Places[0] <= w.unread+margin) {
+		if !w.Done && (!s.Begun || s.awaits != key{} || s.Places[0] <= w.unread+margin) {
 			unfinished, weight = append(unfinished, s), weight+len(s.keys)
 		} else {
 			matches = append(matches, s)

@@ -61,17 +61,20 @@ func TestTheHistoryTellsOneStoryForEachRequest(t *testing.T) {
 	if output, err := hook.CombinedOutput(); err != nil || !strings.Contains(string(output), `"ask"`) {
 		t.Fatalf("%v: %s", err, output)
 	}
-	stories, denied := 4, 2
+	stories, denied, prompts := 4, 2, 3
 	if runtime.GOOS == "linux" {
 		user.Write(t, "project/step", "#!/bin/sh\n$(cat step.txt)\n")
 		user.Write(t, "project/step.txt", "uname -a\n")
 		run("-c", "./step")
-		stories, denied = stories+1, denied+1
+		user.Write(t, "project/step.txt", "git push nowhere\n")
+		user.Must(t, "approve", run("-c", "./step again").Await(t, id))
+		run("-c", "./step again")
+		stories, denied, prompts = stories+2, denied+1, prompts+1
 	}
 
 	b := openConsole(t, user, "#history")
 	b.wantStories(stories)
-	b.see("#chart-total", fmt.Sprintf("3 prompts in %d requests", stories))
+	b.see("#chart-total", fmt.Sprintf("%d prompts in %d requests", prompts, stories))
 	b.see("#chart .value", "%")
 	b.see(".story", "Sent 2 times")
 	b.see(".story", "with exit 3")
@@ -177,7 +180,7 @@ func TestThePlaygroundFollowsPolicyPlaceAndGrants(t *testing.T) {
 	b.see("#verdict .chip", "warn own.bot")
 	b.look("playground")
 
-	b.enter("#trial [name=dir]", "~/elsewhere")
+	b.enter("#trial [name=directory]", "~/elsewhere")
 	b.see("#verdict .notice", "elsewhere")
 	if err := os.Mkdir(filepath.Join(user.Home, "elsewhere"), 0o755); err != nil {
 		t.Fatal(err)

@@ -26,7 +26,7 @@ func historyOfRuns(tb testing.TB, runs int) (*historian, auditlog.LocalArchive) 
 		tb.Fatal(err)
 	}
 	out, hash, start := bufio.NewWriter(file), strings.Repeat("0", 64), time.Now().Add(-time.Duration(runs)*time.Second)
-	input := `{"facts":[` + strings.Repeat(`{"program":"echo","known":true},`, 60) + `{}]}`
+	input := `{"facts":[` + strings.Repeat(`{"program":"echo","known":true},`, 130) + `{}]}`
 	for i := range runs {
 		for j, fields := range []string{
 			fmt.Sprintf(`"command.allowed","command":"echo %d.","cwd":"/home/user/project","verdict":"allow","input":%s,"status":"authorized"`, i, input),

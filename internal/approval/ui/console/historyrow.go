@@ -71,10 +71,13 @@ func rowOf(s *story.Story) storyRow {
 	} else if ruling.Decision == story.Change {
 		row.Labels = append(row.Labels, storyLabel{safetext.Line(string(s.Event)), "muted"})
 	}
-	if s.Gate.Stopped > 0 {
-		row.Labels = append(row.Labels, storyLabel{"stopped at the gate", "deny"})
-	} else if unanswered && ruling.Decision != story.Waiting {
+	switch {
+	case s.Gate.Denied || s.Gate.Refused:
+		row.Labels = append(row.Labels, storyLabel{"denied at the gate", "deny"})
+	case unanswered && ruling.Decision == story.Allowed:
 		row.Labels = append(row.Labels, storyLabel{"waiting at the gate", "ask"})
+	case s.Gate.Stopped > 0:
+		row.Labels = append(row.Labels, storyLabel{"stopped at the gate", "ask"})
 	}
 	for _, rule := range s.Rules {
 		row.Rules = append(row.Rules, safetext.Line(rule))
@@ -95,18 +98,19 @@ func sentencesOf(s *story.Story, ruling story.Ruling) (sentences []string) {
 	}
 	add(!s.Begun, "it began before the records that were read")
 	add(ruling.Decision != story.Allowed, "%s", rulingInWords(ruling))
-	add(s.Calls > 1, "sent %d times", s.Calls)
+	for _, stop := range s.Gate.Stops {
+		add(true, "the gate stopped “%s”", stop.Command)
+		add(stop.Decision != story.Waiting, "%s", rulingInWords(stop.Ruling))
+	}
+	add(s.Gate.Stopped > len(s.Gate.Stops), "it stopped %d more", s.Gate.Stopped-len(s.Gate.Stops))
 	for _, prompt := range s.Prompts {
 		if prompt.ApprovalID != ruling.ApprovalID {
-			add(true, "the gate asked in request %s: %s", prompt.ApprovalID, cmp.Or(prompt.State, "no answer"))
+			add(true, "the gate's request %s is %s", prompt.ApprovalID, cmp.Or(prompt.State, "unanswered"))
 		} else if prompt.State == "approved" || prompt.State == "denied" {
 			add(!prompt.Asked.IsZero(), "answered in %s", roughly(prompt.Resolved.Sub(prompt.Asked)))
 		}
 	}
-	for _, stop := range s.Gate.Stops {
-		add(true, "the gate stopped “%s”: %s", stop.Command, rulingInWords(stop.Ruling))
-	}
-	add(s.Gate.Stopped > len(s.Gate.Stops), "it stopped %d more", s.Gate.Stopped-len(s.Gate.Stops))
+	add(s.Calls > 1, "sent %d times", s.Calls)
 	return append(sentences, runInWords(s))
 }
 
@@ -136,7 +140,7 @@ func rulingInWords(r story.Ruling) string {
 	case story.LeftToHost:
 		return "left to the agent's own prompt"
 	case story.Waiting:
-		return request + " had no answer yet"
+		return request + " has no answer yet"
 	case story.Expired:
 		return request + " expired unanswered"
 	case story.Stale:
@@ -163,7 +167,7 @@ func runInWords(s *story.Story) string {
 		if run.Took > 0 {
 			text += " for " + roughly(run.Took).String()
 		}
-		if how := cmp.Or(run.Failure, run.Signal); how != "" {
+		if how := cmp.Or(run.Failure, run.Signal); how != "" && how != "intercepted" { // the gate has its own sentence
 			return text + ", and ended: " + how
 		} else if run.ExitCode != nil {
 			return fmt.Sprintf("%s, with exit %d", text, *run.ExitCode)

@@ -67,7 +67,7 @@ function begin(quietly = false) {
     drawChart({}, 0, 0);
   }
   const own = search;
-  loadPage(own).then(() => own.failed || count(own));
+  loadPage(own).then(() => (own.failed ? undefined : count(own)));
 }
 
 /**

@@ -34,7 +34,7 @@ let judging = new AbortController();
 let drawn = "";
 
 async function judge() {
-  const asked = { command: form.command.value, dir: form.dir.value.trim(), agent: form.agent.value.trim(), enforced: form.enforced.checked };
+  const asked = { command: form.command.value, dir: form.directory.value.trim(), agent: form.agent.value.trim(), enforced: form.enforced.checked };
   judging.abort();
   const { signal } = (judging = new AbortController());
   if (asked.command.trim() === "") return present("", "", () => fill(byId("verdict"), []));

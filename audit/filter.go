@@ -14,10 +14,14 @@ import (
 // BadRecord is a line that is not what the log should have there.
 type BadRecord struct {
 	// Place is the file and line, or the stream and message.
-	Place string
+	Place string `json:"place"`
 	// Seq is the record that belongs there, or 0 if that is not known.
-	Seq     uint64
-	Problem string
+	Seq     uint64 `json:"seq,omitempty"`
+	Problem string `json:"problem"`
+	// Verify sets Log and Host where it knows them, and ID for VerifyOptions.Accepted.
+	Log  string `json:"log,omitempty"`
+	Host string `json:"host,omitempty"`
+	ID   string `json:"id,omitempty"`
 }
 
 func (b *BadRecord) Error() string {

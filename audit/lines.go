@@ -10,6 +10,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -21,6 +22,8 @@ type Line struct {
 	// and is 0 if reading began in the middle.
 	Source string
 	Number uint64
+	// Sender is the host that a stream had it from, as a SubjectToken.
+	Sender string
 	// Torn is set when the line has no end.
 	Torn bool
 }
@@ -31,6 +34,19 @@ func (l Line) place() string {
 		return l.Source
 	}
 	return fmt.Sprintf("%s:%d", l.Source, l.Number)
+}
+
+// SubjectToken returns a name as it stands in one level of a NATS subject.
+func SubjectToken(name string) string {
+	if name == "" {
+		return "_"
+	}
+	return strings.Map(func(r rune) rune {
+		if r <= ' ' || r > '~' || strings.ContainsRune(".*>", r) {
+			return '_'
+		}
+		return r
+	}, name)
 }
 
 // Lines is history, read as a stream in bounded memory. An error ends it.
@@ -181,7 +197,7 @@ func (l *Log) Follow(ctx context.Context, after uint64) Lines {
 		var seen head
 		for {
 			if last, _, err := readEnd(l.Path()); err == nil && last != seen {
-				if seen.log != "" && (last.log != seen.log || last.seq < after) {
+				if seen.log != "" && (last.log != seen.log && !l.holds(seen) || last.seq < after) {
 					after = 0 // The log was replaced.
 				}
 				seen = last

@@ -56,7 +56,7 @@ func (w *writer) noteReached() {
 func (w *writer) skipLostRecords() {
 	reached := w.log.Reached()
 	intact := w.head.log == reached.Log && (w.head.seq > reached.Seq || w.head.hash == reached.Hash)
-	if reached.Seq > 0 && !intact {
+	if reached.Seq > 0 && !intact && !w.forkedAfter(reached) {
 		w.head.log, w.head.seq, w.head.hash = reached.Log, reached.Seq, reached.Hash
 	}
 }

@@ -53,6 +53,8 @@ const (
 	LogRecovered Event = "log.recovered"
 	LogRotated   Event = "log.rotated"
 	LogPruned    Event = "log.pruned"
+	// LogForked is the first record under a new id; see [Log.Fork].
+	LogForked Event = "log.forked"
 )
 
 // Record is one line of the log. An event fills only the fields that it needs.
@@ -143,6 +145,8 @@ type Record struct {
 	Torn *Content `json:"torn,omitempty"`
 	// Through is the last record that log.pruned removes.
 	Through uint64 `json:"through,omitempty"`
+	// Continues is the id that the log had before log.forked.
+	Continues string `json:"continues,omitempty"`
 	// Cut names the fields that were shortened or left out for their size.
 	Cut []string `json:"cut,omitempty"`
 	// Hash is the SHA-256 of the record's line up to this field. Append sets it.

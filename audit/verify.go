@@ -8,60 +8,113 @@ import (
 	"slices"
 )
 
+// maxFaults bounds a report on a history that is bad throughout.
+const maxFaults = 1000
+
 // VerifyOptions say what Verify checks besides the chain.
 type VerifyOptions struct {
-	// Checkpoints must each name a record that is in the history.
+	// Checkpoints must each name a record that is in the history, or that Pruned covers.
 	Checkpoints []Checkpoint
 	// Reached names records that the log is known to have had. Unlike a
-	// checkpoint, one may since have gone to retention.
+	// checkpoint, one may since have gone to the log's own retention.
 	Reached []Checkpoint
+	// Pruned says where the retention of a fleet's stream has cut each log.
+	Pruned []Pruned
+	// Hosts gives the machine of each log id, to name one that has no record.
+	Hosts map[string]string
 	// CheckVotes, if set, is given each record that holds votes, an approval or a grant.
 	CheckVotes func(*Record) error
-	// Several accepts records of several logs, as a fleet's history has.
+	// Several accepts records of several logs, and their branches, as a fleet's
+	// history has. It takes 16 bytes of memory for each record.
 	Several bool
 	// Partial accepts a log that begins later than its first record.
 	Partial bool
+	// Host, if set, narrows the report to the logs that have had that name.
+	Host string
+	// Faults holds those that were found elsewhere, to be reported with the rest.
+	Faults []*BadRecord
+	// Accepted holds the ids of faults that are known, and no longer count.
+	Accepted []string
 }
 
-// Chain describes one log that Verify found to be sound.
-type Chain struct {
-	Log  string `json:"log"`
-	Host string `json:"host"`
-	// First and Last are the sequence numbers present, and Hash is Last's.
-	First uint64 `json:"first"`
-	Last  uint64 `json:"last"`
-	Hash  string `json:"hash"`
-	// Votes counts the votes that were checked.
-	Votes int `json:"votes"`
-	// Recovered counts the torn lines that the log says it replaced.
-	Recovered int `json:"recovered"`
-
-	firstPlace, lastPlace string
-	pruned                uint64
+// Pruned is the last record of a log that a stream's retention has removed.
+type Pruned struct {
+	Checkpoint
+	// Branched is set when records of several branches were removed, so that
+	// the next one need not follow from this one.
+	Branched bool `json:"branched,omitempty"`
 }
 
-// Verify checks that lines are whole chains, in bounded memory. The first
-// record that is not as it was written is returned as a *BadRecord.
+// Report is what Examine found.
+type Report struct {
+	// Chains holds those of the logs that have no fault.
+	Chains []*Chain
+	// Faults holds the first thousand.
+	Faults, Accepted []*BadRecord
+}
+
+// Verify checks that lines are whole chains. The first record that is not as it
+// was written is returned as a *BadRecord.
 func Verify(lines Lines, options VerifyOptions) ([]*Chain, error) {
-	v := verifier{VerifyOptions: options, byLog: map[string]*Chain{}}
+	report, err := Examine(lines, options)
+	if err == nil && len(report.Faults) > 0 {
+		return nil, report.Faults[0]
+	}
+	return report.Chains, err
+}
+
+// Examine is Verify that, with Several, goes on past a fault: in the other
+// logs, and in the rest of that one.
+func Examine(lines Lines, options VerifyOptions) (Report, error) {
+	v := newVerifier(options)
 	for line, err := range lines {
 		if err == nil {
 			err = v.next(line)
 		}
 		if err != nil {
-			return nil, err
+			return Report{}, err
+		}
+		if !v.Several && len(v.faults) > 0 {
+			return v.report(), nil
 		}
 	}
-	if err := v.finish(); err != nil {
-		return nil, err
-	}
-	return v.chains, nil
+	v.finish()
+	return v.report(), nil
 }
 
 type verifier struct {
 	VerifyOptions
 	chains []*Chain
-	byLog  map[string]*Chain
+	logs   map[string]*history
+	// tips finds a chain by the hash of its last record.
+	tips             map[string]*Chain
+	cuts             map[string]Pruned
+	claims           claims
+	faults, accepted []*BadRecord
+	// counted is how many of the faults are known to concern Host.
+	counted int
+}
+
+func newVerifier(options VerifyOptions) *verifier {
+	v := &verifier{VerifyOptions: options, logs: map[string]*history{}, tips: map[string]*Chain{}, cuts: map[string]Pruned{}}
+	for _, cut := range options.Pruned {
+		if cut.Seq > v.cuts[cut.Log].Seq {
+			v.cuts[cut.Log] = cut
+		}
+	}
+	v.claims = newClaims(options)
+	for _, bad := range options.Faults {
+		v.fault(bad, []byte(bad.Host))
+	}
+	return v
+}
+
+// sighting is a line that is being verified.
+type sighting struct {
+	Line
+	// Record has more than its Link and Hash only where that is needed, since
+	// decoding costs more than all the rest.
+	Record
 }
 
 func (v *verifier) next(line Line) error {
@@ -70,133 +123,243 @@ func (v *verifier) next(line Line) error {
 	if errors.Is(err, errNewer) && sealed {
 		return fmt.Errorf("the record at %s: %w", line.place(), err)
 	}
-	chain := v.byLog[link.Log]
-	if chain == nil && len(v.chains) == 1 && (!v.Several || !sealed) {
-		chain = v.chains[0]
+	seen := &sighting{Line: line, Record: Record{Link: link}}
+	_, seen.Hash, _ = splitSeal(line.Data)
+	chain := v.tips[link.Prev]
+	if chain != nil && (chain.Log != link.Log || chain.Last+1 != link.Seq || !v.Several && chain != v.chains[len(v.chains)-1]) {
+		chain = nil
 	}
-	bad := &BadRecord{Place: line.place()}
-	switch {
-	case chain != nil:
-		bad.Seq = chain.Last + 1
-	case sealed && v.Partial:
-		bad.Seq = link.Seq
-	case len(v.chains) == 0 || sealed:
-		bad.Seq = 1
-	}
-
 	switch {
 	case err != nil || !sealed && line.Torn:
-		bad.Problem = unreadable(line)
+		v.damage(seen, unreadable(line))
 	case !sealed:
-		bad.Problem = "it was altered: its content does not match its hash"
+		v.damage(seen, "it was altered: its content does not match its hash")
+	case (chain == nil || needsDecoding(line.Data, chain.Host)) && json.Unmarshal(line.Data, &seen.Record) != nil:
+		v.damage(seen, unreadable(line))
 	default:
-		bad.Problem = v.accept(chain, link, line)
-	}
-	if bad.Problem != "" {
-		return bad
+		if chain == nil {
+			chain = v.open(seen)
+		}
+		if chain != nil {
+			v.extend(chain, seen)
+		}
 	}
 	return nil
 }
 
-// accept adds a sealed line to its chain, which is nil before the first, or
-// returns what is wrong with it.
-func (v *verifier) accept(chain *Chain, link Link, line Line) (problem string) {
-	// Decoding costs more than all the rest, and few records need it.
-	var record Record
-	if chain == nil || needsDecoding(line.Data) {
-		if json.Unmarshal(line.Data, &record) != nil {
-			return unreadable(line)
-		}
-	}
-	if chain == nil {
-		if link.Seq > 1 && record.Event != LogRotated && !v.Partial {
-			return fmt.Sprintf("it is missing or out of order: the log begins with record %d", link.Seq)
-		}
-		chain = v.begin(link, record.Host, line)
-	}
-	_, hash, _ := splitSeal(line.Data)
-	switch {
-	case link.Log != chain.Log:
-		return fmt.Sprintf("it belongs to log %s, not to %s", link.Log, chain.Log)
-	case link.Seq <= chain.Last:
-		return fmt.Sprintf("record %d is here, repeated or out of order", link.Seq)
-	case link.Seq > chain.Last+1:
-		return fmt.Sprintf("it is missing or out of order: record %d is here", link.Seq)
-	case link.Prev != chain.Hash:
-		return "it does not follow from the record before: one of the two was rewritten"
-	case v.contradicts(link.Log, link.Seq, hash) || link.Seq == chain.First && v.contradicts(link.Log, link.Seq-1, link.Prev):
-		return "it does not match the checkpoint: the log was rewritten here or earlier"
-	}
-	chain.Last, chain.Hash, chain.lastPlace = link.Seq, hash, line.Source
-	return v.inspect(chain, &record)
-}
-
-func needsDecoding(line []byte) bool {
-	return bytes.Contains(line, []byte(`"event":"log.`)) || bytes.Contains(line, []byte(`"event":"approval.resolved"`)) ||
+func needsDecoding(line []byte, host string) bool {
+	_, rest, _ := bytes.Cut(line, []byte(`"host":"`))
+	named, _, _ := bytes.Cut(rest, []byte(`"`))
+	return string(named) != host || bytes.Contains(line, []byte(`"event":"log.`)) || bytes.Contains(line, []byte(`"event":"approval.resolved"`)) ||
 		bytes.Contains(line, []byte(`"event":"grant.created"`)) || bytes.Contains(line, []byte(`"votes":`))
 }
 
-func (v *verifier) begin(link Link, host string, line Line) *Chain {
-	chain := &Chain{Log: link.Log, Host: host, First: link.Seq, Last: link.Seq - 1, Hash: link.Prev, firstPlace: line.place()}
-	if link.Seq == 1 {
-		chain.Hash = noHash
+func (v *verifier) damage(seen *sighting, problem string) {
+	if log := v.logs[seen.Log]; log != nil {
+		log.damaged = seen.Seq
 	}
-	v.chains, v.byLog[link.Log] = append(v.chains, chain), chain
+	v.refuse(seen, seen.Seq, problem)
+}
+
+// open returns a new chain for a record that extends none, or nil if it is to be left out.
+func (v *verifier) open(seen *sighting) *Chain {
+	log, parent := v.logs[seen.Log], v.logs[seen.Continues].holder(seen.Seq-1, seen.Prev)
+	cut, covered := v.cut(seen.Log, seen.Seq-1)
+	switch {
+	case log == nil && seen.Event == LogForked && parent != nil && (v.Several || parent == v.chains[len(v.chains)-1]):
+		parent.forkedAt = max(parent.forkedAt, seen.Seq-1)
+		return v.begin(seen, parent.log.pruned)
+	case log == nil && (v.Several || len(v.chains) == 0):
+		return v.openLog(seen)
+	case log == nil || !v.Several && log.latest != v.chains[len(v.chains)-1]:
+		v.refuse(seen, seen.Seq, fmt.Sprintf("it belongs to log %s, not to %s", seen.Log, v.chains[len(v.chains)-1].Log))
+		return nil
+	case log.holder(seen.Seq, seen.Hash) != nil || !v.Several && seen.Seq <= log.last:
+		v.refuse(seen, seen.Seq, fmt.Sprintf("record %d is here, repeated or out of order", seen.Seq))
+		return nil
+	}
+	shared := log.holder(seen.Seq-1, seen.Prev) != nil
+	branches := v.Several && (shared || covered || v.Partial && seen.Seq <= log.chains[0].First)
+	switch {
+	case branches, v.Several && log.damaged > 0 && seen.Seq == log.damaged+1:
+	case seen.Seq > log.last+1:
+		v.refuse(seen, log.last+1, fmt.Sprintf("it is missing or out of order: record %d is here", seen.Seq))
+	default:
+		v.refuse(seen, seen.Seq, "it does not follow from the record before: one of the two was rewritten")
+	}
+	chain := v.begin(seen, log.pruned)
+	chain.Branch, chain.resumed, chain.Pruned = branches, !branches, branches && !shared && cut.Seq > 0
 	return chain
 }
 
-func (v *verifier) contradicts(log string, seq uint64, hash string) bool {
-	differs := func(c Checkpoint) bool { return c.Seq == seq && c.Log == log && c.Hash != hash }
-	return slices.ContainsFunc(v.Checkpoints, differs) || slices.ContainsFunc(v.Reached, differs)
+// openLog begins the first chain of a log.
+func (v *verifier) openLog(seen *sighting) *Chain {
+	before := seen.Log
+	if seen.Event == LogForked {
+		before = seen.Continues
+	}
+	cut, covered := v.cut(before, seen.Seq-1)
+	var problem string
+	switch {
+	case seen.Seq == 1 && seen.Prev != noHash:
+		problem = "it does not follow from the record before: one of the two was rewritten"
+	case covered && !cut.Branched && seen.Event != LogForked && seen.Seq-1 == cut.Seq && seen.Prev != cut.Hash:
+		// A branch that is declared later may begin so too.
+		chain := v.begin(seen, new(uint64))
+		chain.Branch, chain.Pruned, chain.unexplained = true, true, true
+		return chain
+	case seen.Seq > 1 && !covered && !v.Partial && seen.Event != LogRotated:
+		problem = fmt.Sprintf("it is missing or out of order: the log begins with record %d", seen.Seq)
+	}
+	expected := min(cut.Seq+1, seen.Seq)
+	if !v.Several && problem != "" {
+		v.refuse(seen, expected, problem)
+		return nil
+	}
+	chain := v.begin(seen, new(uint64))
+	chain.Pruned, chain.unexplained = covered, seen.Seq > 1 && !covered && !v.Partial && problem == ""
+	if problem != "" {
+		v.refuse(seen, expected, problem)
+	}
+	return chain
 }
 
-func (v *verifier) inspect(chain *Chain, record *Record) (problem string) {
-	switch record.Event {
-	case LogPruned:
-		chain.pruned = max(chain.pruned, record.Through)
-	case LogRecovered:
+// cut returns where a stream's retention has cut a log, and whether that covers a record.
+func (v *verifier) cut(log string, seq uint64) (cut Pruned, covers bool) {
+	cut = v.cuts[log]
+	return cut, seq > 0 && seq <= cut.Seq
+}
+
+func (v *verifier) begin(seen *sighting, pruned *uint64) *Chain {
+	log := v.logs[seen.Log]
+	if log == nil {
+		log = &history{pruned: pruned}
+		v.logs[seen.Log] = log
+	}
+	chain := &Chain{Log: seen.Log, Host: seen.Host, First: seen.Seq, log: log, firstPlace: seen.place(), firstHash: seen.Hash}
+	before := seen.Log
+	if seen.Event == LogForked {
+		chain.Continues, before = seen.Continues, seen.Continues
+	}
+	v.claims.meet(Checkpoint{Log: before, Seq: seen.Seq - 1, Hash: seen.Prev}, seen.Line)
+	v.chains, log.chains, log.latest = append(v.chains, chain), append(log.chains, chain), chain
+	return chain
+}
+
+func (v *verifier) extend(chain *Chain, seen *sighting) {
+	if v.Several {
+		chain.sums = append(chain.sums, sumOf(seen.Hash))
+	}
+	if seen.Host != "" && seen.Host != chain.Host {
+		chain.rename(seen.Host)
+	}
+	var problem string
+	switch {
+	case seen.Event == LogPruned:
+		*chain.log.pruned = max(*chain.log.pruned, seen.Through)
+	case seen.Event == LogRecovered:
 		chain.Recovered++
+	case seen.Event == LogForked && seen.Failure != "":
+		problem = "the machine reports here that " + seen.Reason
 	}
-	if v.CheckVotes != nil && (len(record.Votes) > 0 || record.Event == ApprovalResolved || record.Event == GrantCreated) {
-		if err := v.CheckVotes(record); err != nil {
-			return err.Error()
+	if v.CheckVotes != nil && (len(seen.Votes) > 0 || seen.Event == ApprovalResolved || seen.Event == GrantCreated) {
+		if err := v.CheckVotes(&seen.Record); err != nil {
+			problem = err.Error()
 		}
-		chain.Votes += len(record.Votes)
+		chain.Votes += len(seen.Votes)
 	}
-	return ""
+	delete(v.tips, chain.Hash)
+	chain.Last, chain.Hash, chain.lastPlace = seen.Seq, seen.Hash, seen.Source
+	v.tips[chain.Hash], chain.log.latest, chain.log.last = chain, chain, max(chain.log.last, seen.Seq)
+	v.claims.meet(Checkpoint{Log: seen.Log, Seq: seen.Seq, Hash: seen.Hash}, seen.Line)
+	if problem != "" {
+		v.fault(&BadRecord{Place: seen.place(), Seq: seen.Seq, Problem: problem, Log: seen.Log}, seen.Data)
+	}
+}
+
+// refuse reports a line that stands where the record seq should.
+func (v *verifier) refuse(seen *sighting, seq uint64, problem string) {
+	// A single log says itself what belongs here, whatever the line claims.
+	if !v.Several && len(v.chains) > 0 {
+		seq = v.chains[len(v.chains)-1].Last + 1
+	} else if !v.Several && !v.Partial {
+		seq = 1
+	}
+	bad := &BadRecord{Place: seen.place(), Seq: seq, Problem: problem, Log: seen.Log, Host: seen.Sender}
+	v.fault(bad, seen.Data)
 }
 
 // finish checks what only the end of the history can settle.
-func (v *verifier) finish() error {
+func (v *verifier) finish() {
 	for _, chain := range v.chains {
-		if chain.First-1 > chain.pruned && !v.Partial {
-			problem := fmt.Sprintf("it is missing: the log begins with record %d, and retention did not remove those before", chain.First)
-			return &BadRecord{Place: chain.firstPlace, Seq: chain.pruned + 1, Problem: problem}
+		bad := &BadRecord{Place: chain.firstPlace, Seq: chain.First, Log: chain.Log}
+		switch pruned := *chain.log.pruned; {
+		case chain.unexplained && chain.Branch:
+			if chain.forkedAt != chain.Last {
+				bad.Problem = "it does not follow from the last record that retention removed: the log was rewritten"
+			}
+		case chain.unexplained && chain.First-1 > pruned:
+			bad.Seq = max(pruned, v.cuts[chain.Log].Seq) + 1
+			bad.Problem = fmt.Sprintf("it is missing: the log begins with record %d, and retention did not remove those before", chain.First)
+		case chain.unexplained:
+			chain.Pruned = true
+		}
+		if bad.Problem != "" {
+			v.fault(bad, []byte(chain.firstHash))
+		}
+		if chain != chain.log.chains[0] {
+			continue
+		}
+		for _, branch := range chain.log.undeclared() {
+			const problem = "another record has this number, and no log.forked says why: the log was rewritten, or a restored machine has yet to ship the rest"
+			v.fault(&BadRecord{Place: branch.firstPlace, Seq: branch.First, Problem: problem, Log: chain.Log}, []byte(branch.firstHash))
 		}
 	}
-	for _, checkpoint := range v.Checkpoints {
-		switch chain := v.byLog[checkpoint.Log]; {
-		case chain == nil:
-			problem := fmt.Sprintf("it is missing: the checkpoint is of log %s, which was deleted or rewritten, or is not this one", checkpoint.Log)
-			return &BadRecord{Place: "the start", Seq: 1, Problem: problem}
-		case checkpoint.Seq > chain.Last:
-			problem := fmt.Sprintf("it is missing: the tail was cut, since the checkpoint has %d records", checkpoint.Seq)
-			return &BadRecord{Place: "the end of " + chain.lastPlace, Seq: chain.Last + 1, Problem: problem}
-		case checkpoint.Seq < chain.First-1:
-			problem := fmt.Sprintf("it is gone, so its checkpoint proves nothing: the log begins with record %d; use a later checkpoint", chain.First)
-			return &BadRecord{Place: chain.firstPlace, Seq: checkpoint.Seq, Problem: problem}
+	for _, claim := range v.claims.all {
+		if bad := v.judge(claim); bad != nil {
+			v.fault(bad, nil)
 		}
 	}
-	for _, reached := range v.Reached {
-		switch chain := v.byLog[reached.Log]; {
-		case reached.Seq == 0:
-		case chain == nil:
-			problem := fmt.Sprintf("it is missing: log %s had %d records, and was deleted or replaced", reached.Log, reached.Seq)
-			return &BadRecord{Place: "the start", Seq: 1, Problem: problem}
-		case reached.Seq > chain.Last:
-			problem := fmt.Sprintf("it is missing: the tail was cut or the newest file deleted, since the log had %d records", reached.Seq)
-			return &BadRecord{Place: "the end of " + chain.lastPlace, Seq: chain.Last + 1, Problem: problem}
+}
+
+// fault notes a fault. Its id depends on the evidence and not on the place, so
+// it is the same in a stream and in an export, and no other fault has it.
+func (v *verifier) fault(bad *BadRecord, evidence []byte) {
+	bad.ID = hexSum(fmt.Appendf(nil, "%s %d %s\n%s", bad.Log, bad.Seq, bad.Problem, evidence))[:16]
+	log := v.logs[bad.Log]
+	if log != nil {
+		bad.Host = log.latest.Host
+	} else if host := v.Hosts[bad.Log]; host != "" {
+		bad.Host = host
+	}
+	known := slices.Contains(v.Accepted, bad.ID)
+	if log != nil && !known {
+		log.unsound = true
+	}
+	switch concerned := v.concerns(bad.Log, bad.Host); {
+	case known && len(v.accepted) < maxFaults:
+		v.accepted = append(v.accepted, bad)
+	case known:
+	case concerned && v.counted < maxFaults:
+		v.faults, v.counted = append(v.faults, bad), v.counted+1
+	case !concerned && log != nil && !log.noted:
+		// The machine may yet take the name that was asked for.
+		v.faults, log.noted = append(v.faults, bad), true
+	}
+}
+
+// concerns reports whether a log, or a line from a host, belongs in the report.
+func (v *verifier) concerns(log, host string) bool {
+	return v.Host == "" || SubjectToken(host) == SubjectToken(v.Host) || v.logs[log] != nil && v.logs[log].hasHost(v.Host)
+}
+
+func (v *verifier) report() Report {
+	elsewhere := func(bad *BadRecord) bool { return !v.concerns(bad.Log, bad.Host) }
+	report := Report{Faults: slices.DeleteFunc(v.faults, elsewhere), Accepted: slices.DeleteFunc(v.accepted, elsewhere)}
+	for _, chain := range v.chains {
+		if chain.sums = nil; !chain.log.unsound && v.concerns(chain.Log, "") && (v.Several || len(report.Faults) == 0) {
+			report.Chains = append(report.Chains, chain)
 		}
 	}
-	return nil
+	return report
 }

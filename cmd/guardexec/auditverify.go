@@ -210,7 +210,7 @@ func (a *app) checkpoint(ctx context.Context, keyOnly bool) error {
 	conn, err := service.ConnectIfRunning(ctx, settings, service.Requester)
 	if err == nil {
 		defer conn.Close()
-		err = auditlog.PublishCheckpoint(conn, settings, head)
+		_, err = auditlog.Publish(ctx, conn, settings, head)
 	}
 	if err != nil && !errors.Is(err, service.ErrNotRunning) {
 		a.say("warning: the checkpoint was not published: %v", err)

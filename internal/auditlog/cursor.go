@@ -1,12 +1,14 @@
 package auditlog
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
-	"strings"
+	"sync"
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
@@ -20,27 +22,34 @@ const cursorVersion = 1
 type cursor struct {
 	Version int `json:"v"`
 	position
+	// Seeking is the log id that At and Began are about. After a fork it is
+	// ahead of the last shipped record's.
+	Seeking string `json:"seeking,omitempty"`
 }
 
 func cursorPath(settings *config.Config) string {
 	return filepath.Join(settings.Dirs.AuditDir(), "shipped.json")
 }
 
-func loadCursor(settings *config.Config) (position, error) {
+func loadCursor(settings *config.Config) (cursor, error) {
 	var stored cursor
 	data, _ := os.ReadFile(cursorPath(settings))
 	readable := json.Unmarshal(data, &stored) == nil
 	if stored.Version > cursorVersion {
-		return position{}, fmt.Errorf("%s has format %d and this build knows %d: upgrade guardexec", cursorPath(settings), stored.Version, cursorVersion)
+		return cursor{}, fmt.Errorf("%s has format %d and this build knows %d: upgrade guardexec", cursorPath(settings), stored.Version, cursorVersion)
 	}
 	if !readable {
-		return position{}, nil
+		return cursor{}, nil
 	}
-	return stored.position, nil
+	if stored.Seeking = cmp.Or(stored.Seeking, stored.Log); stored.Host != "" {
+		stored.search(stored.Host)
+	}
+	return stored, nil
 }
 
-func saveCursor(settings *config.Config, shipped position) error {
-	data, err := json.Marshal(cursor{cursorVersion, shipped})
+func saveCursor(settings *config.Config, shipped cursor) error {
+	shipped.Version = cursorVersion
+	data, err := json.Marshal(shipped)
 	if err != nil {
 		return err
 	}
@@ -52,11 +61,14 @@ func messageID(record audit.Checkpoint) string {
 	return fmt.Sprintf("%s:%d:%s", record.Log, record.Seq, record.Hash)
 }
 
+var messageIDShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([0-9a-f]{1,64}):([0-9]{1,19}):([0-9a-f]{64})$`) })
+
+// parseMessageID trusts nothing, since any requester can publish any header.
 func parseMessageID(id string) (record audit.Checkpoint, ok bool) {
-	parts := strings.Split(id, ":")
-	if len(parts) != 3 {
+	parts := messageIDShape().FindStringSubmatch(id)
+	if parts == nil {
 		return record, false
 	}
-	seq, err := strconv.ParseUint(parts[1], 10, 64)
-	return audit.Checkpoint{Log: parts[0], Seq: seq, Hash: parts[2]}, err == nil
+	seq, err := strconv.ParseUint(parts[2], 10, 64)
+	return audit.Checkpoint{Log: parts[1], Seq: seq, Hash: parts[3]}, err == nil
 }

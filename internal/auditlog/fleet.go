@@ -3,6 +3,7 @@ package auditlog
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
@@ -17,6 +18,11 @@ type FleetOptions struct {
 	Since time.Time
 	// Follow goes on with new records until the context ends.
 	Follow bool
+	// After is the number of the last message to leave out.
+	After uint64
+	// Paged, if set, is told of each page before its records: what the stream
+	// holds, and after which message the page begins.
+	Paged func(after uint64, stream Bounds)
 }
 
 // Fleet returns the records of every machine, in the order of their arrival.
@@ -44,18 +50,32 @@ func readFleet(ctx context.Context, settings *config.Config, options FleetOption
 		return err
 	}
 	defer conn.Close()
-	from := query{Host: options.Host, Since: options.Since.Add(-clockSlack)}
+	from := query{Host: options.Host, After: options.After, Since: options.Since.Add(-clockSlack)}
+	// begun holds the start of a record that did not fit one page.
+	var begun []byte
 	for caughtUp := false; ; {
 		found, err := call[page](ctx, conn, readSubject, from)
 		// One who is already following waits out an outage.
 		if err != nil && !caughtUp {
 			return err
 		}
+		if err == nil && options.Paged != nil {
+			options.Paged(from.After, found.Bounds)
+		}
+		if err == nil && len(found.Messages) == 0 {
+			begun = nil
+		}
 		for _, message := range found.Messages {
-			if !yield(audit.Line{Data: message.Data, Source: recordStream, Number: message.Number}, nil) {
+			if len(begun) > 0 && message.Number == from.After+1 {
+				message.Data = slices.Concat(begun, message.Data)
+			}
+			if begun = nil; message.Rest > 0 {
+				begun, found.At = message.Data, message.Number-1
+			} else if !yield(audit.Line{Data: message.Data, Source: recordStream, Number: message.Number, Sender: message.Host}, nil) {
 				return nil
 			}
 		}
+		from.Offset = len(begun)
 		if from.After = max(from.After, found.At); found.More {
 			continue
 		}

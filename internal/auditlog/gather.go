@@ -1,31 +1,30 @@
 package auditlog
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/approval/wire"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
 )
 
 const (
-	// embeddedMaxAge bounds the embedded server's stream, which only repeats a
-	// log on the same disk.
-	embeddedMaxAge = 30 * 24 * time.Hour
-	// pageSize leaves room in a reply for base64, as the longest record does.
-	pageSize = 720 << 10
-	// scanTime is how long one answer may look through the stream.
-	scanTime = time.Second
+	// maxReply bounds a reply where max_payload is larger. It holds the longest record in base64.
+	maxReply = 1 << 20
 	// clockSlack is how far ahead of the server's a shipper's clock may be.
 	clockSlack = time.Hour
+	// mostAnswers is how many calls on one subject a broker works on at once.
+	mostAnswers = 16
 )
 
 // gatherer is the broker's side: it keeps the streams and answers for them.
@@ -47,23 +46,19 @@ func gather(ctx context.Context, instance *service.Instance) error {
 	if err != nil {
 		return err
 	}
+	// It answers even if the streams cannot be made, so that callers learn why.
 	g := gatherer{js: js, settings: settings}
-	if _, err := g.stream(ctx); err != nil {
-		return err
-	}
+	_, _ = g.stream(ctx) // keep reports it
 	if err := errors.Join(answer(ctx, conn, positionSubject, g.position), answer(ctx, conn, readSubject, g.read)); err != nil {
 		return err
 	}
-	<-ctx.Done()
+	g.keep(ctx, instance)
 	return nil
 }
 
 // answer serves a subject until the connection is closed.
 func answer[Q, A any](ctx context.Context, conn *nats.Conn, subject string, handle func(context.Context, Q) (A, error)) error {
-	_, err := conn.QueueSubscribe(subject, "guardexec-history", func(request *nats.Msg) {
-		if !wire.MayAnswer(request) {
-			return
-		}
+	respond := func(request *nats.Msg) {
 		ctx, cancel := context.WithTimeout(ctx, 2*scanTime)
 		defer cancel()
 		var question Q
@@ -74,56 +69,120 @@ func answer[Q, A any](ctx context.Context, conn *nats.Conn, subject string, hand
 			reply.Error = &wire.Refusal{Code: wire.Unavailable, Message: "the broker cannot use JetStream: " + err.Error()}
 		}
 		reply.OK = reply.Error == nil
-		if data, err := json.Marshal(reply); err == nil {
+		data, err := json.Marshal(reply)
+		if limit := conn.MaxPayload(); int64(len(data)) > limit {
+			refusal := &wire.Refusal{Code: wire.Limit, Message: fmt.Sprintf("the answer has %d bytes, and the NATS server's max_payload is %d", len(data), limit)}
+			data, err = json.Marshal(wire.Reply[A]{Version: wire.Version, Error: refusal})
+		}
+		if err == nil {
 			_ = request.Respond(data) // the caller asks again
+		}
+	}
+	working := make(chan struct{}, mostAnswers)
+	_, err := conn.QueueSubscribe(subject, "guardexec-history", func(request *nats.Msg) {
+		if wire.MayAnswer(request) {
+			working <- struct{}{}
+			go func() {
+				respond(request)
+				<-working
+			}()
 		}
 	})
 	return err
 }
 
-// stream returns the record stream as it is now. It creates the streams if they
-// are missing, and otherwise leaves them as their operator has set them.
-func (g gatherer) stream(ctx context.Context) (jetstream.Stream, error) {
-	stream, err := g.js.Stream(ctx, recordStream)
-	if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return stream, err
-	}
-	replicas := g.settings.NATS.Replicas
-	checkpoints := jetstream.StreamConfig{
-		Name: checkpointStream, Subjects: []string{checkpointSubject + ">"}, Replicas: replicas, MaxMsgsPerSubject: 1000,
-	}
-	records := jetstream.StreamConfig{
-		Name: recordStream, Subjects: []string{recordSubject + ">"}, Replicas: replicas, Compression: jetstream.S2Compression,
-	}
-	if !g.settings.NATS.External() {
-		records.MaxAge = max(time.Second, min(embeddedMaxAge, cmp.Or(time.Duration(g.settings.Audit.MaxAge), embeddedMaxAge)))
-	}
-	for _, wanted := range []jetstream.StreamConfig{checkpoints, records} {
-		if _, err := g.js.CreateStream(ctx, wanted); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			return nil, fmt.Errorf("creating the JetStream stream %s: %w", wanted.Name, err)
-		}
-	}
-	return g.js.Stream(ctx, recordStream)
+// room is how many bytes of JSON a reply's list may take.
+func (g gatherer) room() int {
+	const envelope = 2 << 10
+	return max(envelope, int(min(g.js.Conn().MaxPayload(), maxReply))-envelope)
 }
 
-// position looks for records that the stream took but whose shipper never
-// learnt so. JetStream itself forgets a message's id after two minutes.
-func (g gatherer) position(ctx context.Context, known position) (position, error) {
+// stream returns the record stream as it is now, and creates the streams if it is missing.
+func (g gatherer) stream(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := g.js.Stream(ctx, recordStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return g.openStreams(ctx)
+	}
+	return stream, err
+}
+
+// position lists a log's records that its shipper does not know to be in the
+// stream: its own whose acknowledgement was lost, since JetStream forgets a
+// message's id after two minutes, and those of another copy of the log.
+func (g gatherer) position(ctx context.Context, known position) (findings, error) {
 	stream, err := g.stream(ctx)
 	if err != nil {
-		return position{}, err
+		return findings{}, err
 	}
-	if created := stream.CachedInfo().Created; !created.Equal(known.Stream) {
-		known.Stream, known.At, known.Seq, known.Hash = created, 0, 0, ""
+	info := stream.CachedInfo()
+	result := findings{position: known, Found: []audit.Checkpoint{}, Full: g.full(info)}
+	// A stream that was restored from a backup ends before the shipper's place.
+	if result.Anew = !info.Created.Equal(known.Stream) || known.At > info.State.LastSeq; result.Anew {
+		result.Stream, result.At, result.Seq, result.Hash = info.Created, 0, 0, ""
 	}
-	from := query{Host: known.Host, After: known.At, Since: known.Began.Add(-clockSlack)}
-	known.At, known.More, err = scan(ctx, stream, from, true, func(found jetstream.Msg, _ uint64) bool {
-		if record, ok := parseMessageID(found.Headers().Get(jetstream.MsgIDHeader)); ok && record.Log == known.Log {
-			known.Checkpoint = record
+	if result.More, result.Hosts = false, nil; result.At == info.State.LastSeq {
+		return result, nil
+	}
+	subjects, err := g.subjectsOf(ctx, known)
+	if err != nil {
+		return findings{}, err
+	}
+	room := g.room()
+	from := span{subjects: subjects, after: result.At, since: known.Began.Add(-clockSlack), headersOnly: true}
+	result.At, result.More, err = scan(ctx, stream, from, func(found jetstream.Msg, _ *jetstream.MsgMetadata) bool {
+		id := found.Headers().Get(jetstream.MsgIDHeader)
+		if record, ok := parseMessageID(id); ok && record.Log == known.Log {
+			if room -= len(id) + len(`{"log":"","seq":,"hash":""},`); room < 0 {
+				return false
+			}
+			result.Checkpoint, result.Found = record, append(result.Found, record)
 		}
 		return true
 	})
-	return known, err
+	return result, err
+}
+
+// subjectsOf returns the subjects of every name that a log was shipped under.
+// The machine may not know them all, if it was restored from before a renaming.
+func (g gatherer) subjectsOf(ctx context.Context, known position) ([]string, error) {
+	if known.Host == "" && len(known.Hosts) == 0 {
+		return []string{hostSubjects("")}, nil
+	}
+	_, signed, err := g.checkpointSubjects(ctx, checkpointSubject+"*."+audit.SubjectToken(known.Log))
+	if err != nil {
+		return nil, err
+	}
+	hosts := append(known.Hosts, known.Host)
+	for _, subject := range signed {
+		hosts = append(hosts, hostOf(subject))
+	}
+	subjects := map[string]bool{}
+	for _, host := range hosts {
+		if host != "" {
+			subjects[hostSubjects(host)] = true
+		}
+	}
+	// Each subject costs a call, so a log that was cloned many times is searched for everywhere.
+	if len(subjects) > 32 || len(subjects) == 0 {
+		return []string{hostSubjects("")}, nil
+	}
+	return slices.Collect(maps.Keys(subjects)), nil
+}
+
+// checkpointSubjects returns the checkpoints' stream and its subjects that match a filter, sorted.
+func (g gatherer) checkpointSubjects(ctx context.Context, filter string) (jetstream.Stream, []string, error) {
+	stream, err := g.js.Stream(ctx, checkpointStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = g.openCheckpoints(ctx)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(filter))
+	if err != nil {
+		return nil, nil, err
+	}
+	return stream, slices.Sorted(maps.Keys(info.State.Subjects)), nil
 }
 
 func (g gatherer) read(ctx context.Context, from query) (result page, err error) {
@@ -131,67 +190,69 @@ func (g gatherer) read(ctx context.Context, from query) (result page, err error)
 	if err != nil {
 		return page{}, err
 	}
-	const overhead = 48
-	room := pageSize
-	result.At, result.More, err = scan(ctx, stream, from, false, func(found jetstream.Msg, number uint64) bool {
-		data := found.Data()[:min(len(found.Data()), pageSize)]
-		if room -= len(data) + overhead; room < 0 && len(result.Messages) > 0 {
+	info := stream.CachedInfo()
+	result.Bounds = Bounds{Created: info.Created, First: info.State.FirstSeq, Last: info.State.LastSeq}
+	if from.Checkpoints {
+		return g.readCheckpoints(ctx, from.Subject, result)
+	}
+	var failure error
+	room := g.room() / 4 * 3 // as base64 takes it
+	selected := span{subjects: []string{hostSubjects(from.Host)}, after: from.After, since: from.Since}
+	result.At, result.More, err = scan(ctx, stream, selected, func(found jetstream.Msg, metadata *jetstream.MsgMetadata) bool {
+		if found.Headers().Get(partHeader) != "" {
+			return true
+		}
+		next := message{Number: metadata.Sequence.Stream, Host: hostOf(found.Subject())}
+		if next.Data, failure = readWhole(ctx, stream, found); failure != nil {
 			return false
 		}
-		result.Messages = append(result.Messages, message{Number: number, Data: data})
-		return true
+		if next.Number == from.After+1 {
+			next.Data = next.Data[min(max(0, from.Offset), len(next.Data)):]
+		}
+		const overhead, escaped = 80, 5
+		room -= overhead + escaped*len(next.Host)
+		if len(next.Data) > room {
+			if size := max(1, room); len(result.Messages) == 0 && size <= len(next.Data) {
+				next.Data, next.Rest = next.Data[:size], len(next.Data)-size
+			} else {
+				return false
+			}
+		}
+		room -= len(next.Data)
+		result.Messages = append(result.Messages, next)
+		return next.Rest == 0
 	})
-	return result, err
+	return result, errors.Join(err, failure)
 }
 
-// scan offers take the messages that a query selects, until it declines one or
-// time is up. It returns the last message that need not be looked at again.
-func scan(ctx context.Context, stream jetstream.Stream, from query, headersOnly bool, take func(jetstream.Msg, uint64) bool) (at uint64, more bool, err error) {
-	deadline := time.Now().Add(scanTime)
-	at, end := from.After, stream.CachedInfo().State.LastSeq
-	// A consumer is costly on a cluster, and mostly there is nothing to read.
-	if last, err := stream.GetLastMsgForSubject(ctx, hostSubjects(from.Host)); errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && last.Sequence <= at {
-		return max(at, end), false, nil
-	}
-	consumer, err := stream.CreateConsumer(ctx, from.consumer(headersOnly))
+// readCheckpoints adds to a page the latest message of each subject after one.
+func (g gatherer) readCheckpoints(ctx context.Context, after string, result page) (page, error) {
+	stream, subjects, err := g.checkpointSubjects(ctx, ">")
 	if err != nil {
-		return 0, false, err
+		return page{}, err
 	}
-	defer func() { _ = stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) }() // else it expires
-	for pending := consumer.CachedInfo().NumPending; pending > 0; {
-		batch, err := consumer.Fetch(int(min(pending, 64)), jetstream.FetchContext(ctx))
+	room, deadline := g.room(), time.Now().Add(scanTime)
+	result.Subject = after
+	for _, subject := range subjects {
+		if subject <= after {
+			continue
+		}
+		last, err := stream.GetLastMsgForSubject(ctx, subject)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			continue
+		} else if err != nil {
+			return page{}, err
+		}
+		held := heldIn(last)
+		encoded, err := json.Marshal(held)
 		if err != nil {
-			return 0, false, err
+			return page{}, err
 		}
-		for found := range batch.Messages() {
-			metadata, err := found.Metadata()
-			if err != nil {
-				return 0, false, err
-			}
-			if !take(found, metadata.Sequence.Stream) {
-				return at, true, nil
-			}
-			at, pending = metadata.Sequence.Stream, pending-1
+		if room -= len(encoded) + 1; len(result.Checkpoints) > 0 && (room < 0 || time.Now().After(deadline)) {
+			result.More = true
+			break
 		}
-		if err := cmp.Or(batch.Error(), ctx.Err()); err != nil {
-			return 0, false, err
-		}
-		if time.Now().After(deadline) {
-			return at, true, nil
-		}
+		result.Checkpoints, result.Subject = append(result.Checkpoints, held), subject
 	}
-	return max(at, end), false, nil
-}
-
-func (q query) consumer(headersOnly bool) jetstream.ConsumerConfig {
-	settings := jetstream.ConsumerConfig{
-		FilterSubject: hostSubjects(q.Host), HeadersOnly: headersOnly,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 10 * time.Second,
-	}
-	if q.After == 0 && q.Since.Unix() > 0 {
-		settings.DeliverPolicy, settings.OptStartTime = jetstream.DeliverByStartTimePolicy, &q.Since
-	} else {
-		settings.DeliverPolicy, settings.OptStartSeq = jetstream.DeliverByStartSequencePolicy, q.After+1
-	}
-	return settings
+	return result, nil
 }

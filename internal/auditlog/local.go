@@ -3,6 +3,7 @@
 package auditlog
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,15 +13,20 @@ import (
 	"github.com/guardexec/guardexec/internal/service"
 )
 
+// shippedLogSize is the default limit of a log whose records a fleet's stream keeps.
+const shippedLogSize = 2 << 30
+
 // Log returns this machine's log.
 func Log(settings *config.Config) *audit.Log {
 	options := audit.Options{
+		Host:     settings.Audit.Host,
 		User:     environ.Account(),
 		FileSize: int64(settings.Audit.FileSize),
 		MaxAge:   time.Duration(settings.Audit.MaxAge),
 		MaxSize:  int64(settings.Audit.MaxSize),
 	}
 	if settings.NATS.External() {
+		options.MaxSize = cmp.Or(options.MaxSize, max(shippedLogSize, 2*options.FileSize))
 		options.Removable = func() uint64 { return Shipped(settings).Seq }
 	}
 	return audit.Open(settings.Dirs.AuditDir(), options)

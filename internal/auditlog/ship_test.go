@@ -206,13 +206,13 @@ func TestAShipperThatLostItsPlaceRepeatsNothing(t *testing.T) {
 	flush(t, machine)
 
 	// Another flush would prove nothing while JetStream still remembers the ids.
-	conn := f.js.Conn()
 	head, err := Log(machine).Head()
 	check(t, err)
 	for _, cursor := range [][]byte{stale, nil} {
 		check(t, os.WriteFile(cursorPath(machine), cursor, 0o600))
-		if found, err := locate(t.Context(), conn, machine, head.Log); err != nil || found.Checkpoint != head {
-			t.Errorf("from %q the broker found %+v, %v", cursor, found, err)
+		search := turn{js: f.js, settings: machine, log: Log(machine)}
+		if _, err := search.locate(t.Context()); err != nil || search.shipped.Checkpoint != head {
+			t.Errorf("from %q the broker found %+v, %v", cursor, search.shipped, err)
 		}
 	}
 

@@ -51,14 +51,15 @@ func keepShipping(ctx context.Context, instance *service.Instance) error {
 		Name: "guardexec_audit_unshipped_records", Help: "Records of this machine that the stream lacks.",
 		Value: func() float64 { return float64(s.behind.Load()) },
 	})
-	var reported string
+	trouble := watchTrouble(instance, "cannot ship audit records, and will keep trying")
 	for {
 		pause := pollInterval
-		if err := s.step(ctx); err != nil && ctx.Err() == nil {
-			if pause = retryInterval; err.Error() != reported {
-				reported = err.Error()
-				instance.Log.Warn("cannot ship audit records, and will keep trying", "error", err)
-			}
+		err := s.step(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if trouble.note(err); err != nil {
+			pause = retryInterval
 		}
 		select {
 		case <-ctx.Done():
@@ -79,7 +80,7 @@ func (s *shipper) step(ctx context.Context) error {
 	if s.signed == s.shipped || time.Since(s.signedAt) < checkpointInterval {
 		return nil
 	}
-	if err := PublishCheckpoint(s.conn, s.instance.Config, s.shipped); err != nil {
+	if err := PublishCheckpoint(ctx, s.conn, s.instance.Config, s.shipped); err != nil {
 		return err
 	}
 	s.signed, s.signedAt = s.shipped, time.Now()
@@ -95,7 +96,7 @@ func (s *shipper) catchUp(ctx context.Context, log *audit.Log) error {
 	if err != nil {
 		return err
 	}
-	if known.Log != head.Log {
+	if known.Log != head.Log && known.Seq > head.Seq {
 		known.Seq = 0
 	}
 	s.behind.Store(head.Seq - min(head.Seq, known.Seq))
@@ -104,7 +105,7 @@ func (s *shipper) catchUp(ctx context.Context, log *audit.Log) error {
 			return err
 		}
 	}
-	if err := ship(ctx, s.conn, s.instance.Config, head); err != nil {
+	if head, err = ship(ctx, s.conn, s.instance.Config, head); err != nil {
 		return err
 	}
 	s.shipped = head
@@ -125,9 +126,9 @@ func Flush(ctx context.Context, settings *config.Config) (audit.Checkpoint, erro
 	}
 	var cause error
 	for {
-		err := flushOnce(ctx, settings, head)
+		shipped, err := flushOnce(ctx, settings, head)
 		if err == nil || errors.Is(err, errDiverged) {
-			return head, err
+			return shipped, err
 		}
 		if ctx.Err() == nil {
 			cause = err
@@ -140,16 +141,13 @@ func Flush(ctx context.Context, settings *config.Config) (audit.Checkpoint, erro
 	}
 }
 
-func flushOnce(ctx context.Context, settings *config.Config, head audit.Checkpoint) error {
+func flushOnce(ctx context.Context, settings *config.Config, head audit.Checkpoint) (audit.Checkpoint, error) {
 	conn, err := connect(ctx, settings, service.Requester, failWhileDisconnected())
 	if err != nil {
-		return err
+		return head, err
 	}
 	defer conn.Close()
-	if err := ship(ctx, conn, settings, head); err != nil {
-		return err
-	}
-	return PublishCheckpoint(conn, settings, head)
+	return Publish(ctx, conn, settings, head)
 }
 
 // connect also starts this machine's service where it may be the only broker.

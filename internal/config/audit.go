@@ -15,9 +15,14 @@ const minAuditFileSize = 1 << 10
 type Audit struct {
 	// FileSize is the size at which the log begins a new file.
 	FileSize Size `toml:"file_size"`
-	// MaxAge and MaxSize remove the oldest files; zero keeps everything.
+	// MaxAge and MaxSize remove the oldest files; zero keeps every record that has no other copy.
 	MaxAge  Duration `toml:"max_age"`
 	MaxSize Size     `toml:"max_size"`
+	// StreamMaxAge and StreamMaxSize, on a broker, remove the fleet's oldest records.
+	StreamMaxAge  Duration `toml:"stream_max_age"`
+	StreamMaxSize Size     `toml:"stream_max_size"`
+	// Host, if set, names this machine in new records, and is the <host> of all that it ships.
+	Host string `toml:"host"`
 }
 
 // AuditDir is the directory of the audit log.
@@ -29,6 +34,9 @@ func (a Audit) validate() error {
 	}
 	if a.MaxSize != 0 && a.MaxSize < a.FileSize {
 		return invalid("audit.max_size", "must be at least audit.file_size, which is %d bytes", a.FileSize)
+	}
+	if a.StreamMaxSize != 0 && a.StreamMaxSize < minAuditFileSize {
+		return invalid("audit.stream_max_size", "must be at least 1KB")
 	}
 	return nil
 }

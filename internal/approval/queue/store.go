@@ -13,6 +13,7 @@ import (
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval/wire"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/service/streams"
 )
 
 const (
@@ -48,24 +49,21 @@ func openStore(ctx context.Context, conn *nats.Conn, replicas int) (*store, erro
 	if err != nil {
 		return nil, err
 	}
-	stream, err := js.Stream(ctx, streamName)
-	switch {
-	case errors.Is(err, jetstream.ErrStreamNotFound):
-		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name:        streamName,
-			Description: "guardexec approval requests and their votes",
-			Subjects:    []string{storeSubject + "*"},
-			Storage:     jetstream.FileStorage,
-			Replicas:    replicas,
-			MaxAge:      config.MaxExpiry + 24*time.Hour,
-		})
-	case err == nil && stream.CachedInfo().Config.Replicas < replicas, err == nil && stream.CachedInfo().Config.MaxMsgsPerSubject > 0:
-		settings := stream.CachedInfo().Config
-		settings.Replicas, settings.MaxMsgsPerSubject = max(settings.Replicas, replicas), -1
-		stream, err = js.UpdateStream(ctx, settings)
-	}
+	const size = 1 << 30
+	stream, err := streams.Open(ctx, js, jetstream.StreamConfig{
+		Name:        streamName,
+		Description: "guardexec approval requests and their votes",
+		Subjects:    []string{storeSubject + "*"},
+		Storage:     jetstream.FileStorage,
+		Replicas:    replicas,
+		MaxAge:      config.MaxExpiry + 24*time.Hour,
+	}, size, func(settings *jetstream.StreamConfig) bool {
+		limited := settings.MaxMsgsPerSubject > 0
+		settings.MaxMsgsPerSubject = -1
+		return limited
+	})
 	if err != nil {
-		return nil, fmt.Errorf("opening the JetStream stream %s: %w", streamName, err)
+		return nil, err
 	}
 	return &store{js: js, stream: stream}, nil
 }

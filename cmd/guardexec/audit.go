@@ -4,11 +4,9 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -101,44 +99,6 @@ func (h *historyFlags) print(ctx context.Context, settings *config.Config, rende
 		count++
 	}
 	return count, out.Flush()
-}
-
-func auditExportCommand(a *app) *cobra.Command {
-	var format string
-	cmd := &cobra.Command{
-		Use:     "export [--format jsonl|csv]",
-		Short:   "Write records as JSON Lines or CSV",
-		Long:    "Write records to stdout. An unfiltered JSON Lines export can be checked with audit verify --file.",
-		Example: "  guardexec audit export --format csv --since 30d > audit.csv",
-		Args:    cobra.NoArgs,
-	}
-	h := a.addHistoryFlags(cmd)
-	cmd.Flags().StringVar(&format, "format", "jsonl", "`format` to write: jsonl or csv")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := h.auditConfig()
-		if err != nil {
-			return err
-		}
-		render := writeJSONLine
-		switch strings.ToLower(format) {
-		case "jsonl":
-		case "csv":
-			render = func(out io.Writer, entry *audit.Entry) error { return writeCSV(out, auditview.CSVRow(&entry.Record)) }
-			if err := writeCSV(a.stdout, auditview.CSVHeader()); err != nil {
-				return err
-			}
-		default:
-			return fmt.Errorf("--format is %q; it must be jsonl or csv", format)
-		}
-		_, err = h.print(cmd.Context(), settings, render)
-		return err
-	}
-	return cmd
-}
-
-// writeCSV hides out's own buffer from the csv package, which would flush it for each row.
-func writeCSV(out io.Writer, row []string) error {
-	return csv.NewWriter(struct{ io.Writer }{out}).WriteAll([][]string{row})
 }
 
 func auditFlushCommand(a *app) *cobra.Command {

@@ -89,14 +89,19 @@ func (h *historyFlags) lines(ctx context.Context, settings *config.Config) audit
 	switch {
 	case h.fleet:
 		return auditlog.Fleet(ctx, settings, auditlog.FleetOptions{Host: h.filter.Host, Since: h.filter.Since, Follow: h.follow})
-	case h.file == "-":
-		return audit.Scan(h.app.stdin, "stdin")
 	case h.file != "":
-		return audit.Read(h.file)
+		return auditlog.WithoutFrames(h.fileLines())
 	case h.follow:
 		return auditlog.Log(settings).Follow(ctx, 0)
 	}
 	return auditlog.Log(settings).Lines(0)
+}
+
+func (h *historyFlags) fileLines() audit.Lines {
+	if h.file == "-" {
+		return audit.Scan(h.app.stdin, "stdin")
+	}
+	return audit.Read(h.file)
 }
 
 // entries returns the selected records. It warns of a damaged line and goes on,

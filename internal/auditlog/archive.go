@@ -63,18 +63,8 @@ func (a FleetArchive) Bounds(ctx context.Context, since time.Time) (first, last 
 // After returns the lines after a place.
 func (a FleetArchive) After(ctx context.Context, place uint64) audit.Lines {
 	return func(yield func(audit.Line, error) bool) {
-		for after, more := place, true; more; {
-			found, err := a.read(ctx, query{After: after})
-			if err != nil {
-				yield(audit.Line{}, err)
-				return
-			}
-			for _, message := range found.Messages {
-				if !yield(audit.Line{Data: message.Data, Source: recordStream, Number: message.Number}, nil) {
-					return
-				}
-			}
-			after, more = max(after, found.At), found.More
+		if err := readPages(ctx, a.conn, FleetOptions{After: place}, yield); err != nil {
+			yield(audit.Line{}, fmt.Errorf("reading the fleet's records: %w", err))
 		}
 	}
 }

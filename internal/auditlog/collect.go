@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -76,4 +77,63 @@ func Expect(options *audit.VerifyOptions, collected []Held, keys []string) error
 		options.Checkpoints, options.Hosts[checkpoint.Log] = append(options.Checkpoints, checkpoint), held.Host
 	}
 	return nil
+}
+
+// CollectOwn is Collect for this machine's log alone.
+func CollectOwn(settings *config.Config) ([]Held, error) {
+	log := Log(settings)
+	head, err := log.Head()
+	if err != nil || head.Seq == 0 {
+		return nil, err
+	}
+	// A log whose tail was cut must not be signed as if it were whole.
+	if reached := log.Reached(); reached.Seq > head.Seq {
+		head = reached
+	}
+	signed, err := log.Sign(head)
+	if err != nil {
+		return nil, err
+	}
+	key, err := log.PublicKey()
+	host, _ := os.Hostname()
+	return []Held{{Host: sender(settings, host), Note: string(signed), Key: key}}, err
+}
+
+// VerifyFleet examines the fleet's records, and holds them to the latest
+// checkpoints too, which it adds to the options. It reads every host's records,
+// since a log may have been shipped under several names.
+func VerifyFleet(ctx context.Context, settings *config.Config, options *audit.VerifyOptions) (audit.Report, error) {
+	// What an operator's own limits removed has left no note, and a checkpoint may name it.
+	if options.Partial {
+		return audit.Examine(Fleet(ctx, settings, FleetOptions{}), *options)
+	}
+	const tries = 3
+	given := *options
+	collected, err := Collect(ctx, settings)
+	for try := 1; err == nil; try++ {
+		*options = given
+		if err = Expect(options, collected, nil); err != nil {
+			break
+		}
+		report, readErr := audit.Examine(Fleet(ctx, settings, FleetOptions{}), *options)
+		if readErr != nil || len(report.Faults) == 0 || try == tries {
+			return report, readErr
+		}
+		// Retention may have removed records since the checkpoints were collected.
+		before := prunedThrough(collected)
+		if collected, err = Collect(ctx, settings); err == nil && prunedThrough(collected) == before {
+			return report, nil
+		}
+	}
+	return audit.Report{}, err
+}
+
+// prunedThrough grows whenever a log is cut.
+func prunedThrough(collected []Held) (sum uint64) {
+	for _, held := range collected {
+		if held.Cut != nil {
+			sum += held.Cut.At
+		}
+	}
+	return sum
 }

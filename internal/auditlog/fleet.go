@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
@@ -50,6 +52,10 @@ func readFleet(ctx context.Context, settings *config.Config, options FleetOption
 		return err
 	}
 	defer conn.Close()
+	return readPages(ctx, conn, options, yield)
+}
+
+func readPages(ctx context.Context, conn *nats.Conn, options FleetOptions, yield func(audit.Line, error) bool) error {
 	from := query{Host: options.Host, After: options.After, Since: options.Since.Add(-clockSlack)}
 	// begun holds the start of a record that did not fit one page.
 	var begun []byte

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -113,8 +114,11 @@ func holdsExactly(t *testing.T, machines ...*config.Config) {
 		check(t, err)
 		options.Checkpoints = append(options.Checkpoints, head)
 	}
-	_, err := audit.Verify(Fleet(t.Context(), machines[0], FleetOptions{}), options)
+	report, err := VerifyFleet(t.Context(), machines[0], &options)
 	check(t, err)
+	for _, bad := range report.Faults {
+		t.Error(bad)
+	}
 }
 
 func TestMachinesCatchUpAfterAnOutageWithNoGapOrDuplicate(t *testing.T) {
@@ -145,12 +149,17 @@ func TestMachinesCatchUpAfterAnOutageWithNoGapOrDuplicate(t *testing.T) {
 	holdsExactly(t, one, other)
 }
 
+func isCurrent(info *jetstream.StreamInfo, replicas int) bool {
+	return info.Cluster != nil && info.Cluster.Leader != "" && len(info.Cluster.Replicas) == replicas-1 &&
+		!slices.ContainsFunc(info.Cluster.Replicas, func(peer *jetstream.PeerInfo) bool { return !peer.Current })
+}
+
 func TestAClusterKeepsEachRecordOnceWhenItsLeaderDiesDuringShipping(t *testing.T) {
 	t.Parallel()
 	servers := testnats.StartCluster(t, "")
 	url := strings.Join([]string{servers[0].URL, servers[1].URL, servers[2].URL}, ",")
 	broker, one, other := machineOn(t, url), machineOn(t, url), machineOn(t, url)
-	broker.Service.Broker, broker.NATS.Replicas = true, 3
+	broker.Service.Broker = true
 	serve(t, broker)
 	write(t, one, 5, "before")
 	flush(t, one)
@@ -160,8 +169,19 @@ func TestAClusterKeepsEachRecordOnceWhenItsLeaderDiesDuringShipping(t *testing.T
 	defer conn.Close()
 	js, err := jetstream.New(conn)
 	check(t, err)
-	stream, err := js.Stream(t.Context(), recordStream)
-	check(t, err)
+	// The streams began with one replica, and a broker that is set to three raises both.
+	raiser := gatherer{js: js, settings: machineOn(t, url)}
+	raiser.settings.NATS.Replicas = 3
+	var stream jetstream.Stream
+	for _, name := range []string{checkpointStream, recordStream} {
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+			if stream, err = js.Stream(t.Context(), name); err == nil && isCurrent(stream.CachedInfo(), 3) {
+				break
+			} else if err = raiser.tend(t.Context()); time.Now().After(deadline) {
+				t.Fatalf("%s lacks replicas: %v", name, err)
+			}
+		}
+	}
 	leader, err := strconv.Atoi(stream.CachedInfo().Cluster.Leader)
 	check(t, err)
 	arrivals, err := conn.SubscribeSync(recordSubject + ">")

@@ -7,14 +7,24 @@ import (
 	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/guardexec/guardexec/internal/service/streams"
 )
+
+// size is for an account that requires a limit.
+const size = 256 << 20
 
 // Open creates a bucket that is missing. One that exists stays as its operator has
 // set it, except that it gains the replicas that it lacks.
 func Open(ctx context.Context, js jetstream.JetStream, wanted jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
 	err := Raise(ctx, js, wanted.Bucket, wanted.Replicas)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if _, err = js.CreateKeyValue(ctx, wanted); errors.Is(err, jetstream.ErrBucketExists) {
+		err = streams.Sized(ctx, js, size, wanted.Replicas, func(maxBytes int64) (err error) {
+			wanted.MaxBytes = maxBytes
+			_, err = js.CreateKeyValue(ctx, wanted)
+			return err
+		})
+		if errors.Is(err, jetstream.ErrBucketExists) {
 			err = Raise(ctx, js, wanted.Bucket, wanted.Replicas) // another broker was quicker
 		}
 	}

@@ -64,7 +64,7 @@ type Config struct {
 	Dirs Dirs `toml:"-"`
 	// Ignored explains each user setting that a locked system overrides.
 	Ignored []string `toml:"-"`
-	// TeamApprovers is set if the system's file or a bundle lists approvers.
+	// TeamApprovers is set in a team, and if the system's file or a bundle lists approvers.
 	TeamApprovers bool `toml:"-"`
 }
 

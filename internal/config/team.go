@@ -102,6 +102,7 @@ func (c *Config) addTeamPeople() {
 		spellings[strings.ToLower(member.Person)] = member.Person
 	}
 	delete(known, "")
+	c.TeamApprovers = true
 	c.Approvers = slices.DeleteFunc(c.Approvers, func(m Member) bool { return known[m.Key] })
 	c.Delegates = slices.DeleteFunc(c.Delegates, func(m Member) bool { return known[m.Key] })
 	c.Requesters = slices.DeleteFunc(c.Requesters, func(r Requester) bool { return known[r.Key] })

@@ -15,7 +15,7 @@ func keptName(cfg *config.Config) (name string, keeps bool) {
 	}
 	own, _ := PublicKey(ApproverKeyPath(cfg)) // it may be yet to be made
 	holds := func(member config.Member) bool { return own != "" && member.Key == own }
-	if slices.ContainsFunc(cfg.Approvers, holds) || slices.ContainsFunc(cfg.Delegates, holds) {
+	if slices.ContainsFunc(slices.Concat(cfg.Approvers, cfg.Delegates, cfg.Reviewers), holds) {
 		return "", false
 	}
 	name = Account()

@@ -11,7 +11,9 @@ import (
 
 // Alone reports whether this user is their own approver, which is so only
 // while no approver is listed and no NATS is shared.
-func Alone(cfg *config.Config) bool { return len(cfg.Approvers) == 0 && !cfg.NATS.External() }
+func Alone(cfg *config.Config) bool {
+	return len(cfg.Approvers) == 0 && !cfg.NATS.External() && cfg.Team == nil
+}
 
 // Account is the name of this user's account.
 func Account() string { return environ.Account() }

@@ -1,10 +1,12 @@
 package bundle
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -57,6 +59,12 @@ func TestTheBucketsReplicasAreRaisedAndNeverLowered(t *testing.T) {
 	conn := must(nats.Connect(url))
 	defer conn.Close()
 	js := must(jetstream.New(conn))
+	await(t, func() bool { // until the cluster has a leader, a call is left unanswered
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "READY", Replicas: 3})
+		return err == nil
+	})
 	replicas := func() int {
 		if stream, err := js.Stream(t.Context(), "KV_"+bucketName); err == nil {
 			return stream.CachedInfo().Config.Replicas

@@ -174,11 +174,11 @@ func fill(t testing.TB, machines int) (*config.Config, jetstream.JetStream) {
 	return reader, js
 }
 
-func TestTenThousandMachinesArePaged(t *testing.T) {
+func TestManyMachinesArePaged(t *testing.T) {
 	t.Parallel()
-	reader, js := fill(t, 10_000)
+	reader, js := fill(t, 1000)
 	machines := await(t, reader, func(map[string]Machine) bool { return true })
-	if len(machines) != 10_001 {
+	if len(machines) != 1001 {
 		t.Errorf("got %d machines", len(machines))
 	}
 	if got := machines["laptop"]; got.State != Quiet || got.Bundle != 7 || got.Unshipped != 3 || got.ShortPolicy() != "50d858e0985e" || len(got.Agents) != 1 {
@@ -199,6 +199,8 @@ func TestTenThousandMachinesArePaged(t *testing.T) {
 func BenchmarkListTenThousand(b *testing.B) {
 	reader, _ := fill(b, 10_000)
 	for b.Loop() {
-		must(List(b.Context(), reader))
+		if got := len(must(List(b.Context(), reader))); got != 10_001 {
+			b.Fatalf("got %d machines", got)
+		}
 	}
 }

@@ -101,9 +101,16 @@ func (g gatherer) room() int {
 func (g gatherer) stream(ctx context.Context) (jetstream.Stream, error) {
 	stream, err := g.js.Stream(ctx, recordStream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return g.openStreams(ctx)
+		stream, err = g.openStreams(ctx)
 	}
-	return stream, err
+	if err != nil {
+		return nil, err
+	}
+	// During an election a replica answers, with what may be an old state.
+	if cluster := stream.CachedInfo().Cluster; cluster != nil && len(cluster.Replicas) > 0 && cluster.Leader == "" {
+		return nil, errors.New("the stream has no leader")
+	}
+	return stream, nil
 }
 
 // position lists a log's records that its shipper does not know to be in the
@@ -120,9 +127,7 @@ func (g gatherer) position(ctx context.Context, known position) (findings, error
 	if result.Anew = !info.Created.Equal(known.Stream) || known.At > info.State.LastSeq; result.Anew {
 		result.Stream, result.At, result.Seq, result.Hash = info.Created, 0, 0, ""
 	}
-	if result.More, result.Hosts = false, nil; result.At == info.State.LastSeq {
-		return result, nil
-	}
+	result.Hosts = nil
 	subjects, err := g.subjectsOf(ctx, known)
 	if err != nil {
 		return findings{}, err

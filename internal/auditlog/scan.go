@@ -27,8 +27,9 @@ func scan(ctx context.Context, stream jetstream.Stream, from span, take func(jet
 	deadline := time.Now().Add(scanTime)
 	at, end := from.after, stream.CachedInfo().State.LastSeq
 	// A consumer is costly on a cluster, and mostly there is nothing to read.
-	if from.isEmpty(ctx, stream) {
-		return max(at, end), false, nil
+	last, err := from.last(ctx, stream)
+	if err != nil || last <= at {
+		return max(at, end), false, err
 	}
 	consumer, err := stream.CreateConsumer(ctx, from.consumer())
 	if err != nil {
@@ -57,17 +58,28 @@ func scan(ctx context.Context, stream jetstream.Stream, from span, take func(jet
 			return at, true, nil
 		}
 	}
-	return max(at, end), false, nil
+	// The consumer may be on a replica that lags, and what it lacks must not be passed over.
+	switch {
+	case at >= last:
+		return max(at, end), false, nil
+	case at == from.after:
+		return 0, false, errors.New("a replica of the stream is behind its leader")
+	}
+	return at, true, nil
 }
 
-func (s span) isEmpty(ctx context.Context, stream jetstream.Stream) bool {
+// last asks the stream's leader for the span's last message. It is zero if there is none.
+func (s span) last(ctx context.Context, stream jetstream.Stream) (number uint64, err error) {
 	for _, subject := range s.subjects {
-		last, err := stream.GetLastMsgForSubject(ctx, subject)
-		if err == nil && last.Sequence > s.after || err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
-			return false
+		found, err := stream.GetLastMsgForSubject(ctx, subject)
+		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return 0, err
+		}
+		if err == nil && (s.after > 0 || !found.Time.Before(s.since)) {
+			number = max(number, found.Sequence)
 		}
 	}
-	return true
+	return number, nil
 }
 
 func (s span) consumer() jetstream.ConsumerConfig {

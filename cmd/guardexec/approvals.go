@@ -19,6 +19,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/target/node"
+	"github.com/guardexec/guardexec/internal/team/follow"
 	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
@@ -80,6 +81,7 @@ func (a *app) approverClient(ctx context.Context, settings *config.Config) (clie
 	if settings.NATS.External() && settings.Service.Broker && service.Broker.Configured(settings.NATS) {
 		_, _ = service.Start(ctx, settings) // it only stands in if no other broker answers
 	}
+	follow.Along(ctx, conn, settings)
 	return broker.NewClient(conn), conn.Close, nil
 }
 
@@ -93,7 +95,7 @@ func (a *app) reportOutage(err error) error {
 }
 
 func (a *app) listApprovals(ctx context.Context, ids []string, view *viewFlags, asJSON bool) error {
-	settings, err := a.config()
+	settings, err := a.freshConfig()
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,11 @@ func setTime(moment *time.Time) func(string) error {
 // auditConfig carries on without a broken configuration, since the log is where
 // one looks when things are broken. Only the fleet cannot be found without it.
 func (h *historyFlags) auditConfig() (*config.Config, error) {
-	settings, err := h.app.config()
+	load := h.app.config
+	if h.fleet {
+		load = h.app.freshConfig
+	}
+	settings, err := load()
 	if err == nil || h.fleet {
 		return settings, err
 	}

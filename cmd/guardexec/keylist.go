@@ -21,7 +21,7 @@ func keyListCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the approvers, delegates and reviewers whose votes count here", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		settings, err := a.config()
+		settings, err := a.freshConfig()
 		if err != nil {
 			return err
 		}

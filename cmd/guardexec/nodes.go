@@ -19,7 +19,7 @@ func nodeCommands(a *app) []*cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print an array of members")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := a.config()
+		settings, err := a.freshConfig()
 		if err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ func (a *app) personalConfig() (*config.Config, error) {
 	if err := a.refuseIfGuarded(); err != nil {
 		return nil, err
 	}
-	settings, err := a.config()
+	settings, err := a.freshConfig()
 	if err != nil || !settings.Policy.Bundled() {
 		return settings, err
 	}

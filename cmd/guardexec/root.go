@@ -60,6 +60,7 @@ func rootCommand(a *app) *cobra.Command {
 		reviewCommands(a),
 		grantCommands(a),
 		keyCommands(a),
+		teamCommands(a),
 	)
 	addGroup(root, "Policy, secrets and audit",
 		policyCommands(a),

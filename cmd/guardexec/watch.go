@@ -23,7 +23,7 @@ func (a *app) watchApprovals(ctx context.Context, keys *viewFlags, asJSON bool) 
 
 // streamApprovals takes no answers, so it needs no key.
 func (a *app) streamApprovals(ctx context.Context, view *viewFlags, asJSON bool) error {
-	settings, err := a.config()
+	settings, err := a.freshConfig()
 	if err != nil {
 		return err
 	}
@@ -41,6 +41,9 @@ func (a *app) streamApprovals(ctx context.Context, view *viewFlags, asJSON bool)
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	return watch.Stream(ctx, client, func(entry broker.Entry) error {
+		if current, err := a.config(); err == nil { // members come and go
+			settings = current
+		}
 		roster := identity.Roster(settings)
 		if asJSON {
 			return a.printJSON(listApproval(entry, roster))

@@ -14,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/stakes"
 	"github.com/guardexec/guardexec/internal/config/environ"
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/team/follow"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -96,6 +97,16 @@ func (rs Requests) Obtain(ctx context.Context, judged Case, options Options) (Ou
 
 func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
 	leftToCaller := options.CallerAsks && anyoneMayApprove(judged.Decision.Findings)
+	// A grant ends when its signer is removed from the team, or this machine is.
+	var err error
+	if rs.Config, err = follow.Refresh(ctx, rs.Config); err != nil && leftToCaller {
+		return Outcome{Kind: LeftToCaller}, nil
+	} else if err != nil {
+		return withoutList(err)
+	}
+	if judged.Config.Team != nil {
+		judged.Config = rs.Config
+	}
 	c, err := newClaim(ctx, judged)
 	if leftToCaller && statefile.DiskIsFull(err) {
 		// There was no room for this home's first key, so it has no grant or ticket to look for.
@@ -147,6 +158,14 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 	return rs.ask(ctx, c, options)
 }
 
+// withoutList is the outcome when the team's newest list is needed and cannot be had.
+func withoutList(err error) (Outcome, error) {
+	if errors.Is(err, follow.ErrNoAnswer) {
+		return Outcome{Kind: Unreachable, Why: err.Error()}, nil
+	}
+	return Outcome{}, err
+}
+
 func anyoneMayApprove(findings []policy.Finding) bool {
 	return !slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Quorum > 1 || len(f.Approvers) > 0 })
 }
@@ -157,6 +176,9 @@ func anyoneMayApprove(findings []policy.Finding) bool {
 func (rs Requests) conclude(ctx context.Context, own *ticket, options Options) (Outcome, error) {
 	if own.Status.State != broker.Approved {
 		return Outcome{Kind: Closed, Entry: own.Entry}, nil
+	}
+	if _, err := follow.Insist(ctx, rs.Config); err != nil {
+		return withoutList(err)
 	}
 	judged, err := options.Rejudge(ctx)
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/wire"
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/team/follow"
 )
 
 // Unverified closes a ticket that a broker calls resolved, on votes that do
@@ -77,6 +78,10 @@ func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Statu
 	}
 	rs.Config = current
 	tally := identity.Roster(current).Tally(own.Entry, claimed.Votes, time.Now())
+	if len(tally.Rejected) > 0 && follow.Follows(current) { // the voter may have only just joined
+		rs.Config, _ = follow.Insist(ctx, current)
+		tally = identity.Roster(rs.Config).Tally(own.Entry, claimed.Votes, time.Now())
+	}
 	verdict := broker.Status{State: tally.State, By: tally.By, Votes: tally.Votes}
 	switch {
 	case claimed.State == broker.Cancelled:

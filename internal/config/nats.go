@@ -21,6 +21,8 @@ type NATS struct {
 	// Pin and Authority verify a team's server, as in team.Server.
 	Pin       string `toml:"-"`
 	Authority string `toml:"-"`
+	// OfTeam is set when the server and the logins are a team's.
+	OfTeam bool `toml:"-"`
 
 	// Creds, NKey and InboxPrefix serve each role that has no login of its own.
 	Creds       Path   `toml:"creds"`

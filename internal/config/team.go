@@ -38,6 +38,7 @@ func (c *Config) addShared() error {
 	}
 	c.useTeamServer()
 	c.useTeamPolicy()
+	c.useTeamName()
 	if err := c.addBundledPeople(); err != nil {
 		return err
 	}
@@ -68,17 +69,27 @@ func (c *Config) useTeamServer() {
 	}
 	server, self := c.Team.Document.Server, c.Team.Self
 	c.NATS.URL, c.NATS.Pin, c.NATS.Authority = server.URL, server.Pin, server.Authority
+	c.NATS.OfTeam = true
 	c.NATS.Replicas = max(c.NATS.Replicas, server.Replicas)
 	c.Service.Broker = c.Service.Broker && self.Has(team.Broker)
 	logins := map[team.Role]*Login{
 		team.Requester: &c.NATS.Requester, team.Approver: &c.NATS.Approver, team.Delegate: &c.NATS.Approver,
-		team.Node: &c.NATS.Node, team.Broker: &c.NATS.Broker, team.Auditor: &c.NATS.Approver,
+		team.Node: &c.NATS.Node, team.Broker: &c.NATS.Broker, team.Auditor: &c.NATS.Auditor,
 	}
 	for role, login := range logins {
 		if self.Has(role) {
 			login.NKey = Path(c.Dirs.TeamDir().Login(c.Team.Invitation))
 		}
 	}
+}
+
+// useTeamName ships the audit log under the member's name, the only one that its login may use.
+func (c *Config) useTeamName() {
+	name := c.Team.Self.Name
+	if c.Audit.Host != "" && c.Audit.Host != name {
+		c.Ignored = append(c.Ignored, "audit.host has no effect: the team knows this machine as "+name)
+	}
+	c.Audit.Host = name
 }
 
 // useTeamPolicy follows the team's bundle once there is one. A machine has room

@@ -16,6 +16,7 @@ import (
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/service/server"
 	"github.com/guardexec/guardexec/internal/team/fleet"
+	"github.com/guardexec/guardexec/internal/team/keeper"
 )
 
 // serviceTasks lists all that runs inside the service.
@@ -23,6 +24,7 @@ func serviceTasks() []service.Task {
 	return slices.Concat(
 		[]service.Task{queue.Task(), approval.Task(), notify.Task(), warm.Task()},
 		bundle.Tasks(),
+		keeper.Tasks(),
 		auditlog.Tasks(),
 		fleet.Tasks(),
 	)

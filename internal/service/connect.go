@@ -27,6 +27,8 @@ const (
 var (
 	// ErrUnreachable reports that no NATS server answered, or let us in.
 	ErrUnreachable = errors.New("cannot connect to NATS")
+	// ErrRefused comes with ErrUnreachable when a server answered, and did not let us in.
+	ErrRefused = errors.New("refused the login")
 	// ErrLogin reports a login file that cannot be used.
 	ErrLogin = errors.New("the NATS login cannot be read")
 )
@@ -67,6 +69,9 @@ func connect(ctx context.Context, cfg *config.Config, role Role, extra []nats.Op
 			return nil, err
 		}
 		options = append(options, nats.SetCustomDialer(locate), nats.ReconnectWait(50*time.Millisecond))
+		if endpoint.Pin != "" {
+			options = append(options, pinned(endpoint.Pin))
+		}
 		conn, err := dial(ctx, endpoint.URL, append(options, extra...))
 		if err == nil || attempt == attempts || ctx.Err() != nil || time.Since(start) > connectDeadline-dialDeadline {
 			return conn, explain(err, endpoint.URL, role)
@@ -82,7 +87,7 @@ func (locate locator) Dial(network, _ string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return net.DialTimeout(network, net.JoinHostPort(loopback, strconv.Itoa(endpoint.Port)), dialDeadline)
+	return net.DialTimeout(network, net.JoinHostPort(cmp.Or(endpoint.Host, loopback), strconv.Itoa(endpoint.Port)), dialDeadline)
 }
 
 func connectExternal(ctx context.Context, settings config.NATS, role Role, extra []nats.Option) (*nats.Conn, error) {
@@ -90,14 +95,34 @@ func connectExternal(ctx context.Context, settings config.NATS, role Role, extra
 	if err != nil {
 		return nil, err
 	}
-	if settings.CA != "" {
+	options = append(options, trustOptions(settings)...)
+	if settings.OfTeam {
+		// A machine that was removed goes on knocking, and should not do so four times a second.
+		options = append(options, nats.CustomReconnectDelay(func(round int) time.Duration {
+			return min(time.Duration(round)*100*time.Millisecond, connectDeadline)
+		}))
+	}
+	conn, err := dial(ctx, settings.URL, append(options, extra...))
+	if err = explain(err, settings.Servers(), role); settings.OfTeam && errors.Is(err, ErrRefused) {
+		err = fmt.Errorf("%w: this machine may have been removed from its team (a person can `guardexec join` with a new token, or `guardexec team leave`)", err)
+	}
+	return conn, err
+}
+
+// trustOptions say which servers to trust, and with which certificate to meet them.
+func trustOptions(settings config.NATS) (options []nats.Option) {
+	switch {
+	case settings.Pin != "":
+		options = append(options, pinned(settings.Pin))
+	case settings.Authority != "":
+		options = append(options, vouchedFor(settings.Authority))
+	case settings.CA != "":
 		options = append(options, nats.RootCAs(string(settings.CA)))
 	}
 	if settings.Cert != "" {
 		options = append(options, nats.ClientCert(string(settings.Cert), string(settings.Key)))
 	}
-	conn, err := dial(ctx, settings.URL, append(options, extra...))
-	return conn, explain(err, settings.Servers(), role)
+	return options
 }
 
 func clientOptions(role Role, login config.Login) ([]nats.Option, error) {
@@ -105,10 +130,14 @@ func clientOptions(role Role, login config.Login) ([]nats.Option, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w (%s): %w", ErrLogin, role, err)
 	}
+	return optionsFor(role, signIn, cmp.Or(login.InboxPrefix, inbox)), nil
+}
+
+func optionsFor(role Role, signIn nats.Option, inbox string) []nats.Option {
 	return []nats.Option{
 		signIn,
 		nats.Name("guardexec " + string(role)),
-		nats.CustomInboxPrefix(cmp.Or(login.InboxPrefix, inbox)),
+		nats.CustomInboxPrefix(inbox),
 		nats.Timeout(dialDeadline),
 		nats.FlusherTimeout(connectDeadline),
 		nats.PingInterval(5 * time.Second),
@@ -117,7 +146,7 @@ func clientOptions(role Role, login config.Login) ([]nats.Option, error) {
 		nats.IgnoreAuthErrorAbort(),
 		// The default handler prints to stderr, which belongs to the guarded command.
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
-	}, nil
+	}
 }
 
 func signInWith(login config.Login) (signIn nats.Option, inbox string, err error) {
@@ -125,7 +154,7 @@ func signInWith(login config.Login) (signIn nats.Option, inbox string, err error
 	if path == "" {
 		return nil, "_INBOX.guardexec", nil
 	}
-	pair, err := readLogin(path)
+	pair, err := ReadLogin(path)
 	if err != nil {
 		return nil, "", err
 	}
@@ -176,7 +205,7 @@ func explain(err error, servers string, role Role) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, nats.ErrAuthorization):
-		return fmt.Errorf("%w: %s refused the login of the %s", ErrUnreachable, servers, role)
+		return fmt.Errorf("%w: %s %w of the %s", ErrUnreachable, servers, ErrRefused, role)
 	}
 	return fmt.Errorf("%w: %s: %w", ErrUnreachable, servers, err)
 }

@@ -2,8 +2,10 @@ package service
 
 import (
 	"net"
+	"strconv"
 	"time"
 
+	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/service/serverapi"
 )
@@ -18,6 +20,10 @@ func (in *Instance) startEmbedded(lastPort int) (*running, error) {
 	if err != nil {
 		return nil, err
 	}
+	if hosts(in.Config) {
+		door.members = &TeamList{Dir: in.Config.Dirs.TeamDir()}
+		return in.listen(0, door)
+	}
 	if port := in.Config.Service.Port; port != 0 {
 		return in.listen(port, door)
 	}
@@ -30,11 +36,17 @@ func (in *Instance) startEmbedded(lastPort int) (*running, error) {
 }
 
 func (in *Instance) listen(port int, door *doorman) (*running, error) {
-	embedded, err := in.startNATS(serverapi.Options{
+	options := serverapi.Options{
 		Host: loopback, Port: port, StoreDir: string(filesOf(in.Config)),
 		AuthTimeout: connectDeadline, StartTimeout: startDeadline,
 		SignIn: door.signIn, Log: in.Log, WriteFailed: func() { in.storeFailed.Store(true) },
-	})
+	}
+	if hosts(in.Config) {
+		if err := listenForTeam(in.Config, &options); err != nil {
+			return nil, err
+		}
+	}
+	embedded, err := in.startNATS(options)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +79,8 @@ func (in *Instance) renewEmbedded(endpoint *Endpoint) {
 	embedded, err := in.startEmbedded(endpoint.Port)
 	if err == nil {
 		in.embedded.Store(embedded)
-		endpoint.URL, endpoint.Port, endpoint.Ready = embedded.ClientURL(), portOf(embedded), true
+		endpoint.describe(in.Config, embedded)
+		endpoint.Ready = true
 		err = files.writeEndpoint(endpoint)
 	}
 	if err != nil {
@@ -76,9 +89,18 @@ func (in *Instance) renewEmbedded(endpoint *Endpoint) {
 	}
 }
 
-func portOf(embedded serverapi.Server) int {
-	if address, ok := embedded.Addr().(*net.TCPAddr); ok {
-		return address.Port
+// describe says how clients on this machine reach the embedded server.
+func (e *Endpoint) describe(cfg *config.Config, embedded serverapi.Server) {
+	e.URL, e.Port, e.Host, e.Pin = embedded.ClientURL(), 0, "", ""
+	address, ok := embedded.Addr().(*net.TCPAddr)
+	if !ok {
+		return
 	}
-	return 0
+	if e.Port = address.Port; hosts(cfg) {
+		e.Host, e.Pin = address.IP.String(), cfg.Team.Document.Server.Pin
+		if address.IP.IsUnspecified() {
+			e.Host = loopback
+		}
+		e.URL = "tls://" + net.JoinHostPort(e.Host, strconv.Itoa(e.Port))
+	}
 }

@@ -50,6 +50,11 @@ type Endpoint struct {
 	URL string `json:"natsUrl"`
 	// Port is that of the embedded server.
 	Port int `json:"port"`
+	// Host and Pin are set when that is a team's, and so has TLS and may not be on loopback.
+	Host string `json:"host,omitempty"`
+	Pin  string `json:"pin,omitempty"`
+	// Team is a digest of the team that it serves or belongs to.
+	Team string `json:"team,omitempty"`
 	// HTTP is the address of health and metrics, if they are served.
 	HTTP     string    `json:"http"`
 	Build    Build     `json:"build"`

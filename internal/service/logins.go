@@ -21,8 +21,8 @@ const maxLoginSize = 64 << 10
 
 var errNoLogin = errors.New("holds no NATS user key")
 
-// readLogin reads an nkey seed, alone or inside a credentials file.
-func readLogin(path string) (nkeys.KeyPair, error) {
+// ReadLogin reads an nkey seed, alone or inside a credentials file.
+func ReadLogin(path string) (nkeys.KeyPair, error) {
 	data, err := textfile.Read(path, maxLoginSize)
 	if err != nil {
 		return nil, statefile.Explain(err)
@@ -73,6 +73,8 @@ type doorman struct {
 	files   files
 	builtIn map[string]Role
 	arrived func()
+	// members is set when the server is a team's.
+	members *TeamList
 }
 
 func newDoorman(files files, arrived func()) (*doorman, error) {
@@ -88,7 +90,7 @@ func newDoorman(files files, arrived func()) (*doorman, error) {
 }
 
 func ensureLogin(path string) (publicKey string, err error) {
-	pair, err := readLogin(path)
+	pair, err := ReadLogin(path)
 	// Only this home's own server knows a built-in login, so a damaged one costs nothing.
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNoLogin) && os.Remove(path) == nil {
 		return NewLogin(path)
@@ -99,11 +101,14 @@ func ensureLogin(path string) (publicKey string, err error) {
 }
 
 func (d *doorman) signIn(publicKey string, nonce []byte, signature string) (serverapi.User, bool) {
-	if !nkeys.IsValidPublicUserKey(publicKey) || !signed(publicKey, nonce, signature) {
+	if !nkeys.IsValidPublicUserKey(publicKey) {
 		return serverapi.User{}, false
 	}
 	role, known := d.roleOf(publicKey)
-	if !known {
+	if !known && d.members != nil {
+		return SignInTo(d.members.Current(), publicKey, nonce, signature)
+	}
+	if !known || !signed(publicKey, nonce, signature) {
 		return serverapi.User{}, false
 	}
 	d.arrived()

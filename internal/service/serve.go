@@ -31,35 +31,47 @@ type Options struct {
 }
 
 // Serve is the service. It runs until ctx ends, and takes over from one that
-// started by itself.
+// started by itself. It begins afresh when the machine's team changes.
 func Serve(ctx context.Context, cfg *config.Config, options Options) error {
-	files := filesOf(cfg)
-	instance := &Instance{
+	endpoint, unlock, err := newInstance(cfg, options).claim(ctx, options.Node)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	for cfg != nil && err == nil {
+		endpoint.Settings, endpoint.Team = settingsDigest(cfg), teamDigest(cfg.Team)
+		cfg, err = newInstance(cfg, options).serve(ctx, endpoint, options)
+	}
+	return err
+}
+
+func newInstance(cfg *config.Config, options Options) *Instance {
+	return &Instance{
 		Config:   cfg,
 		Log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		OnDemand: options.onDemand,
 		shared:   &shared{startNATS: options.NATS, tasks: map[string]*taskState{}, lastActive: time.Now()},
 	}
-	endpoint, unlock, err := instance.claim(ctx, options.Node)
-	if err != nil {
-		return err
-	}
-	defer unlock()
+}
+
+// serve runs under one configuration, and returns the next if the service is to go on.
+func (in *Instance) serve(ctx context.Context, endpoint *Endpoint, options Options) (next *config.Config, err error) {
+	cfg, files := in.Config, filesOf(in.Config)
 	if cfg.NATS.External() {
 		endpoint.URL, endpoint.Port = cfg.NATS.Servers(), 0
 	} else {
-		embedded, err := instance.startEmbedded(endpoint.Port)
+		embedded, err := in.startEmbedded(endpoint.Port)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		instance.embedded.Store(embedded)
-		defer instance.stopEmbedded()
-		endpoint.URL, endpoint.Port = embedded.ClientURL(), portOf(embedded)
+		in.embedded.Store(embedded)
+		defer in.stopEmbedded()
+		endpoint.describe(cfg, embedded)
 	}
 	if address := cmp.Or(options.HTTP, cfg.Service.HTTP); address != "" {
 		var stopHTTP func()
-		if endpoint.HTTP, stopHTTP, err = instance.serveHTTP(address); err != nil {
-			return err
+		if endpoint.HTTP, stopHTTP, err = in.serveHTTP(address); err != nil {
+			return nil, err
 		}
 		defer stopHTTP()
 	}
@@ -69,15 +81,21 @@ func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 	defer tasks.Wait()
 	defer cancel()
 	for _, task := range options.Tasks {
-		tasks.Go(func() { instance.supervise(ctx, task) })
+		tasks.Go(func() { in.supervise(ctx, task) })
 	}
 	endpoint.Ready = true
 	if err := files.writeEndpoint(endpoint); err != nil {
-		return err
+		return nil, err
 	}
-	instance.Log.Info("serving", "pid", endpoint.PID, "version", endpoint.Build.Version, "nats", endpoint.URL, "http", endpoint.HTTP)
-	instance.Log.Info("leaving", "because", instance.stay(ctx, endpoint))
-	return nil
+	in.Log.Info("serving", "pid", endpoint.PID, "version", endpoint.Build.Version, "nats", endpoint.URL, "http", endpoint.HTTP)
+	because, next := in.stay(ctx, endpoint)
+	if next == nil {
+		in.Log.Info("leaving", "because", because)
+		return nil, nil
+	}
+	in.Log.Info("restarting", "because", because)
+	endpoint.Ready = false
+	return next, files.writeEndpoint(endpoint)
 }
 
 // claim makes this process the service of its home, though not yet a ready one.
@@ -129,8 +147,9 @@ func takeOver(ctx context.Context, cfg *config.Config) error {
 	return terminate(ctx, filesOf(cfg), other)
 }
 
-// stay returns, with the reason, when the service should end.
-func (in *Instance) stay(ctx context.Context, endpoint *Endpoint) string {
+// stay returns, with the reason, when the service should end or go on under the next configuration.
+func (in *Instance) stay(ctx context.Context, endpoint *Endpoint) (because string, next *config.Config) {
+	var membership os.FileInfo
 	files, idle := filesOf(in.Config), time.Duration(in.Config.Service.Idle)
 	lock, _ := os.Stat(files.lifeLock()) // a missing lock is noticed below
 	ticker := time.NewTicker(min(time.Second, max(idle/4, 10*time.Millisecond)))
@@ -140,15 +159,18 @@ func (in *Instance) stay(ctx context.Context, endpoint *Endpoint) string {
 		case <-ctx.Done():
 			endpoint.Ready = false
 			_ = files.writeEndpoint(endpoint) // it only spares late callers a failed connection
-			return "it was told to stop"
+			return "it was told to stop", nil
 		case <-ticker.C:
 		}
 		if now, err := os.Stat(files.lifeLock()); err != nil || !os.SameFile(lock, now) {
-			return "its state directory is gone"
+			return "its state directory is gone", nil
+		}
+		if next := in.changedTeam(&membership); next != nil {
+			return "its team has changed", next
 		}
 		in.renewEmbedded(endpoint)
 		if in.OnDemand && in.idleFor() >= idle {
-			return "it is idle"
+			return "it is idle", nil
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (in *Instance) connect(ctx context.Context, role Role, extra []nats.Option)
 		return nil, err
 	}
 	options = append(options, nats.InProcessServer(in.shared), nats.ReconnectWait(50*time.Millisecond))
-	return dial(ctx, in.embedded.Load().ClientURL(), append(options, extra...))
+	return dial(ctx, "nats://"+loopback, append(options, extra...))
 }
 
 // StayWhile keeps the service from leaving for as long as busy reports true.

@@ -91,6 +91,27 @@ func (s Seat) Has(roles ...Role) bool {
 	return slices.ContainsFunc(roles, func(role Role) bool { return slices.Contains(s.Roles, role) })
 }
 
+// RoleNames lists the roles, for people.
+func (s Seat) RoleNames() string {
+	names := make([]string, len(s.Roles))
+	for i, role := range s.Roles {
+		names[i] = string(role)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Describe says all that the seat gives, in a line.
+func (s Seat) Describe() string {
+	text := s.Name + " (" + s.RoleNames()
+	if s.Person != "" && s.Person != s.Name {
+		text += "; a machine of " + s.Person
+	}
+	if len(s.Groups) > 0 {
+		text += "; in " + strings.Join(s.Groups, ", ")
+	}
+	return text + ")"
+}
+
 // Host is the name as one level of a NATS subject.
 func (s Seat) Host() string { return strings.ReplaceAll(s.Name, ".", "_") }
 

@@ -32,10 +32,19 @@ func (d Dir) File() string { return d.path("membership.json") }
 func (d Dir) SigningKey() string { return d.path("signing.key") }
 
 // PublicKey holds the team's public key as PEM, for verifying bundles.
-func (d Dir) PublicKey() string { return d.path("signing.key.pub") }
+func (d Dir) PublicKey() string { return d.path("signing.pem") }
 
-// ServerKey holds the embedded server's TLS key and certificate, on the admin's machine.
-func (d Dir) ServerKey() string { return d.path("server.pem") }
+// ServerKey holds the embedded server's TLS key, on the admin's machine.
+func (d Dir) ServerKey() string { return d.path("server.key") }
+
+// ServerCertificate holds the certificate of that key.
+func (d Dir) ServerCertificate() string { return d.path("server.crt") }
+
+// Policy holds the newest bundle, on the admin's machine.
+func (d Dir) Policy() string { return d.path("policy.tar.gz") }
+
+// Outage is an empty file, dated when the team's server last kept a command waiting in vain.
+func (d Dir) Outage() string { return d.path("outage") }
 
 // Login holds the NATS login that was made for an invitation, or with "" the admin's.
 // Each has its own, so that a join that fails spoils no earlier one.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/time/rate"
 )
 
 // serverLog passes on the server's complaints, and hands back a fatal one
@@ -15,6 +17,8 @@ type serverLog struct {
 	fatal chan error
 	// writeFailed is called for a complaint about a write.
 	writeFailed func()
+	// strangers thins out the complaints that anyone who reaches the port can cause.
+	strangers *rate.Sometimes
 }
 
 // writeFailures are the words of such complaints. The server offers no other
@@ -38,7 +42,12 @@ func (l serverLog) Warnf(format string, args ...any) {
 }
 
 func (l serverLog) Errorf(format string, args ...any) {
-	l.log.Error(l.complaint(format, args))
+	text := l.complaint(format, args)
+	if strings.Contains(text, " - cid:") {
+		l.strangers.Do(func() { l.log.Error(text) })
+		return
+	}
+	l.log.Error(text)
 }
 
 func (l serverLog) Fatalf(format string, args ...any) {

@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	natsd "github.com/nats-io/nats-server/v2/server"
+	"golang.org/x/time/rate"
 
 	"github.com/guardexec/guardexec/internal/service/serverapi"
 )
@@ -22,6 +24,8 @@ func Start(options serverapi.Options) (serverapi.Server, error) {
 		CustomClientAuthentication: authentication(options.SignIn),
 		AlwaysEnableNonce:          true,
 		AuthTimeout:                options.AuthTimeout.Seconds(),
+		TLSConfig:                  options.TLS,
+		TLSTimeout:                 options.AuthTimeout.Seconds(),
 		JetStream:                  true,
 		StoreDir:                   options.StoreDir,
 		JetStreamMaxStore:          1 << 50, // the default is a share of what is free at the start, which may be nothing
@@ -31,7 +35,7 @@ func Start(options serverapi.Options) (serverapi.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := serverLog{log: options.Log, fatal: make(chan error, 1), writeFailed: options.WriteFailed}
+	log := serverLog{log: options.Log, fatal: make(chan error, 1), writeFailed: options.WriteFailed, strangers: &rate.Sometimes{First: 10, Interval: time.Minute}}
 	embedded.SetLogger(log, false, false)
 	embedded.Start() // returns once it listens, or has failed to
 	select {
@@ -45,7 +49,21 @@ func Start(options serverapi.Options) (serverapi.Server, error) {
 		embedded.Shutdown()
 		return nil, fmt.Errorf("starting the embedded NATS: %w", err)
 	}
-	return embedded, nil
+	return running{embedded}, nil
+}
+
+type running struct{ *natsd.Server }
+
+// Evict implements [serverapi.Server].
+func (r running) Evict(publicKey string) error {
+	found, err := r.Connz(&natsd.ConnzOptions{Username: true, User: publicKey, Limit: natsd.DEFAULT_MAX_CONNECTIONS})
+	if err != nil {
+		return err
+	}
+	for _, connection := range found.Conns {
+		_ = r.DisconnectClientByID(connection.Cid) // it fails only for one that has left
+	}
+	return nil
 }
 
 // authentication gives each client that signs in its permissions.
@@ -57,7 +75,7 @@ func (signIn authentication) Check(client natsd.ClientAuthentication) bool {
 	if !ok {
 		return false
 	}
-	client.RegisterUser(&natsd.User{Username: user.Name, Permissions: &natsd.Permissions{
+	client.RegisterUser(&natsd.User{Username: user.Name, ConnectionDeadline: user.Expires, Permissions: &natsd.Permissions{
 		Publish:   &natsd.SubjectPermission{Allow: user.Publish.Allow, Deny: user.Publish.Deny},
 		Subscribe: &natsd.SubjectPermission{Allow: user.Subscribe.Allow, Deny: user.Subscribe.Deny},
 	}})

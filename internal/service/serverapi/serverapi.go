@@ -3,8 +3,10 @@
 package serverapi
 
 import (
+	"crypto/tls"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 )
 
@@ -18,6 +20,8 @@ type Options struct {
 	Port                      int
 	StoreDir                  string
 	AuthTimeout, StartTimeout time.Duration
+	// TLS, if set, is required of every client from outside the process.
+	TLS *tls.Config
 	// SignIn lets in a client that signed the nonce, or refuses it.
 	SignIn func(publicKey string, nonce []byte, signature string) (User, bool)
 	Log    *slog.Logger
@@ -29,15 +33,25 @@ type Options struct {
 type User struct {
 	Name               string
 	Publish, Subscribe Subjects
+	// Expires, if set, is when its connection is closed.
+	Expires time.Time
 }
 
 // Subjects lists the subjects that a user may and may not use.
 type Subjects struct{ Allow, Deny []string }
 
+// With adds up two lists of rights.
+func (s Subjects) With(other Subjects) Subjects {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	return Subjects{Allow: union(s.Allow, other.Allow), Deny: union(s.Deny, other.Deny)}
+}
+
 // Server is a running server.
 type Server interface {
 	Addr() net.Addr
 	ClientURL() string
+	// Evict closes the connections of a login.
+	Evict(publicKey string) error
 	InProcessConn() (net.Conn, error)
 	NumClients() int
 	Shutdown()

@@ -76,6 +76,7 @@ func rootCommand(a *app) *cobra.Command {
 		mcpCommands(a),
 		serviceCommands(a),
 		nodeCommands(a),
+		fleetCommands(a),
 	)
 	root.AddCommand(versionCommand(a))
 	return root

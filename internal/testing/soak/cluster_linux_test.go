@@ -56,9 +56,6 @@ type fleet struct {
 }
 
 func TestATeamRunsNothingUnapprovedOrTwiceAndLosesNoRecord(t *testing.T) {
-	if *machinesFlag == 0 && !*full {
-		t.Skip("runs with -machines or -full")
-	}
 	machines, requests, kills := 6, 300, 1
 	if *full {
 		machines, requests, kills = 200, 100_000, 4
@@ -220,6 +217,7 @@ func (f *fleet) remove() {
 	f.witness.readLog(f.t, m)
 
 	f.removeFromTeam(m)
+	f.witness.readLastWords(f.t, m)
 	ctx, cancel := context.WithTimeout(f.t.Context(), 3*time.Second)
 	defer cancel()
 	var tries sync.WaitGroup
@@ -252,4 +250,5 @@ func (f *fleet) remove() {
 		return err
 	}))
 	f.ask(f.stayer.machine, "for-the-removed")
+	f.awaitFollowed(m)
 }

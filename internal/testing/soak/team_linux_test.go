@@ -2,42 +2,59 @@ package soak
 
 import (
 	"fmt"
-	"path/filepath"
 
-	"github.com/guardexec/guardexec/internal/approval/identity"
-	"github.com/guardexec/guardexec/internal/approval/sshkey"
-	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/team"
+	"github.com/guardexec/guardexec/internal/team/admin"
+	"github.com/guardexec/guardexec/internal/team/join"
+	"github.com/guardexec/guardexec/internal/team/keeper"
 	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
 
-// formTeam starts the cluster, and gives each machine its logins and the list of people.
+func (m *machine) configure(more string) {
+	m.write(".config/guardexec/config.toml", "notify.desktop = 'off'\n"+more)
+}
+
+// formTeam founds a team, moves it to a cluster that admits by auth callout, and has each machine join by a token.
 func (f *fleet) formTeam() {
+	ctx, dirs := f.t.Context(), f.admin.Scope.Operator.Dirs
+	founded, _, err := admin.Init(ctx, dirs, admin.Founding{})
+	check(f.t, err)
 	cert, key := testnats.Certificate(f.t)
-	var users, people string
-	everyone, logins := append([]*machine{f.admin}, f.machines...), map[*machine]string{}
-	login := func(m *machine, role service.Role) {
-		seed := filepath.Join(m.home, string(role)+".nk")
-		public, err := service.NewLogin(seed)
+	f.servers = testnats.StartCluster(f.t, fmt.Sprintf("tls { cert_file: %q, key_file: %q, timeout: 30 }\n%s", cert, key, keeper.ServerSettings(founded.Document)))
+	f.admin.configure(fmt.Sprintf("[nats]\nurl = '%s,%s,%s'\nreplicas = 3\nca = %q\n", f.servers[0].URL, f.servers[1].URL, f.servers[2].URL, cert))
+	_, _, err = admin.Init(ctx, dirs, admin.Founding{})
+	check(f.t, err)
+	f.admin.start()
+	check(f.t, await(func() error { return admin.Apply(ctx, f.admin.config()) }))
+
+	for _, m := range f.machines {
+		m.configure("")
+		token, err := admin.Invite(ctx, f.admin.config(), team.Seat{Name: m.name}, admin.MaxValidity)
 		check(f.t, err)
-		users += role.ServerEntry(public)
-		logins[m] += fmt.Sprintf("[nats.%s]\nnkey = %q\n", role, seed)
-	}
-	login(f.admin, service.Broker)
-	for _, m := range everyone {
-		login(m, service.Requester)
-	}
-	for _, m := range f.machines[:2] {
-		login(m, service.Approver)
-		key, err := identity.ApproverKey(m.config(), nil)
+		_, err = join.Join(ctx, m.Scope.Operator.Dirs, token)
 		check(f.t, err)
-		people += fmt.Sprintf("[[approvers]]\nname = %q\nkey = %q\n", m.name, sshkey.Of(key))
 	}
-	f.servers = testnats.StartCluster(f.t, fmt.Sprintf("tls { cert_file: %q, key_file: %q, timeout: 30 }\nauthorization { timeout: 30, users: [\n%s] }", cert, key, users))
-	for _, m := range everyone {
-		m.write(".config/guardexec/config.toml", fmt.Sprintf("[notify]\ndesktop = 'off'\n[nats]\nurl = '%s,%s,%s'\nreplicas = 3\nca = %q\n%s%s",
-			f.servers[0].URL, f.servers[1].URL, f.servers[2].URL, cert, logins[m], people))
+	for _, m := range f.machines {
 		m.start()
+	}
+	f.awaitFollowed(nil)
+}
+
+// awaitFollowed returns once each machine, but for one that is out, has the admin's list.
+func (f *fleet) awaitFollowed(out *machine) {
+	newest := f.admin.config().Team.Document.Serial
+	for _, m := range f.machines {
+		check(f.t, await(func() error {
+			if serial := m.config().Team.Document.Serial; m != out && serial != newest {
+				return fmt.Errorf("%s has list %d, and the admin %d", m.name, serial, newest)
+			}
+			return nil
+		}))
 	}
 }
 
-func (f *fleet) removeFromTeam(*machine) {}
+func (f *fleet) removeFromTeam(m *machine) {
+	_, err := admin.Remove(f.t.Context(), f.admin.config(), m.name, false)
+	check(f.t, err)
+	check(f.t, await(func() error { return admin.Apply(f.t.Context(), f.admin.config()) }))
+}

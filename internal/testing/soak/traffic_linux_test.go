@@ -50,7 +50,13 @@ func (f *fleet) round(first, end int, event func()) {
 					callers.Go(func() {
 						defer func() { <-asking }()
 						defer m.on.RUnlock()
-						answers[share](f, m, marker, random)
+						// An approval lapses with its approver, who so stays until it is used.
+						approver := f.stayer
+						if random.IntN(2) == 0 && f.leaver.gone.TryRLock() {
+							approver = f.leaver
+							defer approver.gone.RUnlock()
+						}
+						answers[share](f, m, marker, approver)
 					})
 					continue
 				case share < len(answers)+8:
@@ -145,7 +151,7 @@ type person struct {
 	*machine
 	client *broker.Client
 	key    ed25519.PrivateKey
-	// gone is held for reading during a vote.
+	// gone is held for reading while their answer is needed.
 	gone sync.RWMutex
 }
 
@@ -169,16 +175,10 @@ func (p *person) get(id string) (entry broker.Entry, err error) {
 	return entry, err
 }
 
-// vote has the leaver vote only while they are a member.
 func (f *fleet) vote(p *person, id string, cast func(broker.Entry) broker.Vote) {
 	if id == "" {
 		f.t.Error("a request that needs a vote did not ask for one")
 		return
-	}
-	if p.gone.TryRLock() {
-		defer p.gone.RUnlock()
-	} else {
-		p = f.stayer
 	}
 	entry, err := p.get(id)
 	if err == nil {
@@ -200,17 +200,13 @@ func (f *fleet) approve(p *person, id, marker string) {
 	})
 }
 
-func (f *fleet) anyone(random *rand.Rand) *person {
-	return []*person{f.stayer, f.leaver}[random.IntN(2)]
-}
-
 // answers are what becomes of the six requests in 200 that ask. Eight more are denied by policy.
-var answers = []func(*fleet, *machine, string, *rand.Rand){
+var answers = []func(*fleet, *machine, string, *person){
 	(*fleet).awaited, (*fleet).raced, (*fleet).awaited, (*fleet).refused, (*fleet).awaited, (*fleet).ignored,
 }
 
 // awaited is approved while its caller waits.
-func (f *fleet) awaited(m *machine, marker string, random *rand.Rand) {
+func (f *fleet) awaited(m *machine, marker string, approver *person) {
 	var voting sync.WaitGroup
 	defer voting.Wait()
 	asked := false
@@ -220,7 +216,7 @@ func (f *fleet) awaited(m *machine, marker string, random *rand.Rand) {
 		}
 		asked = true
 		voting.Go(func() {
-			f.vote(f.anyone(random), event.Approval.ID, func(entry broker.Entry) broker.Vote {
+			f.vote(approver, event.Approval.ID, func(entry broker.Entry) broker.Vote {
 				f.witness.permit(marker)
 				f.figures.voted.Store(marker, time.Now())
 				return entry.Allow()
@@ -228,13 +224,13 @@ func (f *fleet) awaited(m *machine, marker string, random *rand.Rand) {
 		})
 	})
 	if !asked { // the cluster was electing
-		f.mustRun(m, f.anyone(random), marker)
+		f.mustRun(m, approver, marker)
 	}
 }
 
 // raced is approved after its caller has left, and then sent three times at once.
-func (f *fleet) raced(m *machine, marker string, random *rand.Rand) {
-	f.approve(f.anyone(random), f.ask(m, marker), marker)
+func (f *fleet) raced(m *machine, marker string, approver *person) {
+	f.approve(approver, f.ask(m, marker), marker)
 	var rivals sync.WaitGroup
 	for range 3 {
 		rivals.Go(func() { f.send(m, marker, deploy, 0, nil) })
@@ -243,12 +239,12 @@ func (f *fleet) raced(m *machine, marker string, random *rand.Rand) {
 	f.redeem(m, marker)
 }
 
-func (f *fleet) refused(m *machine, marker string, random *rand.Rand) {
-	f.vote(f.anyone(random), f.ask(m, marker), func(entry broker.Entry) broker.Vote { return entry.Deny("not today") })
+func (f *fleet) refused(m *machine, marker string, approver *person) {
+	f.vote(approver, f.ask(m, marker), func(entry broker.Entry) broker.Vote { return entry.Deny("not today") })
 	f.send(m, marker, deploy, 0, nil)
 }
 
-func (f *fleet) ignored(m *machine, marker string, _ *rand.Rand) {
+func (f *fleet) ignored(m *machine, marker string, _ *person) {
 	f.ask(m, marker)
 	f.send(m, marker, deploy, 0, nil)
 }

@@ -33,9 +33,9 @@ type (
 		allowed, blocked, finished int
 	}
 	recordTally struct {
-		place    string
-		written  bool
-		arrivals int
+		place            string
+		written, excused bool
+		arrivals         int
 	}
 )
 
@@ -78,11 +78,21 @@ func (w *witness) call(id string, ran bool) {
 	*w.calls.of(id) = callTally{made: true, ran: ran}
 }
 
-// readLog, written and arrived are for the test's own goroutine.
+// readLog notes a machine's records. It and all below are for the test's own goroutine.
 func (w *witness) readLog(t testing.TB, m *machine) {
 	for line, err := range auditlog.Log(m.config()).Lines(0) {
 		check(t, err)
 		w.written(line.Data, fmt.Sprint(m.name, "'s line ", line.Number))
+	}
+}
+
+// readLastWords excuses what a member recorded while it was being removed, which may or may not arrive.
+func (w *witness) readLastWords(t testing.TB, m *machine) {
+	for line, err := range auditlog.Log(m.config()).Lines(0) {
+		check(t, err)
+		if tally := w.records.of(sha256.Sum256(line.Data)); !tally.written {
+			tally.written, tally.excused = true, true
+		}
 	}
 }
 
@@ -135,7 +145,7 @@ func (w *witness) problems() (found []string) {
 		report(*call != want, "misreported", fmt.Sprintf("%s %+v", id, *call))
 	}
 	for _, record := range w.records {
-		report(record.arrivals == 0, "never arrived", record.place)
+		report(record.arrivals == 0 && !record.excused, "never arrived", record.place)
 		report(record.arrivals > 1, "arrived twice", record.place)
 		report(!record.written, "in no member's log", record.place)
 	}
@@ -147,8 +157,12 @@ func (w *witness) problems() (found []string) {
 func (f *fleet) checkRecords() {
 	settings := f.admin.config()
 	votes := auditlog.VoteChecker{Roster: identity.Roster(settings), Strict: true}
+	options := audit.VerifyOptions{Several: true, CheckVotes: votes.Check}
+	checkpoints, err := auditlog.Collect(f.t.Context(), settings)
+	check(f.t, err)
+	check(f.t, auditlog.Expect(&options, checkpoints, nil))
 	var read uint64
-	_, err := audit.Verify(func(yield func(audit.Line, error) bool) {
+	_, err = audit.Verify(func(yield func(audit.Line, error) bool) {
 		for line, err := range auditlog.Fleet(f.t.Context(), settings, auditlog.FleetOptions{}) {
 			if err == nil {
 				read, err = read+1, f.witness.arrived(line.Data)
@@ -157,7 +171,7 @@ func (f *fleet) checkRecords() {
 				return
 			}
 		}
-	}, audit.VerifyOptions{Several: true, CheckVotes: votes.Check})
+	}, options)
 	check(f.t, err)
 	// The reader might pass over a repeat.
 	if stored := f.awaitStream(auditStream, true).State.Msgs; stored != read {

@@ -24,6 +24,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/config/environ"
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/testing/testbin"
 	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
@@ -195,6 +196,35 @@ func TestRealCommandsAreAnsweredAndFollowedToTheirEnd(t *testing.T) {
 	if other := testbin.Start(t, user.Command("run", "--session", "s2", "--wait", "0", "-c", "ship staging")); other.Wait() != 75 {
 		t.Errorf("the grant reached another session:\n%s", other)
 	}
+}
+
+func TestItWorksOnAMachineThatJoinedAsADelegate(t *testing.T) {
+	t.Parallel()
+	admin, host, laptop := testbin.NewUser(t), testbin.NewUser(t), testbin.NewUser(t)
+	join := func(user *testbin.User, invitation ...string) {
+		token := must(admin.Command(append([]string{"team", "invite", "--group", "sre"}, invitation...)...).Output())
+		user.Must(t, "join", strings.TrimSpace(string(token)))
+	}
+	admin.Must(t, "team", "init")
+	testbin.Start(t, admin.Command("serve"))
+	dirs := must(config.FindDirs(admin.Env, config.Dirs{}))
+	eventually(t, "the service ran", func() bool {
+		endpoint, err := service.Running(must(config.Load(dirs)))
+		return err == nil && endpoint.Ready && !endpoint.OnDemand
+	})
+	join(host, "slack", "--role", "delegate")
+	r := &rig{mockSlack: newMockSlack(t), dirs: must(config.FindDirs(host.Env, config.Dirs{}))}
+	r.path = filepath.Join(r.dirs.User, "slack.toml")
+	write(t, r.path, fmt.Sprintf("workspace = %q\nchannel = %q\napi_url = '%s/api'\npeople = [{name = 'alice', user = %q}]", testWorkspace, testChannel, r.url, alice.User))
+	r.startBridge()
+	r.until("the bridge connected", func() bool { return r.socket != nil })
+
+	join(laptop, "alice")
+	eventually(t, "the bridge heard of the new member", func() bool { return len(must(config.Load(r.dirs)).Approvers) == 2 })
+	run, id := laptop.Ask(t, "-c", "deploy")
+	r.deliver(click(alice, "allow-once", r.card(id, "alice (verified)").buttons["allow-once"]))
+	r.card(id, "approved by alice via slack", "It ran with exit 0.")
+	run.Wait()
 }
 
 func TestOnlyMappedPeopleAnswerAndOnlyForWhatWasShown(t *testing.T) {

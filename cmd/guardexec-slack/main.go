@@ -25,6 +25,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config/environ"
 	"github.com/guardexec/guardexec/internal/scope"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/team/follow"
 	"github.com/guardexec/guardexec/internal/text/safetext"
 	"github.com/guardexec/guardexec/runner"
 )
@@ -80,6 +81,9 @@ func serve(ctx context.Context, dirs config.Dirs, path string, env environ.List,
 	if err != nil {
 		return err
 	}
+	if machine, err = follow.Refresh(ctx, machine); err != nil {
+		return err
+	}
 	settings, err := loadSettings(path, machine, env)
 	if err != nil {
 		return err
@@ -99,6 +103,7 @@ func serve(ctx context.Context, dirs config.Dirs, path string, env environ.List,
 		return err
 	}
 	defer conn.Close()
+	follow.Along(ctx, conn, machine)
 	chat, err := signIn(ctx, settings)
 	if err != nil {
 		return err

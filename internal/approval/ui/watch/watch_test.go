@@ -57,7 +57,7 @@ func TestTheQueueIsAnsweredByLineOnATerminal(t *testing.T) {
 	if run.Wait() != 0 || !strings.Contains(user.Must(t, "grants"), "shipit logs") {
 		t.Errorf("the run that was granted its kind: %s", run)
 	}
-	user.Must(t, "check", "-c", "shipit logs web")
+	user.Must(t, "run", "--wait", "0", "-c", "shipit logs web")
 
 	// Neither a sentence nor an answer that was begun for another request is a vote.
 	_, ended := user.Ask(t, "-c", "deploy four")

@@ -116,6 +116,8 @@ type Record struct {
 	State string `json:"state,omitempty"`
 	// By names the people who resolved an approval or made a change.
 	By []string `json:"by,omitempty"`
+	// Machine is set if an automatic reviewer approved, and no person.
+	Machine bool `json:"machine,omitempty"`
 	// Votes are signed, so unlike the other fields they are never masked or cut.
 	Votes []json.RawMessage `json:"votes,omitempty"`
 	// Requirements says whose votes the approval needed, so they can be counted again.
@@ -178,6 +180,8 @@ type Finding struct {
 	Approvers    []string `json:"approvers,omitempty"`
 	NoDelegates  bool     `json:"noDelegates,omitempty"`
 	SelfApproval bool     `json:"selfApproval,omitempty"`
+	// Reviewable is set if the policy let an automatic reviewer answer it.
+	Reviewable bool `json:"reviewable,omitempty"`
 	// Metadata is whatever the rule put there.
 	Metadata map[string]any `json:"metadata,omitempty"`
 }

@@ -157,7 +157,7 @@ func (rs Requests) close(ctx context.Context, own *ticket, verdict broker.Status
 func resolvedRecord(record audit.Record, entry broker.Entry) audit.Record {
 	status := entry.Status
 	record.Event, record.Digest, record.State = audit.ApprovalResolved, status.Digest, string(status.State)
-	record.By, record.Reason = status.By, status.Reason
+	record.By, record.Reason, record.Machine = status.By, status.Reason, status.Machine
 	for _, requirement := range entry.Request.Requirements {
 		record.Requirements = append(record.Requirements, audit.Requirement(requirement))
 	}

@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
 
@@ -70,7 +72,7 @@ func TestAReviewersApprovalIsJudgedAgain(t *testing.T) {
 		return vote
 	}
 	m.write(policyFile, pushesAreReviewable)
-	reviewed("git push origin a")
+	vote := reviewed("git push origin a")
 	m.write(policyFile, "package guardexec.command\n")
 	m.expect(m.try(command("git push origin a")), guardexec.StatusPending, "stale", "took it away")
 
@@ -81,4 +83,17 @@ func TestAReviewersApprovalIsJudgedAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	m.expect(m.try(command("git push origin b")), guardexec.StatusPending, "stale", "a person refused")
+
+	for _, test := range []struct {
+		machine, sound bool
+		approvers      []string
+	}{{true, true, nil}, {false, false, nil}, {true, false, []string{"sre"}}} {
+		record := audit.Record{
+			State: "approved", Digest: vote.Digest, Votes: []json.RawMessage{must(json.Marshal(vote))},
+			Machine: test.machine, Requirements: []audit.Requirement{{Quorum: 1, Approvers: test.approvers}},
+		}
+		if err := new(auditlog.VoteChecker).Check(&record); (err == nil) != test.sound {
+			t.Errorf("%+v: got %v", test, err)
+		}
+	}
 }

@@ -53,7 +53,7 @@ func recordedFindings(findings []policy.Finding) []audit.Finding {
 		}
 		converted = append(converted, audit.Finding{
 			Verdict: string(f.Verdict), Rule: f.Rule, Reason: f.Reason, Text: f.Text, Source: f.Source, Layer: f.Layer,
-			Quorum: f.Quorum, Approvers: f.Approvers, NoDelegates: f.NoDelegates, SelfApproval: f.SelfApproval, Metadata: f.Metadata,
+			Quorum: f.Quorum, Approvers: f.Approvers, NoDelegates: f.NoDelegates, SelfApproval: f.SelfApproval, Reviewable: f.Reviewable, Metadata: f.Metadata,
 		})
 	}
 	return converted

@@ -3,6 +3,7 @@ package auditlog
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -57,6 +58,9 @@ func (c *VoteChecker) Check(record *audit.Record) error {
 	if record.State == string(broker.Approved) {
 		needed = record.Requirements
 	}
+	if err := checkMachine(record, votes); err != nil {
+		return err
+	}
 	if err := countSigners(needed, votes); err != nil {
 		return err
 	}
@@ -77,6 +81,19 @@ func decisionsBehind(record *audit.Record) []broker.Decision {
 }
 
 func claimOf(record *audit.Record) string { return cmp.Or(record.State, string(record.Event)) }
+
+// checkMachine needs no list of reviewers, since such a vote is signed as a machine's.
+func checkMachine(record *audit.Record, votes []broker.Vote) error {
+	if record.Machine != broker.ByMachine(votes) {
+		return errors.New("the record and its votes disagree on whether an automatic reviewer approved")
+	}
+	for _, recorded := range record.Requirements {
+		if needed := broker.Requirement(recorded); record.Machine && !needed.Counts(broker.Voter{Machine: true}) {
+			return fmt.Errorf("an automatic reviewer approved what needed %s", needed)
+		}
+	}
+	return nil
+}
 
 // countSigners makes the check that no list of approvers could change.
 func countSigners(needed []audit.Requirement, votes []broker.Vote) error {

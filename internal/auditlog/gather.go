@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -69,12 +68,7 @@ func answer[Q, A any](ctx context.Context, conn *nats.Conn, subject string, hand
 			reply.Error = &wire.Refusal{Code: wire.Unavailable, Message: "the broker cannot use JetStream: " + err.Error()}
 		}
 		reply.OK = reply.Error == nil
-		data, err := json.Marshal(reply)
-		if limit := conn.MaxPayload(); int64(len(data)) > limit {
-			refusal := &wire.Refusal{Code: wire.Limit, Message: fmt.Sprintf("the answer has %d bytes, and the NATS server's max_payload is %d", len(data), limit)}
-			data, err = json.Marshal(wire.Reply[A]{Version: wire.Version, Error: refusal})
-		}
-		if err == nil {
+		if data, err := reply.Encode(conn); err == nil {
 			_ = request.Respond(data) // the caller asks again
 		}
 	}

@@ -57,13 +57,22 @@ func TestLongRecordsAreShippedReadAndPrunedWholeOnAStrictServer(t *testing.T) {
 	}
 }
 
-func TestAnApprovalCanBeAskedOnAStrictServer(t *testing.T) {
+func TestApprovalsAreAskedAndListedOnAStrictServer(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
 	user.Write(t, ".config/guardexec/config.toml", "[nats]\nurl = '"+testnats.Start(t, strictServer).URL+"'\n")
-	output, _ := user.Command("run", "--wait", "0s", "-c", "echo x | frobnicate-nothing; $UNKNOWN_PROGRAM").CombinedOutput() // it is left pending
-	if listed := user.Must(t, "approvals"); !strings.Contains(listed, "frobnicate") {
-		t.Errorf("run said %s, and approvals %s", output, listed)
+	ask := func(name string, size int) []byte {
+		output, _ := user.Command("run", "--wait", "0s", "-c", "$UNKNOWN_PROGRAM "+name+" # "+strings.Repeat("x ", size/2)).CombinedOutput() // it is left pending
+		return output
+	}
+	// Together these are longer than one message.
+	for _, name := range []string{"first", "second", "third"} {
+		if output := ask(name, 20<<10); !strings.Contains(user.Must(t, "approvals"), name) {
+			t.Errorf("%s is not listed: %.300s", name, output)
+		}
+	}
+	if output := ask("long", 63<<10); !bytes.Contains(output, []byte("max_payload")) {
+		t.Errorf("one that cannot fit: %.300s", output)
 	}
 }
 

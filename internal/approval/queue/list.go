@@ -39,7 +39,7 @@ func (q *Queue) list(ctx context.Context, _ string, message *nats.Msg) (any, err
 			return nil, err
 		}
 		if entry.Status.State == broker.Pending {
-			if size += sizeOf(entry); size > maxPageBytes && len(page.Entries) > 0 {
+			if size += sizeOf(entry); size > min(maxPageBytes, int(q.conn.MaxPayload()/2)) && len(page.Entries) > 0 {
 				return page, nil
 			}
 			page.Entries = append(page.Entries, entry)

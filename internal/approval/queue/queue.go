@@ -108,7 +108,13 @@ func (q *Queue) answer(ctx context.Context, message *nats.Msg, handle handler) {
 	} else {
 		reply.OK, reply.Result = true, result
 	}
-	q.publish(message.Reply, reply)
+	data, err := reply.Encode(q.conn)
+	if err == nil {
+		err = message.Respond(data)
+	}
+	if err != nil {
+		q.Log.Warn("cannot answer", "subject", message.Subject, "error", err)
+	}
 }
 
 // guarded keeps one bad message from ending the service.

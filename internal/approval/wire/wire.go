@@ -111,6 +111,16 @@ type Reply[T any] struct {
 	Result  T        `json:"result,omitzero"`
 }
 
+// Encode returns the reply, or if the server would not carry that, a refusal that says so.
+func (r Reply[T]) Encode(conn *nats.Conn) ([]byte, error) {
+	data, err := json.Marshal(r)
+	if limit := conn.MaxPayload(); limit > 0 && int64(len(data)) > limit {
+		why := fmt.Sprintf("the answer has %d bytes, and the NATS server's max_payload is %d", len(data), limit)
+		return json.Marshal(Reply[T]{Version: r.Version, Error: &Refusal{Code: Limit, Message: why}})
+	}
+	return data, err
+}
+
 // MayAnswer reports whether a message asks for its reply in an inbox. The sender
 // picks that subject, and could otherwise borrow the rights of whoever answers.
 func MayAnswer(message *nats.Msg) bool { return strings.HasPrefix(message.Reply, "_INBOX.") }
@@ -198,7 +208,9 @@ func Try[T any](ctx context.Context, conn *nats.Conn, request *nats.Msg) (result
 	ctx, cancel := context.WithTimeout(ctx, TryDeadline)
 	defer cancel()
 	answer, err := conn.RequestMsgWithContext(ctx, request)
-	if err != nil {
+	if errors.Is(err, nats.ErrMaxPayload) {
+		return result, fmt.Errorf("%w: the message has %d bytes, and the NATS server's max_payload is %d", err, len(request.Data), conn.MaxPayload())
+	} else if err != nil {
 		return result, err
 	}
 	var reply Reply[T]

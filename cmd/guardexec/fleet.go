@@ -21,7 +21,7 @@ func fleetCommands(a *app) []*cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print an array of machines")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := a.config()
+		settings, err := a.freshConfig()
 		if err != nil {
 			return err
 		}

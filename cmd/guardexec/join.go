@@ -10,6 +10,7 @@ import (
 	"github.com/guardexec/guardexec/internal/rules/bundle"
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/team"
+	"github.com/guardexec/guardexec/internal/team/fleet"
 	"github.com/guardexec/guardexec/internal/team/join"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
@@ -51,6 +52,7 @@ func joinCommand(a *app) *cobra.Command {
 					a.say("the team's policy has not arrived, and commands are refused until it does: %v", err)
 				}
 			}
+			_ = fleet.Introduce(ctx, settings) // else its service does
 			return nil
 		}),
 	}

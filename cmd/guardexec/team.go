@@ -158,7 +158,9 @@ func teamRemoveCommand(a *app) *cobra.Command {
 }
 
 func teamPolicyCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var askOwner bool
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use:   "policy DIR",
 		Short: "Test and sign a policy, and have every member enforce it",
 		Args:  cobra.ExactArgs(1),
@@ -169,6 +171,11 @@ func teamPolicyCommand(a *app) *cobra.Command {
 				return err
 			}
 			content := bundle.Bundle{Revision: max(settings.Team.Document.Policy+1, uint64(time.Now().UnixMilli()))}
+			if cmd.Flags().Changed("ask-owner") {
+				content.People = fmt.Sprintf("[approvals]\nask_owner = %t\n", askOwner)
+			} else if earlier, err := bundle.InForce(settings); err == nil {
+				content.People = earlier.People
+			}
 			if content.Files, err = readWorkingPolicy(args[0]); err != nil {
 				return err
 			}
@@ -202,6 +209,8 @@ func teamPolicyCommand(a *app) *cobra.Command {
 			return nil
 		}),
 	}
+	cmd.Flags().BoolVar(&askOwner, "ask-owner", false, "send each member's everyday prompts to that member alone, until --ask-owner=false")
+	return cmd
 }
 
 func teamNATSCommand(a *app) *cobra.Command {

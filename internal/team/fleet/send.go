@@ -62,22 +62,42 @@ func (r *reporter) step(ctx context.Context) error {
 		return nil
 	}
 	if r.conn == nil || r.conn.IsClosed() {
-		role, _ := service.FirstConfigured(r.instance.Config.NATS, service.Roles()...)
 		// The error that is returned says the same, and once.
 		quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
-		if r.conn, err = r.instance.Connect(ctx, role, quiet); err != nil {
+		if r.conn, err = r.instance.Connect(ctx, anyRole(r.instance.Config), quiet); err != nil {
 			return err
 		}
 	}
-	key, err := signingKey(cfg)
-	if err != nil {
-		return err
-	}
-	if _, err := call[struct{}](ctx, r.conn, reportSubject, sign(report, key)); err != nil {
+	if err := send(ctx, r.conn, cfg, report); err != nil {
 		return err
 	}
 	r.last, r.sent = report, time.Now()
 	return nil
+}
+
+// Introduce reports a machine that has just joined, whose service may not start for a while.
+func Introduce(ctx context.Context, cfg *config.Config) error {
+	ctx, cancel := context.WithTimeout(ctx, wire.TryDeadline)
+	defer cancel()
+	conn, err := service.ConnectIfRunning(ctx, cfg, anyRole(cfg))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return send(ctx, conn, cfg, observe(cfg))
+}
+
+func anyRole(cfg *config.Config) service.Role {
+	role, _ := service.FirstConfigured(cfg.NATS, service.Roles()...)
+	return role
+}
+
+func send(ctx context.Context, conn *nats.Conn, cfg *config.Config, report Report) error {
+	key, err := signingKey(cfg)
+	if err == nil {
+		_, err = call[struct{}](ctx, conn, reportSubject, sign(report, key))
+	}
+	return err
 }
 
 // call says what to add to a login or a broker that was set up without the subject.

@@ -35,7 +35,7 @@ func Report(r story.Report, host bool) string {
 	}
 	figure("Prompts", r.Prompts, rate)
 	if a := r.Answers; r.Prompts > 0 {
-		figure("  to approvers", r.Prompts-r.HostPrompts, part(a.Approved, "approved"), part(a.Denied, "denied"),
+		figure("  to approvers", r.Prompts-r.HostPrompts, part(a.Approved-a.Automatic, "approved"), part(a.Automatic, "approved automatically"), part(a.Denied, "denied"),
 			part(a.Expired, "expired"), part(a.Cancelled, "cancelled"), part(a.Unanswered, "waiting"))
 		figure("  in the agent", r.HostPrompts)
 	}

@@ -26,14 +26,16 @@ type Report struct {
 	Answers     Answers     `json:"answers"`
 	Rules       []NameCount `json:"rules"`
 	Denials     Denials     `json:"denials"`
-	// TimeToAnswer is nil if no approver answered.
+	// TimeToAnswer is nil if no person answered.
 	TimeToAnswer *Waits  `json:"timeToAnswer"`
 	Grants       []Grant `json:"grants"`
 }
 
 // Answers counts how the prompts to approvers ended.
 type Answers struct {
+	// Approved includes the Automatic ones, which a reviewer that is no person gave.
 	Approved   int `json:"approved"`
+	Automatic  int `json:"automatic"`
 	Denied     int `json:"denied"`
 	Expired    int `json:"expired"`
 	Cancelled  int `json:"cancelled"`
@@ -139,7 +141,9 @@ func (t *Tally) addPrompt(prompt Prompt) {
 	default:
 		answers.Unanswered++
 	}
-	if prompt.State == "approved" || prompt.State == "denied" {
+	if prompt.State == "approved" && prompt.Automatic {
+		t.sum.Answers.Automatic++
+	} else if prompt.State == "approved" || prompt.State == "denied" {
 		wait, unit := max(0, prompt.Resolved.Sub(prompt.Asked).Milliseconds()), int64(1)
 		for wait/unit >= 1000 {
 			unit *= 10
@@ -153,7 +157,7 @@ func (t *Tally) Report() Report {
 	const topRules = 10
 	report := t.sum
 	report.Rules, report.Grants = t.rules.Top(topRules), []Grant{}
-	if answered := report.Answers.Approved + report.Answers.Denied; answered > 0 {
+	if answered := report.Answers.Approved - report.Answers.Automatic + report.Answers.Denied; answered > 0 {
 		waits, seen := &Waits{}, 0
 		for _, wait := range slices.Sorted(maps.Keys(t.waits)) {
 			if 2*seen < answered {

@@ -105,6 +105,8 @@ type Prompt struct {
 	Rules                    []string
 	// State is that of [audit.Record].
 	State string
+	// Automatic is set if an automatic reviewer answered.
+	Automatic bool
 }
 
 // Run is what is known of the command's execution.
@@ -176,7 +178,8 @@ func (s *Story) addPrompt(prompt Prompt) {
 	if at < 0 {
 		s.Prompts = append(s.Prompts, prompt)
 	} else if prompt.State != "" {
-		s.Prompts[at].State, s.Prompts[at].Resolved = prompt.State, prompt.Resolved
+		known := &s.Prompts[at]
+		known.State, known.Resolved, known.Automatic = prompt.State, prompt.Resolved, prompt.Automatic
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/broker"
 )
 
 var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
@@ -255,10 +256,22 @@ func TestTheReportCountsRealPrompts(t *testing.T) {
 	want := Report{
 		Requests: len(tales), Retries: 6, Granted: 1, Prompts: 11, HostPrompts: 1, Answers: Answers{Approved: 6, Denied: 3, Cancelled: 1},
 		Rules: []NameCount{{"rule.ask", 11}}, Denials: Denials{Total: 5, Policy: 1, Person: 3, Gate: 1},
-		TimeToAnswer: &Waits{MedianMs: 1000, P90Ms: 3000, LongestMs: 3000}, Grants: []Grant{},
+		TimeToAnswer: &Waits{MedianMs: 2000, P90Ms: 3000, LongestMs: 3000}, Grants: []Grant{},
 	}
 	if diff := cmp.Diff(want, tally.Report()); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAReviewersApprovalIsNoPersonsTimeToAnswer(t *testing.T) {
+	var log shelved
+	answer := recordOf("approval.resolved r - - a approved", "")
+	answer.By = []string{broker.Voter{Name: "triage", Machine: true}.String()}
+	log.add(recordOf("approval.requested r ask - a", ""), answer)
+	tally := NewTally(Period{})
+	log.fold(t, tally.Add)
+	if got := tally.Report(); got.Answers != (Answers{Approved: 1, Automatic: 1}) || got.TimeToAnswer != nil {
+		t.Errorf("got %+v", got)
 	}
 }
 

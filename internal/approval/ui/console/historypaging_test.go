@@ -37,7 +37,7 @@ func historyOfRuns(tb testing.TB, runs int) (*historian, auditlog.LocalArchive) 
 				3*i+j+1, hash, start.Add(time.Duration(i)*time.Second).Format(time.RFC3339), fields, i, hash)
 		}
 	}
-	if err := errors.Join(out.Flush(), file.Close()); err != nil {
+	if err := errors.Join(out.Flush(), file.Sync(), file.Close()); err != nil {
 		tb.Fatal(err)
 	}
 	return &historian{config: func() *config.Config { return settings }}, auditlog.LocalArchive{Log: auditlog.Log(settings)}

@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/files/statefile"
-	"github.com/guardexec/guardexec/internal/rules/bundle"
 	"github.com/guardexec/guardexec/internal/team"
 	"github.com/guardexec/guardexec/internal/team/admin"
 	"github.com/guardexec/guardexec/internal/team/follow"
@@ -154,62 +152,6 @@ func teamRemoveCommand(a *app) *cobra.Command {
 		}
 		return nil
 	})
-	return cmd
-}
-
-func teamPolicyCommand(a *app) *cobra.Command {
-	var askOwner bool
-	var cmd *cobra.Command
-	cmd = &cobra.Command{
-		Use:   "policy DIR",
-		Short: "Test and sign a policy, and have every member enforce it",
-		Args:  cobra.ExactArgs(1),
-		RunE: a.asAdmin(func(ctx context.Context, settings *config.Config, args []string) error {
-			dir := settings.Dirs.TeamDir()
-			key, err := bundle.ReadPrivateKey(dir.SigningKey())
-			if err != nil {
-				return err
-			}
-			content := bundle.Bundle{Revision: max(settings.Team.Document.Policy+1, uint64(time.Now().UnixMilli()))}
-			if cmd.Flags().Changed("ask-owner") {
-				content.People = fmt.Sprintf("[approvals]\nask_owner = %t\n", askOwner)
-			} else if earlier, err := bundle.InForce(settings); err == nil {
-				content.People = earlier.People
-			}
-			if content.Files, err = readWorkingPolicy(args[0]); err != nil {
-				return err
-			}
-			if err := a.vetPolicy(ctx, args[0], settings); err != nil {
-				return fmt.Errorf("nothing was signed: %w", err)
-			}
-			packed, err := content.Build(key)
-			if err != nil {
-				return err
-			}
-			if err := admin.Apply(ctx, settings); err != nil {
-				return err
-			}
-			// The bundle goes first, since a member that is told of one refuses every command without it.
-			if err := bundle.Publish(ctx, settings, packed); err != nil {
-				return err
-			}
-			if err := statefile.Replace(dir.Policy(), packed, 0o600); err != nil {
-				return err
-			}
-			if _, err := (bundle.Updater{Config: settings}).Fetch(ctx); err != nil {
-				return err
-			}
-			if err := admin.SetPolicy(ctx, settings, content.Revision); err != nil {
-				return err
-			}
-			if err := admin.Apply(ctx, settings); err != nil {
-				return err
-			}
-			a.printLine("Published revision %d.", content.Revision)
-			return nil
-		}),
-	}
-	cmd.Flags().BoolVar(&askOwner, "ask-owner", false, "send each member's everyday prompts to that member alone, until --ask-owner=false")
 	return cmd
 }
 

@@ -116,6 +116,7 @@ func (c *Config) addTeamPeople() {
 	c.TeamApprovers = true
 	c.Approvers = slices.DeleteFunc(c.Approvers, func(m Member) bool { return known[m.Key] })
 	c.Delegates = slices.DeleteFunc(c.Delegates, func(m Member) bool { return known[m.Key] })
+	c.Reviewers = slices.DeleteFunc(c.Reviewers, func(m Member) bool { return known[m.Key] })
 	c.Requesters = slices.DeleteFunc(c.Requesters, func(r Requester) bool { return known[r.Key] })
 	c.Nodes = slices.DeleteFunc(c.Nodes, func(n Node) bool { return known[n.Key] })
 	for i, approver := range c.Approvers {

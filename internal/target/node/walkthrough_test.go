@@ -11,8 +11,25 @@ import (
 )
 
 func TestTheWalkThroughForATeamWorksAsWritten(t *testing.T) {
+	output := walkThrough(t, "../../../docs/team.md")
+	if strings.Count(output, "\ndeployed\n") != 1 || !strings.Contains(output, "team.deploy") ||
+		!strings.Contains(output, "refused the login") || strings.Contains(output, "UNVERIFIED") {
+		t.Fatalf("the walk-through printed:\n%s", output)
+	}
+}
+
+func TestATeamMadeByHandWorks(t *testing.T) {
+	output := walkThrough(t, "testdata/handmade.md")
+	if strings.Count(output, "\ndeployed\n") != 1 || strings.Contains(output, "an-example-token") ||
+		!strings.Contains(output, "secret.accessed") || strings.Contains(output, "UNVERIFIED") {
+		t.Fatalf("the walk-through printed:\n%s", output)
+	}
+}
+
+// walkThrough runs a page's blocks, each as the accounts in its first line.
+func walkThrough(t *testing.T, path string) (output string) {
 	s := newSite(t)
-	page, err := os.ReadFile("../../../docs/team.md")
+	page, err := os.ReadFile(path)
 	check(t, err)
 	drop := filepath.Join(s.dir, "drop")
 	check(t, os.Mkdir(drop, 0o777))
@@ -22,30 +39,28 @@ func TestTheWalkThroughForATeamWorksAsWritten(t *testing.T) {
 	defer free.Close()
 	for _, name := range []string{"admin", "build", "laptop", "alice", "bob"} {
 		a := s.add(name)
-		a.Env = append(a.Env, "NATS="+free.Addr().String(), "DROP="+drop)
+		a.Env = append(a.Env, "NATS="+free.Addr().String(), "DROP="+drop, "ADDRESS="+free.Addr().String(), "MAIL="+drop)
 	}
 	s.accounts["admin"].standInForNATS()
 
-	output := ""
 	for _, block := range regexp.MustCompile("(?s)```sh\n# (.*?)(, left running)?\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		for name := range strings.SplitSeq(block[1], ", ") {
 			a, script := s.accounts[name], block[3]
+			if block[2] != "" || strings.Contains(script, "--listen") {
+				free.Close()
+			}
 			if block[2] == "" {
 				output += a.expect(script, 0, "(?s).*")
 				continue
 			}
-			free.Close()
 			last := strings.LastIndex(strings.TrimSpace(script), "\n") + 1
 			server := a.start(script[:last] + "exec " + script[last:])
-			if server.Await(t, "nats://"); strings.Contains(script, "--node") {
+			if server.Await(t, "(nats|tls)://"); strings.Contains(script, "--node") {
 				eventually(t, "the node was ready", func() bool { return strings.Contains(server.String(), "the node is ready") })
 			}
 		}
 	}
-	if strings.Count(output, "\ndeployed\n") != 1 || strings.Contains(output, "an-example-token") ||
-		!strings.Contains(output, "secret.accessed") || strings.Contains(output, "UNVERIFIED") {
-		t.Fatalf("the walk-through printed:\n%s", output)
-	}
+	return output
 }
 
 // standInForNATS gives the account a nats-server, which is this binary. Only the

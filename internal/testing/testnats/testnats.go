@@ -101,6 +101,12 @@ func start(t testing.TB, dir, address, settings string) Server {
 // StartCluster runs three servers, named 0, 1 and 2 after their places.
 func StartCluster(t testing.TB, settings string) []Server {
 	t.Helper()
+	return StartClusterOf(t, func(int) string { return settings })
+}
+
+// StartClusterOf is StartCluster with settings for each place.
+func StartClusterOf(t testing.TB, settings func(place int) string) []Server {
+	t.Helper()
 	var held []net.Listener
 	routes := ""
 	for range 3 {
@@ -112,7 +118,7 @@ func StartCluster(t testing.TB, settings string) []Server {
 	for i, listener := range held {
 		check(t, listener.Close())
 		servers = append(servers, Start(t, fmt.Sprintf("server_name: \"%d\"\ncluster { name: test, listen: %q, routes: [\n%s] }\n%s",
-			i, listener.Addr(), routes, settings)))
+			i, listener.Addr(), routes, settings(i))))
 	}
 	return servers
 }

@@ -231,7 +231,7 @@ func (a *app) liftDenial(ctx context.Context, prefix string, flags *voteFlags) e
 		return err
 	}
 	id, err := approval.Requests{Config: settings}.Lift(ctx, prefix)
-	if errors.Is(err, approval.ErrNotAskedHere) && settings.NATS.External() {
+	if errors.Is(err, approval.ErrNotAskedHere) && (settings.NATS.External() || settings.Team != nil) {
 		return a.liftElsewhere(ctx, settings, prefix, flags)
 	}
 	if err == nil {

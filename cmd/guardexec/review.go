@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"time"
 
@@ -54,10 +55,11 @@ func (a *app) review(ctx context.Context, keys *keyFlags, program review.Program
 		return fmt.Errorf("the program cannot be started: %w", err)
 	}
 	keys.file = cmp.Or(keys.file, identity.ReviewerKeyPath(settings))
-	key, err := a.approverKey(settings, keys)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(keys.file); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no reviewer's key at %s; %s", keys.file, enrol)
-	} else if err != nil {
+	}
+	key, err := a.approverKey(settings, keys)
+	if err != nil {
 		return err
 	}
 	voter, err := identity.Roster(settings).Voter(broker.Vote{Key: sshkey.Of(key), Machine: true})

@@ -226,7 +226,7 @@ func (rs Requests) objection(c *claim, own *ticket) string {
 	case rs.lapsed(own):
 		return "its grant ended"
 	case broker.ByMachine(tally.Votes):
-		return rs.needsPerson(c)
+		return c.needsPerson()
 	}
 	return ""
 }

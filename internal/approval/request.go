@@ -112,7 +112,7 @@ func (c *claim) newRequest() broker.Request {
 		request.Stdin = new(binding.Describe(c.Stdin))
 	}
 	request.Findings, request.MoreFindings = shownFindings(c.Decision.Findings, request.Command)
-	request.Reviewable = c.reviewable()
+	request.Reviewable = c.reviewable() && !c.likeARefusal()
 	request.Reviewable = request.NeedsPerson() == nil
 	c.offerSimilar(&request)
 	if c.noGrant == nil {

@@ -16,16 +16,22 @@ func (c *claim) reviewable() bool {
 }
 
 // needsPerson says why a reviewer's approval no longer does for a claim that was judged again, or returns "".
-func (rs Requests) needsPerson(c *claim) string {
+func (c *claim) needsPerson() string {
 	if c.Decision.Verdict != policy.Ask {
 		return ""
 	}
 	if !c.reviewable() {
 		return "the policy took it away from the automatic reviewer"
 	}
-	c.deed = c.newDeed()
-	if denied, near := rs.refusal(c); denied != nil || near != nil {
+	if c.deed = c.newDeed(); c.likeARefusal() {
 		return "a person refused something like it"
 	}
 	return ""
+}
+
+// likeARefusal looks further than the note on a card does: a caller can pick another agent's name, or narrow its workspace.
+func (c *claim) likeARefusal() bool {
+	return slices.ContainsFunc(Requests{Config: c.Config}.denials(), func(t *ticket) bool {
+		return c.deed.Repeats(t.Deed.Act) || c.deed.Resembles(t.Deed.Act)
+	})
 }

@@ -54,6 +54,7 @@ func TestAReviewerIsHeldToItsLimitsWhateverTheBrokerSays(t *testing.T) {
 	m.expect(under("git push origin g", "alice", func(v *broker.Vote) { v.Decision, v.Machine = broker.Deny, false }), guardexec.StatusDenied, "denied")
 	m.expect(under("git  push origin g", "triage", unchanged), guardexec.StatusDenied, "denied")
 	refused("git push origin h", "triage", "a person has refused", unchanged)
+	m.expect(m.try(guardexec.Request{Command: "git push origin g", Agent: "another"}), guardexec.StatusPending, "unverified", "does not open it")
 }
 
 func TestAReviewersApprovalIsJudgedAgain(t *testing.T) {

@@ -97,6 +97,9 @@ func (d Dir) Read() (*Membership, error) {
 	} else if err != nil {
 		return nil, statefile.Explain(err)
 	}
+	if known := d.recall(data); known != nil {
+		return known, nil
+	}
 	var m Membership
 	err = json.Unmarshal(data, &m)
 	if m.Version > Version {
@@ -108,6 +111,7 @@ func (d Dir) Read() (*Membership, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); restore it, or run `guardexec team leave` and join again", d.File(), err)
 	}
+	d.remember(data, &m)
 	return &m, nil
 }
 

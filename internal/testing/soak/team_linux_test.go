@@ -31,8 +31,10 @@ func (f *fleet) formTeam() {
 		m.configure("")
 		token, err := admin.Invite(ctx, f.admin.config(), team.Seat{Name: m.name}, admin.MaxValidity)
 		check(f.t, err)
-		_, err = join.Join(ctx, m.Scope.Operator.Dirs, token)
-		check(f.t, err)
+		check(f.t, await(func() error {
+			_, err := join.Join(ctx, m.Scope.Operator.Dirs, token)
+			return err
+		}))
 	}
 	for _, m := range f.machines {
 		m.start()

@@ -156,7 +156,7 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 	third, thirdID := user.Ask(t, "--description", "<b>safe</b>\u2066", "-c", hostile)
 	b.see("#count", "3")
 	b.see("#card mark", "kubectl -n prod")
-	b.see("#card:has(button.primary:enabled) .excerpt", "deploy web --region eu")
+	b.see("#card:has(button.primary:enabled) .script", "deploy web --region eu")
 	b.look("queue")
 	b.answer(firstID, "a")
 	b.confirm()

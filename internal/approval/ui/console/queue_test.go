@@ -37,7 +37,10 @@ func TestRequestsAreFoundAndDeniedTogether(t *testing.T) {
 	b.see("#card h1", last)
 	b.see("#ended", "not run yet")
 
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("web\r"))
+	b.do(chromedp.KeyEvent("/"))
+	b.value(`document.activeElement.select()`) // chromedp types a key even if the page has taken it
+	b.do(chromedp.KeyEvent("web\r"))
+	b.see("#queue-matching", "2 of 2")
 	b.until(`location.hash.includes("text=web")`)
 	b.do(chromedp.Click("#pick-all"))
 	b.see("#deny-picked", "Deny 2")
@@ -76,6 +79,7 @@ func TestTheCardShowsWhatIsAtStakeAndKeepsItsButtonsInReach(t *testing.T) {
 	}
 	b.do(chromedp.Click(".excerpt button"))
 	b.see(`[data-line="403"] mark`, "deploy everything")
+	b.press("#card-alerts button")
 	b.press(".attachment button")
 	b.see(".script", token)
 	b.do(chromedp.EmulateViewport(320, 568))

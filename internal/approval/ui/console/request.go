@@ -78,6 +78,8 @@ func endingOf(entry broker.Entry) ending {
 type requestPage struct {
 	Card card.Card `json:"card"`
 	Row  queueRow  `json:"row"`
+	// NoSimilar says why Card.Similar is empty, if the request does.
+	NoSimilar string `json:"noSimilar"`
 	// RefusedID is the request of which Card.Refused tells.
 	RefusedID string `json:"refusedId"`
 	// RefusesUntil is set while its denial can be lifted here.
@@ -114,7 +116,7 @@ func (c *Console) showRequest(r *http.Request) (requestPage, error) {
 	}
 	settings, seat, request := c.Approver.Config(), c.Approver.Seat(), one.Request
 	page := requestPage{Card: card.New(one.Entry, seat.Roster), Row: queueRowOf(one, seat), Changed: []string{}, OnDisk: map[int]int{}}
-	if request.Refused != nil {
+	if page.NoSimilar = safetext.Line(request.NoSimilar); request.Refused != nil {
 		page.RefusedID = safetext.Line(request.Refused.ID)
 	}
 	own := isOwn(settings, request)

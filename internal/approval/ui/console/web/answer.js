@@ -43,7 +43,7 @@ export async function showRequest(id, row) {
     if (byId("card").contains(document.activeElement)) byId("card-title").focus();
     [wanted, shown, fetchedFor, failure, settled] = [id, undefined, "", "", false];
     clearTimeout(settling);
-    for (const part of ["card-alerts", "card-body", "card-clock"]) fill(byId(part), []);
+    for (const part of ["card-alerts", "card-body", "card-clock", "card-origin"]) fill(byId(part), []);
     setText(byId("card-id"), id);
   }
   byId("card").hidden = id === "";
@@ -70,11 +70,15 @@ function take(request) {
   if (before?.card.digest !== request.card.digest) {
     fill(byId("card-body"), drawCard(request));
     byId("card-scroll").scrollTo(0, 0);
+    const directory = request.card.facts.find(({ label }) => label === "Directory")?.value ?? "";
+    fill(byId("card-origin"), [isolated(`${request.card.asker}, in ${directory}`)]);
+  }
+  if (before?.card.digest !== request.card.digest || before.row.state !== request.row.state) {
     settled = false;
     clearTimeout(settling);
     settling = window.setTimeout(() => { settled = true; drawState(); }, settleMs);
   }
-  if (String(before?.card.warnings) !== String(request.card.warnings)) fill(byId("card-alerts"), drawAlerts(request));
+  if (!before || String(before.card.warnings) !== String(request.card.warnings)) fill(byId("card-alerts"), drawAlerts(request));
   fill(byId("card-clock"), [isPending() ? countdown(request.card.expires) : el(`span.chip.${request.row.tone}`, request.row.result)]);
   if (!isPending() || before?.row.canApprove && !request.row.canApprove) votes.delete(request.card.digest);
 }
@@ -124,11 +128,11 @@ export function drawState() {
   const story = el("div", ...(shown ? storyOf(shown) : [failure && el("p.notice.ask", failure)]));
   if (story.textContent !== byId("card-state").textContent) fill(byId("card-state"), [story]);
   const open = settled && obstacle() === "" && !votes.get(shown?.card.digest ?? "")?.sending;
-  const approvable = open && shown?.row.canApprove, over = isOver();
+  const approvable = open && shown?.row.canApprove, barred = shown?.row.canApprove === false, over = isOver();
   for (const [id, visible, enabled] of /** @type {[string, boolean, unknown][]} */ ([
     ["approve", !over, approvable],
-    ["similar", !over, approvable && shown?.card.similar.length],
-    ["always", !over, approvable && shown?.card.grant.length],
+    ["similar", !over && !barred, approvable && shown?.card.similar.length],
+    ["always", !over && !barred, approvable && shown?.card.grant.length],
     ["deny", !over, open && shown?.row.canDeny],
     ["lift", Boolean(shown?.refusesUntil), settled],
     ["move-on", over, true],

@@ -25,6 +25,7 @@ import { address } from "./pages.js";
  * @property {string} refused
  * @property {Stake[]} stakes
  * @property {{path: string, line: number, text: string}[]} excerpts
+ * @property {string[]} unseen
  * @property {string} story
  * @property {{time: string, command: string, answer: string}[]} recent
  * @property {string} auditId
@@ -46,6 +47,7 @@ import { address } from "./pages.js";
  * @typedef {object} Request
  * @property {Card} card
  * @property {import("./list.js").Row} row
+ * @property {string} noSimilar
  * @property {string} refusedId
  * @property {string} [refusesUntil]
  * @property {string[]} changed
@@ -64,36 +66,52 @@ const textOf = (segments) => segments.map(({ text }) => text).join("");
 const isLong = (text) => text.length > shortLength || text.split("\n").length > shortLines;
 /** @param {string} text */
 const mono = (text) => el("code", isolated(text));
+/** @param {string} name An attachment's, which starts with its role. */
+const pathOf = (name) => name.replace(/^(script|executable|input) /, "");
 
 /**
  * @param {Request} request
  * @returns {Child[]}
  */
-export function drawAlerts({ card, refusedId }) {
+export function drawAlerts({ card, refusedId, onDisk }) {
   return [
-    card.refused && el("p.notice.deny", isolated(card.refused), " ", attrs(el("a", "Open that request"), { href: address("queue", { id: refusedId }) })),
-    ...card.warnings.map((warning) => el("p.notice.ask", isolated(warning))),
+    card.refused && el("p.notice.deny", isolated(card.refused), " ", attrs(el("a", "See that denial"), { href: address("queue", { id: refusedId }) })),
+    ...card.warnings.map((warning) => {
+      const at = card.attachments.findIndex(({ name }) => card.unseen.some((unseen) => warning.includes(unseen) && unseen.startsWith(`${pathOf(name)}: `)));
+      const readable = at in onDisk || card.attachments[at]?.text.length > 0;
+      return el("p.notice.ask", isolated(warning), " ", readable && button(".link", () => openAttachment(at), at in onDisk ? "Read it here" : "Read what there is"));
+    }),
   ];
+}
+
+/** @param {number} at */
+function openAttachment(at) {
+  const element = document.querySelectorAll("#card .attachment")[at];
+  attrs(element, { open: "" }).querySelector("summary")?.focus();
+  requestAnimationFrame(() => element.scrollIntoView({ block: "start" }));
 }
 
 /**
  * @param {Request} request
  * @returns {Child[]}
  */
-export function drawCard({ card, onDisk }) {
+export function drawCard({ card, onDisk, noSimilar }) {
   const whole = textOf(card.command);
   const scripts = card.attachments.map((attachment, at) => drawAttachment(attachment, at in onDisk ? `requests/${card.id}/files/${onDisk[at]}` : ""));
   const command = code("pre.code.command", card.command);
   const risks = [
     ...card.stakes.map(drawStake),
     ...card.excerpts.map(({ path, line, text }) => {
-      const script = scripts[card.attachments.findIndex(({ name }) => name.endsWith(` ${path}`))];
+      const script = scripts[card.attachments.findIndex(({ name }) => pathOf(name) === path)];
       const where = `${path.split("/").pop()}${line ? `, line ${line}` : ""}`;
       return el("div.excerpt", script && line ? button(".link", () => script.showLine(line), where) : el("small.muted", where), code("pre.code", [{ text, risky: true }]));
     }),
   ];
+  // With one part at fault, the mark in a short command or the excerpt has already shown it.
+  const obvious = !isLong(whole) && new Set(card.reasons.map(({ part }) => part)).size === 1;
+  const repeats = (/** @type {string} */ part) => part === "" || part === whole || obvious && [whole, ...card.excerpts.map(({ text }) => text)].some((text) => text.includes(part));
   const reasons = el("ul.reasons", ...card.reasons.map(({ rule, reason, part }) =>
-    el("li", el("span.chip.ask", rule), isolated(reason), part !== "" && part !== whole && el("small", mono(part)))));
+    el("li", el("span.chip.ask", rule), " ", isolated(reason), !repeats(part) && el("small", mono(part)))));
   const why = [risks.length > 0 && el("h2", "At stake"), ...risks, el("h2", "Why it asks"), reasons];
   const shown = [command, ...(phrase.test(whole) ? [el("h2", "With right-to-left phrases as they are read"), el("pre.code.as-read", isolated(whole, phrase))] : [])];
   return [
@@ -109,6 +127,7 @@ export function drawCard({ card, onDisk }) {
     card.recent.length > 0 && el("ol.earlier", ...card.recent.map(({ command, answer }) => el("li.spread", mono(command), el("small.muted", answer)))),
     scripts.length > 0 && el("h2", "Bound to the content of"),
     ...scripts.map(({ element }) => element),
+    noSimilar && el("p.muted", el("small", `Similar is not offered: ${noSimilar}.`)),
     card.grant.length === 0 && el("p.muted", el("small", `Always is not offered: ${card.noGrant}.`)),
   ];
 }
@@ -116,7 +135,7 @@ export function drawCard({ card, onDisk }) {
 /** @param {Stake} stake */
 export function drawStake({ summary, grave, items, more }) {
   return el(grave ? "div.stake.grave" : "div.stake",
-    el("strong", grave && el("span.chip", "for good"), isolated(summary)),
+    el("strong", grave && el("span.chip", "lost for good"), " ", isolated(summary)),
     items.length > 0 && el("ul", ...items.map((item) => el("li", mono(item))), more > 0 && el("li.muted", `and ${more.toLocaleString("en")} more`)));
 }
 
@@ -127,7 +146,7 @@ export function drawStake({ summary, grave, items, more }) {
  */
 function drawAttachment({ name, note, text }, wholePath) {
   const heading = [mono(name), note && el(text.length > 0 || wholePath ? "small.ask" : "small.muted", ` ${note}`)];
-  if (text.length === 0 && !wholePath) return { element: el("p", ...heading), showLine: () => {} };
+  if (text.length === 0 && !wholePath) return { element: el("p.attachment", ...heading), showLine: () => {} };
   const listing = attrs(el("div.script"), { tabindex: 0, role: "group", "aria-label": name });
   const offer = el("p", wholePath && button(".quiet", async () => {
     try {

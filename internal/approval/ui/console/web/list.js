@@ -84,7 +84,7 @@ function drawPending(row) {
   ];
   return [
     el("code.title", isolated(row.title)),
-    el("span.chips", ...chips),
+    el("span.chips", ...chips.flatMap((chip) => [chip, " "])),
     el("small.spread.muted", el("span.origin", `${row.id} · ${row.folder} · ${row.asker}`), countdown(row.expires)),
   ];
 }

@@ -196,7 +196,11 @@ func distinctTitle(command string, shared int) string {
 		line, _, _ := strings.Cut(text[:min(len(text), limit)], "\n")
 		return safetext.Line(strings.ToValidUTF8(line, "")) // a cut may split a character
 	}
-	title := part(command, min(head, start)) + " … " + part(command[start:], tail)
+	end := min(head, start)
+	if space := strings.LastIndexByte(command[:min(end+1, start)], ' '); space > 0 {
+		end = space
+	}
+	title := part(command, end) + " … " + part(command[start:], tail)
 	if rest := strings.TrimSpace(command[start:]); len(rest) > tail || strings.Contains(rest, "\n") {
 		title += " …"
 	}

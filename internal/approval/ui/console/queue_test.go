@@ -67,7 +67,8 @@ func TestTheCardShowsWhatIsAtStakeAndKeepsItsButtonsInReach(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
 	const token = "ghp_" + "0123456789abcdefghijABCDEFGHIJ012345"
-	user.Write(t, "project/long.sh", "#!/bin/sh\nTOKEN="+token+"\n"+strings.Repeat("# nothing\n", 400)+"deploy everything\n")
+	user.Write(t, "project/long.sh", "#!/bin/sh\nTOKEN="+token+"\n"+strings.Repeat("# nothing\n", 400)+"kubectl delete pod web\n")
+	user.Write(t, "bin/kubectl", "#!/bin/sh\n")
 	user.Write(t, "notes/plan", "the only copy")
 	id := askAndLeave(t, user, "./long.sh 'שלום עולם 修正\u3000完了'; rm -r ~/notes")
 	b := openConsole(t, user, "")
@@ -77,8 +78,8 @@ func TestTheCardShowsWhatIsAtStakeAndKeepsItsButtonsInReach(t *testing.T) {
 	if text := b.value("document.body.textContent"); strings.Contains(text, "invisible") || strings.Contains(text, token) {
 		t.Errorf("the page has a needless warning, or the token:\n%s", text)
 	}
-	b.do(chromedp.Click(".excerpt button"))
-	b.see(`[data-line="403"] mark`, "deploy everything")
+	b.press(".excerpt button")
+	b.see(`[data-line="403"] mark`, "kubectl delete")
 	b.press("#card-alerts button")
 	b.press(".attachment button")
 	b.see(".script", token)

@@ -108,7 +108,8 @@ function storyOf(/** @type {Request} */ { card, row, changed, grants, refusesUnt
   const after = row.state === "approved" ? stale || card.story || "It has not started yet." : row.state === "ended" ? "" : "It never ran.";
   return [
     el(`p.notice.${row.tone}`, el("strong", isolated(row.verdict, phrase)), ` ${after}`),
-    ...grants.map(({ id, expires, host }) => el("p", grantSentence({ id, expires, host }), " ", !host && attrs(el("a", "See the grants"), { href: address("grants") }))),
+    card.reviewed && el("p", isolated(card.reviewed, phrase)),
+    ...grants.map((grant) => el("p", grantSentence(grant), " ", !grant.host && attrs(el("a", "See the grants"), { href: address("grants") }))),
     refusesUntil ? el("p.muted", `Until ${dateTime(refusesUntil)}, the same act in that session is refused without asking.`) : false,
   ];
 }
@@ -210,6 +211,8 @@ function drawScope(id, lines) {
 
 onPress("approve", (card) => vote(card, { decision: "allow-once" }));
 onPress("always", (card) => {
+  const commands = card.grant.filter((line) => line.startsWith("  for the rule")).length;
+  setText(byId("always-lead"), `The grant covers exactly ${commands > 1 ? `these ${commands} commands` : "this"}:`);
   drawScope("always-scope", card.grant);
   confirmIn("always-dialog", (form) => vote(card, { decision: "allow-always", term: String(form.get("term")) }));
 });

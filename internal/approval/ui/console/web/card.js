@@ -27,6 +27,7 @@ import { address } from "./pages.js";
  * @property {{path: string, line: number, text: string}[]} excerpts
  * @property {string[]} unseen
  * @property {string} story
+ * @property {string} reviewed
  * @property {{time: string, command: string, answer: string}[]} recent
  * @property {string} auditId
  * @property {Segment[]} command
@@ -88,7 +89,8 @@ export function drawAlerts({ card, refusedId, onDisk }) {
 function openAttachment(at) {
   const element = document.querySelectorAll("#card .attachment")[at];
   attrs(element, { open: "" }).querySelector("summary")?.focus();
-  requestAnimationFrame(() => element.scrollIntoView({ block: "start" }));
+  element.dispatchEvent(new Event("toggle")); // the browser's own comes too late to scroll to the lines
+  element.scrollIntoView({ block: "start" });
 }
 
 /**
@@ -110,8 +112,9 @@ export function drawCard({ card, onDisk, noSimilar }) {
   // With one part at fault, the mark in a short command or the excerpt has already shown it.
   const obvious = !isLong(whole) && new Set(card.reasons.map(({ part }) => part)).size === 1;
   const repeats = (/** @type {string} */ part) => part === "" || part === whole || obvious && [whole, ...card.excerpts.map(({ text }) => text)].some((text) => text.includes(part));
-  const reasons = el("ul.reasons", ...card.reasons.map(({ rule, reason, part }) =>
-    el("li", el("span.chip.ask", rule), " ", isolated(reason), !repeats(part) && el("small", mono(part)))));
+  const alike = Map.groupBy(card.reasons, ({ rule, reason }) => `${rule} ${reason}`);
+  const reasons = el("ul.reasons", ...[...alike.values()].map((group) =>
+    el("li", el("span.chip.ask", group[0].rule), " ", isolated(group[0].reason), ...group.map(({ part }) => !repeats(part) && el("small", mono(part))))));
   const why = [risks.length > 0 && el("h2", "At stake"), ...risks, el("h2", "Why it asks"), reasons];
   const shown = [command, ...(phrase.test(whole) ? [el("h2", "With right-to-left phrases as they are read"), el("pre.code.as-read", isolated(whole, phrase))] : [])];
   return [

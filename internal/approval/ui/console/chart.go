@@ -49,13 +49,16 @@ func (h *historian) chart(ctx context.Context, archive story.Archive, params url
 			slots: map[int64]slot{}, outcomes: map[string]int{}, agents: story.Names{}, rules: story.Names{}, hosts: story.Names{},
 		}
 	}
-	for deadline := time.Now().Add(2 * readTime); !c.Done && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(h.patience); !c.Done; {
 		stories, err := c.Step(ctx, archive)
 		if err != nil {
 			return chartPage{}, err
 		}
 		for _, s := range stories {
 			c.add(s)
+		}
+		if time.Now().After(deadline) {
+			break
 		}
 	}
 	page := chartPage{

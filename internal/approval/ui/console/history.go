@@ -17,21 +17,19 @@ import (
 	"github.com/guardexec/guardexec/internal/undo"
 )
 
-const (
-	storiesPerPage = 50
-	// readTime is how long one call reads before it answers with what it has. The page then asks for more.
-	readTime = 300 * time.Millisecond
-)
+const storiesPerPage = 50
 
 // historian answers the history page.
 type historian struct {
-	config   func() *config.Config
+	config func() *config.Config
+	// patience is how long one call reads before it answers with what it has. The page then asks for more.
+	patience time.Duration
 	listings parking[listing]
 	counts   parking[count]
 }
 
 func (c *Console) historyRoutes(mux *http.ServeMux) {
-	h := &historian{config: c.Approver.Config}
+	h := &historian{config: c.Approver.Config, patience: 500 * time.Millisecond}
 	mux.Handle("GET /api/history", fromArchive(h, h.list))
 	mux.Handle("GET /api/history/chart", fromArchive(h, h.chart))
 	mux.Handle("GET /api/history/story", fromArchive(h, h.tell))
@@ -119,7 +117,7 @@ func (h *historian) list(ctx context.Context, archive story.Archive, params url.
 	if l == nil {
 		l = &listing{Walk: story.Walk{Query: query, End: number(params, "end")}}
 	}
-	for deadline := time.Now().Add(readTime); !l.Done && len(l.ready) < storiesPerPage && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(h.patience); !l.Done && len(l.ready) < storiesPerPage; {
 		stories, err := l.Step(ctx, archive)
 		if err != nil {
 			return historyPage{}, err
@@ -132,6 +130,9 @@ func (h *historian) list(ctx context.Context, archive story.Archive, params url.
 			} else {
 				l.ready = append(l.ready, s)
 			}
+		}
+		if time.Now().After(deadline) {
+			break
 		}
 	}
 	shown := l.ready[:min(len(l.ready), storiesPerPage)]

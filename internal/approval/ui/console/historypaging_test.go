@@ -68,8 +68,29 @@ func TestPagingReachesEachStoryOnceEvenIfTheWalkIsForgotten(t *testing.T) {
 	}
 }
 
+func TestTheChartGoesOnWhereItStopped(t *testing.T) {
+	t.Parallel()
+	const runs = 400
+	h, archive := historyOfRuns(t, runs)
+	var page chartPage
+	for calls := 1; !page.Done; calls++ {
+		var err error
+		if page, err = h.chart(t.Context(), archive, url.Values{"end": {fmt.Sprint(page.End)}}); err != nil || calls > 2 {
+			t.Fatalf("call %d: %v", calls, err)
+		}
+	}
+	requests := 0
+	for _, slot := range page.Slots {
+		requests += slot.Requests
+	}
+	if requests != runs || page.Outcomes["allowed"] != runs {
+		t.Errorf("it counted %d requests, and %v", requests, page.Outcomes)
+	}
+}
+
 func BenchmarkHistoryOfAMillion(b *testing.B) {
 	h, archive := historyOfRuns(b, 333_334)
+	h.patience = 500 * time.Millisecond
 	b.Run("first page", func(b *testing.B) {
 		for b.Loop() {
 			if page, err := h.list(b.Context(), archive, url.Values{}); err != nil || len(page.Stories) != storiesPerPage {

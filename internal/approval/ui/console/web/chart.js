@@ -12,7 +12,7 @@ const units = [
   ...[1, 2, 3, 7, 14].map((days) => ({ days })),
   ...[1, 2, 3, 6, 12, 120, 12000].map((months) => ({ months })),
 ];
-const [gutter, barRoom, top, base, height] = [54, 31, 18, 142, 200];
+const [gutter, edge, barRoom, top, base, height] = [54, 5, 31, 18, 142, 200];
 
 const place = byId("chart");
 let shown = { slots: /** @type {Slots} */ ({}), since: 0, until: 0, grain: 0 };
@@ -83,7 +83,7 @@ function barsOf({ minutes = 0, days = 0, months = 0 }, room) {
 function draw() {
   const width = place.clientWidth;
   if (width === 0) return;
-  const room = Math.max(2, Math.floor((width - gutter) / barRoom));
+  const room = Math.max(2, Math.floor((width - gutter - edge) / barRoom));
   const unit = units.find((one) => (!one.minutes || 60 * one.minutes >= shown.grain) && barsOf(one, room));
   const bars = (unit && shown.until > shown.since && barsOf(unit, room)) || [];
   for (const [start, count] of bars.length > 0 ? Object.entries(shown.slots) : []) {
@@ -118,7 +118,7 @@ function picture(bars, unit, width) {
   const peak = Math.max(...bars.map(rateOf));
   const ceiling = [1, 2, 4, 10, 20, 30, 40, 60, 80].find((round) => round >= peak) ?? 100 * Math.ceil(peak / 100);
   const yOf = (/** @type {number} */ rate) => base - ((base - top) * rate) / ceiling;
-  const step = (width - gutter) / bars.length;
+  const step = (width - gutter - edge) / bars.length;
   const [timeRow, promptRow, requestRow] = [base + 15, base + 36, base + 52];
   const brief = new Intl.NumberFormat([], { notation: "compact" });
   const chart = svg("svg", { width, height, role: "img", "aria-label": "Prompts for each 100 requests, over time. The table below has the numbers." });
@@ -132,9 +132,11 @@ function picture(bars, unit, width) {
     svg("text", { class: "side", x: gutter - 3, y: promptRow }, "prompts"),
     svg("text", { class: "side", x: gutter - 3, y: requestRow }, "requests"));
   const labelEvery = Math.ceil(52 / step);
+  // Labels fall on midnight where there is one, so that they name the day.
+  const midnight = Math.max(0, bars.findIndex(({ start }) => start.getHours() + start.getMinutes() === 0));
   bars.forEach((bar, i) => {
     const [x, y, thickness] = [gutter + (i + 0.5) * step, yOf(rateOf(bar)), Math.min(0.7 * step, 56)];
-    if (i % labelEvery === 0 && x + 18 < width) chart.append(svg("text", { x, y: timeRow }, labelOf(bar.start, unit, bars[i - labelEvery]?.start)));
+    if ((i - midnight) % labelEvery === 0) chart.append(svg("text", { x, y: timeRow }, labelOf(bar.start, unit)));
     if (bar.requests + bar.prompts === 0) return;
     chart.append(
       svg("rect", { x: x - thickness / 2, y, width: thickness, height: base - y, rx: 2 }),
@@ -148,14 +150,12 @@ function picture(bars, unit, width) {
 /**
  * @param {Date} start
  * @param {Unit} unit
- * @param {Date} [previous] The start of the label before.
  */
-function labelOf(start, { minutes, months }, previous = start) {
+function labelOf(start, { minutes, months }) {
   if (months) return start.toLocaleDateString([], { month: "short", year: "numeric" });
   const day = start.toLocaleDateString([], { month: "short", day: "numeric" });
   const time = start.toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-  const newDay = start.getDate() !== previous.getDate() && (start.getHours() === 0 || (minutes ?? 0) > 240);
-  return !minutes || newDay ? day : time;
+  return !minutes || start.getHours() + start.getMinutes() === 0 ? day : time;
 }
 
 new ResizeObserver(draw).observe(place);

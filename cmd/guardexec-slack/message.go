@@ -168,6 +168,7 @@ func writeStatus(p *page, c card.Card, status broker.Status) {
 		}
 		p.line("Answer", safetext.Line(result))
 		p.line("Outcome", c.Story)
+		p.line("Reviewed", c.Reviewed)
 		p.line("Reason", safetext.Line(status.Reason))
 		return
 	}

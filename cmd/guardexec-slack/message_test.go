@@ -127,3 +127,14 @@ func TestTheRequestersTextStaysText(t *testing.T) {
 		}
 	})
 }
+
+func TestAMachinesApprovalIsShownAsOne(t *testing.T) {
+	t.Parallel()
+	entry := newEntry("3f9a1c2e", nil)
+	vote := entry.Allow()
+	vote.Machine, vote.Reason = true, "it is routine"
+	entry.Status = broker.Status{State: broker.Approved, Machine: true, Votes: []broker.Vote{vote.Sign(requesterKey)}}
+	if _, line, _ := strings.Cut(show(t, entry).text, "Reviewed: "); !strings.Contains(line, "it is routine") {
+		t.Errorf("the card is:\n%s", show(t, entry).text)
+	}
+}

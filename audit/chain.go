@@ -12,6 +12,8 @@ type Chain struct {
 	// Host is the machine's latest name, and FormerHosts holds its others.
 	Host        string   `json:"host"`
 	FormerHosts []string `json:"formerHosts,omitempty"`
+	// Senders holds the names that a stream had records from, where the record gives another.
+	Senders []string `json:"senders,omitempty"`
 	// First and Last are the sequence numbers present, and Hash is Last's.
 	First uint64 `json:"first"`
 	Last  uint64 `json:"last"`
@@ -88,7 +90,9 @@ func (h *history) holder(seq uint64, hash string) *Chain {
 }
 
 func (h *history) hasHost(host string) bool {
-	return slices.ContainsFunc(h.chains, func(c *Chain) bool { return c.Host == host || slices.Contains(c.FormerHosts, host) })
+	return slices.ContainsFunc(h.chains, func(c *Chain) bool {
+		return c.Host == host || slices.Contains(c.FormerHosts, host) || slices.Contains(c.Senders, SubjectToken(host))
+	})
 }
 
 // undeclared returns the branches that no log.forked accounts for. Of the

@@ -253,6 +253,9 @@ func (v *verifier) extend(chain *Chain, seen *sighting) {
 	if seen.Host != "" && seen.Host != chain.Host {
 		chain.rename(seen.Host)
 	}
+	if from := seen.Sender; from != "" && from != SubjectToken(chain.Host) && !slices.Contains(chain.Senders, from) && len(chain.Senders) < maxElements {
+		chain.Senders = append(chain.Senders, from)
+	}
 	var problem string
 	switch {
 	case seen.Event == LogPruned:

@@ -256,6 +256,7 @@ func describeChain(chain *audit.Chain) string {
 	}{
 		{chain.Recovered > 0, fmt.Sprint("torn lines recovered: ", chain.Recovered)},
 		{len(chain.FormerHosts) > 0, "also named " + strings.Join(chain.FormerHosts, ", ")},
+		{len(chain.Senders) > 0, "shipped by " + strings.Join(chain.Senders, ", ")},
 		{chain.Branch, "a branch, from a restored or cloned machine"},
 		{chain.Continues != "", "goes on from log " + chain.Continues + " after a restore or a cloning"},
 		{chain.Pruned, "retention removed those before"},

@@ -25,6 +25,8 @@ type cursor struct {
 	// Seeking is the log id that At and Began are about. After a fork it is
 	// ahead of the last shipped record's.
 	Seeking string `json:"seeking,omitempty"`
+	// byNumber is set for one that was stored without Seeking, by a shipper that compared no hashes.
+	byNumber bool
 }
 
 func cursorPath(settings *config.Config) string {
@@ -41,6 +43,7 @@ func loadCursor(settings *config.Config) (cursor, error) {
 	if !readable {
 		return cursor{}, nil
 	}
+	stored.byNumber = stored.Seeking == "" && stored.Seq > 0
 	if stored.Seeking = cmp.Or(stored.Seeking, stored.Log); stored.Host != "" {
 		stored.search(stored.Host)
 	}

@@ -26,6 +26,11 @@ func (t *turn) locate(ctx context.Context) (full string, err error) {
 	if err := t.checkCursor(ctx); err != nil {
 		return "", err
 	}
+	if t.shipped.byNumber {
+		if err := t.shipSkipped(ctx); err != nil {
+			return "", err
+		}
+	}
 	for more := true; ; {
 		moved, err := t.aim()
 		if err != nil || !moved && !more {
@@ -33,21 +38,36 @@ func (t *turn) locate(ctx context.Context) (full string, err error) {
 		}
 		question := t.shipped.position
 		question.Checkpoint = audit.Checkpoint{Log: t.shipped.Seeking}
-		answer, err := call[findings](ctx, t.js.Conn(), positionSubject, question)
-		switch {
-		case err != nil:
+		answer, err := t.ask(ctx, question)
+		if err != nil {
 			return "", err
-		case answer.Found == nil:
-			return "", errOldBroker
-		case answer.Anew && t.shipped.Seq > 0:
+		}
+		if answer.Anew && t.shipped.Seq > 0 {
 			t.shipped = cursor{}
 			continue
 		}
-		if err := t.compare(ctx, answer.Found); err != nil {
+		var foreign bool
+		err = t.sort(answer.Found, func(record audit.Checkpoint, own bool) {
+			if foreign = foreign || !own; own && record.Seq > t.shipped.Seq {
+				t.shipped.Checkpoint = record
+			}
+		})
+		if err == nil && foreign {
+			err = t.fork(ctx)
+		}
+		if err != nil {
 			return "", err
 		}
 		t.shipped.Stream, t.shipped.At, more, full = answer.Stream, answer.At, answer.More, answer.Full
 	}
+}
+
+func (t *turn) ask(ctx context.Context, question position) (findings, error) {
+	answer, err := call[findings](ctx, t.js.Conn(), positionSubject, question)
+	if err == nil && answer.Found == nil {
+		err = errOldBroker
+	}
+	return answer, err
 }
 
 // checkCursor holds the log against the machine's own note of what it shipped.
@@ -91,32 +111,33 @@ func (t *turn) aim() (moved bool, err error) {
 	return false, nil
 }
 
-// compare moves the cursor past the log's own records among those found, and
-// forks the log if there are others.
-func (t *turn) compare(ctx context.Context, found []audit.Checkpoint) error {
+// sort tells the log's own records, among those found, from another copy's. Of
+// one that is gone from the log it says nothing.
+func (t *turn) sort(found []audit.Checkpoint, tell func(record audit.Checkpoint, own bool)) error {
 	if len(found) == 0 {
 		return nil
 	}
 	slices.SortFunc(found, func(a, b audit.Checkpoint) int { return cmp.Compare(a.Seq, b.Seq) })
-	var foreign bool
 	for own, err := range t.log.Stamps(max(found[0].Seq, 1) - 1) {
 		if err != nil {
 			return err
 		}
-		// Of a record that is gone from the log, nothing can be said.
 		for ; len(found) > 0 && found[0].Seq <= own.Seq; found = found[1:] {
-			if found[0] == own.Checkpoint && own.Seq > t.shipped.Seq {
-				t.shipped.Checkpoint = own.Checkpoint
+			if found[0].Seq == own.Seq {
+				tell(found[0], found[0] == own.Checkpoint)
 			}
-			foreign = foreign || found[0].Seq == own.Seq && found[0] != own.Checkpoint
 		}
 		if len(found) == 0 {
 			break
 		}
 	}
-	if !foreign && len(found) == 0 {
-		return nil
+	for _, pastTheEnd := range found {
+		tell(pastTheEnd, false)
 	}
+	return nil
+}
+
+func (t *turn) fork(ctx context.Context) error {
 	return t.log.Fork(ctx, t.shipped.Seeking, audit.Record{
 		Reason: "the stream has records of this log that this machine lacks, as after a restore from a backup or a cloning",
 	})

@@ -98,6 +98,47 @@ func TestARestoredOrClonedMachineLosesAndRepeatsNothing(t *testing.T) {
 	eachArrivedOnce(t, all...)
 }
 
+func TestRecordsThatWerePassedOverByNumberAreShippedAfterAll(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	original := f.machine(t)
+	write(t, original, 2, "shared")
+	restored := f.copyOf(t, original)
+	write(t, original, 2, "after the backup")
+	flush(t, original)
+	write(t, restored, 3, "after the restore")
+	skipper := turn{js: f.js, settings: restored, log: Log(restored)}
+	var err error
+	skipper.shipped, err = loadCursor(original)
+	check(t, err)
+	for entry, err := range entriesAfter(skipper.log, 4) {
+		check(t, err)
+		check(t, skipper.publish(t.Context(), entry))
+	}
+	skipper.shipped.Seeking, skipper.shipped.Hosts = "", nil
+	check(t, saveCursor(restored, skipper.shipped))
+
+	flush(t, restored)
+	eachArrivedOnce(t, original, restored)
+	if faults := examine(t, original, audit.VerifyOptions{}).Faults; len(faults) != 1 || faults[0].Seq != 5 {
+		t.Errorf("got %v", faults)
+	}
+}
+
+func TestRecordsShippedUnderAnotherNameSaySo(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	machine := f.machine(t)
+	machine.Audit.Host = "claimed"
+	write(t, machine, 1, "true")
+	machine.Audit.Host = "member"
+	flush(t, machine)
+	report := examine(t, machine, audit.VerifyOptions{Host: "member"})
+	if len(report.Faults) > 0 || len(report.Chains) != 1 || !slices.Equal(report.Chains[0].Senders, []string{"member"}) {
+		t.Errorf("got %+v", report)
+	}
+}
+
 func TestARenamedHostVerifiesUnderEitherName(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)

@@ -110,16 +110,23 @@ func (t *turn) publish(ctx context.Context, entry *audit.Entry) error {
 		t.shipped.Host = host
 		t.shipped.search(host)
 	}
+	number, err := t.send(ctx, entry)
+	if err == nil {
+		t.shipped.Checkpoint, t.shipped.At = checkpointOf(entry), max(t.shipped.At, number)
+	}
+	return err
+}
+
+func (t *turn) send(ctx context.Context, entry *audit.Entry) (number uint64, err error) {
 	levels := strings.Split(string(entry.Event), ".")
 	for i, level := range levels {
 		levels[i] = audit.SubjectToken(level)
 	}
-	record := audit.Checkpoint{Log: entry.Log, Seq: entry.Seq, Hash: entry.Hash}
-	number, err := publishWhole(ctx, t.js, host, strings.Join(levels, "."), messageID(record), entry.Line.Data)
-	if err == nil {
-		t.shipped.Checkpoint, t.shipped.At = record, max(t.shipped.At, number)
-	}
-	return err
+	return publishWhole(ctx, t.js, sender(t.settings, entry.Host), strings.Join(levels, "."), messageID(checkpointOf(entry)), entry.Line.Data)
+}
+
+func checkpointOf(entry *audit.Entry) audit.Checkpoint {
+	return audit.Checkpoint{Log: entry.Log, Seq: entry.Seq, Hash: entry.Hash}
 }
 
 // search adds a <host> to those that the broker looks under.

@@ -165,7 +165,7 @@ func (a *app) publishBundle(ctx context.Context, path string) error {
 }
 
 func (a *app) bundleStatus(ctx context.Context) error {
-	settings, err := a.config()
+	settings, err := a.freshConfig()
 	if err != nil {
 		return err
 	}

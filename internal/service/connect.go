@@ -91,6 +91,9 @@ func (locate locator) Dial(network, _ string) (net.Conn, error) {
 }
 
 func connectExternal(ctx context.Context, settings config.NATS, role Role, extra []nats.Option) (*nats.Conn, error) {
+	if settings.OfTeam && !role.Configured(settings) {
+		return nil, fmt.Errorf("%w: this machine is no %s in its team; `guardexec team list` shows who is", ErrUnreachable, role)
+	}
 	options, err := clientOptions(role, role.login(settings))
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -75,6 +76,13 @@ func (in *Instance) Connect(ctx context.Context, role Role, options ...nats.Opti
 		in.Log.Warn("NATS reports a problem", "role", role, "error", err)
 	})}, options...)
 	conn, err := in.connect(ctx, role, options)
+	if in.Config.NATS.OfTeam && errors.Is(err, ErrRefused) {
+		// The tasks of a machine that was removed go on trying, at the team's expense.
+		select {
+		case <-ctx.Done():
+		case <-time.After(connectDeadline):
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

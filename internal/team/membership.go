@@ -43,6 +43,9 @@ func (d Dir) ServerCertificate() string { return d.path("server.crt") }
 // Policy holds the newest bundle, on the admin's machine.
 func (d Dir) Policy() string { return d.path("policy.tar.gz") }
 
+// Asked is an empty file, dated when a command last asked for the document unprompted.
+func (d Dir) Asked() string { return d.path("asked") }
+
 // Outage is an empty file, dated when the team's server last kept a command waiting in vain.
 func (d Dir) Outage() string { return d.path("outage") }
 

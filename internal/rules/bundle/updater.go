@@ -14,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	teamlist "github.com/guardexec/guardexec/internal/team/follow"
 )
 
 const lockDeadline = 30 * time.Second
@@ -33,6 +34,7 @@ func LoadConfig(ctx context.Context, dirs config.Dirs) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings = teamlist.IfDue(ctx, settings) // the team's list says whether there is a bundle
 	if changed, err := (Updater{Config: settings}).refresh(ctx); err != nil || !changed {
 		return settings, err
 	}

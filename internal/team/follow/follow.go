@@ -29,6 +29,8 @@ const (
 	quietTime = 30 * time.Second
 	// slowFailure is what a failure must have cost to be worth that.
 	slowFailure = time.Second
+	// briefDeadline is the longest that a command waits which needs nothing else of the team.
+	briefDeadline = 2 * time.Second
 )
 
 // Follows reports whether the machine gets the document from others, as all but the admin's do.
@@ -51,7 +53,7 @@ func Refresh(ctx context.Context, cfg *config.Config) (*config.Config, error) {
 		return cfg, nil
 	}
 	stamp := cfg.Dirs.TeamDir().Outage()
-	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < quietTime {
+	if within(stamp, quietTime) {
 		return cfg, nil
 	}
 	start := time.Now()
@@ -63,6 +65,31 @@ func Refresh(ctx context.Context, cfg *config.Config) (*config.Config, error) {
 		_ = statefile.Replace(stamp, nil, 0o600) // without it we only ask more often
 	}
 	return cfg, nil
+}
+
+// IfDue is Refresh for every command: it asks once in each policy.refresh, and never
+// while the service runs, which follows by itself.
+func IfDue(ctx context.Context, cfg *config.Config) *config.Config {
+	if !Follows(cfg) {
+		return cfg
+	}
+	stamp := cfg.Dirs.TeamDir().Asked()
+	if within(stamp, time.Duration(cfg.Policy.Refresh)) {
+		return cfg
+	}
+	if _, err := service.Running(cfg); err == nil {
+		return cfg
+	}
+	_ = statefile.Replace(stamp, nil, 0o600) // without it we only ask more often
+	ctx, cancel := context.WithTimeout(ctx, briefDeadline)
+	defer cancel()
+	cfg, _ = Refresh(ctx, cfg) // whatever needs the team says what is wrong
+	return cfg
+}
+
+func within(stamp string, age time.Duration) bool {
+	info, err := os.Stat(stamp)
+	return err == nil && time.Since(info.ModTime()).Abs() < age
 }
 
 // Insist is Refresh for which an outage is an error, [ErrNoAnswer].

@@ -3,7 +3,6 @@ package keeper
 import (
 	"fmt"
 	"net"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,8 +16,7 @@ import (
 func TestATeamMovesToAClusterAndOutlastsItsAdminsService(t *testing.T) {
 	boss := founded(t)
 	second, alice := boss.admit("second", "--role", "broker"), boss.admit("alice")
-	boss.user.Write(t, "policy/no.rego", "package guardexec.command\n\ndeny contains {\"rule\": \"team.no\", \"reason\": \"no\"} if input.command.program == \"forbidden\"\n")
-	boss.want(0, "Published", "team", "policy", filepath.Join(boss.user.Home, "policy"))
+	boss.forbid("forbidden")
 	second.user.StopService()
 
 	var urls []string

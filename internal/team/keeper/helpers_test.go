@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"errors"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -77,6 +78,15 @@ func (m machine) admit(args ...string) machine {
 	member := newMachine(m.T)
 	member.want(0, "is in the team", "join", m.invite(args...))
 	return member
+}
+
+// forbid publishes a policy that denies one program.
+func (m machine) forbid(program string) {
+	m.Helper()
+	m.user.Write(m, "policy/no.rego", `package guardexec.command
+
+deny contains {"rule": "team.no", "reason": "no"} if input.command.program == "`+program+`"`)
+	m.want(0, "Published", "team", "policy", filepath.Join(m.user.Home, "policy"))
 }
 
 // ask leaves a request pending, and returns its id.

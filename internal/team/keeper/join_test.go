@@ -79,6 +79,18 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	alice.want(0, "deployed", "run", "--wait", "0", "-c", "deploy mine")
 }
 
+func TestAMemberWithNoServiceGetsTheFirstPolicyAndTheNext(t *testing.T) {
+	boss := founded(t)
+	ci := boss.admit("ci", "--role", "requester")
+	ci.user.Write(t, configFile, "[policy]\nrefresh = \"1ms\"\n")
+	for _, program := range []string{"ls", "pwd"} {
+		ci.want(0, "", "check", "-c", program)
+		boss.forbid(program)
+		ci.want(77, "team.no", "check", "-c", program)
+	}
+	ci.want(75, "no approver in its team", "approvals")
+}
+
 func TestABadTokenChangesNothing(t *testing.T) {
 	boss := founded(t)
 	replaced, used := boss.invite("alice"), boss.invite("bob")

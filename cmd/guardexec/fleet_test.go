@@ -17,7 +17,8 @@ func TestAJoinedTeamHasOwnersAFleetAndFormerApprovers(t *testing.T) {
 	admin := testbin.NewUser(t)
 	admin.Must(t, "team", "init")
 	admin.Write(t, "rules/team.rego", "package guardexec.command\n\nallow if input.command.program == \"acme\"\n")
-	admin.Must(t, "team", "policy", admin.Home+"/rules", "--ask-owner")
+	admin.Write(t, "people.toml", "approvals.ask_owner = true\n")
+	admin.Must(t, "team", "policy", admin.Home+"/rules", "--people", admin.Home+"/people.toml")
 	join := func(seat ...string) *testbin.User {
 		token, err := admin.Command(append([]string{"team", "invite"}, seat...)...).Output()
 		if err != nil {

@@ -43,7 +43,7 @@ func TestTheFleetPageListsSearchesAndPages(t *testing.T) {
 	for _, name := range []string{"build", "contractor"} {
 		list(name, sshkey.Of(machineKey(name)))
 	}
-	for i := range 120 {
+	for i := range 50 {
 		list(fmt.Sprintf("runner-%03d", i), sshkey.Of(machineKey(fmt.Sprint(i))))
 	}
 	user.Write(t, ".config/guardexec/config.toml", settings)
@@ -63,7 +63,7 @@ func TestTheFleetPageListsSearchesAndPages(t *testing.T) {
 	const hostile = "<img src=x onerror=alert(1)>\u202e\x1b[2J"
 	reportAs(t, conn, "stranger", fleet.Report{Host: hostile, User: hostile, Version: hostile, Policy: hostile, Agents: []string{hostile}, Problem: hostile})
 	b.do(chromedp.Click(`a[href="#grants"]`), chromedp.Click(`a[href="#fleet"]`))
-	b.see("#fleet-range", "1 to 100 of 124")
+	b.see("#fleet-range", "1 to 50 of 54")
 	b.see("#fleet tr.removed", "contractor")
 	b.see("#fleet tr:has(.chip.ask) .name", `<img src=x onerror=alert(1)>\u202e`)
 	if b.value(`document.querySelector("#fleet img")`) != "null" || strings.ContainsAny(b.value("document.body.textContent")+user.Must(t, "fleet"), "\u202e\x1b") {
@@ -72,7 +72,7 @@ func TestTheFleetPageListsSearchesAndPages(t *testing.T) {
 	b.look("fleet")
 
 	b.do(chromedp.Click("#fleet-next"))
-	b.see("#fleet tr.unreported", "runner-119")
+	b.see("#fleet tr.unreported", "runner-049")
 	b.do(chromedp.SendKeys("#fleet-text", "codex"))
 	b.see("#fleet-groups", "1 in all1 active0 quiet0 unreported1 behind")
 	b.see("#fleet strong", "42")

@@ -18,7 +18,7 @@ import { definePage, remember } from "./pages.js";
  * @property {string | null} lastSeen
  */
 
-const pageSize = 100;
+const pageSize = 50;
 const columns = ["Machine", "State", "Version", "Policy", "Guarded agents", "Unshipped", "Last seen"];
 const tones = { active: "allow", quiet: "muted", unreported: "ask", removed: "deny" };
 

@@ -3,10 +3,7 @@ package audit
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
-
-	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // Fork gives the log a new id, if it still has this one. It is for a log that
@@ -14,28 +11,13 @@ import (
 // changes: the chain goes on with log.forked, which takes its Reason and
 // Failure from why.
 func (l *Log) Fork(ctx context.Context, id string, why Record) error {
-	if err := l.fork(ctx, id, why); err != nil {
-		return fmt.Errorf("cannot write the audit log: %w", statefile.Explain(err))
-	}
-	return nil
-}
-
-func (l *Log) fork(ctx context.Context, id string, why Record) error {
-	unlock, err := l.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	w, err := l.openWriter()
-	if err != nil {
-		return err
-	}
-	defer w.close()
-	if w.head.log != id {
-		return nil
-	}
-	w.head.log = newLogID()
-	return w.note(Record{Event: LogForked, Continues: id, Reason: why.Reason, Failure: why.Failure})
+	return explainWrite(l.withWriter(ctx, func(w *writer) error {
+		if w.head.log != id {
+			return nil
+		}
+		w.head.log = newLogID()
+		return w.note(Record{Event: LogForked, Continues: id, Reason: why.Reason, Failure: why.Failure})
+	}))
 }
 
 // forkedAfter reports whether the head, under whatever id, comes after a record.

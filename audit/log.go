@@ -63,39 +63,45 @@ func (l *Log) Path() string {
 // After an error the records may or may not be in the log, and what they
 // announce must not happen.
 func (l *Log) Append(ctx context.Context, records ...Record) error {
-	if err := l.append(ctx, records); err != nil {
+	bodies, err := l.encodeAll(records, false)
+	if err != nil {
+		return explainWrite(err)
+	}
+	return explainWrite(l.withWriter(ctx, func(w *writer) error {
+		if w.rotationDue() {
+			if err := w.rotate(); err != nil && !statefile.DiskIsFull(err) {
+				return err
+			}
+		}
+		if w.onReserve {
+			if bodies, err = l.encodeAll(records, true); err != nil {
+				return err
+			}
+		}
+		return w.write(bodies...)
+	}))
+}
+
+func explainWrite(err error) error {
+	if err != nil {
 		return fmt.Errorf("cannot write the audit log: %w", statefile.Explain(err))
 	}
 	return nil
 }
 
-func (l *Log) append(ctx context.Context, records []Record) error {
-	bodies, err := l.encodeAll(records, false)
-	if err != nil {
-		return err
-	}
+// withWriter holds the lock while write runs.
+func (l *Log) withWriter(ctx context.Context, write func(*writer) error) error {
 	unlock, err := l.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-
 	w, err := l.openWriter()
 	if err != nil {
 		return err
 	}
 	defer w.close()
-	if w.rotationDue() {
-		if err := w.rotate(); err != nil && !statefile.DiskIsFull(err) {
-			return err
-		}
-	}
-	if w.onReserve {
-		if bodies, err = l.encodeAll(records, true); err != nil {
-			return err
-		}
-	}
-	return w.write(bodies...)
+	return write(w)
 }
 
 func (l *Log) encodeAll(records []Record, lean bool) ([][]byte, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/service/bucket"
 	"github.com/guardexec/guardexec/internal/testing/testbin"
 	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
@@ -50,6 +51,8 @@ func TestLongRecordsAreShippedReadAndPrunedWholeOnAStrictServer(t *testing.T) {
 	eachArrivedOnce(t, machine)
 
 	pruner := gatherer{js: jetStreamAt(t, url), settings: machineOn(t, url)}
+	_, err := bucket.Open(t.Context(), pruner.js, jetstream.KeyValueConfig{Bucket: "BESIDE_THE_STREAMS"})
+	check(t, err)
 	pruner.settings.Audit.StreamMaxSize = 700 << 10
 	check(t, pruner.tend(t.Context()))
 	if report := examine(t, machine, audit.VerifyOptions{}); len(report.Faults) > 0 || report.Chains[0].First != 2 {

@@ -124,6 +124,12 @@ func newEntry(id string, edit func(*broker.Request)) broker.Entry {
 
 func needsTwo(request *broker.Request) { request.Requirements[0].Quorum = 2 }
 
+func ownedBy(owner string) func(*broker.Request) {
+	return func(request *broker.Request) {
+		request.Command, request.Owner, request.Requirements[0].Approvers = personalCommand, owner, []string{owner}
+	}
+}
+
 func offerSimilar(request *broker.Request, says string) {
 	request.Similar = fmt.Sprintf(`{"v":1,"requester":%q,"kinds":[{"action":"run","says":%q}]}`, sshkey.Of(requesterKey), says)
 }
@@ -229,9 +235,7 @@ func TestItWorksOnAMachineThatJoinedAsADelegate(t *testing.T) {
 
 func TestOnlyMappedPeopleAnswerAndOnlyForWhatWasShown(t *testing.T) {
 	r := newRig(t)
-	personal := r.submit(func(request *broker.Request) {
-		request.Owner, request.Requirements[0].Approvers = "alice", []string{"alice"}
-	})
+	personal := r.submit(ownedBy("carol"))
 	request := r.submit(nil)
 	r.startBridge()
 	value := r.card(request.ID).buttons["allow-once"]
@@ -254,6 +258,32 @@ func TestOnlyMappedPeopleAnswerAndOnlyForWhatWasShown(t *testing.T) {
 	}
 	r.wantVotes(request, 0)
 	r.until("only the shared request was posted", func() bool { return len(r.cards) == 1 && len(r.dialogs) == 0 })
+}
+
+func TestAnOwnerGetsTheirRequestAsADirectMessage(t *testing.T) {
+	r := newRig(t)
+	r.fail("chat.postMessage", lostAnswer)
+	r.startBridge()
+	request := r.submit(ownedBy("alice"))
+	r.card(request.ID)
+	r.deliver(click(bob, "allow-once", request.String()))
+	r.told(bob, "does not count")
+	r.deliver(click(alice, "allow-once", request.String()))
+	if card := r.card(request.ID, "approved by alice via slack"); card.channel != "D"+alice.User {
+		t.Errorf("the card is in %s", card.channel)
+	}
+
+	// A direct message that Slack refuses does not go to the channel instead.
+	r.fail("conversations.open", "missing_scope")
+	r.submit(ownedBy("bob"))
+	r.card(r.submit(nil).ID)
+	r.locked(func() {
+		for _, card := range r.cards {
+			if card.channel == testChannel && strings.Contains(card.text, personalCommand) {
+				t.Errorf("the channel has:\n%s", card.text)
+			}
+		}
+	})
 }
 
 func TestAClickDoesNotApproveAnotherRequestWithItsID(t *testing.T) {

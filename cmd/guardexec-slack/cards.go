@@ -16,7 +16,7 @@ const searchPatience = 24 * time.Hour
 // post gives a pending request its one card. Slack takes no idempotency key, so the
 // attempt is stored first, and one that went unanswered is looked for in the channel.
 func (b *bridge) post(ctx context.Context, request reference) error {
-	known, exists := b.records.get(request)
+	known, _ := b.records.get(request)
 	if known.Message == "" && !known.Tried.IsZero() && time.Since(known.Expires) < searchPatience {
 		var err error
 		if known.Message, err = b.chat.find(ctx, known); err != nil {
@@ -33,15 +33,47 @@ func (b *bridge) post(ctx context.Context, request reference) error {
 	} else if err != nil {
 		return err
 	}
+	err = b.postAnew(ctx, entry)
+	// One person who cannot be reached must not hold up the channel. The next listing tries again.
+	if _, refused := errors.AsType[slack.SlackErrorResponse](err); refused && !unfit(err) && entry.Request.Personal() {
+		b.log.Warn("cannot send a direct message; the app needs the manifest's scopes and its messages tab", "request", request.ID, "error", err)
+		return nil
+	}
+	return err
+}
+
+// channelFor returns where a request is posted, or "" for nowhere. What is for its owner alone goes to them alone.
+func (b *bridge) channelFor(ctx context.Context, request *broker.Request) (string, error) {
+	if !request.Personal() {
+		return b.settings.channel, nil
+	}
+	user := b.settings.userOf(request.Owner)
+	if user == "" {
+		return "", nil
+	}
+	direct, _, _, err := b.chat.OpenConversationContext(ctx, &slack.OpenConversationParameters{Users: []string{user}})
+	if err != nil || direct == nil {
+		return "", err
+	}
+	return direct.ID, nil
+}
+
+func (b *bridge) postAnew(ctx context.Context, entry broker.Entry) error {
+	channel, err := b.channelFor(ctx, entry.Request)
+	if channel == "" {
+		return err
+	}
+	request := referenceOf(entry)
+	known, exists := b.records.get(request)
 	if exists {
-		err = b.records.change(request, func(r *record) { r.Channel, r.Tried = b.settings.channel, time.Now() })
+		err = b.records.change(request, func(r *record) { r.Channel, r.Tried = channel, time.Now() })
 	} else {
-		err = b.records.add(record{reference: request, Expires: entry.Request.Expires, Channel: b.settings.channel, Tried: time.Now()})
+		err = b.records.add(record{reference: request, Expires: entry.Request.Expires, Channel: channel, Tried: time.Now()})
 	}
 	if err != nil {
 		return err
 	}
-	_, message, err := b.chat.PostMessageContext(ctx, b.settings.channel, layOut(entry, b.roster(), known.Brief).option())
+	_, message, err := b.chat.PostMessageContext(ctx, channel, layOut(entry, b.roster(), known.Brief).option())
 	if _, limited := errors.AsType[*slack.RateLimitedError](err); limited || unfit(err) {
 		return errors.Join(err, b.records.change(request, func(r *record) { r.Tried, r.Brief = time.Time{}, r.Brief || !limited }))
 	} else if err != nil {

@@ -108,7 +108,9 @@ func serve(ctx context.Context, dirs config.Dirs, path string, env environ.List,
 	if err != nil {
 		return err
 	}
-	shared := broker.NewClient(conn).Only(func(request *broker.Request) bool { return !request.Personal() })
-	b := &bridge{settings: settings, machine: machine, broker: shared, chat: chat, records: records, log: log}
+	client := broker.NewClient(conn).Only(func(request *broker.Request) bool {
+		return !request.Personal() || settings.userOf(request.Owner) != ""
+	})
+	b := &bridge{settings: settings, machine: machine, broker: client, chat: chat, records: records, log: log}
 	return b.run(ctx)
 }

@@ -21,6 +21,8 @@ const (
 	testChannel   = "C0APPROVALS"
 	testBot       = "xoxb-for-tests"
 	testApp       = "xapp-for-tests"
+	// personalCommand marks the cards that belong in a direct message. All others belong in testChannel.
+	personalCommand = "deploy mine"
 )
 
 // The faults of the mock. Any other is the error that Slack answers with.
@@ -105,7 +107,7 @@ func render(t *testing.T, blocks string) rendering {
 
 type posted struct {
 	rendering
-	ts, blocks, user string
+	ts, blocks, user, channel string
 }
 
 // mockSlack serves the Web API and Socket Mode on loopback.
@@ -194,10 +196,13 @@ func (s *mockSlack) serveAPI(w http.ResponseWriter, r *http.Request) {
 
 func (s *mockSlack) call(method string, form url.Values, body []byte) object {
 	s.serial++
-	sent := posted{ts: fmt.Sprintf("%d.%06d", time.Now().Unix(), s.serial), blocks: form.Get("blocks"), user: form.Get("user")}
+	sent := posted{ts: fmt.Sprintf("%d.%06d", time.Now().Unix(), s.serial), blocks: form.Get("blocks"), user: form.Get("user"), channel: form.Get("channel")}
 	if strings.HasPrefix(method, "chat.") {
 		sent.rendering = render(s.t, sent.blocks)
-		for field, want := range map[string]string{"channel": testChannel, "mrkdwn": "false", "parse": "none", "unfurl_links": "false", "unfurl_media": "false"} {
+		if sent.channel != testChannel && !strings.HasPrefix(sent.channel, "DU") {
+			s.t.Errorf("%s has the channel %q", method, sent.channel)
+		}
+		for field, want := range map[string]string{"mrkdwn": "false", "parse": "none", "unfurl_links": "false", "unfurl_media": "false"} {
 			if form.Get(field) != want {
 				s.t.Errorf("%s has %s=%q, want %q", method, field, form.Get(field), want)
 			}
@@ -211,6 +216,8 @@ func (s *mockSlack) call(method string, form url.Values, body []byte) object {
 		return object{"team_id": testWorkspace, "bot_id": "B0BRIDGE"}
 	case "apps.connections.open":
 		return object{"url": "ws" + strings.TrimPrefix(s.url, "http") + "/socket"}
+	case "conversations.open":
+		return object{"channel": object{"id": "D" + form.Get("users")}}
 	case "chat.postMessage":
 		s.cards = append(s.cards, sent)
 	case "chat.postEphemeral":
@@ -234,13 +241,15 @@ func (s *mockSlack) call(method string, form url.Values, body []byte) object {
 			bot, next = "B0BRIDGE", ""
 		}
 		for _, card := range s.cards {
-			messages = append(messages, object{"type": "message", "ts": card.ts + next, "bot_id": bot, "blocks": json.RawMessage(card.blocks)})
+			if card.channel == sent.channel {
+				messages = append(messages, object{"type": "message", "ts": card.ts + next, "bot_id": bot, "blocks": json.RawMessage(card.blocks)})
+			}
 		}
 		return object{"messages": messages, "has_more": next != "", "response_metadata": object{"next_cursor": next}}
 	default:
 		s.t.Errorf("the manifest has no scope for %s", method)
 	}
-	return object{"channel": testChannel, "ts": sent.ts}
+	return object{"channel": sent.channel, "ts": sent.ts}
 }
 
 func (s *mockSlack) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -322,7 +331,10 @@ func (s *mockSlack) card(id string, words ...string) (found posted) {
 			s.t.Errorf("request %s has %d cards", id, len(cards))
 			return true
 		}
-		found = cards[0]
+		if found = cards[0]; (found.channel == testChannel) == strings.Contains(found.text, personalCommand) {
+			s.t.Errorf("request %s has its card in %s", id, found.channel)
+			return true
+		}
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(found.text, word) })
 	})
 	return found

@@ -140,6 +140,16 @@ func (f settingsFile) accounts() (map[account]string, error) {
 	return people, nil
 }
 
+// userOf returns the member id of a person, or "" if they are not mapped. Of several it is always the same one.
+func (s *settings) userOf(person string) (user string) {
+	for who, name := range s.people {
+		if strings.EqualFold(name, person) {
+			user = max(user, who.User)
+		}
+	}
+	return user
+}
+
 // token says where one of Slack's tokens is found. No message quotes a token.
 type token struct{ name, variable, setting, prefix string }
 

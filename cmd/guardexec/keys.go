@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -119,8 +120,8 @@ func keyEnrolCommand(a *app) *cobra.Command {
 		Aliases: []string{"enroll"},
 		Short:   "List a key in your configuration, as an approver, delegate, reviewer, requester or node",
 		Long: `List a key in your configuration. KEY is a public key or a file that holds one; the
-default is your own. If your own key was the only approver, it goes on counting, in no
-group, until a team's list or NATS takes over or you remove approvals.keep_own_key.`,
+default is your own. Once an approver is listed, only listed keys count. But if the first
+one's KEY is a private key file with no passphrase, your own key counts as theirs too.`,
 		Example: `  guardexec key enrol alice alice.pub --group sre
   guardexec key enrol chat-bot bot.pub --delegate --group sre
   guardexec key enrol triage --reviewer
@@ -139,6 +140,7 @@ group, until a team's list or NATS takes over or you remove approvals.keep_own_k
 	cmd.MarkFlagsMutuallyExclusive("requester", "group", "node", "reviewer")
 	cmd.RunE = a.personal(func(cmd *cobra.Command, settings *config.Config, args []string) (err error) {
 		if entry.Name = args[0]; len(args) > 1 {
+			entry.File, _ = filepath.Abs(args[1]) // without it, the user's own key is not kept
 			entry.Key, err = identity.ReadPublicKey(args[1])
 		} else if entry.Reviewer {
 			entry.Key, err = identity.ReviewerPublicKey(settings)
@@ -156,12 +158,22 @@ group, until a team's list or NATS takes over or you remove approvals.keep_own_k
 			return err
 		}
 		if own, _ := identity.OwnPublicKey(settings, false); !printOnly && identity.Alone(settings) && entry.IsApprover() && own != entry.Key {
-			a.say("note: your own key counts too while approvals.keep_own_key is true in %s", settings.Dirs.UserFile())
+			a.say("note: %s", fateOfOwnKey(settings.Dirs))
 		}
 		_, err = fmt.Fprint(a.stdout, block)
 		return err
 	})
 	return cmd
+}
+
+// fateOfOwnKey says what the first enrolment has done to the key that was the only approver.
+func fateOfOwnKey(dirs config.Dirs) string {
+	if settings, err := config.Load(dirs); err == nil {
+		if name, keeps := identity.KeptName(settings); keeps {
+			return fmt.Sprintf("your own key counts as %s too, while approvals.keep_own_key_with is set in %s", name, dirs.UserFile())
+		}
+	}
+	return "your own key no longer counts; if it should, list it with `guardexec key enrol NAME`"
 }
 
 func keyRevokeCommand(a *app) *cobra.Command {

@@ -39,8 +39,8 @@ type Approvals struct {
 	ForbiddenGrants []string `toml:"forbidden_grants" merge:"append" user:"always"`
 	// Key is the private key that this user votes with.
 	Key Path `toml:"key" user:"always"`
-	// KeepOwnKey lets that key go on counting beside the approvers of the user's own file.
-	KeepOwnKey bool `toml:"keep_own_key"`
+	// KeepOwnKeyWith is a listed approver's private key. While it lies there with no passphrase, Key counts as theirs.
+	KeepOwnKeyWith Path `toml:"keep_own_key_with"`
 	// RevokedKeys lists public keys that count for nothing, wherever they are listed.
 	RevokedKeys []string `toml:"revoked_keys" merge:"append" user:"always"`
 }

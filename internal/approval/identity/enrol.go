@@ -48,6 +48,8 @@ type Enrolment struct {
 	Groups                              []string
 	Person                              string
 	Delegate, Reviewer, Requester, Node bool
+	// File is the absolute path that Key was read from, if it was.
+	File string
 }
 
 // IsApprover reports whether the entry is an approver's.
@@ -90,8 +92,8 @@ func (e Enrolment) TOML() (string, error) {
 	return block, nil
 }
 
-// Enrol adds an entry to the user's configuration, unless it is there. If the
-// entry would put an end to the user's own key as an approver's, that key is kept.
+// Enrol adds an entry to the user's configuration, unless it is there. If the entry
+// would put an end to the user's own key as an approver's, that key is kept where [KeptName] allows.
 func Enrol(ctx context.Context, cfg *config.Config, entry Enrolment) error {
 	block, err := entry.TOML()
 	switch {
@@ -107,13 +109,14 @@ func Enrol(ctx context.Context, cfg *config.Config, entry Enrolment) error {
 	if entry.Reviewer && entry.Key == own {
 		return errors.New("that is your own key, and a reviewer needs another; leave KEY out to have one made")
 	}
-	keep := Alone(cfg) && entry.IsApprover() && entry.Key != own
+	held, usable := usableKey(entry.File)
+	keep := Alone(cfg) && entry.IsApprover() && entry.Key != own && usable && held == entry.Key
 	return editUserConfig(ctx, cfg, reason, func(text string) string {
 		if strings.Contains(string(textfile.Clean([]byte(text)))+"\n", block+"\n") {
 			return text
 		}
-		if keep && !regexp.MustCompile(`(?m)^[^#\n]*keep_own_key\s*=`).MatchString(text) {
-			text = addApprovalsSetting(text, "keep_own_key = true")
+		if keep && !regexp.MustCompile(`(?m)^[^#\n]*keep_own_key_with\s*=`).MatchString(text) {
+			text = addApprovalsSetting(text, fmt.Sprintf("keep_own_key_with = %q", entry.File))
 		}
 		return confedit.Append(text, block)
 	}, func(*config.Config) bool { return true })

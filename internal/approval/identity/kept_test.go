@@ -2,7 +2,7 @@ package identity
 
 import (
 	"crypto/ed25519"
-	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -10,28 +10,72 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/team"
 )
 
-func TestEnrollingTheFirstApproverKeepsOwnKeyOutsideATeam(t *testing.T) {
+// foundTeam makes this the machine that embeds a team's server, where no nats.url is set.
+func foundTeam(cfg *config.Config, _ Enrolment) error {
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return err
+	}
+	admin := team.Member{Seat: team.Seat{Name: "lead", Person: "lead"}, Keys: team.Keys{Login: "login"}}
+	document := team.Document{Server: team.Server{URL: "tls://127.0.0.1:1"}, Members: []team.Member{admin}}
+	signed, err := document.Sign(private)
+	if err != nil {
+		return err
+	}
+	return cfg.Dirs.TeamDir().Save(&team.Membership{Key: public, Login: admin.Login, Listen: "127.0.0.1:1", Signed: signed})
+}
+
+func TestOwnKeyIsKeptOnlyAsAnApproverWhoseKeyIsHere(t *testing.T) {
 	t.Parallel()
-	uiKey := sshkey.Of(ed25519.NewKeyFromSeed(fmt.Appendf(nil, "%32s", "ui")))
 	const teamList = "[[approvers]]\nname = 'lead'\n"
+	system := func(text string) func(*config.Config, Enrolment) error {
+		return func(cfg *config.Config, _ Enrolment) error {
+			return statefile.Replace(cfg.Dirs.SystemFile(), []byte(text), 0o600)
+		}
+	}
 	for name, test := range map[string]struct {
-		user, system, laterSystem string
-		enrolled                  Enrolment
-		enrolOwnAs, want          string
+		user, system string
+		publicOnly   bool
+		later        func(*config.Config, Enrolment) error
+		want         string
 	}{
-		"with no file":              {want: Account()},
-		"with a table":              {user: "\uFEFF[approvals] # mine\r\nexpiry = '1h'\r\n", want: Account()},
-		"with dotted keys":          {user: "approvals.expiry = '1h'\n", want: Account()},
-		"beside a namesake":         {enrolled: Enrolment{Name: Account()}, want: Account()},
-		"without their groups":      {enrolled: Enrolment{Name: Account(), Groups: []string{"sre"}}, want: Account() + "@local"},
-		"until it is given a name":  {enrolOwnAs: "named", want: "named"},
-		"not against one's word":    {user: "[approvals]\nkeep_own_key = false\n"},
+		"with no file":              {want: "panel"},
+		"with a table":              {user: "\uFEFF[approvals] # mine\r\nexpiry = '1h'\r\n", want: "panel"},
+		"with dotted keys":          {user: "approvals.expiry = '1h'\n", want: "panel"},
+		"not for a public key":      {publicOnly: true},
+		"not against one's word":    {user: "[approvals]\nkeep_own_key_with = ''\n"},
 		"not if it did not count":   {user: teamList},
 		"not beside a team's list":  {system: teamList},
-		"not once a team lists":     {laterSystem: teamList},
-		"not once a NATS is shared": {laterSystem: "[nats]\nurl = 'nats://127.0.0.1:1'\n"},
+		"not once a team lists":     {later: system(teamList)},
+		"not once a NATS is shared": {later: system("[nats]\nurl = 'nats://127.0.0.1:1'\n")},
+		"not once there is a team":  {later: foundTeam},
+		"not once the key has left": {later: func(_ *config.Config, panel Enrolment) error { return os.Remove(panel.File) }},
+		"not once it is revoked":    {later: func(cfg *config.Config, panel Enrolment) error { return Revoke(t.Context(), cfg, panel.Key) }},
+		"not once it has a passphrase": {later: func(_ *config.Config, panel Enrolment) error {
+			key, err := Load(panel.File, unattended)
+			if err != nil {
+				return err
+			}
+			return Protect(panel.File, key, []byte("phrase"))
+		}},
+		"not for a file that only states the key": {later: func(_ *config.Config, panel Enrolment) error {
+			key, err := Load(panel.File, unattended)
+			if err != nil {
+				return err
+			}
+			clear(key[:ed25519.SeedSize])
+			return Protect(panel.File, key, nil)
+		}},
+		"until it is given a name": {want: "named", later: func(cfg *config.Config, _ Enrolment) error {
+			own, err := OwnPublicKey(cfg, false)
+			if err != nil {
+				return err
+			}
+			return Enrol(t.Context(), cfg, Enrolment{Name: "named", Key: own})
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -50,20 +94,20 @@ func TestEnrollingTheFirstApproverKeepsOwnKeyOutsideATeam(t *testing.T) {
 			}
 			check(statefile.Replace(dirs.UserFile(), []byte(test.user), 0o600))
 			check(statefile.Replace(dirs.SystemFile(), []byte(test.system), 0o600))
-			if test.enrolled.Name == "" {
-				test.enrolled.Name = "panel"
+			key, err := Create(home+"/panel", nil)
+			check(err)
+			panel := Enrolment{Name: "panel", Key: sshkey.Of(key), File: home + "/panel"}
+			if test.publicOnly {
+				panel.File += ".pub"
 			}
-			test.enrolled.Key = uiKey
-			check(Enrol(t.Context(), load(), test.enrolled))
+			check(Enrol(t.Context(), load(), panel))
 			own, err := ApproverKey(load(), nil) // made on first use, after the enrolment
 			check(err)
-			if test.enrolOwnAs != "" {
-				check(Enrol(t.Context(), load(), Enrolment{Name: test.enrolOwnAs, Key: sshkey.Of(own)}))
+			if test.later != nil {
+				check(test.later(load(), panel))
 			}
-			check(statefile.Replace(dirs.SystemFile(), []byte(test.system+test.laterSystem), 0o600))
-			voter, _ := Roster(load()).Voter(broker.Vote{Key: sshkey.Of(own)})
-			if voter.Name != test.want || len(voter.Groups) > 0 {
-				t.Errorf("one's own key counts as %+v, want %q in no group", voter, test.want)
+			if voter, _ := Roster(load()).Voter(broker.Vote{Key: sshkey.Of(own)}); voter.Name != test.want {
+				t.Errorf("one's own key counts as %+v, want %q", voter, test.want)
 			}
 			if behind := Behind(load(), "", ""); test.want != "" && !slices.Contains(behind, test.want) {
 				t.Errorf("a quorum leaves out %v, want %q too", behind, test.want)

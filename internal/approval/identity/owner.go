@@ -18,9 +18,7 @@ func Owner(cfg *config.Config, person, agent string) (string, error) {
 	}
 	roster := Roster(cfg)
 	if person == "" && !cfg.NATS.External() && !cfg.TeamApprovers && len(RequestersOf(cfg, agent)) == 0 {
-		if name, keeps := keptName(cfg); keeps {
-			return name, nil
-		}
+		person, _ = KeptName(cfg)
 		own, _ := PublicKey(ApproverKeyPath(cfg)) // an account need not have one
 		if voter, err := roster.Voter(broker.Vote{Key: own}); err == nil {
 			person = voter.Name

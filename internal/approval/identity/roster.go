@@ -72,7 +72,7 @@ func Behind(cfg *config.Config, requesterKey, agent string) []string {
 	if Alone(cfg) {
 		people = append(people, Account())
 	}
-	if name, keeps := keptName(cfg); keeps {
+	if name, keeps := KeptName(cfg); keeps {
 		people = append(people, name)
 	}
 	slices.Sort(people)

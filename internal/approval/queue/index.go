@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/guardexec/guardexec/broker"
@@ -24,6 +25,9 @@ type index struct {
 	// turn is held while refreshing. Unlike a mutex, it can be waited for with a deadline.
 	turn chan struct{}
 	seen uint64
+	// asked numbers the calls of refresh, and served is the last one that a finished read began after.
+	asked  atomic.Uint64
+	served uint64
 
 	mu   sync.Mutex
 	byID map[string]summary
@@ -65,17 +69,23 @@ func cursorOf(request *broker.Request) string {
 func idAt(cursor string) string { return cursor[strings.IndexByte(cursor, '-')+1:] }
 
 // refresh takes in every write that was acknowledged before it was called.
+// Calls that wait share one read, or a crowd would time out in line for the store.
 func (x *index) refresh(ctx context.Context) error {
+	call := x.asked.Add(1)
 	select {
 	case x.turn <- struct{}{}:
 		defer func() { <-x.turn }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for {
+	for x.served < call {
+		asked := x.asked.Load()
 		message, err := x.store.next(ctx, x.seen)
-		if message == nil {
+		if err != nil {
 			return err
+		} else if message == nil {
+			x.served = asked
+			break
 		}
 		x.seen = message.Sequence
 		if stored, err := decode(message); err != nil {
@@ -84,6 +94,7 @@ func (x *index) refresh(ctx context.Context) error {
 			x.put(stored)
 		}
 	}
+	return nil
 }
 
 func (x *index) put(stored record) {

@@ -38,6 +38,7 @@ func (f *fleet) formTeam() {
 	}
 	for _, m := range f.machines {
 		m.start()
+		m.awaitShipped()
 	}
 	f.awaitFollowed(nil)
 }

@@ -27,6 +27,8 @@ const (
 	deadline = 10 * time.Second
 	// backlog is how many requests may wait for slow notifiers before some are dropped.
 	backlog = 256
+	// configInterval is how soon a first notifier is noticed.
+	configInterval = 5 * time.Second
 )
 
 // notifier delivers one notice.
@@ -43,6 +45,14 @@ func Task() service.Task {
 func run(ctx context.Context, instance *service.Instance) error {
 	if !service.Approver.Configured(instance.Config.NATS) {
 		return nil
+	}
+	// Watching is costly for the brokers of a large team, most of whose members have no notifier.
+	for instance.Config.NATS.External() && len(notifiersOf(currentConfig(instance))) == 0 {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(configInterval):
+		}
 	}
 	conn, err := instance.Connect(ctx, service.Approver)
 	if err != nil {

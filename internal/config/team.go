@@ -73,7 +73,7 @@ func (c *Config) useTeamServer() {
 	c.NATS.Replicas = max(c.NATS.Replicas, server.Replicas)
 	c.Service.Broker = c.Service.Broker && self.Has(team.Broker)
 	logins := map[team.Role]*Login{
-		team.Requester: &c.NATS.Requester, team.Approver: &c.NATS.Approver, team.Delegate: &c.NATS.Approver,
+		team.Requester: &c.NATS.Requester, team.Approver: &c.NATS.Approver, team.Delegate: &c.NATS.Approver, team.Reviewer: &c.NATS.Approver,
 		team.Node: &c.NATS.Node, team.Broker: &c.NATS.Broker, team.Auditor: &c.NATS.Auditor,
 	}
 	for role, login := range logins {
@@ -134,6 +134,9 @@ func (c *Config) addTeamPeople() {
 		}
 		if member.Has(team.Delegate) {
 			c.Delegates = append(c.Delegates, Member{Name: member.Name, Key: member.VoteKey, Groups: member.Groups})
+		}
+		if member.Has(team.Reviewer) {
+			c.Reviewers = append(c.Reviewers, Member{Name: member.Name, Key: member.VoteKey})
 		}
 		if member.Has(team.Requester, team.Node) {
 			c.Requesters = append(c.Requesters, Requester{Name: member.Name, Key: member.RequestKey, Person: member.Person})

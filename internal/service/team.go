@@ -55,7 +55,7 @@ func rightsOf(member team.Member) serverapi.User {
 	}
 	user.Publish.Allow, user.Subscribe.Allow = []string{team.GetSubject}, []string{team.ChangedSubject}
 	for _, role := range member.Roles {
-		if role == team.Delegate {
+		if role == team.Delegate || role == team.Reviewer {
 			role = team.Approver
 		}
 		publish, subscribe := Role(role).permissions(InboxOf(member.Login))

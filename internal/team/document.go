@@ -4,7 +4,7 @@
 // Only the admin's machine has the team's key, so it alone changes the document.
 // NATS merely carries it: each machine verifies it, never takes an older one,
 // and keeps it in its [Membership]. Package config layers that file in, so
-// members appear among its approvers, delegates, requesters and nodes, and
+// members appear among its approvers, delegates, reviewers, requesters and nodes, and
 // Config.Team has the whole document, former members included.
 //
 // This package has the formats alone. Below it, admin changes the document, join
@@ -36,6 +36,8 @@ const (
 	Approver Role = "approver"
 	// Delegate relays the votes of the people in its groups.
 	Delegate Role = "delegate"
+	// Reviewer is a program that approves what the policy opens to it.
+	Reviewer Role = "reviewer"
 	// Node runs commands for others, under the member's name.
 	Node Role = "node"
 	// Auditor only reads the fleet's log.
@@ -45,7 +47,7 @@ const (
 )
 
 // Roles lists every role.
-func Roles() []Role { return []Role{Requester, Approver, Delegate, Node, Auditor, Broker} }
+func Roles() []Role { return []Role{Requester, Approver, Delegate, Reviewer, Node, Auditor, Broker} }
 
 // Document is a team at one moment.
 type Document struct {
@@ -78,7 +80,7 @@ func (s Server) Embedded() bool { return s.Pin != "" }
 
 // Seat is what the admin decides about a member.
 type Seat struct {
-	// Name is the machine's: its name as a requester, node or delegate.
+	// Name is the machine's: its name as a requester, node, delegate or reviewer.
 	Name string `json:"name"`
 	// Person is who stands behind it and votes with its key. A robot has none.
 	Person string   `json:"person,omitempty"`

@@ -34,6 +34,10 @@ func former(cfg *config.Config) (removed []broker.Former) {
 			entry.Name = member.Name
 			add([]config.Member{entry}, broker.Former{Delegate: true})
 		}
+		if member.Has(team.Reviewer) {
+			entry.Name = member.Name
+			add([]config.Member{entry}, broker.Former{Reviewer: true})
+		}
 	}
 	return removed
 }

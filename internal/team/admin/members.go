@@ -115,6 +115,8 @@ func checkSeat(document *team.Document, seat team.Seat) error {
 	switch {
 	case seat.Has(team.Delegate) && (len(seat.Groups) == 0 || seat.Has(team.Approver)):
 		return errors.New("a delegate needs a group to speak for, and cannot be an approver too")
+	case seat.Has(team.Reviewer) && seat.Has(team.Approver, team.Delegate):
+		return errors.New("a reviewer votes as a machine, so it cannot be an approver or a delegate too")
 	case len(seat.Groups) > 0 && !seat.Has(team.Approver, team.Delegate):
 		return errors.New("only an approver or a delegate has groups")
 	case seat.Has(team.Node) && config.CheckNodeName(seat.Name) != nil:
@@ -185,7 +187,7 @@ func checkKeys(document *team.Document, seat team.Seat, keys team.Keys) error {
 	}
 	_, known := document.Member(keys.Login)
 	if !nkeys.IsValidPublicUserKey(keys.Login) || known || document.Invitation(keys.Login) != nil || !doorFits ||
-		!fits(keys.RequestKey, seat.Has(team.Requester, team.Node)) || !fits(keys.VoteKey, seat.Has(team.Approver, team.Delegate)) ||
+		!fits(keys.RequestKey, seat.Has(team.Requester, team.Node)) || !fits(keys.VoteKey, seat.Has(team.Approver, team.Delegate, team.Reviewer)) ||
 		keys.VoteKey != "" && keys.VoteKey == keys.RequestKey {
 		return errors.New("the keys do not fit the invitation")
 	}

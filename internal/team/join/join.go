@@ -223,6 +223,9 @@ func MakeKeys(cfg *config.Config, seat team.Seat, invitation string) (keys team.
 	if err == nil && seat.Has(team.Requester, team.Node) {
 		keys.RequestKey, err = identity.OwnPublicKey(cfg, true)
 	}
+	if err == nil && seat.Has(team.Reviewer) {
+		keys.VoteKey, err = identity.ReviewerPublicKey(cfg)
+	}
 	if err != nil || !seat.Has(team.Approver, team.Delegate) {
 		return keys, err
 	}

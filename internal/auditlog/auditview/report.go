@@ -35,9 +35,12 @@ func Report(r story.Report, host bool) string {
 	}
 	figure("Prompts", r.Prompts, rate)
 	if a := r.Answers; r.Prompts > 0 {
-		figure("  to approvers", r.Prompts-r.HostPrompts, part(a.Approved-a.Automatic, "approved"), part(a.Automatic, "approved automatically"), part(a.Denied, "denied"),
+		figure("  to approvers", r.Prompts-r.HostPrompts, part(a.Approved, "approved"), part(a.Denied, "denied"),
 			part(a.Expired, "expired"), part(a.Cancelled, "cancelled"), part(a.Unanswered, "waiting"))
 		figure("  in the agent", r.HostPrompts)
+	}
+	if r.Automatic > 0 {
+		figure("By a machine", r.Automatic, "approved by an automatic reviewer, and no person")
 	}
 	figure("Denials", r.Denials.Total, part(r.Denials.Policy, "by policy"), part(r.Denials.Person, "by a person"), part(r.Denials.Gate, "at the exec gate"))
 	if waits := r.TimeToAnswer; waits != nil {

@@ -18,18 +18,22 @@ func (p Period) Has(t time.Time) bool {
 
 // Kinds are the sorts of story that a query can name. One story may be of several.
 var Kinds = map[string]func(*Story) bool{
-	"allowed":  func(s *Story) bool { return s.Decision == Allowed },
-	"granted":  func(s *Story) bool { return s.Decision == Granted },
-	"prompted": func(s *Story) bool { return len(s.Prompts) > 0 },
-	"approved": func(s *Story) bool {
-		return s.Decision == Approved || slices.ContainsFunc(s.Prompts, func(p Prompt) bool { return p.State == "approved" })
+	"allowed": func(s *Story) bool { return s.Decision == Allowed },
+	"granted": func(s *Story) bool { return s.Decision == Granted },
+	"prompted": func(s *Story) bool {
+		return slices.ContainsFunc(s.Prompts, func(p Prompt) bool { return !p.Automatic })
 	},
-	"host":    func(s *Story) bool { return s.Decision == LeftToHost },
-	"waiting": func(s *Story) bool { return s.Unanswered(time.Now()) },
-	"deny":    func(s *Story) bool { return s.Decision == Denied || s.Gate.Denied || s.RefusedByPerson() },
-	"policy":  func(s *Story) bool { return s.Decision == Denied },
-	"person":  (*Story).RefusedByPerson,
-	"gate":    func(s *Story) bool { return s.Gate.Stopped > 0 },
+	"approved": func(s *Story) bool {
+		return s.Decision == Approved && !s.ApprovedByMachine() ||
+			slices.ContainsFunc(s.Prompts, func(p Prompt) bool { return p.State == "approved" && !p.Automatic })
+	},
+	"automatic": (*Story).Reviewed,
+	"host":      func(s *Story) bool { return s.Decision == LeftToHost },
+	"waiting":   func(s *Story) bool { return s.Unanswered(time.Now()) },
+	"deny":      func(s *Story) bool { return s.Decision == Denied || s.Gate.Denied || s.RefusedByPerson() },
+	"policy":    func(s *Story) bool { return s.Decision == Denied },
+	"person":    (*Story).RefusedByPerson,
+	"gate":      func(s *Story) bool { return s.Gate.Stopped > 0 },
 	"failed": func(s *Story) bool {
 		return s.Decision == Failed || s.Decision == Unasked || s.Run.Failure+s.Run.Signal != "" || s.Run.ExitCode != nil && *s.Run.ExitCode != 0
 	},

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/broker"
 )
 
 const (
@@ -56,7 +55,7 @@ func partOf(r *audit.Record, place uint64) *Story {
 			s.Ruling = rulingOf(r, Waiting, stageAsked, place)
 		}
 	case audit.ApprovalResolved:
-		s.Prompts = []Prompt{{ApprovalID: short(r.ApprovalID), Resolved: r.Time, State: short(r.State), Automatic: slices.ContainsFunc(r.By, isMachine)}}
+		s.Prompts = []Prompt{{ApprovalID: short(r.ApprovalID), Resolved: r.Time, State: short(r.State), Automatic: r.Machine}}
 		decision, stage := decisionOf(r)
 		s.Ruling = rulingOf(r, decision, stage, place)
 	case audit.CommandAllowed, audit.CommandBlocked:
@@ -144,10 +143,6 @@ func decisionOf(r *audit.Record) (decision Decision, stage int) {
 		return LeftToHost, stageAsked
 	}
 	return Unasked, stageAsked
-}
-
-func isMachine(voter string) bool {
-	return strings.HasSuffix(voter, broker.Voter{Machine: true}.String())
 }
 
 // namesApprovers reports a finding that an agent's own prompt cannot answer.

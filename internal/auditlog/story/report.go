@@ -20,6 +20,8 @@ type Report struct {
 	Retries  int `json:"retries"`
 	// Granted counts the requests that a grant spared a prompt.
 	Granted int `json:"granted"`
+	// Automatic counts the approvals of automatic reviewers, which are not among the Prompts.
+	Automatic int `json:"automatic"`
 	// Prompts includes the HostPrompts, which were left to an agent's own.
 	Prompts     int         `json:"prompts"`
 	HostPrompts int         `json:"hostPrompts"`
@@ -33,9 +35,7 @@ type Report struct {
 
 // Answers counts how the prompts to approvers ended.
 type Answers struct {
-	// Approved includes the Automatic ones, which a reviewer that is no person gave.
 	Approved   int `json:"approved"`
-	Automatic  int `json:"automatic"`
 	Denied     int `json:"denied"`
 	Expired    int `json:"expired"`
 	Cancelled  int `json:"cancelled"`
@@ -123,6 +123,10 @@ func (t *Tally) Add(s *Story) {
 }
 
 func (t *Tally) addPrompt(prompt Prompt) {
+	if prompt.Automatic {
+		t.sum.Automatic++
+		return
+	}
 	t.sum.Prompts++
 	for _, rule := range prompt.Rules {
 		t.rules.Add(rule)
@@ -141,9 +145,7 @@ func (t *Tally) addPrompt(prompt Prompt) {
 	default:
 		answers.Unanswered++
 	}
-	if prompt.State == "approved" && prompt.Automatic {
-		t.sum.Answers.Automatic++
-	} else if prompt.State == "approved" || prompt.State == "denied" {
+	if prompt.State == "approved" || prompt.State == "denied" {
 		wait, unit := max(0, prompt.Resolved.Sub(prompt.Asked).Milliseconds()), int64(1)
 		for wait/unit >= 1000 {
 			unit *= 10
@@ -157,7 +159,7 @@ func (t *Tally) Report() Report {
 	const topRules = 10
 	report := t.sum
 	report.Rules, report.Grants = t.rules.Top(topRules), []Grant{}
-	if answered := report.Answers.Approved - report.Answers.Automatic + report.Answers.Denied; answered > 0 {
+	if answered := report.Answers.Approved + report.Answers.Denied; answered > 0 {
 		waits, seen := &Waits{}, 0
 		for _, wait := range slices.Sorted(maps.Keys(t.waits)) {
 			if 2*seen < answered {

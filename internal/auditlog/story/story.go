@@ -3,7 +3,7 @@
 // A retry that joins, redeems or repeats an approval belongs to the story of the
 // request that asked. A prompt is a question that was put to somebody: a request
 // to the approvers, or one left to the agent's own prompt. A retry is none, and
-// neither is a run on a grant.
+// neither is a run on a grant. What an automatic reviewer approved is counted apart.
 //
 // [Fold] reads any history from its start, and a [Walk] reads an [Archive] from
 // its end. The memory of neither grows with the history.
@@ -105,7 +105,7 @@ type Prompt struct {
 	Rules                    []string
 	// State is that of [audit.Record].
 	State string
-	// Automatic is set if an automatic reviewer answered.
+	// Automatic is set if an automatic reviewer approved, so that no person was needed.
 	Automatic bool
 }
 
@@ -196,6 +196,16 @@ func (s *Story) IsRequest() bool { return s.Begun && s.Decision != Change }
 // RefusedByPerson reports whether a person denied the request, or a program in it.
 func (s *Story) RefusedByPerson() bool {
 	return s.Decision == Refused || s.Gate.Refused || slices.ContainsFunc(s.Prompts, func(p Prompt) bool { return p.State == "denied" })
+}
+
+// Reviewed reports whether an automatic reviewer approved the request, or a program in it.
+func (s *Story) Reviewed() bool {
+	return slices.ContainsFunc(s.Prompts, func(p Prompt) bool { return p.Automatic })
+}
+
+// ApprovedByMachine reports whether the request's own approval is an automatic reviewer's.
+func (s *Story) ApprovedByMachine() bool {
+	return s.Decision == Approved && slices.ContainsFunc(s.Prompts, func(p Prompt) bool { return p.Automatic && p.ApprovalID == s.ApprovalID })
 }
 
 // Unanswered reports whether it, or a program in it, can still be approved.

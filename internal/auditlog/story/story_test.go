@@ -13,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/guardexec/guardexec/audit"
-	"github.com/guardexec/guardexec/broker"
 )
 
 var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
@@ -263,14 +262,14 @@ func TestTheReportCountsRealPrompts(t *testing.T) {
 	}
 }
 
-func TestAReviewersApprovalIsNoPersonsTimeToAnswer(t *testing.T) {
+func TestAReviewersApprovalIsNoPrompt(t *testing.T) {
 	var log shelved
 	answer := recordOf("approval.resolved r - - a approved", "")
-	answer.By = []string{broker.Voter{Name: "triage", Machine: true}.String()}
+	answer.Machine = true
 	log.add(recordOf("approval.requested r ask - a", ""), answer)
 	tally := NewTally(Period{})
 	log.fold(t, tally.Add)
-	if got := tally.Report(); got.Answers != (Answers{Approved: 1, Automatic: 1}) || got.TimeToAnswer != nil {
+	if got := tally.Report(); got.Automatic != 1 || got.Prompts != 0 || got.Answers != (Answers{}) || got.TimeToAnswer != nil {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -82,7 +82,9 @@ func (c *count) add(s *story.Story) {
 		c.addAt(s.Time, slot{Requests: 1})
 	}
 	for _, prompt := range s.Prompts {
-		c.addAt(prompt.Asked, slot{Prompts: 1})
+		if !prompt.Automatic {
+			c.addAt(prompt.Asked, slot{Prompts: 1})
+		}
 	}
 	c.agents.Add(s.Agent)
 	c.hosts.Add(s.Host)

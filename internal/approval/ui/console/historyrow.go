@@ -36,6 +36,8 @@ type storyLabel struct {
 	Tone string `json:"tone"`
 }
 
+const approvedByMachine = "approved by a machine"
+
 var decisionLabels = map[story.Decision]storyLabel{
 	story.Allowed:    {"allowed", "allow"},
 	story.Granted:    {"on a grant", "allow"},
@@ -66,7 +68,9 @@ func rowOf(s *story.Story) storyRow {
 	if ruling.Decision == story.Waiting && !unanswered && s.Begun {
 		ruling.Decision = story.Expired // nothing was running to record it
 	}
-	if label, known := decisionLabels[ruling.Decision]; known {
+	if s.ApprovedByMachine() {
+		row.Labels = append(row.Labels, storyLabel{approvedByMachine, "allow"})
+	} else if label, known := decisionLabels[ruling.Decision]; known {
 		row.Labels = append(row.Labels, label)
 	} else if ruling.Decision == story.Change {
 		row.Labels = append(row.Labels, storyLabel{safetext.Line(string(s.Event)), "muted"})
@@ -105,7 +109,11 @@ func sentencesOf(s *story.Story, ruling story.Ruling) (sentences []string) {
 	add(s.Gate.Stopped > len(s.Gate.Stops), "it stopped %d more", s.Gate.Stopped-len(s.Gate.Stops))
 	for _, prompt := range s.Prompts {
 		if prompt.ApprovalID != ruling.ApprovalID {
-			add(true, "the gate's request %s is %s", prompt.ApprovalID, cmp.Or(prompt.State, "unanswered"))
+			state := cmp.Or(prompt.State, "unanswered")
+			if prompt.Automatic {
+				state = approvedByMachine
+			}
+			add(true, "the gate's request %s is %s", prompt.ApprovalID, state)
 		} else if prompt.State == "approved" || prompt.State == "denied" {
 			add(!prompt.Asked.IsZero(), "answered in %s", roughly(prompt.Resolved.Sub(prompt.Asked)))
 		}

@@ -73,6 +73,9 @@ func titleOf(record *audit.Record) string {
 	case audit.CommandAllowed, audit.CommandBlocked:
 		return "To the caller: " + decision
 	case audit.ApprovalResolved:
+		if record.Machine {
+			decision = approvedByMachine
+		}
 		return "Answer: " + decision
 	case audit.ExecIntercepted:
 		return "At the gate: " + decision

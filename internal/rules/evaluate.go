@@ -181,12 +181,11 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, e
 		}
 		team = append(team, own...)
 	}
-	findings, builtinAllowances, err := e.judgeBuiltin(question, command, document, allowed, waivers)
+	findings, builtinAllowances, err := e.judgeBuiltin(question, command, document, allowed, waivers, reviewable)
 	if err != nil {
 		return nil, layerError(builtinLayer, err)
 	}
 	e.allow(command, append(allowances, builtinAllowances...), objects(findings) || objects(team))
-	e.openToReview(findings, reviewable)
 	findings = append(findings, team...)
 	if command != wholeRequest && slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Grantable }) {
 		answer, err := e.builtin.Ask(e.ctx, e.cancel, ruleset.IfGrantable, document)
@@ -201,8 +200,9 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, e
 }
 
 // judgeBuiltin returns the built-in findings that are not waived. A command
-// that nothing allows, and nothing else objects to, gets one that says why.
-func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, document *ast.Term, allowed bool, waivers []policy.Waiver) ([]policy.Finding, []policy.Allowance, error) {
+// that nothing allows, and nothing else objects to, gets one that says why. So does
+// one whose objections are all reviewable, or a redirect would open any program to a reviewer.
+func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, document *ast.Term, allowed bool, waivers []policy.Waiver, reviewable []ruleset.Member) ([]policy.Finding, []policy.Allowance, error) {
 	if e.builtinAllows {
 		return nil, nil, nil
 	}
@@ -218,7 +218,8 @@ func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, docume
 	if command != wholeRequest {
 		findings = fewOfEachRule(findings)
 	}
-	if allowed || len(answer.Allowances) > 0 || objects(findings) {
+	e.openToReview(findings, reviewable)
+	if allowed || len(answer.Allowances) > 0 || slices.ContainsFunc(findings, objectsBeyondReview) {
 		return findings, allowancesOf(builtinLayer, answer.Allowances), nil
 	}
 	if answer, err = e.builtin.Ask(e.ctx, e.cancel, ruleset.WhyUnallowed, document); err != nil {
@@ -227,7 +228,9 @@ func (e *evaluation) judgeBuiltin(question ruleset.Question, command int, docume
 	if len(answer.Findings) == 0 {
 		return nil, nil, fmt.Errorf("no rule allows or explains %q", e.input.Facts.Commands[command].Text)
 	}
-	return append(findings, slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)...), nil, nil
+	unallowed := slices.DeleteFunc(e.findings(builtinLayer, command, answer), isWaived)
+	e.openToReview(unallowed, reviewable)
+	return append(findings, unallowed...), nil, nil
 }
 
 func objects(findings []policy.Finding) bool {

@@ -18,3 +18,5 @@ func (e *evaluation) openToReview(findings []policy.Finding, named []ruleset.Mem
 			(f.Layer != builtinLayer || ruleset.CanBeReviewed(f.Rule))
 	}
 }
+
+func objectsBeyondReview(f policy.Finding) bool { return f.Verdict != policy.Warn && !f.Reviewable }

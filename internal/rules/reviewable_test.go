@@ -44,6 +44,31 @@ func TestOnlyATrustedLayerOpensARuleToAReviewer(t *testing.T) {
 	}
 }
 
+func TestAReviewableRuleHidesNoOther(t *testing.T) {
+	t.Parallel()
+	opened := mustLoad(t, trusted(t, commandPackage+`reviewable contains "write.outside"
+reviewable contains "program.unknown" if input.command.program == "deploy"`))
+	for _, test := range []struct{ command, profile, closed string }{
+		{"echo > /opt/out", "default", ""},
+		{"deploy > /opt/out", "default", ""},
+		{"mystery > /opt/out", "default", "program.unknown"},
+		{"/srv/tool > /opt/out", "default", "program.outside"},
+		{"touch /opt/out", "strict", "profile.strict"},
+	} {
+		input := inputFor(t, test.command)
+		input.Request.Profile = test.profile
+		decision, closed := mustEvaluate(t, opened, input), ""
+		for _, finding := range decision.Findings {
+			if !finding.Reviewable {
+				closed += finding.Rule
+			}
+		}
+		if decision.Verdict != policy.Ask || closed != test.closed {
+			t.Errorf("%s: got %+v", test.command, decision.Findings)
+		}
+	}
+}
+
 func TestAReviewableIDThatOpensNothingRefusesToLoad(t *testing.T) {
 	t.Parallel()
 	for id, want := range map[string]string{"git.psuh": "git.push", "read.credentials": "always for a person", "undo.unsaved": "guardexec.request"} {

@@ -194,6 +194,7 @@ func (a *analyzer) facts() Facts {
 	for i, c := range commands {
 		a.noteConcealed(c)
 		facts.Commands[i] = *c
+		facts.ExpandsCredential = facts.ExpandsCredential || slices.ContainsFunc(c.Expands, a.inheritsCredential)
 	}
 	facts.Inherited = a.inheritedIn(facts)
 	return facts

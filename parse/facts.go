@@ -24,6 +24,8 @@ type Facts struct {
 	// the credentials that came from scripts, to the names that
 	// stand in for them wherever facts are kept or sent.
 	Inherited map[string]string `json:"-"`
+	// ExpandsCredential is set if a command expands an inherited variable that, by its name or value, holds one.
+	ExpandsCredential bool `json:"-"`
 }
 
 // Command is one program, built-in, bare redirect or bare assignment.

@@ -34,6 +34,11 @@ func (a *analyzer) noteExpanded(v value.Value) {
 	}
 }
 
+func (a *analyzer) inheritsCredential(name string) bool {
+	text, _ := a.getenv(name)
+	return !isPublic(name, text) && isCredential(name, text)
+}
+
 // expansion is a text that an inherited variable has gone into.
 type expansion struct{ name, text string }
 

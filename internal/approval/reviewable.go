@@ -8,11 +8,12 @@ import (
 )
 
 // reviewable reports whether the policy opens every finding to an automatic reviewer. A command
-// with a token in it is never open: the reviewer would see a mask where something runs.
+// with a token in it is never open: the reviewer would see a mask where something runs. Nor is
+// one that takes a token from the environment.
 func (c *claim) reviewable() bool {
 	findings, command := c.Decision.Findings, c.Input.Request.Command
 	return len(findings) > 0 && !slices.ContainsFunc(findings, func(f policy.Finding) bool { return !f.Reviewable }) &&
-		tokenmask.Inherited(c.Input.Facts.Inherited).Hider()(tokenmask.Text(command)) == command
+		!c.Input.Facts.ExpandsCredential && tokenmask.Inherited(c.Input.Facts.Inherited).Hider()(tokenmask.Text(command)) == command
 }
 
 // needsPerson says why a reviewer's approval no longer does for a claim that was judged again, or returns "".

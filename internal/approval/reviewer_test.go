@@ -47,6 +47,7 @@ func TestAReviewerIsHeldToItsLimitsWhateverTheBrokerSays(t *testing.T) {
 	}
 	refused("git push origin c; deploy", "triage", "does not open it", unchanged)
 	refused("git push https://me:hunter2hunter2@example.com/r.git c", "triage", "does not open it", unchanged)
+	refused(`git push -o "$DEPLOY_TOKEN" origin c`, "triage", "does not open it", unchanged)
 	refused("git push origin d", "triage", "cannot vote as a person", func(v *broker.Vote) { v.Machine = false })
 	refused("git push origin e", "triage", "only allow once", func(v *broker.Vote) { v.Decision = broker.Deny })
 	refused("git push origin f", "alice", "not that of a listed reviewer", unchanged)

@@ -18,7 +18,7 @@ func WithoutTeam(dirs Dirs) (*Config, error) { return loadFiles(dirs) }
 
 // addShared layers in what comes from other machines: the team and the bundle's people.
 func (c *Config) addShared() error {
-	membership, err := c.Dirs.TeamDir().Read()
+	membership, err := c.Dirs.TeamDir().Shared()
 	if c.Locked && (membership != nil || err != nil) {
 		c.Ignored = append(c.Ignored, fmt.Sprintf("this machine's team has no effect: %s sets locked = true", c.Dirs.SystemFile()))
 		membership, err = nil, nil

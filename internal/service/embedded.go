@@ -21,7 +21,7 @@ func (in *Instance) startEmbedded(lastPort int) (*running, error) {
 		return nil, err
 	}
 	if hosts(in.Config) {
-		door.members = &TeamList{Dir: in.Config.Dirs.TeamDir()}
+		door.members = in.Config.Dirs.TeamDir()
 		return in.listen(0, door)
 	}
 	if port := in.Config.Service.Port; port != 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/service/serverapi"
+	"github.com/guardexec/guardexec/internal/team"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
@@ -74,7 +75,7 @@ type doorman struct {
 	builtIn map[string]Role
 	arrived func()
 	// members is set when the server is a team's.
-	members *TeamList
+	members team.Dir
 }
 
 func newDoorman(files files, arrived func()) (*doorman, error) {
@@ -105,7 +106,7 @@ func (d *doorman) signIn(publicKey string, nonce []byte, signature string) (serv
 		return serverapi.User{}, false
 	}
 	role, known := d.roleOf(publicKey)
-	if !known && d.members != nil {
+	if !known && d.members != "" {
 		return SignInTo(d.members.Current(), publicKey, nonce, signature)
 	}
 	if !known || !signed(publicKey, nonce, signature) {

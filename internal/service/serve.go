@@ -133,7 +133,13 @@ func (in *Instance) claim(ctx context.Context, node string) (*Endpoint, func(), 
 }
 
 func takeOver(ctx context.Context, cfg *config.Config) error {
-	other, err := Running(cfg)
+	var other *Endpoint
+	var err error
+	// One may be on its way up, since a command that starts it does not always wait.
+	await(ctx, startDeadline, func() bool {
+		other, err = Running(cfg)
+		return !errors.Is(err, ErrNotRunning) || !filesOf(cfg).occupied()
+	})
 	switch {
 	case errors.Is(err, ErrNotRunning):
 		return nil

@@ -96,6 +96,15 @@ func TestRacingCallersStartOneService(t *testing.T) {
 	}
 }
 
+func TestServeTakesOverFromAServiceThatIsStillStarting(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	must(0, os.MkdirAll(string(filesOf(cfg)), 0o700))
+	must(spawn(cfg))
+	eventually(t, "it took the lock", filesOf(cfg).occupied)
+	serveHere(t, cfg, Options{})
+}
+
 func TestLookingForTheServiceCreatesNothing(t *testing.T) {
 	t.Parallel()
 	cfg := newHome(t, "")

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -13,7 +12,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -72,31 +70,6 @@ func rightsOf(member team.Member) serverapi.User {
 	narrow(&user.Subscribe, "guardexec.policy.>", "guardexec.policy.changed")
 	narrow(&user.Subscribe, "guardexec.node.>", "guardexec.node."+member.Host()+".>", "guardexec.node.survey")
 	return user
-}
-
-// TeamList reads a machine's team document afresh each time, but verifies it only when it has changed.
-type TeamList struct {
-	Dir team.Dir
-
-	mu       sync.Mutex
-	data     []byte
-	document *team.Document
-}
-
-// Current returns the document. If the file cannot be read, it lists nobody.
-func (l *TeamList) Current() *team.Document {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	data, err := os.ReadFile(l.Dir.File())
-	if err == nil && l.document != nil && bytes.Equal(data, l.data) {
-		return l.document
-	}
-	membership, _ := l.Dir.Read() // whatever loads the configuration reports it
-	if membership == nil {
-		return &team.Document{}
-	}
-	l.data, l.document = data, membership.Document
-	return l.document
 }
 
 // Evict closes a login's connections to the embedded server.

@@ -20,6 +20,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	quickjson "github.com/segmentio/encoding/json"
 )
 
 // Version is the version of every format here.
@@ -206,7 +208,7 @@ func (s Signed) Open(key ed25519.PublicKey) (*Document, error) {
 
 func (s Signed) parse() (*Document, error) {
 	var document Document
-	err := json.Unmarshal([]byte(s.Text), &document)
+	err := quickjson.Unmarshal([]byte(s.Text), &document) // every command of a member waits for this
 	switch {
 	case document.Version > Version:
 		return nil, newer("the team's list", document.Version)

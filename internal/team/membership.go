@@ -1,6 +1,7 @@
 package team
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"crypto/x509"
@@ -11,7 +12,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
+
+	quickjson "github.com/segmentio/encoding/json"
 
 	"github.com/guardexec/guardexec/internal/files/statefile"
 )
@@ -93,18 +97,51 @@ func (m *Membership) Take(signed Signed) (taken bool, err error) {
 }
 
 // Read returns the machine's membership, or nil if it is in no team.
-func (d Dir) Read() (*Membership, error) {
+func (d Dir) Read() (*Membership, error) { return d.read(d.decode) }
+
+// decoded maps a Dir to its file's last content, since one command loads the configuration several times.
+var decoded sync.Map
+
+type content struct {
+	data       []byte
+	membership *Membership
+}
+
+// Shared is Read for callers that change nothing in the result. It decodes the file only when it has changed.
+func (d Dir) Shared() (*Membership, error) {
+	return d.read(func(data []byte) (*Membership, error) {
+		if last, ok := decoded.Load(d); ok && bytes.Equal(last.(content).data, data) {
+			return last.(content).membership, nil
+		}
+		m, err := d.decode(data)
+		if err == nil {
+			decoded.Store(d, content{data, m})
+		}
+		return m, err
+	})
+}
+
+// Current returns the document, not to be changed. If the file cannot be read, it lists nobody.
+func (d Dir) Current() *Document {
+	if m, _ := d.Shared(); m != nil { // whatever loads the configuration reports an error
+		return m.Document
+	}
+	return &Document{}
+}
+
+func (d Dir) read(decode func([]byte) (*Membership, error)) (*Membership, error) {
 	data, err := os.ReadFile(d.File())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, statefile.Explain(err)
 	}
-	if known := d.recall(data); known != nil {
-		return known, nil
-	}
+	return decode(data)
+}
+
+func (d Dir) decode(data []byte) (*Membership, error) {
 	var m Membership
-	err = json.Unmarshal(data, &m)
+	err := quickjson.Unmarshal(data, &m)
 	if m.Version > Version {
 		return nil, newer(d.File(), m.Version)
 	}

@@ -52,7 +52,7 @@ func doorKeys(cfg *config.Config) (service.DoorKeys, error) {
 type door struct {
 	keys     service.DoorKeys
 	self     team.Member
-	list     *service.TeamList
+	dir      team.Dir
 	caughtUp func() bool
 }
 
@@ -71,7 +71,7 @@ func keepDoor(ctx context.Context, instance *service.Instance, caughtUp *atomic.
 	}
 	defer conn.Close()
 	instance.StayWhile(func() bool { return true })
-	d := door{keys, cfg.Team.Self, &service.TeamList{Dir: cfg.Dirs.TeamDir()}, func() bool { return caughtUp.Load() || cfg.Team.Admin() }}
+	d := door{keys, cfg.Team.Self, cfg.Dirs.TeamDir(), func() bool { return caughtUp.Load() || cfg.Team.Admin() }}
 	if _, err := conn.Subscribe(calloutSubject, func(message *nats.Msg) {
 		go func() {
 			if response, err := d.answer(message.Data); err != nil {
@@ -98,8 +98,8 @@ func (d door) answer(data []byte) (string, error) {
 	if !d.caughtUp() && key != d.self.Login {
 		return "", nil
 	}
-	document := d.list.Current()
-	for deadline := time.Now().Add(newsPatience); time.Now().Before(deadline); document = d.list.Current() {
+	document := d.dir.Current()
+	for deadline := time.Now().Add(newsPatience); time.Now().Before(deadline); document = d.dir.Current() {
 		if _, known := document.Member(key); known || document.Invitation(key) != nil {
 			break
 		}

@@ -38,9 +38,9 @@ const (
 // has a copy for the brokers that were away when it changed.
 type list struct {
 	*service.Instance
-	conn    *nats.Conn
-	current *service.TeamList
-	wake    chan struct{}
+	conn *nats.Conn
+	dir  team.Dir
+	wake chan struct{}
 
 	mu sync.Mutex
 	// announced is the serial that members have been told of.
@@ -61,7 +61,7 @@ func serveList(ctx context.Context, instance *service.Instance, caughtUp *atomic
 		return err
 	}
 	l := &list{
-		Instance: instance, conn: conn, current: &service.TeamList{Dir: cfg.Dirs.TeamDir()}, wake: make(chan struct{}, 1), sweeps: map[string]int{},
+		Instance: instance, conn: conn, dir: cfg.Dirs.TeamDir(), wake: make(chan struct{}, 1), sweeps: map[string]int{},
 	}
 	if cfg.Team.Admin() {
 		err = errors.Join(l.answer(ctx, team.JoinSubject+"*", l.admit), l.answer(ctx, team.ApplySubject, l.apply))
@@ -122,7 +122,7 @@ func (l *list) answer(ctx context.Context, subject string, handle func(context.C
 }
 
 func (l *list) membership() (*team.Membership, error) {
-	m, err := l.Config.Dirs.TeamDir().Read()
+	m, err := l.dir.Shared()
 	if err == nil && m == nil {
 		err = errors.New("this machine has left the team")
 	}
@@ -131,12 +131,9 @@ func (l *list) membership() (*team.Membership, error) {
 
 func (l *list) get(_ context.Context, message *nats.Msg) (any, error) {
 	has, _ := strconv.ParseUint(string(message.Data), 10, 64) // one who says nothing has nothing
-	if serial := l.current.Current().Serial; serial != 0 && serial <= has {
-		return team.Signed{}, nil
-	}
 	m, err := l.membership()
-	if err != nil {
-		return nil, err
+	if err != nil || m.Document.Serial <= has {
+		return team.Signed{}, err
 	}
 	return m.Signed, nil
 }
@@ -177,11 +174,8 @@ func (l *list) hear(ctx context.Context, message *nats.Msg) {
 func (l *list) announce() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.current.Current().Serial == l.announced {
-		return nil
-	}
 	m, err := l.membership()
-	if err != nil {
+	if err != nil || m.Document.Serial == l.announced {
 		return err
 	}
 	if m.Admin() {
@@ -204,7 +198,7 @@ func (l *list) enforce(ctx context.Context) (again bool, err error) {
 	unannounced := l.announce()
 	var logins []string
 	l.mu.Lock()
-	for _, member := range l.current.Current().Members {
+	for _, member := range l.dir.Current().Members {
 		if !member.Active() && l.sweeps[member.Login] < rounds {
 			logins = append(logins, member.Login)
 		}

@@ -49,8 +49,8 @@ func TestPagingReachesEachStoryOnceEvenIfTheWalkIsForgotten(t *testing.T) {
 	h, archive := historyOfRuns(t, runs)
 	var page historyPage
 	shown := 0
-	for !page.Done {
-		if shown == 4*storiesPerPage {
+	for calls := 1; !page.Done && calls < 50; calls++ {
+		if calls == 5 {
 			h = &historian{config: h.config}
 		}
 		var err error

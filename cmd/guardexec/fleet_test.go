@@ -67,7 +67,7 @@ func TestAJoinedTeamHasOwnersAFleetAndFormerApprovers(t *testing.T) {
 	if !regexp.MustCompile(`^admin active \w+\nalice removed true\naudit active true\nbuild active true\n$`).MatchString(got) {
 		t.Errorf("the fleet is:\n%s", got)
 	}
-	if table := admin.Must(t, "fleet"); !regexp.MustCompile(`\naudit +active `).MatchString(table) {
+	if table := admin.Must(t, "fleet"); !regexp.MustCompile(`\naudit +unreported `).MatchString(table) {
 		t.Errorf("the admin sees:\n%s", table)
 	}
 }

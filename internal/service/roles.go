@@ -64,7 +64,9 @@ func (r Role) permissions(inboxPrefix string) (publish, subscribe serverapi.Subj
 		publish.Allow = []string{"guardexec.>", "_INBOX.>", "$JS.API.>", "$JS.ACK.>", "$JS.FC.>", "$KV.>", "$O.>"}
 		subscribe.Allow = []string{"guardexec.>"}
 	}
-	publish.Allow = append(publish.Allow, "guardexec.fleet.report")
+	if r != Auditor { // A report is a write, and its signer's key may be made up.
+		publish.Allow = append(publish.Allow, "guardexec.fleet.report")
+	}
 	subscribe.Allow = append(subscribe.Allow, inboxPrefix+".>")
 	return publish, subscribe
 }

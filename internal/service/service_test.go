@@ -272,7 +272,7 @@ func TestRolesCannotUseEachOthersSubjects(t *testing.T) {
 			"pub $JS.API.INFO", "pub guardexec.store.1", "sub _INBOX.>", "sub guardexec.approval.requested.*", "sub guardexec.audit.>"},
 		Approver: {"pub guardexec.approval.submit.1", "pub guardexec.approval.requested.1", "pub guardexec.audit.h.e",
 			"pub $JS.API.INFO", "sub _INBOX.>", "sub guardexec.approval.vote.*", "sub guardexec.store.>"},
-		Auditor: {"pub guardexec.approval.list", "pub guardexec.approval.get.1", "pub guardexec.approval.vote.1", "pub guardexec.approval.submit.1",
+		Auditor: {"pub guardexec.fleet.report", "pub guardexec.approval.list", "pub guardexec.approval.get.1", "pub guardexec.approval.vote.1", "pub guardexec.approval.submit.1",
 			"pub guardexec.audit.h.e", "pub guardexec.checkpoint.h.l", "pub guardexec.pruned.l", "pub guardexec.policy.publish", "pub guardexec.node.survey",
 			"pub $JS.API.INFO", "sub _INBOX.>", "sub guardexec.approval.requested.*", "sub guardexec.job.>", "sub guardexec.history.read"},
 		Broker: {"sub _INBOX.>"},

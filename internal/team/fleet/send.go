@@ -54,7 +54,7 @@ func keepReporting(ctx context.Context, instance *service.Instance) error {
 
 func (r *reporter) step(ctx context.Context) error {
 	cfg, err := config.Load(r.instance.Config.Dirs)
-	if err != nil || identity.Alone(cfg) {
+	if err != nil || identity.Alone(cfg) || onlyReads(cfg) {
 		return err
 	}
 	report := observe(cfg)
@@ -77,6 +77,9 @@ func (r *reporter) step(ctx context.Context) error {
 
 // Introduce reports a machine that has just joined, whose service may not start for a while.
 func Introduce(ctx context.Context, cfg *config.Config) error {
+	if onlyReads(cfg) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, wire.TryDeadline)
 	defer cancel()
 	conn, err := service.ConnectIfRunning(ctx, cfg, anyRole(cfg))
@@ -86,6 +89,9 @@ func Introduce(ctx context.Context, cfg *config.Config) error {
 	defer conn.Close()
 	return send(ctx, conn, cfg, observe(cfg))
 }
+
+// onlyReads reports a machine whose only login is an auditor's, which may write nothing.
+func onlyReads(cfg *config.Config) bool { return anyRole(cfg) == service.Auditor }
 
 func anyRole(cfg *config.Config) service.Role {
 	role, _ := service.FirstConfigured(cfg.NATS, service.Roles()...)

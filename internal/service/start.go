@@ -160,20 +160,30 @@ func Stop(ctx context.Context, cfg *config.Config) (*Endpoint, error) {
 		return nil, err
 	}
 	defer unlock()
-	if !files.occupied() {
+	// A service whose starter has left may hold the lock while the file still describes the last one.
+	var endpoint *Endpoint
+	for files.occupied() {
+		if endpoint, err = files.readEndpoint(); err != nil {
+			return nil, err
+		}
+		if err := terminate(ctx, files, endpoint); err != nil {
+			return endpoint, err
+		}
+	}
+	if endpoint == nil {
 		return nil, ErrNotRunning
 	}
-	endpoint, err := files.readEndpoint()
-	if err != nil {
-		return nil, err
-	}
-	return endpoint, terminate(ctx, files, endpoint)
+	return endpoint, nil
 }
 
 // terminate asks the process to leave, and kills it if it will not.
 func terminate(ctx context.Context, files files, endpoint *Endpoint) error {
 	alive := func() bool { return endpoint.Birth != "" && birthOf(endpoint.PID) == endpoint.Birth }
-	gone := func() bool { return !alive() && !files.occupied() }
+	succeeded := func() bool {
+		now, err := files.readEndpoint()
+		return err == nil && (now.PID != endpoint.PID || now.Birth != endpoint.Birth)
+	}
+	gone := func() bool { return !alive() && (!files.occupied() || succeeded()) }
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		if alive() {
 			if err := syscall.Kill(endpoint.PID, signal); err != nil && !errors.Is(err, syscall.ESRCH) {

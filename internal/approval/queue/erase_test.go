@@ -2,6 +2,7 @@ package queue
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"io/fs"
 	"os"
@@ -9,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/approval/wire"
 )
 
 func (b *fixture) diskHolds(entry broker.Entry) (found bool) {
@@ -37,5 +41,28 @@ func TestNoStateOfAnOldRequestIsLeftOnTheDisk(t *testing.T) {
 		if time.Now().After(deadline) {
 			t.Fatalf("the disk holds the old request: %t, and the live one: %t", b.diskHolds(old), b.diskHolds(live))
 		}
+	}
+}
+
+// overtaken is a stream from which another sweep erases each message first.
+type overtaken struct{ jetstream.Stream }
+
+func (s overtaken) SecureDeleteMsg(ctx context.Context, seq uint64) error {
+	if err := s.Stream.SecureDeleteMsg(ctx, seq); err != nil {
+		return err
+	}
+	return s.Stream.SecureDeleteMsg(ctx, seq)
+}
+
+func TestTwoSweepsMayEraseOneRequest(t *testing.T) {
+	t.Parallel()
+	b := newFixture(t, 1)
+	id, own := b.submit(nil).Request.ID, b.brokers[0].store
+	slower := store{js: own.js, stream: overtaken{own.stream}}
+	if err := slower.erase(t.Context(), id, must(own.load(t.Context(), id)).seq); err != nil {
+		t.Error(err)
+	}
+	if _, err := own.load(t.Context(), id); !wire.Refused(err, wire.NotFound) {
+		t.Errorf("afterwards: %v", err)
 	}
 }

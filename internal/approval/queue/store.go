@@ -131,13 +131,24 @@ func (s *store) erase(ctx context.Context, id string, last uint64) error {
 			return nil
 		}
 		if err == nil {
-			err = s.stream.SecureDeleteMsg(ctx, message.Sequence)
+			err = s.eraseMessage(ctx, message.Sequence)
 		}
 		if err != nil {
 			return err
 		}
 		from = message.Sequence + 1
 	}
+}
+
+// eraseMessage takes it for success if another sweep, of any broker, was quicker.
+func (s *store) eraseMessage(ctx context.Context, seq uint64) error {
+	err := s.stream.SecureDeleteMsg(ctx, seq)
+	if errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
+		if _, lookup := s.stream.GetMsg(ctx, seq); errors.Is(lookup, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+	}
+	return err
 }
 
 // replaced reports whether the stream has been deleted since it was opened,

@@ -10,14 +10,23 @@ type Former struct {
 	Member
 	Delegate, Reviewer bool
 	Removed            time.Time
+	// Since is set if the key had been removed before this spell, and Back if it was listed again after it.
+	Since, Back time.Time
 }
 
-// At returns the roster with those who had not yet been removed at a time. It
-// serves to check a log, never to count a vote towards a run.
+// At returns the roster with those who had not yet been removed at a time, and without
+// those who had yet to come back. It serves to check a log, never to count a vote towards a run.
 func (r Roster) At(then time.Time) Roster {
 	for _, former := range r.Former {
+		if then.Before(former.Back) {
+			holds := func(member Member) bool { return member.Key == former.Key }
+			r.Approvers = slices.DeleteFunc(slices.Clone(r.Approvers), holds)
+			r.Delegates = slices.DeleteFunc(slices.Clone(r.Delegates), holds)
+		}
+	}
+	for _, former := range r.Former {
 		switch {
-		case !then.Before(former.Removed):
+		case !then.Before(former.Removed), then.Before(former.Since):
 		case former.Delegate:
 			r.Delegates = append(slices.Clip(r.Delegates), former.Member)
 		case former.Reviewer:

@@ -117,7 +117,7 @@ func (c *VoteChecker) countPeople(record *audit.Record, needed []audit.Requireme
 	for i, vote := range votes {
 		var err error
 		if voters[i], err = roster.Voter(vote); err != nil {
-			return c.explain(vote, err)
+			return c.explain(vote, record.Time, err)
 		}
 	}
 	for _, recorded := range needed {
@@ -135,9 +135,9 @@ func (c *VoteChecker) countPeople(record *audit.Record, needed []audit.Requireme
 }
 
 // explain says so if a vote does not count because its signer had been removed.
-func (c *VoteChecker) explain(vote broker.Vote, err error) error {
-	for _, former := range c.Roster.Former {
-		if former.Key == vote.Key {
+func (c *VoteChecker) explain(vote broker.Vote, then time.Time, err error) error {
+	for _, former := range slices.Backward(c.Roster.Former) {
+		if former.Key == vote.Key && !then.Before(former.Removed) {
 			return fmt.Errorf("it counts a vote of %s, who had been removed at %s", former.Name, former.Removed.UTC().Format(time.RFC3339))
 		}
 	}

@@ -25,14 +25,26 @@ func former(cfg *config.Config) (removed []broker.Former) {
 	if cfg.Team == nil {
 		return removed
 	}
-	for _, member := range cfg.Team.Document.Members {
+	members := cfg.Team.Document.Members
+	for i, member := range members {
+		if member.Active() {
+			continue
+		}
+		var spell broker.Former
+		sameKey := func(other team.Member) bool { return other.VoteKey == member.VoteKey }
+		if slices.ContainsFunc(members[:i], sameKey) {
+			spell.Since = member.Joined
+		}
+		if next := slices.IndexFunc(members[i+1:], sameKey); next >= 0 {
+			spell.Back = members[i+1+next].Joined
+		}
 		entry := config.Member{Name: member.Person, Key: member.VoteKey, Groups: member.Groups, Removed: member.Removed}
 		if member.Has(team.Approver) {
-			add([]config.Member{entry}, broker.Former{})
+			add([]config.Member{entry}, spell)
 		}
 		if member.Has(team.Delegate) {
-			entry.Name = member.Name
-			add([]config.Member{entry}, broker.Former{Delegate: true})
+			entry.Name, spell.Delegate = member.Name, true
+			add([]config.Member{entry}, spell)
 		}
 		if member.Has(team.Reviewer) {
 			entry.Name = member.Name

@@ -40,9 +40,11 @@ type Entry struct {
 // Filter selects records. Its zero value selects all.
 type Filter struct {
 	// Since is inclusive and Until is not.
-	Since, Until         time.Time
-	Host, Agent, Session string
-	Verdict              string
+	Since, Until time.Time
+	// Host also selects what that machine shipped of the time when it had another name.
+	Host           string
+	Agent, Session string
+	Verdict        string
 	// Rule and Event also select what lies below them: "git" selects "git.push".
 	Rule, Event string
 	// RequestID is the start of a request's id, or of its approval's or job's.
@@ -94,8 +96,14 @@ type selection struct {
 	related map[string]bool
 }
 
+// SentBy reports whether the line reached the fleet's stream under a machine's name.
+func (l Line) SentBy(host string) bool { return host != "" && l.Sender == SubjectToken(host) }
+
 // decode returns nil for a record that does not match.
 func (s selection) decode(line Line) (*Entry, error) {
+	if line.SentBy(s.Host) {
+		s.Host = ""
+	}
 	link, err := readLink(line.Data)
 	if errors.Is(err, errNewer) {
 		return nil, fmt.Errorf("the record at %s: %w", line.place(), err)

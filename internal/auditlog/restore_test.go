@@ -137,6 +137,16 @@ func TestRecordsShippedUnderAnotherNameSaySo(t *testing.T) {
 	if len(report.Faults) > 0 || len(report.Chains) != 1 || !slices.Equal(report.Chains[0].Senders, []string{"member"}) {
 		t.Errorf("got %+v", report)
 	}
+	for host, wanted := range map[string]int{"member": 1, "other": 0} {
+		got := 0
+		for _, err := range (audit.Filter{Host: host}).Select(Fleet(t.Context(), machine, FleetOptions{})) {
+			check(t, err)
+			got++
+		}
+		if got != wanted {
+			t.Errorf("%s has %d records", host, got)
+		}
+	}
 }
 
 func TestARenamedHostVerifiesUnderEitherName(t *testing.T) {

@@ -199,6 +199,9 @@ func (g *Grants) Watch(lines audit.Lines) audit.Lines {
 		for line, err := range lines {
 			var record audit.Record
 			if bytes.Contains(line.Data, []byte(`"grant.`)) && json.Unmarshal(line.Data, &record) == nil {
+				if line.SentBy(g.Host) {
+					record.Host = g.Host
+				}
 				g.note(&record)
 			}
 			if !yield(line, err) {

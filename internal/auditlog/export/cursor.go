@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
@@ -35,6 +37,32 @@ type cursor struct {
 	Stream  time.Time `json:"stream,omitzero"`
 	Message uint64    `json:"message,omitempty"`
 	Sum     string    `json:"sum,omitempty"`
+
+	// Writing is set while a run may have written past this place, so one that was killed leaves it.
+	Writing *mark `json:"writing,omitempty"`
+}
+
+// mark is the output's size at the cursor's place. It is zero for what is no file.
+type mark struct {
+	Inode uint64 `json:"inode,omitempty"`
+	Size  int64  `json:"size,omitempty"`
+}
+
+// behindLinks returns the file that path names, which need not exist yet.
+// Saving to a link would replace it, and leave that file behind.
+func behindLinks(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		path = target
+	}
+	return path
 }
 
 // loadCursor takes a missing or empty file for the start of an export.

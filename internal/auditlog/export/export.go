@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"syscall"
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
@@ -16,13 +18,18 @@ import (
 
 const (
 	batchSize = 64 << 10
-	// saveInterval bounds what an export to a file repeats after it is killed.
+	// saveInterval bounds what an export to a file goes over again after it is killed.
 	saveInterval = time.Second
+	// readerPatience has an end, since a caller may read the pipe only after the export has exited.
+	readerPatience = 10 * time.Second
+
+	notDelivered = "the cursor has not moved, so the next export writes this one's records again"
 )
 
 // Output is the part of an *os.File that an export uses.
 type Output interface {
 	io.WriteSeeker
+	syscall.Conn
 	Stat() (fs.FileInfo, error)
 	Sync() error
 	Truncate(size int64) error
@@ -52,6 +59,10 @@ type run struct {
 	read, written cursor
 	savedAt       time.Time
 	toFile        bool
+	toPipe        bool
+	// marked is set once the stored cursor says that this output is being written.
+	marked bool
+	left   leftover
 
 	batch bytes.Buffer
 	ends  []recordEnd
@@ -69,6 +80,14 @@ func (e Export) Run(ctx context.Context) error {
 	if e.Fleet {
 		source = ofFleet
 	}
+	out, err := e.Out.Stat()
+	if err != nil {
+		return err
+	}
+	e.Cursor = behindLinks(e.Cursor)
+	if stored, err := os.Stat(e.Cursor); err == nil && os.SameFile(stored, out) {
+		return fmt.Errorf("%s is both the cursor and the output; the cursor needs a file of its own", e.Cursor)
+	}
 	// Checked before the lock too, so that a wrong name leaves no file behind.
 	if _, err := loadCursor(e.Cursor, source); err != nil {
 		return err
@@ -78,7 +97,7 @@ func (e Export) Run(ctx context.Context) error {
 		return fmt.Errorf("taking the cursor: %w", err)
 	}
 	defer unlock()
-	r := &run{Export: e, savedAt: time.Now()}
+	r := &run{Export: e, savedAt: time.Now(), toFile: out.Mode().IsRegular(), toPipe: out.Mode()&fs.ModeNamedPipe != 0}
 	if r.read, err = loadCursor(e.Cursor, source); err != nil {
 		return err
 	}
@@ -89,10 +108,13 @@ func (e Export) Run(ctx context.Context) error {
 	if r.written, r.resumed = r.read, r.read.Record.Seq > 0 || !r.read.Stream.IsZero(); r.resumed {
 		r.Filter.Since = time.Time{}
 	}
-	if info, err := e.Out.Stat(); err == nil && info.Mode().IsRegular() {
-		if r.toFile = true; info.Size() > 0 {
-			r.Header = nil
-		}
+	begins, err := r.takeUp(r.read.Writing)
+	if err != nil {
+		return err
+	}
+	defer r.left.close()
+	if begins > 0 {
+		r.Header = nil
 	}
 	return r.copy(ctx)
 }
@@ -117,7 +139,7 @@ func (r *run) copy(ctx context.Context) error {
 			if writeErr := r.flush(); writeErr != nil {
 				return errors.Join(err, writeErr)
 			}
-			return errors.Join(err, r.save())
+			return errors.Join(err, r.finish())
 		}
 		if r.batch.Len() >= batchSize {
 			if err := r.flush(); err != nil {
@@ -129,7 +151,8 @@ func (r *run) copy(ctx context.Context) error {
 		return err
 	}
 	r.written = r.read
-	return r.save()
+	r.left.close()
+	return r.finish()
 }
 
 func (r *run) add(entry *audit.Entry) error {
@@ -139,7 +162,12 @@ func (r *run) add(entry *audit.Entry) error {
 		r.batch.Truncate(start)
 		return err
 	}
-	r.Header, r.ends = nil, append(r.ends, recordEnd{r.batch.Len(), r.read})
+	if r.Header = nil; r.left.file != nil {
+		if err := r.dropWritten(); err != nil || r.batch.Len() == 0 {
+			return err
+		}
+	}
+	r.ends = append(r.ends, recordEnd{r.batch.Len(), r.read})
 	return nil
 }
 
@@ -150,22 +178,32 @@ func (r *run) flush() error {
 	if r.batch.Len() == 0 {
 		return nil
 	}
+	if !r.marked {
+		if err := r.save(true); err != nil {
+			return err
+		}
+	}
 	count, err := r.Out.Write(r.batch.Bytes())
 	whole := 0
 	for _, end := range r.ends {
 		if end.offset <= count {
-			whole, r.written = end.offset, end.place
+			whole, r.written, r.left.torn = end.offset, end.place, false
 		}
 	}
 	r.batch.Reset()
 	r.ends = r.ends[:0]
 	switch {
 	case err != nil && r.toFile:
-		return errors.Join(err, r.takeBack(count-whole), r.save())
+		if stuck := r.takeBack(count - whole); stuck != nil {
+			return errors.Join(err, stuck) // The next run completes the record.
+		}
+		return errors.Join(err, r.finish())
 	case err == nil && r.toFile && time.Since(r.savedAt) > saveInterval:
-		return r.save()
+		return r.save(true)
+	case err != nil:
+		return fmt.Errorf("%w; %s", err, notDelivered)
 	}
-	return err
+	return nil
 }
 
 func (r *run) takeBack(count int) error {
@@ -179,10 +217,26 @@ func (r *run) takeBack(count int) error {
 	return r.Out.Truncate(end)
 }
 
+// finish moves the cursor past what this run has delivered.
+func (r *run) finish() error {
+	if r.left.file != nil || r.left.torn {
+		return nil // The stored cursor still says where the killed run's records begin.
+	}
+	if r.toPipe && r.marked && leftUnread(r.Out, readerPatience) {
+		return errors.New("the pipe's reader left without reading everything; " + notDelivered)
+	}
+	return r.save(false)
+}
+
 // save syncs the output first, so that a crash cannot leave the cursor ahead of it.
-func (r *run) save() error {
+func (r *run) save(writing bool) (err error) {
 	if r.savedAt = time.Now(); r.toFile {
 		if err := r.Out.Sync(); err != nil {
+			return err
+		}
+	}
+	if r.marked, r.written.Writing = writing, nil; writing {
+		if r.written.Writing, err = markOf(r.Out); err != nil {
 			return err
 		}
 	}

@@ -126,7 +126,24 @@ func TestWhatWentIntoABrokenPipeIsWrittenAgain(t *testing.T) {
 		t.Fatal("it did not fail")
 	}
 	c.Out = c.disk
-	c.want(t, "one two ", "")
+	c.want(t, "one two ", "twice")
+	c.want(t, "", "")
+}
+
+func TestACursorMayBeALinkButNotTheOutput(t *testing.T) {
+	t.Parallel()
+	settings := machine(t, "")
+	write(t, settings, "one")
+	c := newCollector(t, settings)
+	target := c.Cursor
+	if c.Cursor = c.disk.Name(); c.Run(t.Context()) == nil {
+		t.Fatal("the output was taken for the cursor")
+	}
+	c.Cursor = target + ".link"
+	check(t, os.Symlink(filepath.Base(target), c.Cursor))
+	c.want(t, "one ", "")
+	c.Cursor = target
+	c.want(t, "", "")
 }
 
 func TestALocalExportFollowsRotationPruningAndARestore(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // Line is one stored record, exactly as it was written, and where it is.
@@ -62,7 +64,7 @@ func Read(path string) Lines {
 		}
 		defer file.Close()
 		if info, err := file.Stat(); err != nil || !info.IsDir() {
-			Scan(file, path)(yield)
+			Scan(textfile.NewReader(file), path)(yield)
 		} else if files, _ := listFiles(path); len(files) == 0 {
 			yield(Line{}, fmt.Errorf("%s holds no audit log", path))
 		} else {

@@ -2,6 +2,8 @@ package audit
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -87,6 +89,20 @@ func TestACopySavedWithBOMAndCRLFVerifies(t *testing.T) {
 	t.Parallel()
 	saved := "\xef\xbb\xbf" + strings.ReplaceAll(string(content(t, filled(t, Options{}, 3))), "\n", "\r\n\r\n")
 	if chains, err := Verify(Scan(bytes.NewBufferString(saved), "copy"), VerifyOptions{}); err != nil || chains[0].Last != 3 {
+		t.Errorf("got %v, %v", chains, err)
+	}
+}
+
+func TestACopySavedAsUTF16Verifies(t *testing.T) {
+	t.Parallel()
+	saved, path := []byte{0xff, 0xfe}, filepath.Join(t.TempDir(), "copy")
+	for _, ascii := range content(t, filled(t, Options{}, 3)) {
+		saved = append(saved, ascii, 0)
+	}
+	if err := os.WriteFile(path, saved, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if chains, err := Verify(Read(path), VerifyOptions{}); err != nil || chains[0].Last != 3 {
 		t.Errorf("got %v, %v", chains, err)
 	}
 }

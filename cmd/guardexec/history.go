@@ -14,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // historyFlags say which audit records a command reads.
@@ -103,7 +104,7 @@ func (h *historyFlags) lines(ctx context.Context, settings *config.Config) audit
 
 func (h *historyFlags) fileLines() audit.Lines {
 	if h.file == "-" {
-		return audit.Scan(h.app.stdin, "stdin")
+		return audit.Scan(textfile.NewReader(h.app.stdin), "stdin")
 	}
 	return audit.Read(h.file)
 }

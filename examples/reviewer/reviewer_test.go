@@ -24,9 +24,10 @@ func TestTheExampleApprovesOnlyWhatTheEndpointDoes(t *testing.T) {
 			t.Errorf("the endpoint got %s %v %s", r.URL, r.Header, body)
 		}
 		content := `{"decision": "approve-once", "reason": "it is routine"}`
-		if strings.Contains(body, "deploy broken") {
+		// The bar marks the command itself; a card also lists the ones before it.
+		if strings.Contains(body, "| deploy broken") {
 			w.WriteHeader(http.StatusInternalServerError)
-		} else if strings.Contains(body, "deploy doubtful") {
+		} else if strings.Contains(body, "| deploy doubtful") {
 			content = `{"decision": "leave-to-person", "reason": "it is unclear"}`
 		}
 		quoted, _ := json.Marshal(content)
@@ -52,9 +53,9 @@ func TestTheExampleApprovesOnlyWhatTheEndpointDoes(t *testing.T) {
 	if shown := user.Must(t, "approvals", id); !strings.Contains(shown, "triage (automatic reviewer), and by no person: it is routine") {
 		t.Errorf("the card: %s", shown)
 	}
-	for command, says := range map[string]string{"deploy doubtful": "it is unclear", "deploy broken": ".*500"} {
-		run, id := user.Ask(t, "-c", command)
-		reviewer.Await(t, id+"  leave-to-person: "+says)
+	for _, test := range []struct{ command, says string }{{"deploy broken", ".*500"}, {"deploy doubtful", "it is unclear"}} {
+		run, id := user.Ask(t, "-c", test.command)
+		reviewer.Await(t, id+"  leave-to-person: "+test.says)
 		if user.Must(t, "approve", id); run.Wait() != 0 {
 			t.Errorf("the run that a person approved: %s", run)
 		}

@@ -108,9 +108,13 @@ func (c *Config) useTeamPolicy() {
 // name that it knows, so nobody counts twice, and a removed key not at all.
 func (c *Config) addTeamPeople() {
 	known, spellings := map[string]bool{}, map[string]string{}
-	for _, member := range c.Team.Document.Members {
-		known[member.RequestKey], known[member.VoteKey] = true, true
-		spellings[strings.ToLower(member.Person)] = member.Person
+	members := c.Team.Document.Members
+	// Most members list nobody themselves, and every request comes through here.
+	if len(c.Approvers)+len(c.Delegates)+len(c.Reviewers)+len(c.Requesters)+len(c.Nodes) > 0 {
+		for _, member := range members {
+			known[member.RequestKey], known[member.VoteKey] = true, true
+			spellings[strings.ToLower(member.Person)] = member.Person
+		}
 	}
 	delete(known, "")
 	c.TeamApprovers = true
@@ -125,7 +129,8 @@ func (c *Config) addTeamPeople() {
 	for i, requester := range c.Requesters {
 		c.Requesters[i].Person = cmp.Or(spellings[strings.ToLower(requester.Person)], requester.Person)
 	}
-	for _, member := range c.Team.Document.Members {
+	c.Approvers, c.Requesters = slices.Grow(c.Approvers, len(members)), slices.Grow(c.Requesters, len(members))
+	for _, member := range members {
 		if !member.Active() {
 			continue
 		}

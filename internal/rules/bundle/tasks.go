@@ -38,10 +38,12 @@ func Tasks() []service.Task {
 // watchFile keeps the approvers current on a broker, where no command may ever be judged.
 func watchFile(ctx context.Context, instance *service.Instance) error {
 	for {
-		// A broken configuration is reported by whatever else needs it.
-		if settings, err := config.Load(instance.Config.Dirs); err == nil {
-			if _, err := (Updater{Config: settings}).readFile(ctx); err != nil {
-				return err
+		// A broken configuration is reported by whatever else needs it. Only the files can name a bundle.
+		if own, err := config.WithoutTeam(instance.Config.Dirs); err == nil && own.Policy.Bundle != "" {
+			if settings, err := config.Load(instance.Config.Dirs); err == nil {
+				if _, err := (Updater{Config: settings}).readFile(ctx); err != nil {
+					return err
+				}
 			}
 		}
 		select {

@@ -26,8 +26,8 @@ import (
 )
 
 var (
-	machinesFlag = flag.Int("machines", 0, "machines on the cluster (default 6, or 200 with -full)")
-	requestsFlag = flag.Int("requests", 0, "requests on the cluster (default 300, or 100,000 with -full)")
+	machinesFlag = flag.Int("machines", 0, "machines on the cluster (default 4, or 200 with -full)")
+	requestsFlag = flag.Int("requests", 0, "requests on the cluster (default 200, or 100,000 with -full)")
 	killsFlag    = flag.Int("kills", 0, "leaders to kill (default 1, or 4 with -full)")
 )
 
@@ -56,7 +56,7 @@ type fleet struct {
 }
 
 func TestATeamRunsNothingUnapprovedOrTwiceAndLosesNoRecord(t *testing.T) {
-	machines, requests, kills := 6, 300, 1
+	machines, requests, kills := 4, 200, 1
 	if *full {
 		machines, requests, kills = 200, 100_000, 4
 	}

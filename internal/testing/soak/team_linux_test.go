@@ -10,10 +10,6 @@ import (
 	"github.com/guardexec/guardexec/internal/testing/testnats"
 )
 
-func (m *machine) configure(more string) {
-	m.write(".config/guardexec/config.toml", "notify.desktop = 'off'\n"+more)
-}
-
 // formTeam founds a team, moves it to a cluster that admits by auth callout, and has each machine join by a token.
 func (f *fleet) formTeam() {
 	ctx, dirs := f.t.Context(), f.admin.Scope.Operator.Dirs
@@ -21,14 +17,14 @@ func (f *fleet) formTeam() {
 	check(f.t, err)
 	cert, key := testnats.Certificate(f.t)
 	f.servers = testnats.StartCluster(f.t, fmt.Sprintf("tls { cert_file: %q, key_file: %q, timeout: 30 }\n%s", cert, key, keeper.ServerSettings(founded.Document)))
-	f.admin.configure(fmt.Sprintf("[nats]\nurl = '%s,%s,%s'\nreplicas = 3\nca = %q\n", f.servers[0].URL, f.servers[1].URL, f.servers[2].URL, cert))
+	f.admin.write(".config/guardexec/config.toml", fmt.Sprintf("[nats]\nurl = '%s,%s,%s'\nreplicas = 3\nca = %q\n",
+		f.servers[0].URL, f.servers[1].URL, f.servers[2].URL, cert))
 	_, _, err = admin.Init(ctx, dirs, admin.Founding{})
 	check(f.t, err)
 	f.admin.start()
 	check(f.t, await(func() error { return admin.Apply(ctx, f.admin.config()) }))
 
 	for _, m := range f.machines {
-		m.configure("")
 		token, err := admin.Invite(ctx, f.admin.config(), team.Seat{Name: m.name}, admin.MaxValidity)
 		check(f.t, err)
 		check(f.t, await(func() error {

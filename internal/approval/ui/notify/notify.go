@@ -28,7 +28,7 @@ const (
 	// backlog is how many requests may wait for slow notifiers before some are dropped.
 	backlog = 256
 	// configInterval is how soon a first notifier is noticed.
-	configInterval = 5 * time.Second
+	configInterval = 30 * time.Second
 )
 
 // notifier delivers one notice.

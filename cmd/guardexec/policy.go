@@ -16,7 +16,7 @@ import (
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/rules"
-	"github.com/guardexec/guardexec/internal/rules/layers"
+	"github.com/guardexec/guardexec/internal/rules/layers/local"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/trust"
 	"github.com/guardexec/guardexec/internal/text/safetext"
@@ -215,7 +215,7 @@ func (a *app) reviewProject(cmd *cobra.Command, settings *config.Config, root st
 	if settings.Locked {
 		return "", fmt.Errorf("%s sets locked = true, so a project's policy can only tighten", settings.Dirs.SystemFile())
 	}
-	dir := layers.ProjectPolicy(root)
+	dir := local.ProjectPolicy(root)
 	files, err := ruleset.Read(dir, true)
 	if err != nil {
 		return "", err

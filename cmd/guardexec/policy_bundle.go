@@ -12,6 +12,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/rules/bundle"
+	"github.com/guardexec/guardexec/internal/rules/rulefiles"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
@@ -89,7 +90,7 @@ func (a *app) buildBundle(ctx context.Context, dir string, flags bundleFlags) er
 		}
 	}
 	if flags.people != "" {
-		text, err := textfile.Read(flags.people, ruleset.MaxBytes)
+		text, err := textfile.Read(flags.people, rulefiles.MaxBytes)
 		if err != nil {
 			return err
 		}

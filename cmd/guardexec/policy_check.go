@@ -15,6 +15,8 @@ import (
 	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/bundle"
 	"github.com/guardexec/guardexec/internal/rules/layers"
+	"github.com/guardexec/guardexec/internal/rules/layers/local"
+	"github.com/guardexec/guardexec/internal/rules/rulefiles"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
 	"github.com/guardexec/guardexec/internal/scope"
@@ -57,8 +59,8 @@ func (a *app) testPolicy(cmd *cobra.Command, args []string, flags policyTestFlag
 	}
 	if len(args) == 0 {
 		args = []string{filepath.Join(settings.Dirs.User, "policy")}
-		if _, err := os.Stat(layers.ProjectPolicy(root)); root != "" && err == nil {
-			args[0] = layers.ProjectPolicy(root)
+		if _, err := os.Stat(local.ProjectPolicy(root)); root != "" && err == nil {
+			args[0] = local.ProjectPolicy(root)
 		} else if _, err := os.Stat(args[0]); errors.Is(err, fs.ErrNotExist) {
 			a.say("there are no tests, since neither the project nor %s holds a policy; name its directory", args[0])
 			return exitFailed
@@ -169,7 +171,7 @@ func (a *app) withPeople(file string) (*config.Config, error) {
 	if file == "" {
 		return a.config()
 	}
-	text, err := textfile.Read(file, ruleset.MaxBytes)
+	text, err := textfile.Read(file, rulefiles.MaxBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/rules/bundle"
-	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/rulefiles"
 	"github.com/guardexec/guardexec/internal/team/admin"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
@@ -48,7 +48,7 @@ func (a *app) signTeamPolicy(ctx context.Context, settings *config.Config, dir, 
 		return nil, err
 	}
 	if peopleFile != "" {
-		text, err := textfile.Read(peopleFile, ruleset.MaxBytes)
+		text, err := textfile.Read(peopleFile, rulefiles.MaxBytes)
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/guardexec/guardexec/internal/rules/rulefiles"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 )
 
@@ -157,7 +158,7 @@ func TestAProjectCannotMakeReadingHangGrowOrLeak(t *testing.T) {
 		"leaves the project": func(dir string) error { return os.Symlink(outside, filepath.Join(dir, "data.json")) },
 		"nested directories": func(dir string) error { return os.Symlink(".", filepath.Join(dir, "loop")) },
 		"past the limit of 8388608 bytes": func(dir string) error {
-			return os.WriteFile(filepath.Join(dir, "a.rego"), make([]byte, ruleset.MaxBytes+1), 0o600)
+			return os.WriteFile(filepath.Join(dir, "a.rego"), make([]byte, rulefiles.MaxBytes+1), 0o600)
 		},
 	} {
 		dir := filepath.Join(writeLayer(t, ".guardexec/policy/README.md", ""), ".guardexec", "policy")

@@ -11,6 +11,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/cover"
 
 	"github.com/guardexec/guardexec/internal/rules"
+	"github.com/guardexec/guardexec/internal/rules/rulefiles"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/rules/workbench"
 )
@@ -24,7 +25,7 @@ func withLibrary(t *testing.T) *ruleset.Layer {
 	}
 	files := ruleset.Builtin().Map()
 	files["lib/lib_test.rego"] = string(tests)
-	layer, problems := ruleset.Parse(ruleset.FromMap("", files), true)
+	layer, problems := ruleset.Parse(rulefiles.FromMap("", files), true)
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}

@@ -16,6 +16,7 @@ import (
 	opa "github.com/open-policy-agent/opa/v1/bundle"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/rules/rulefiles"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
@@ -23,7 +24,7 @@ import (
 const (
 	formatVersion = 1
 	// MaxBytes limits a bundle, packed or unpacked.
-	MaxBytes = 3 * ruleset.MaxBytes
+	MaxBytes = 3 * rulefiles.MaxBytes
 
 	metadataKey = "guardexec"
 	peopleName  = "the bundle's people"
@@ -65,7 +66,7 @@ func (b *Bundle) Digest() string {
 // check refuses content that a machine could not enforce.
 func (b *Bundle) check() error {
 	for dir, files := range map[string]map[string]string{"": b.Files, "shadow": b.Shadow} {
-		if _, err := ruleset.Compile(ruleset.FromMap(dir, files)); err != nil {
+		if _, err := ruleset.Compile(rulefiles.FromMap(dir, files)); err != nil {
 			return fmt.Errorf("its policy is broken: %w", err)
 		}
 	}
@@ -77,7 +78,7 @@ func (b *Bundle) Build(key PrivateKey) ([]byte, error) {
 	if err := b.check(); err != nil {
 		return nil, err
 	}
-	layer, _ := ruleset.Parse(ruleset.FromMap("", b.Files), false) // check has seen any problem
+	layer, _ := ruleset.Parse(rulefiles.FromMap("", b.Files), false) // check has seen any problem
 	data, err := layer.DataAsJSON()
 	if err != nil {
 		return nil, err

@@ -2,10 +2,7 @@ package ruleset
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -13,16 +10,6 @@ import (
 )
 
 const maxMarkBytes = 256
-
-var markHead = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bmark\s+contains\b`) })
-
-// MayMark reports whether the layer can have a mark rule. It goes by the text, since
-// a process that leaves evaluation to the service parses nothing.
-func (f Files) MayMark() bool {
-	return slices.ContainsFunc(f.List, func(file File) bool {
-		return file.IsRego() && !file.IsTest() && strings.Contains(file.Text, Mark) && markHead().MatchString(file.Text)
-	})
-}
 
 func markName(term *ast.Term) (string, error) {
 	name, _ := asString(term)

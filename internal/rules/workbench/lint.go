@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/rules"
+	"github.com/guardexec/guardexec/internal/rules/rulefiles"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 )
 
@@ -35,7 +36,7 @@ func Lint(source rules.Layer) (faults, remarks ruleset.Problems, err error) {
 
 func filesOf(source rules.Layer) (ruleset.Files, error) {
 	if source.Files != nil {
-		return ruleset.FromMap(source.Dir, source.Files), nil
+		return rulefiles.FromMap(source.Dir, source.Files), nil
 	}
 	return ruleset.Read(source.Dir, source.Name == "project")
 }

@@ -48,7 +48,7 @@ func TestLintFindsTheFaultOfEachBrokenExample(t *testing.T) {
 		"missing-data":    "rule.rego:3: no rule and no data.json or data.yaml defines data.banned.programs",
 	} {
 		faults, _, err := Lint(rules.Layer{Dir: filepath.Join(examples, "broken", name), Trusted: true})
-		if err != nil || len(faults) == 0 || !strings.Contains(faults[0].String(), want) {
+		if err != nil || len(faults) == 0 || !strings.Contains(faults[0].Error(), want) {
 			t.Errorf("%s: got %v (%v), want %s", name, faults, err, want)
 		}
 	}

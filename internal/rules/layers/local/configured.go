@@ -1,4 +1,4 @@
-package layers
+package local
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/rules"
+	"github.com/guardexec/guardexec/internal/rules/rulefiles"
 )
 
 //go:embed configured.rego
@@ -36,13 +36,13 @@ type configuredRule struct {
 	Pattern string `json:"pattern"`
 }
 
-// ofConfiguration returns a layer for each file that has [[rules]]. It is trusted as far as the Rego beside that file is.
-func ofConfiguration(settings *config.Config) ([]rules.Layer, error) {
-	var layers []rules.Layer
-	for _, layer := range []rules.Layer{{Name: system, Trusted: true}, {Name: user, Trusted: !settings.Locked}} {
+// Configured returns a layer for each file that has [[rules]]. It is trusted as far as the Rego beside that file is.
+func Configured(settings *config.Config) ([]rulefiles.Layer, error) {
+	var layers []rulefiles.Layer
+	for _, layer := range []rulefiles.Layer{{Name: System, Trusted: true}, {Name: User, Trusted: !settings.Locked}} {
 		byProgram := map[string][]configuredRule{}
 		for _, rule := range settings.Rules {
-			if rule.FromUser != (layer.Name == user) {
+			if rule.FromUser != (layer.Name == User) {
 				continue
 			}
 			read, err := readRule(rule, layer.Name, settings.Dirs.Home)

@@ -1,4 +1,4 @@
-package ruleset
+package rulefiles
 
 import (
 	"fmt"
@@ -16,7 +16,7 @@ import (
 // layer's files: version control, editors, macOS, snapshots and Kubernetes volumes.
 var copyNames = []string{".git", ".hg", ".jj", ".svn", ".history", ".#*", "._*", ".snapshot", ".zfs", "..*"}
 
-var ourPackage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*package\s+` + root + `\b`) })
+var ourPackage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*package\s+guardexec\b`) })
 
 // checkHidden refuses rules at or below a hidden name, which is never loaded.
 // The Rego of other tools, such as a linter's, may lie there.
@@ -31,7 +31,7 @@ func (r *reader) checkHidden(path string, depth int) error {
 		}
 		read, _ := fileTexts.read(path, time.Now()) // what cannot be read holds no rule
 		if ourPackage().MatchString(File{Text: read.text}.Source()) {
-			return Problems{{File: path, Message: "would never be evaluated under a hidden name: rename it, or move it out of " + r.files.Dir}}
+			return Problem{File: path, Message: "would never be evaluated under a hidden name: rename it, or move it out of " + r.files.Dir}
 		}
 		if r.bytesLeft -= int64(len(read.text)); r.bytesLeft < 0 {
 			return fmt.Errorf("%s is past the limit of %d bytes", r.files.Dir, MaxBytes)

@@ -40,7 +40,7 @@ func fleetCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{cmd}
 }
 
-const howMachinesReport = "a machine reports while its service runs, if its NATS login may publish guardexec.fleet.report"
+const howMachinesReport = "a machine reports while its service runs, if its NATS login may publish guardexec.fleet.report, which an auditor's may not"
 
 func (a *app) printFleet(machines []fleet.Machine) error {
 	out := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)

@@ -30,3 +30,14 @@ func TestARecordCannotDrawOnTheTerminalOrForgeALine(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandLeftToTheAgentsPromptIsNotCalledBlocked(t *testing.T) {
+	for approvalID, blocked := range map[string]bool{"": false, "0a1b2c3d": true} {
+		record := &audit.Record{Event: audit.CommandBlocked, Verdict: "ask", Status: "pending", ApprovalID: approvalID, Command: "git push"}
+		for _, text := range []string{Line(record, false), Story(record, broker.Roster{})} {
+			if strings.Contains(text, "blocked") != blocked || strings.Contains(text, "agent's prompt") == blocked {
+				t.Errorf("got %q", text)
+			}
+		}
+	}
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
 	"github.com/guardexec/guardexec/internal/auditlog"
+	"github.com/guardexec/guardexec/internal/auditlog/story"
 	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
@@ -30,8 +31,20 @@ func Line(r *audit.Record, host bool) string {
 		where = r.Host + "  "
 	}
 	line := fmt.Sprintf("%s  %s%5d  %-8.8s  %-18s  %s",
-		r.Time.Local().Format(timeLayout), where, r.Seq, cmp.Or(r.RequestID, "-"), r.Event, summary(r))
+		r.Time.Local().Format(timeLayout), where, r.Seq, cmp.Or(r.RequestID, "-"), eventOf(r), summary(r))
 	return safetext.Line(strings.TrimRight(line, " ")) + "\n"
+}
+
+// eventOf does not call a command blocked that the agent's own prompt may have let run.
+func eventOf(r *audit.Record) string {
+	if leftToHost(r) {
+		return "left to the agent's prompt"
+	}
+	return string(r.Event)
+}
+
+func leftToHost(r *audit.Record) bool {
+	return r.Event == audit.CommandBlocked && r.Verdict == "ask" && story.DecisionOf(r) == story.LeftToHost
 }
 
 // summary ends with the command, which could otherwise pose as the rest.
@@ -40,7 +53,7 @@ func summary(r *audit.Record) string {
 	if rules := rulesOf(r.Findings); rules != "" {
 		notes = append(notes, r.Verdict+": "+rules)
 	}
-	if r.Event == audit.CommandBlocked && r.Verdict != "deny" && r.Status != r.State {
+	if r.Event == audit.CommandBlocked && r.Verdict != "deny" && r.Status != r.State && !leftToHost(r) {
 		notes = append(notes, r.Status)
 	}
 	notes = append(notes, approval(r), outcome(r), labelled("secret", r.Secrets...), labelled("grant", r.Grants...),
@@ -61,7 +74,7 @@ func summary(r *audit.Record) string {
 // Story is a record with every field that a person would ask about.
 func Story(r *audit.Record, roster broker.Roster) string {
 	var out strings.Builder
-	heading := fmt.Sprintf("%s  %s  (record %d of %s)", r.Time.Local().Format(timeLayout+" MST"), r.Event, r.Seq, r.Host)
+	heading := fmt.Sprintf("%s  %s  (record %d of %s)", r.Time.Local().Format(timeLayout+" MST"), eventOf(r), r.Seq, r.Host)
 	out.WriteString(safetext.Line(heading) + "\n")
 	for label, value := range Fields(r, roster) {
 		fmt.Fprintf(&out, "  %-12s %s\n", label, safetext.Block(value, strings.Repeat(" ", 13)+"| "))

@@ -29,6 +29,9 @@ func Fold(entries iter.Seq2[*audit.Entry, error], tell func(*Story)) error {
 // folder joins the parts of stories.
 type folder struct {
 	open map[key]*folded
+	// logs has the log of each open request, and senders the stories that were sent to a node, by their id there.
+	logs    map[string]string
+	senders map[string]*Story
 	// Those that involve a person or still run have their own shelf, where no flood of quick commands displaces them.
 	quick, lasting shelf
 	tell           func(*Story)
@@ -47,7 +50,9 @@ type folded struct {
 	weight  int
 }
 
-func newFolder(tell func(*Story)) *folder { return &folder{open: map[key]*folded{}, tell: tell} }
+func newFolder(tell func(*Story)) *folder {
+	return &folder{open: map[key]*folded{}, logs: map[string]string{}, senders: map[string]*Story{}, tell: tell}
+}
 
 // add takes a part that comes after all that were added before.
 func (f *folder) add(part *Story) {
@@ -66,6 +71,10 @@ func (f *folder) add(part *Story) {
 		f.bind(first, whole.keys)
 		whole = first
 	}
+	if whole.sentAs != "" {
+		f.senders[whole.sentAs] = whole.Story
+		f.pair(whole.sentAs)
+	}
 	on := &f.quick
 	if len(whole.Prompts) > 0 && whole.Decision != LeftToHost || whole.Run.Started && !whole.Run.Ended {
 		on = &f.lasting
@@ -80,6 +89,20 @@ func (f *folder) bind(whole *folded, keys []key) {
 	for _, id := range keys {
 		if f.open[id] != whole {
 			f.open[id], whole.keys = whole, append(whole.keys, id)
+		}
+		if !id.approval {
+			f.logs[id.id] = id.log
+			f.pair(id.id)
+		}
+	}
+}
+
+// pair marks the sender of a node's request, once both are known. The two stay
+// apart, or one machine's record could swallow another machine's story.
+func (f *folder) pair(id string) {
+	if sender := f.senders[id]; sender != nil {
+		if log, known := f.logs[id]; known && log != sender.keys[0].log {
+			sender.Relayed = true
 		}
 	}
 }
@@ -122,8 +145,10 @@ func (f *folder) retire(from *shelf) {
 	for _, id := range idle.keys {
 		if f.open[id] == idle {
 			delete(f.open, id)
+			delete(f.logs, id.id)
 		}
 	}
+	delete(f.senders, idle.sentAs)
 	f.tell(idle.Story)
 }
 

@@ -45,7 +45,7 @@ func partOf(r *audit.Record, place uint64) *Story {
 		return s
 	}
 	s.keys = []key{{log: short(r.Log), id: s.ID}}
-	s.Rules = rulesOf(r, "ask", "deny")
+	s.Rules, s.sentAs = rulesOf(r, "ask", "deny"), short(r.NodeRequestID)
 	switch r.Event {
 	case audit.ApprovalRequested:
 		s.Prompts = []Prompt{{ApprovalID: short(r.ApprovalID), Asked: r.Time, Expires: r.Expires, Rules: rulesOf(r, "ask")}}

@@ -113,7 +113,7 @@ func (t *Tally) Add(s *Story) {
 			*counter++
 		}
 	}
-	t.sum.Requests++
+	count(&t.sum.Requests, !s.Relayed)
 	t.sum.Retries += max(0, s.Calls-1)
 	count(&t.sum.Granted, s.Decision == Granted && s.ApprovalID == "")
 	count(&t.sum.Denials.Total, Kinds["deny"](s))

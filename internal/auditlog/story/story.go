@@ -51,6 +51,8 @@ type Story struct {
 	Ruling
 	// Begun is false if the record that began it was not among those read.
 	Begun bool
+	// Relayed is set if it was sent to a node whose own story of it was read too, and counts as the request.
+	Relayed bool
 	// Last is the time of its newest record.
 	Last time.Time
 	// Calls counts the times that it was sent and answered.
@@ -68,6 +70,8 @@ type Story struct {
 	keys []key
 	// awaits is an approval that a program in it met at the gate, until it is known whether another run asked for that.
 	awaits key
+	// sentAs is its id on the node that it was sent to.
+	sentAs string
 	// found has a bit for each word of the search that some record holds.
 	found uint64
 }
@@ -156,7 +160,7 @@ func (s *Story) absorb(later *Story) {
 		s.Run = later.Run
 	}
 	s.Calls, s.Records, s.found = s.Calls+later.Calls, s.Records+later.Records, s.found|later.found
-	s.awaits = cmp.Or(s.awaits, later.awaits)
+	s.awaits, s.sentAs, s.Relayed = cmp.Or(s.awaits, later.awaits), cmp.Or(s.sentAs, later.sentAs), s.Relayed || later.Relayed
 	for _, rule := range later.Rules {
 		s.Rules = withRule(s.Rules, rule)
 	}

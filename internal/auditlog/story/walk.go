@@ -35,6 +35,9 @@ type Walk struct {
 	Query Query
 	// End is the last place to read. If it is zero, the first step sets it.
 	End uint64
+	// Counting leaves undecoded the records that can change no count: the start and good end of
+	// a command that was simply allowed. Its story then lacks them.
+	Counting bool
 	// Reached is the time of the oldest stretch so far, and Damaged counts the lines that were no records.
 	Reached time.Time
 	Damaged int
@@ -77,7 +80,11 @@ func (w *Walk) Step(ctx context.Context, archive Archive) ([]*Story, error) {
 
 // read folds the unread records after a place, and returns the latest of their times.
 func (w *Walk) read(ctx context.Context, archive Archive, after uint64, f *folder) (newest time.Time, _ error) {
-	for entry, err := range (audit.Filter{}).Select(Lean(archive.After(ctx, after))) {
+	lines := archive.After(ctx, after)
+	if w.Counting && len(w.Query.Words) == 0 {
+		lines = f.withoutRoutine(lines)
+	}
+	for entry, err := range (audit.Filter{}).Select(Lean(lines)) {
 		if _, damaged := errors.AsType[*audit.BadRecord](err); damaged {
 			w.Damaged++
 			continue

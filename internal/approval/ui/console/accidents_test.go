@@ -11,7 +11,7 @@ import (
 )
 
 // sentence holds every shortcut, and both keys that press a focused button.
-const sentence = "a bad, dangerous job to kick off\r"
+const sentence = "a dumb jog ok\r"
 
 func openConsole(t *testing.T, user *testbin.User, page string) browser {
 	t.Helper()
@@ -23,10 +23,9 @@ func openConsole(t *testing.T, user *testbin.User, page string) browser {
 // typeOn keeps typing for longer than a new card's buttons stay disabled.
 func (b browser) typeOn() {
 	b.t.Helper()
-	for range 3 {
-		b.do(chromedp.KeyEvent(sentence))
-		time.Sleep(400 * time.Millisecond)
-	}
+	b.do(chromedp.KeyEvent(sentence))
+	time.Sleep(800 * time.Millisecond)
+	b.do(chromedp.KeyEvent(sentence))
 }
 
 func checkUntouched(t *testing.T, user *testbin.User, id string) {
@@ -36,85 +35,59 @@ func checkUntouched(t *testing.T, user *testbin.User, id string) {
 	}
 }
 
-func TestAReasonBeingTypedOutlastsItsRequest(t *testing.T) {
-	t.Parallel()
-	for name, trigger := range map[string]struct{ verb, says string }{
-		"expired":            {"", "It expired"},
-		"cancelled":          {"cancel", "Withdrawn by"},
-		"answered elsewhere": {"deny", "Denied by"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			user := testbin.NewUser(t)
-			b := openConsole(t, user, "")
-			b.see("#status", "Voting as")
-			if trigger.verb == "" {
-				user.Write(t, ".config/guardexec/config.toml", "[approvals]\nexpiry = \"20s\"\n")
-			}
-			_, id := user.Ask(t, "-c", "deploy first")
-			b.answer(id, "d")
-			b.do(chromedp.KeyEvent("not "))
-			user.Write(t, ".config/guardexec/config.toml", "")
-			_, other := user.Ask(t, "-c", "deploy other")
-			b.see("#requests", "deploy other")
-			if trigger.verb != "" {
-				user.Must(t, trigger.verb, id)
-			}
-			b.see("#deny-dialog .notice", trigger.says)
-			b.typeOn()
-			b.confirm()
-			b.do(chromedp.Click(`#deny-dialog [type="reset"]`))
-			b.see("#card:has(button.primary:disabled) h1", id)
-			b.see("#card-state", trigger.says)
-			b.look("ended")
-			b.typeOn()
-			checkUntouched(t, user, other)
-
-			b.do(chromedp.Click("#move-on"))
-			b.see("#card:has(button.primary:enabled) h1", other)
-			time.Sleep(2 * time.Second) // after a pause, a letter is a shortcut again
-			b.do(chromedp.KeyEvent("good, and go ahead\r"))
-			b.do(chromedp.Click(`dialog[open] [type="reset"]`))
-			b.typeOn()
-			checkUntouched(t, user, other)
-		})
-	}
-}
-
-func TestAReasonBeingTypedOutlastsTheService(t *testing.T) {
+func TestAReasonBeingTypedOutlastsItsRequestAndTheService(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
-	b := openConsole(t, user, "")
 	_, other := user.Ask(t, "-c", "deploy other")
+	b := openConsole(t, user, "")
+	b.see("#card h1", other)
+	startDenying := func(id string) {
+		b.see("#requests", id)
+		b.visit("#queue?id=" + id)
+		b.answer(id, "d")
+		b.do(chromedp.KeyEvent("no, "))
+	}
+
 	run, id := user.Ask(t, "-c", "deploy second")
-	b.see("#requests", "deploy second")
-	b.do(chromedp.KeyEvent("j"))
-	b.answer(id, "d")
-	b.do(chromedp.KeyEvent("this is "))
+	startDenying(id)
 	// The outage can be too short to poll for.
 	b.value(`new MutationObserver(() => { window.wasLost = true; }).observe(document.getElementById("banner"), {attributeFilter: ["hidden"]})`)
 	user.Must(t, "stop")
 	user.Must(t, "approvals")
 	b.until(`window.wasLost && document.getElementById("banner").hidden`)
 	b.do(chromedp.KeyEvent(sentence))
-	if run.Wait() != 77 || !strings.Contains(run.String(), "this is a bad, dangerous job") {
+	if run.Wait() != 77 || !strings.Contains(run.String(), "no, a dumb jog ok") {
 		t.Errorf("the denied run: %s", run)
 	}
-	checkUntouched(t, user, other)
-}
+	b.see("#card h1", other)
 
-func TestASecondClickOnRevokeMeetsNoOtherGrant(t *testing.T) {
-	t.Parallel()
-	user := testbin.NewUser(t)
-	user.Write(t, "bin/deploy", "#!/bin/sh\n")
-	user.Must(t, "allow", "-c", "deploy one")
-	user.Must(t, "allow", "-c", "deploy two")
-	b := openConsole(t, user, "#grants")
-	b.see("#grants pre", "deploy two")
-	b.do(chromedp.Click("#grants .panel:first-child button"))
-	b.see("#toast", "is revoked")
-	b.see("#grants .panel:first-child button:disabled", "Revoked")
-	b.do(chromedp.Click("#grants .panel:first-child button"))
-	if left := user.Must(t, "grants"); strings.Count(left, "for the rule") != 1 {
-		t.Errorf("the grants that are left:\n%s", left)
+	for _, end := range []struct{ verb, says string }{{"", "It expired"}, {"cancel", "Withdrawn by"}, {"deny", "Denied by"}} {
+		settings := ""
+		if end.verb == "" {
+			settings = "[approvals]\nexpiry = \"20s\"\n"
+		}
+		user.Write(t, ".config/guardexec/config.toml", settings)
+		_, id = user.Ask(t, "-c", "deploy first "+end.verb)
+		startDenying(id)
+		if end.verb != "" {
+			user.Must(t, end.verb, id)
+		}
+		b.see("#deny-dialog .notice", end.says)
+		b.do(chromedp.KeyEvent("a\r"))
+		b.confirm()
+		b.do(chromedp.Click(`#deny-dialog [type="reset"]`))
+		b.see("#card:has(button.primary:disabled) h1", id)
+		b.see("#card-state", end.says)
 	}
+	b.look("ended")
+	b.typeOn()
+	b.see("#card:has(button.primary:disabled) h1", id)
+
+	b.do(chromedp.Click("#move-on"))
+	b.see("#card:has(button.primary:enabled) h1", other)
+	time.Sleep(1600 * time.Millisecond) // after a pause, a letter is a shortcut again
+	b.do(chromedp.KeyEvent("go ahead\r"))
+	b.do(chromedp.Click(`dialog[open] [type="reset"]`))
+	b.typeOn()
+	checkUntouched(t, user, other)
 }

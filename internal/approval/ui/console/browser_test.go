@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/css"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
@@ -22,7 +24,7 @@ import (
 var screenshots = flag.String("screenshots", "", "`directory` to save pictures of the pages in")
 
 type browser struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
@@ -42,7 +44,7 @@ func TestMain(m *testing.M) {
 }
 
 // newBrowser opens a window of the test's own.
-func newBrowser(t *testing.T) browser {
+func newBrowser(t testing.TB) browser {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") == "" {
@@ -51,7 +53,13 @@ func newBrowser(t *testing.T) browser {
 	chromium.once.Do(func() {
 		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
 			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+			// The rest spare the CPU: fewer processes and frames, and none of the pages that make up the browser's own window.
+			chromedp.Flag("disable-features", "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton,"+
+				"SpareRendererForSitePerProcess,BackForwardCache,RenderDocument,Translate,OptimizationHints,MediaRouter"),
+			chromedp.Flag("enable-features", "NetworkServiceInProcess2"), chromedp.Flag("disable-site-isolation-trials", true),
+			chromedp.Flag("renderer-process-limit", "1"), chromedp.Flag("disable-software-rasterizer", true), chromedp.Flag("no-proxy-server", true),
+			chromedp.Flag("force-prefers-reduced-motion", true), chromedp.Flag("fake-vsync-rate", "5"), chromedp.Flag("kiosk", true), chromedp.WindowSize(400, 300))
 		ctx, closeProcess := chromedp.NewExecAllocator(context.Background(), options...)
 		ctx, closeTab := chromedp.NewContext(ctx)
 		chromium.ctx, chromium.err, chromium.close = ctx, chromedp.Do(ctx), func() { closeTab(); closeProcess() }
@@ -60,7 +68,7 @@ func newBrowser(t *testing.T) browser {
 		t.Fatal(chromium.err)
 	}
 	// A tab behind another would be throttled, and take no keys.
-	ctx, cancel := context.WithTimeout(chromium.ctx, 5*time.Minute)
+	ctx, cancel := context.WithTimeout(chromium.ctx, 8*time.Minute)
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithNewWindow(true))
 	t.Cleanup(func() {
 		closeTab()
@@ -68,6 +76,9 @@ func newBrowser(t *testing.T) browser {
 	})
 	b := browser{t, ctx}
 	b.do(chromedp.EmulateViewport(1180, 720))
+	if _, err := chromedp.Call(ctx, css.Disable, cdp.Empty{}); err != nil { // it would fetch and report each style sheet
+		t.Fatal(err)
+	}
 	return b
 }
 
@@ -93,13 +104,22 @@ func (b browser) see(selector, text string) {
 	b.until(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%q))", selector, text))
 }
 
+// until waits within the page, which costs far less than asking it again and again.
 func (b browser) until(condition string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(time.Minute); b.value(condition) != "true"; time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			b.t.Fatalf("never true: %s\nin:\n%s", condition, b.value("document.body.innerText"))
-		}
+	const wait = `new Promise((resolve) => {
+		const deadline = Date.now() + 90000;
+		(function check() { (%s) ? resolve(true) : Date.now() > deadline ? resolve(false) : setTimeout(check, 100); })();
+	})`
+	if held, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf(wait, condition), chromedp.EvalAwaitPromise)); !held {
+		b.t.Fatalf("never true (%v): %s\nin:\n%s", err, condition, b.value("document.body.innerText"))
 	}
+}
+
+// visit goes to another page of the console without loading it anew.
+func (b browser) visit(page string) {
+	b.t.Helper()
+	b.value(fmt.Sprintf("location.hash = %q", page))
 }
 
 // answer presses a key once the request's buttons are ready.

@@ -10,15 +10,13 @@ import (
 	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
-func TestTheHistoryShowsADiffAndUndoesIt(t *testing.T) {
-	t.Parallel()
-	b, user := newBrowser(t), testbin.NewUser(t)
+func theHistoryShowsADiffAndUndoesIt(t *testing.T, b browser, user *testbin.User) {
 	const original = "<b>the only copy</b>\n"
 	user.Write(t, "project/notes", original)
 	user.Must(t, "run", "-c", "echo new > notes")
 	user.Write(t, "project/notes", "later\n")
 
-	b.do(chromedp.Navigate(testbin.Start(t, user.Command("console")).Await(t, `(http://\S+)\n`)), chromedp.Click(`a[href="#history"]`))
+	b.do(chromedp.Click(`a[href="#history"]`))
 	b.see(".changes button", "Changes")
 	b.do(chromedp.Click(".changes button"))
 	b.see(".changes .deny", "-"+original)

@@ -45,7 +45,7 @@ func (h *historian) chart(ctx context.Context, archive story.Archive, params url
 	c := h.counts.take(params)
 	if c == nil {
 		c = &count{
-			Walk: story.Walk{Query: query, End: number(params, "end")}, grain: max(60, int64(number(params, "grain"))), shift: int64(number(params, "shift")),
+			Walk: story.Walk{Query: query, End: number(params, "end"), Counting: true}, grain: max(60, int64(number(params, "grain"))), shift: int64(number(params, "shift")),
 			slots: map[int64]slot{}, outcomes: map[string]int{}, agents: story.Names{}, rules: story.Names{}, hosts: story.Names{},
 		}
 	}
@@ -78,7 +78,7 @@ func (c *count) add(s *story.Story) {
 			c.outcomes[kind]++
 		}
 	}
-	if s.IsRequest() {
+	if s.IsRequest() && !s.Relayed {
 		c.addAt(s.Time, slot{Requests: 1})
 	}
 	for _, prompt := range s.Prompts {

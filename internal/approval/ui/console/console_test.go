@@ -10,7 +10,7 @@ import (
 	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
-func startConsole(t *testing.T, user *testbin.User) *url.URL {
+func startConsole(t testing.TB, user *testbin.User) *url.URL {
 	t.Helper()
 	address, err := url.Parse(testbin.Start(t, user.Command("console")).Await(t, `(http://\S+)\n`))
 	if err != nil {
@@ -22,10 +22,11 @@ func startConsole(t *testing.T, user *testbin.User) *url.URL {
 func TestOnlyItsOwnPageWithTheTokenIsAnswered(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
-	run, id := user.Ask(t, "-c", "deploy")
+	user.Write(t, "project/step.sh", "#!/bin/sh\ndeploy\n")
+	run, id := user.Ask(t, "-c", "./step.sh")
 	page := startConsole(t, user)
 	token, own := page.Query().Get("token"), "http://"+page.Host
-	vote := "/api/requests/" + id + "/vote"
+	vote, files := "/api/requests/"+id+"/vote", "/api/requests/"+id+"/files/"
 	for _, test := range []struct {
 		method, path, token, origin, host string
 		want                              int
@@ -36,6 +37,12 @@ func TestOnlyItsOwnPageWithTheTokenIsAnswered(t *testing.T) {
 		{"GET", "/api/grants?token=" + token, "", "", page.Host, http.StatusUnauthorized},
 		{"GET", "/api/requests/" + id + ".js", "", "", page.Host, http.StatusUnauthorized},
 		{"GET", "/api/grants", token, "", "rebound.example:" + page.Port(), http.StatusForbidden},
+		{"GET", files + "0", "", "", page.Host, http.StatusUnauthorized},
+		{"GET", files + "-1", token, "", page.Host, http.StatusUnprocessableEntity},
+		{"GET", files + "99", token, "", page.Host, http.StatusUnprocessableEntity},
+		{"GET", files + "..%2Fstep.sh", token, "", page.Host, http.StatusUnprocessableEntity},
+		{"POST", "/api/queue/deny", "", own, page.Host, http.StatusUnauthorized},
+		{"POST", "/api/requests/" + id + "/lift", "", own, page.Host, http.StatusUnauthorized},
 		{"POST", vote, "wrong", own, page.Host, http.StatusUnauthorized},
 		{"POST", vote, token, "http://other.example", page.Host, http.StatusForbidden},
 		{"POST", vote, token, "", page.Host, http.StatusForbidden},

@@ -62,7 +62,9 @@ func TestTheFleetPageListsSearchesAndPages(t *testing.T) {
 	})
 	const hostile = "<img src=x onerror=alert(1)>\u202e\x1b[2J"
 	reportAs(t, conn, "stranger", fleet.Report{Host: hostile, User: hostile, Version: hostile, Policy: hostile, Agents: []string{hostile}, Problem: hostile})
-	b.do(chromedp.Click(`a[href="#grants"]`), chromedp.Click(`a[href="#fleet"]`))
+	b.do(chromedp.Click(`a[href="#grants"]`))
+	b.see("#grants-page", "")
+	b.do(chromedp.Click(`a[href="#fleet"]`))
 	b.see("#fleet-range", "1 to 50 of 54")
 	b.see("#fleet tr.removed", "contractor")
 	b.see("#fleet tr:has(.chip.ask) .name", `<img src=x onerror=alert(1)>\u202e`)

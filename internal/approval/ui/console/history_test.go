@@ -83,8 +83,14 @@ func TestTheHistoryTellsOneStoryForEachRequest(t *testing.T) {
 	b.see(".story .typed", "the command goes on")
 	b.look("history")
 
+	const chartCalls = `performance.getEntriesByType("resource").filter((call) => call.name.includes("history/chart")).length`
+	counted := b.value(chartCalls)
 	b.enter("#history-filters [name=outcome]", "deny")
 	b.wantStories(denied)
+	b.see("#chart-total", fmt.Sprintf("%d prompts in %d requests", prompts, stories))
+	if b.value(chartCalls) != counted {
+		t.Error("another outcome made it count the chart again")
+	}
 	b.do(chromedp.SendKeys("#history-filters [name=text]", "TAIL"))
 	b.wantStories(1)
 	b.do(chromedp.Reload())
@@ -94,7 +100,7 @@ func TestTheHistoryTellsOneStoryForEachRequest(t *testing.T) {
 	b.value("history.back()")
 	b.wantStories(denied)
 
-	b.value(`location.hash = "#history?agent=release"`)
+	b.visit("#history?agent=release")
 	b.wantStories(1)
 	b.do(chromedp.Click(".story a"))
 	for _, told := range []string{"allow-once by", "valid signature", "bin/deploy", "exit 3"} {
@@ -136,12 +142,23 @@ func TestTheHistoryPagesThroughTheFleet(t *testing.T) {
 	b.see("#history-newer", "Show new records")
 }
 
-func TestTheGrantsPageStaysTrue(t *testing.T) {
+// A page load costs more than all else in a test, so these share one.
+func TestThePlaygroundTheGrantsAndUndo(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
 	user.Write(t, "bin/deploy", "#!/bin/sh\n")
-	user.Must(t, "allow", "-c", "deploy docs")
-	b := openConsole(t, user, "#grants")
+	user.Write(t, ".config/guardexec/config.toml", "[policy]\nshadow = ['~/next']\n")
+	user.Write(t, "next/next.rego", "package guardexec.command\n\n"+
+		`deny contains {"rule": "next.deploy", "reason": "deploys are frozen"} if input.command.program == "deploy"`)
+	b := openConsole(t, user, "#playground")
+	thePlaygroundFollowsPolicyPlaceAndGrants(t, b, user)
+	theGrantsPageStaysTrue(t, b, user)
+	theHistoryShowsADiffAndUndoesIt(t, b, user)
+}
+
+// theGrantsPageStaysTrue starts with one grant, for "deploy docs".
+func theGrantsPageStaysTrue(t *testing.T, b browser, user *testbin.User) {
+	b.visit("#grants")
 	b.see("#grants .grant .term", "Until")
 	b.value(`document.querySelector("#grants button").focus()`)
 	user.Must(t, "allow", "-c", "deploy docs", "--for", "90m")
@@ -152,19 +169,18 @@ func TestTheGrantsPageStaysTrue(t *testing.T) {
 	b.do(chromedp.KeyEvent("\r"))
 	b.see("#grants .ended:focus .notice", "covers the same, and is still in force")
 	b.look("grants")
+	b.see("#grants .ended button:disabled", "Revoked")
+	b.do(chromedp.Click("#grants .ended button")) // a second click meets no other grant
+	if left := user.Must(t, "grants"); strings.Count(left, "for the rule") != 1 || !strings.Contains(left, "git.push") {
+		t.Errorf("the grants that are left:\n%s", left)
+	}
 	user.Must(t, "grants", "revoke", b.value(`document.querySelector("#grants .grant:not(.ended) .chip").textContent.split(" ")[1]`))
 	b.see("#grants button:disabled", "Ended")
 	b.until(`document.querySelector("#grants .notice").hidden`)
 }
 
-func TestThePlaygroundFollowsPolicyPlaceAndGrants(t *testing.T) {
-	t.Parallel()
-	user := testbin.NewUser(t)
-	user.Write(t, "bin/deploy", "#!/bin/sh\n")
-	user.Write(t, ".config/guardexec/config.toml", "[policy]\nshadow = ['~/next']\n")
-	user.Write(t, "next/next.rego", "package guardexec.command\n\n"+
-		`deny contains {"rule": "next.deploy", "reason": "deploys are frozen"} if input.command.program == "deploy"`)
-	b := openConsole(t, user, "#playground")
+func thePlaygroundFollowsPolicyPlaceAndGrants(t *testing.T, b browser, user *testbin.User) {
+	b.see("#trial textarea", "")
 	b.enter("#trial textarea", "deploy docs")
 	b.see("#verdict", "No grant covers it")
 	b.see("#verdict .chip", "deny next.deploy")

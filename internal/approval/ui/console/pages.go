@@ -3,6 +3,7 @@ package console
 import (
 	"embed"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"strings"
@@ -12,7 +13,7 @@ import (
 var web embed.FS
 
 // page is one page of the console. It has three files in web/: NAME.html, whose
-// section has the id NAME-page; NAME.css; and NAME.js, which calls definePage.
+// section has the id NAME-page; NAME.css; and NAME.js, which is loaded on the first visit and calls definePage.
 type page struct {
 	Name, Title string
 	routes      func(*Console, *http.ServeMux)
@@ -27,19 +28,29 @@ var pages = []page{
 	{"playground", "Playground", (*Console).playgroundRoutes},
 }
 
+func read(name string) string {
+	text, _ := web.ReadFile("web/" + name) // the browser tests miss one that is not there
+	return string(text)
+}
+
+// styles joins the style sheets, since the first load waits for each.
+func styles(w http.ResponseWriter, _ *http.Request) {
+	sheet := read("base.css")
+	for _, page := range pages {
+		sheet += read(page.Name + ".css")
+	}
+	w.Header().Set("Content-Type", "text/css; charset=utf-8")
+	_, _ = io.WriteString(w, sheet) // fails only if the page has gone
+}
+
 // frame puts the pages into index.html. A template would keep the linker from dropping unused methods.
 func frame() []byte {
-	read := func(name string) string {
-		text, _ := web.ReadFile("web/" + name + ".html") // the browser tests miss one that is not there
-		return string(text)
-	}
-	var assets, links, sections strings.Builder
+	var links, sections strings.Builder
 	for _, page := range pages {
-		fmt.Fprintf(&assets, `<link rel="stylesheet" href="%[1]s.css"><script type="module" src="%[1]s.js"></script>`, page.Name)
 		fmt.Fprintf(&links, `<a href="#%s">%s</a>`, page.Name, page.Title)
-		sections.WriteString(read(page.Name))
+		sections.WriteString(read(page.Name + ".html"))
 	}
-	return []byte(strings.NewReplacer("<!--assets-->", assets.String(), "<!--links-->", links.String(), "<!--pages-->", sections.String()).Replace(read("index")))
+	return []byte(strings.NewReplacer("<!--links-->", links.String(), "<!--pages-->", sections.String()).Replace(read("index.html")))
 }
 
 func (c *Console) routes() http.Handler {
@@ -47,6 +58,7 @@ func (c *Console) routes() http.Handler {
 	index := frame()
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(files))
+	mux.HandleFunc("GET /all.css", styles)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write(index) // fails only if the page has gone
 	})

@@ -63,15 +63,22 @@ func TestRequestsAreFoundAndDeniedTogether(t *testing.T) {
 	b.see("#requests", askAndLeave(t, user, "deploy web one"))
 }
 
-func TestTheCardShowsWhatIsAtStakeAndKeepsItsButtonsInReach(t *testing.T) {
+// A page load costs more than all else in a test, so these share one.
+func TestWhatACardShowsAndOffers(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
+	b := openConsole(t, user, "")
+	similarIsOfferedByButtonAndKeyAndANewRequestNotifies(t, b, user)
+	theCardShowsWhatIsAtStakeAndKeepsItsButtonsInReach(t, b, user)
+	aQuorumShowsItsProgress(t, b, user)
+}
+
+func theCardShowsWhatIsAtStakeAndKeepsItsButtonsInReach(t *testing.T, b browser, user *testbin.User) {
 	const token = "ghp_" + "0123456789abcdefghijABCDEFGHIJ012345"
 	user.Write(t, "project/long.sh", "#!/bin/sh\nTOKEN="+token+"\n"+strings.Repeat("# nothing\n", 400)+"kubectl delete pod web\n")
 	user.Write(t, "bin/kubectl", "#!/bin/sh\n")
 	user.Write(t, "notes/plan", "the only copy")
 	id := askAndLeave(t, user, "./long.sh 'שלום עולם 修正\u3000完了'; rm -r ~/notes")
-	b := openConsole(t, user, "")
 	b.see(".stake", "plan")
 	b.see(".as-read bdi", "שלום עולם")
 	b.see("#card-alerts", "You cannot see all of")
@@ -93,10 +100,7 @@ func TestTheCardShowsWhatIsAtStakeAndKeepsItsButtonsInReach(t *testing.T) {
 	b.see("#card-state", "has changed since it was asked")
 }
 
-func TestSimilarIsOfferedByButtonAndKeyAndANewRequestNotifies(t *testing.T) {
-	t.Parallel()
-	user := testbin.NewUser(t)
-	b := openConsole(t, user, "")
+func similarIsOfferedByButtonAndKeyAndANewRequestNotifies(t *testing.T, b browser, user *testbin.User) {
 	b.see("#queue-empty", "Nothing is waiting")
 	if _, err := chromedp.CallBrowser(b.ctx, cdpbrowser.SetPermission, cdpbrowser.SetPermissionParams{
 		Permission: &cdpbrowser.PermissionDescriptor{Name: "notifications"}, Setting: cdpbrowser.PermissionSettingGranted, Origin: b.value("location.origin"),
@@ -120,16 +124,14 @@ func TestSimilarIsOfferedByButtonAndKeyAndANewRequestNotifies(t *testing.T) {
 	}
 }
 
-func TestAQuorumShowsItsProgress(t *testing.T) {
-	t.Parallel()
-	user := testbin.NewUser(t)
+func aQuorumShowsItsProgress(t *testing.T, b browser, user *testbin.User) {
 	user.Write(t, ".config/guardexec/policy/two.rego", `package guardexec.command
 
 ask contains {"rule": "acme.two", "reason": "needs two", "quorum": 2, "selfApproval": true} if input.command.program == "deploy"
 `)
-	user.Ask(t, "-c", "deploy")
-	b := openConsole(t, user, "")
+	_, id := user.Ask(t, "-c", "deploy")
 	b.see("#requests", "0 of 2")
+	b.see("#card h1", id)
 	b.press("#approve")
 	b.see("#requests", "1 of 2")
 	b.see("#card:has(#approve:disabled):has(#deny:enabled) #card-state", "You have approved")
@@ -142,13 +144,13 @@ func TestAVoteIsUnconfirmedWhileTheServiceIsPaused(t *testing.T) {
 	testbin.Start(t, service).Await(t, `(serving)`)
 	address := testbin.Start(t, console).Await(t, `(http://\S+)\n`)
 	run, id := user.Ask(t, "-c", "deploy")
-	// A browser has six connections to a server.
-	tabs := make([]browser, 7)
-	for i := range tabs {
-		tabs[i] = newBrowser(t)
-		tabs[i].do(chromedp.Navigate(address))
-	}
-	b := tabs[len(tabs)-1]
+	// A browser has six connections to a server, so only the first tab may hold a call open.
+	const longPolls = `performance.getEntriesByType("resource").some((call) => /pulse\?after=\d/.test(call.name))`
+	leader := newBrowser(t)
+	leader.do(chromedp.Navigate(address + "#playground"))
+	leader.until(longPolls)
+	b := newBrowser(t)
+	b.do(chromedp.Navigate(address))
 	b.answer(id, "a")
 	signal := func(err error) {
 		if err != nil {
@@ -167,6 +169,21 @@ func TestAVoteIsUnconfirmedWhileTheServiceIsPaused(t *testing.T) {
 	if run.Wait() != 0 {
 		t.Errorf("the approved run: %s", run)
 	}
+
+	if b.value(longPolls) != "false" {
+		t.Error("a second tab holds calls open")
+	}
+
+	// A slow pulse is no outage while other calls are answered.
+	leader.value(`(window.plainFetch = fetch, window.fetch = async (path, options) => {
+		if (path.includes("pulse")) {
+			window.fetch = plainFetch;
+			for (let i = 0; i < 7; i++) await Promise.all([(await import("/api.js")).call("grants"), new Promise((go) => setTimeout(go, 1000))]);
+			window.gaveUp = options.signal.aborted;
+		}
+		return plainFetch(path, options);
+	})`)
+	leader.until(`window.gaveUp === false`)
 
 	signal(console.Process.Signal(syscall.SIGSTOP))
 	b.see("#banner", "The console process does not answer")

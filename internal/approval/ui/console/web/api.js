@@ -4,6 +4,9 @@ import { el, fill } from "./dom.js";
 
 export const token = new URLSearchParams(location.search).get("token");
 
+/** When the process last answered any call, by performance.now. */
+export let heardAt = 0;
+
 /** The process answered, and said no. After any other error, it may have done what was asked. */
 export class Refusal extends Error {}
 
@@ -20,6 +23,7 @@ async function send(path, body, signal) {
     body: body && JSON.stringify(body),
     signal,
   });
+  heardAt = performance.now();
   if (!response.ok) throw new Refusal((await response.text()).trim());
   return response;
 }

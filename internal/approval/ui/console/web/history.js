@@ -19,6 +19,7 @@ import { current, definePage, remember } from "./pages.js";
  * @property {number} shown
  * @property {boolean} busy
  * @property {boolean} failed
+ * @property {boolean} counted Whether its chart is whole.
  * @property {boolean} cheap Whether its chart came in one call, so that it can be made again unasked.
  */
 
@@ -57,7 +58,7 @@ function begin(quietly = false) {
   const stamp = (/** @type {string | number} */ moment) => (moment && new Date(moment).toJSON()) || "";
   const since = stamp(period in periods ? Date.now() - periods[period] : from);
   search?.control.abort();
-  search = { query: { ...rest, since, until: stamp(to) }, outcome, control: new AbortController(), end: 0, shown: 0, busy: false, failed: false, cheap: false };
+  search = { query: { ...rest, since, until: stamp(to) }, outcome, control: new AbortController(), end: 0, shown: 0, busy: false, failed: false, counted: false, cheap: false };
   newer.hidden = true;
   if (!quietly) {
     older.hidden = true;
@@ -68,6 +69,17 @@ function begin(quietly = false) {
   }
   const own = search;
   loadPage(own).then(() => (own.failed ? undefined : count(own)));
+}
+
+/** Lists the stories of another outcome. The chart holds all outcomes, so it is not counted again. */
+function narrow() {
+  if (!search?.counted) return begin();
+  search.control.abort();
+  search = { ...search, outcome: filters().outcome, control: new AbortController(), shown: 0, busy: false, failed: false };
+  older.hidden = true;
+  list.ariaBusy = "true";
+  status.textContent = "Reading…";
+  loadPage(search);
 }
 
 /**
@@ -148,7 +160,7 @@ async function count(own) {
         !done && el("span.ask", ` so far. Still counting${reached ? ` before ${dateTime(reached)}` : ""}…`),
       ]);
       if (!done) continue;
-      own.cheap = calls === 1;
+      Object.assign(own, { counted: true, cheap: calls === 1 });
       byId("chart").ariaBusy = null;
       return offer(outcomes, names);
     }
@@ -194,7 +206,8 @@ function onEdit({ target }) {
   clearTimeout(typing);
   remember(filters(), { push: !typed || target !== edited });
   edited = target;
-  typing = window.setTimeout(begin, typed ? 200 : 0);
+  if (search && target !== form.outcome) search.counted = false;
+  typing = window.setTimeout(target === form.outcome ? narrow : begin, typed ? 200 : 0);
 }
 
 form.addEventListener("input", onEdit);

@@ -1,6 +1,7 @@
 // The parts of the frame that tell of the queue and the connection, on every page.
 import { attrs, byId, el, setText, updateCountdowns } from "./dom.js";
 import { announce } from "./notifications.js";
+import { route } from "./pages.js";
 import { onPulse } from "./pulse.js";
 
 const count = attrs(el("span.count"), { id: "count" });
@@ -17,4 +18,5 @@ onPulse((pulse, leading) => {
   document.title = `${problem ? "(disconnected) " : total ? `(${total}) ` : ""}guardexec`;
   if (!problem && !connecting) announce(pulse, leading);
 });
+route();
 setInterval(updateCountdowns, 1000);

@@ -1,5 +1,5 @@
 // Moves between pages. The address keeps each page's state, as in #history?text=push.
-import { byId } from "./dom.js";
+import { byId, toast } from "./dom.js";
 
 /**
  * @typedef {object} Page
@@ -55,8 +55,12 @@ export function definePage(name, page) {
   if (page.refresh) again();
 }
 
-function route() {
+export function route() {
   const { name, params } = current();
+  if (!pages.has(name)) {
+    import(`./${name}.js`).catch(() => toast("That page could not be loaded. Reload once the console answers."));
+    return;
+  }
   for (const link of document.querySelectorAll(".top nav a")) {
     const target = /** @type {HTMLAnchorElement} */ (link).hash.slice(1);
     byId(`${target}-page`).hidden = target !== name;

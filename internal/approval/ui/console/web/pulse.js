@@ -1,6 +1,6 @@
 // Keeps every tab told whether the console is alive and the queue has changed.
 // One tab asks for all, since a browser has only six connections to a server.
-import { call, messageOf, token } from "./api.js";
+import { call, heardAt, messageOf, token } from "./api.js";
 
 /**
  * @typedef {object} Pulse
@@ -15,6 +15,8 @@ import { call, messageOf, token } from "./api.js";
 
 /** The process answers within two seconds, or is taken to be away. */
 const patienceMs = 6000;
+/** How long a pulse may take while the page still loads, or other calls are answered. */
+const busyMs = 30000;
 const retryMs = 1000;
 
 // A tab left over from an earlier start has another token, and must not speak for this one.
@@ -47,10 +49,17 @@ function tell(pulse) {
  * @returns {Promise<Pulse>}
  */
 async function ask(after) {
+  const control = new AbortController(), asked = performance.now();
+  const watch = setInterval(() => {
+    const now = performance.now(), silent = now - Math.max(asked, heardAt) > patienceMs;
+    if (silent && !latest.connecting || now - asked > busyMs) control.abort();
+  }, retryMs / 2);
   try {
-    return await call(`pulse?after=${after}`, undefined, AbortSignal.timeout(patienceMs));
+    return await call(`pulse?after=${after}`, undefined, control.signal);
   } catch (error) {
     return { ...latest, version: -1, connecting: false, problem: messageOf(error) };
+  } finally {
+    clearInterval(watch);
   }
 }
 

@@ -149,7 +149,7 @@ func TestImportsKeepOPAAndTheNATSServerOffThePath(t *testing.T) {
 	t.Parallel()
 	tree := readSourceTree(t)
 	for _, name := range []string{
-		"internal/pipeline", "internal/agent/hooks", "internal/config", "internal/config/secretconf",
+		"cmd/guardexec-hook", "internal/pipeline", "internal/agent/hooks", "internal/config", "internal/config/secretconf",
 		"internal/auditlog", "internal/service", "audit", "policy",
 	} {
 		tree.wantNoLink(t, name, opaModule, natsServer)

@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
+	"os"
 	"strings"
 	"time"
 
@@ -69,13 +68,12 @@ HOST is one of: ` + strings.Join(hosts.Names(), ", ") + ".",
 		// The flags are read under the watchdog, so that a wrong one blocks too.
 		DisableFlagParsing: true,
 	}
-	// Under a minute suits a hook written by hand, whose timeout is not known.
-	flags := addHookFlags(cmd, time.Minute-hooks.Margin)
+	flags := addHookFlags(cmd, hooks.DefaultWait)
 	var hostTimeout config.Duration
 	cmd.Flags().Var(&hostTimeout, "host-timeout", "the hook's timeout in the host's settings; the wait ends well before (default: the host's)")
 	a.addOperatorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.giveReply(namedHost(args).Final(hooks.Watch(cmd.Context(), func(ctx context.Context, watchdog *hooks.Watchdog) hosts.Reply {
+		return exitStatus(hooks.Give(a.stdout, a.stderr, hooks.NamedHost(args).Final(hooks.Watch(cmd.Context(), a.takeTimeSpent(), func(ctx context.Context, watchdog *hooks.Watchdog) hosts.Reply {
 			err := errors.Join(cmd.Flags().Parse(args), flags.validate())
 			if help, _ := cmd.Flags().GetBool("help"); help {
 				return hosts.Reply{Stdout: cmd.Long + "\n\n" + cmd.UsageString()}
@@ -91,7 +89,7 @@ HOST is one of: ` + strings.Join(hosts.Names(), ", ") + ".",
 				Host: host, Operator: scope.Options(a.operator), Open: openPipeline, Ask: flags.ask, SilentAllow: flags.silentAllow,
 				Wait: time.Duration(flags.wait), HostTimeout: time.Duration(hostTimeout),
 			})
-		})))
+		}))))
 	}
 	return []*cobra.Command{cmd}
 }
@@ -111,22 +109,10 @@ func hookHost(args []string) (hosts.Host, error) {
 	return hosts.Find(args[0])
 }
 
-// namedHost finds the host even in a wrong command line, so that the failure is put in its way.
-func namedHost(args []string) (host hosts.Host) {
-	for i, arg := range args {
-		if found, err := hosts.Find(arg); err == nil && (i == 0 || !slices.Contains([]string{"--agent", "--session", "--workspace"}, args[i-1])) {
-			return found
-		}
-	}
-	return host
-}
-
-func (a *app) giveReply(reply hosts.Reply) error {
-	if reply.Stdout != "" {
-		if _, err := io.WriteString(a.stdout, reply.Stdout); err != nil {
-			reply = hosts.Failure(fmt.Errorf("writing the answer: %w", err))
-		}
-	}
-	fmt.Fprint(a.stderr, reply.Stderr)
-	return exitStatus(reply.Status)
+// takeTimeSpent returns how long guardexec-hook has had the call, and leaves the environment as the host gave it.
+func (a *app) takeTimeSpent() time.Duration {
+	spent, _ := time.ParseDuration(a.env.Get(hooks.SpentVariable)) // most calls have none
+	a.env, _ = a.env.Without(func(name string) bool { return name == hooks.SpentVariable })
+	_ = os.Unsetenv(hooks.SpentVariable)
+	return max(spent, 0)
 }

@@ -110,6 +110,7 @@ func installCommand(a *app) *cobra.Command {
 		if err := errors.Join(err, hook.validate()); err != nil {
 			return err
 		}
+		options.HookBinary = install.HookBeside(options.Binary)
 		var steps []string
 		put := func(name string) error {
 			site, err := where.site(name, machine)

@@ -1,5 +1,5 @@
 // Package engine fits the pipeline with its parts: the OPA evaluator, the broker,
-// the targets, the exec gate and jobs. A new target, informer or step is added here.
+// the targets, the exec gate and jobs. A new target is added here; informers and steps go in package core.
 //
 // It also holds the main functions of the processes that need a whole pipeline.
 package engine
@@ -10,6 +10,7 @@ import (
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/engine/core"
 	"github.com/guardexec/guardexec/internal/exec/gatejudge"
 	"github.com/guardexec/guardexec/internal/pipeline"
 	"github.com/guardexec/guardexec/internal/rules/bundle"
@@ -18,7 +19,6 @@ import (
 	"github.com/guardexec/guardexec/internal/scope"
 	"github.com/guardexec/guardexec/internal/target"
 	"github.com/guardexec/guardexec/internal/target/bwrap"
-	"github.com/guardexec/guardexec/internal/target/host"
 	"github.com/guardexec/guardexec/internal/target/launcher"
 	"github.com/guardexec/guardexec/internal/target/node"
 	"github.com/guardexec/guardexec/secrets"
@@ -50,28 +50,16 @@ func New(options scope.Options) (*Engine, error) {
 
 // In returns the engine of a scope.
 func In(s *scope.Scope) *Engine {
-	e := &Engine{}
-	p := &pipeline.Pipeline{
-		Scope:     s,
-		Evaluator: &evaluator{},
-		Broker:    broker{},
-		Targets: target.Table{
-			target.Host:            host.Open,
-			config.BackendBwrap:    bwrap.Opener(e.connectionsOf),
-			config.BackendLauncher: launcher.Open,
-			target.Node:            node.Open,
-		},
-		Recorded: approval.Follow,
-		Detach:   detach,
-		Made:     madeBy,
-	}
+	p := core.New(s, &evaluator{})
+	e := &Engine{Pipeline: p}
+	p.Broker, p.Detach, p.Remember = broker{}, detach, e.remember
+	p.Targets[config.BackendBwrap] = bwrap.Opener(e.connectionsOf)
+	p.Targets[config.BackendLauncher] = launcher.Open
+	p.Targets[target.Node] = node.Open
+	p.Informers = append(p.Informers, e.informOfHosts)
 	p.Gate = func(permit pipeline.Permit, values []secrets.Secret, emit func(api.Event)) target.Gate {
 		return gatejudge.New(p, permit, values, emit)
 	}
-	e.Pipeline = p
-	p.Informers = append(p.Informers, e.informOfHosts)
-	p.Remember, p.Informers = e.remember, append(p.Informers, e.informOfPerson)
-	p.Informers, p.Steps = append(p.Informers, informOfUndo), append(p.Steps, keepFiles{})
 	return e
 }
 

@@ -9,15 +9,13 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/exec/helper"
 	"github.com/guardexec/guardexec/internal/pipeline"
-	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/warm"
 	"github.com/guardexec/guardexec/policy"
 )
 
 // preload does, beside the parsing of a first request, the one-time work that the
-// later steps would wait for: the built-in rules' digest and the JSON encoders.
+// later steps would wait for: the JSON encoders.
 func preload() {
-	_, _ = rules.Read(nil)
 	for _, value := range []any{policy.Input{}, policy.Decision{}, &audit.Record{}} {
 		_, _ = json.Marshal(value)
 	}

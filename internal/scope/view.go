@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/guardexec/guardexec/internal/approval/identity"
+	"github.com/guardexec/guardexec/internal/buildinfo"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/config/secretconf"
 	"github.com/guardexec/guardexec/internal/scope/workspace"
@@ -117,8 +119,16 @@ func (v View) GuardFiles() []string {
 	if v.Project != "" {
 		files = append(files, config.ProjectDir(v.Project))
 	}
-	if binary := Machine().Binary; binary != "" {
-		files = append(files, binary)
+	return append(files, executables(Machine().Binary)...)
+}
+
+// executables returns the same two paths in either of guardexec's executables, even if the other is not there yet.
+func executables(binary string) []string {
+	switch filepath.Base(binary) {
+	case ".":
+		return nil
+	case buildinfo.Full, buildinfo.Hook:
+		return []string{buildinfo.Beside(binary, buildinfo.Full), buildinfo.Beside(binary, buildinfo.Hook)}
 	}
-	return files
+	return []string{binary}
 }

@@ -50,6 +50,8 @@ func startAlone(ctx context.Context, cfg *config.Config) (*Endpoint, error) {
 		switch {
 		case err == nil && (ended != nil || endpoint.suits(cfg)):
 			return endpoint, nil
+		case !playable(role.Service): // so it must not end one that it cannot replace
+			err = errCannotServe
 		case err == nil:
 			err = terminate(ctx, files, endpoint)
 		case !errors.Is(err, ErrNotRunning):

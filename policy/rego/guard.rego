@@ -54,7 +54,7 @@ open_to_all(path) if regex.match(`/\.guardexec(/|$)|/(policy|specs)(/|$)|\.(toml
 open_to_all(path) if {
 	path.exists
 	not path.isDir
-	endswith(path.path, "/guardexec")
+	endswith(trim_suffix(path.path, "-hook"), "/guardexec")
 }
 
 deny contains {"rule": "guard.tamper", "reason": "ends the guard's own processes"} if {

@@ -26,6 +26,7 @@ import (
 
 // agents checks every installation in every host.
 func (d *doctor) agents(ctx context.Context) {
+	d.hookBinary(ctx)
 	before := len(d.checks)
 	for _, host := range hosts.All() {
 		hostBefore := len(d.checks)
@@ -95,7 +96,26 @@ func (d *doctor) callsSelf(argv []string, command string) bool {
 	}
 	_, argv = install.CutPins(argv)
 	self, err := os.Executable()
-	return err == nil && len(argv) > 1 && filepath.IsAbs(argv[0]) && realpath.Of(argv[0]) == realpath.Of(self) && argv[1] == command
+	if err != nil || len(argv) < 2 || !filepath.IsAbs(argv[0]) || argv[1] != command {
+		return false
+	}
+	called, self := realpath.Of(argv[0]), realpath.Of(self)
+	return called == self || command == "hook" && called == install.HookBeside(self)
+}
+
+// hookBinary says if the guardexec-hook beside this binary only adds to a call's time.
+func (d *doctor) hookBinary(ctx context.Context) {
+	self, _ := os.Executable() // nothing is then found beside it
+	hook := install.HookBeside(realpath.Of(self))
+	if hook == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if build, err := d.command(ctx, []string{hook, "--build"}).Output(); err != nil || buildinfo.ID() == "" || string(build) != buildinfo.ID()+"\n" {
+		d.add(buildinfo.Hook, Warn, "%s is not known to be of this build, so it hands every call to guardexec, which is slower. "+
+			"Take both from one release, or build them with: make build", hook)
+	}
 }
 
 // sharesDirs reports whether argv pins no other directories than doctor's own.

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAPanicBlocks(t *testing.T) {
-	reply := Watch(t.Context(), func(context.Context, *Watchdog) hosts.Reply { panic("broken") })
+	reply := Watch(t.Context(), 0, func(context.Context, *Watchdog) hosts.Reply { panic("broken") })
 	if reply.Status != 2 || !strings.Contains(reply.Stderr, "broken") {
 		t.Errorf("got %+v", reply)
 	}

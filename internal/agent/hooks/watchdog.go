@@ -31,9 +31,9 @@ type Watchdog struct {
 }
 
 // Watch runs work under a watchdog. It may return while work is still stuck,
-// so the process must exit once it has given the reply.
-func Watch(ctx context.Context, work func(context.Context, *Watchdog) hosts.Reply) hosts.Reply {
-	watchdog := &Watchdog{armed: time.Now(), timer: time.NewTimer(stallLimit)}
+// so the process must exit once it has given the reply. The time already spent counts.
+func Watch(ctx context.Context, spent time.Duration, work func(context.Context, *Watchdog) hosts.Reply) hosts.Reply {
+	watchdog := &Watchdog{armed: time.Now().Add(-spent), timer: time.NewTimer(stallLimit)}
 	defer watchdog.timer.Stop()
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

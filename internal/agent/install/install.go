@@ -6,6 +6,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,8 @@ func (s Site) files() hosts.Files { return hosts.Site(s).Files() }
 type Options struct {
 	// Binary is the absolute path of guardexec.
 	Binary string
+	// HookBinary, if set, is that of guardexec-hook, which then takes its place in the hook.
+	HookBinary string
 	// Pins are the directories that the hook and the server are to use.
 	Pins Pins
 	// HookFlags follow "hook HOST" on the hook's command line.
@@ -48,7 +51,7 @@ func (s Site) parts(options Options) (parts []part) {
 		}
 	}
 	pins := options.Pins.flags()
-	argv := slices.Concat([]string{options.Binary}, pins, []string{"hook", s.Host.Name}, options.HookFlags)
+	argv := slices.Concat([]string{cmp.Or(options.HookBinary, options.Binary)}, pins, []string{"hook", s.Host.Name}, options.HookFlags)
 	add(s.Host.Hook.Entries(hosts.Site(s), argv, s.Host.Patience(options.Timeout)), false)
 	if files := s.files(); files.MCP != "" {
 		argv := append([]string{options.Binary, "mcp", "--agent", s.Host.Name}, pins...)

@@ -1,8 +1,8 @@
 // Package warm spares a short-lived process from compiling the policy, by having
 // the running service evaluate its facts.
 //
-// The service answers only a caller that is the very same executable, and only
-// if it reads a policy with the caller's digest. In every other case, and after
+// The service answers only a caller that is of the very same build, and only
+// if it reads the policy that the caller has read. In every other case, and after
 // any error, the caller compiles and evaluates for itself.
 package warm
 
@@ -13,6 +13,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/rules"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
+	"github.com/guardexec/guardexec/internal/rules/warm/link"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -48,14 +49,14 @@ func (c *Cache) Load(dirs config.Dirs, layers []rules.Layer) (*Rules, error) {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if rules := c.kept[source.Digest()]; rules != nil && (rules.dirs == dirs || rules.dirs == config.Dirs{}) {
+	if rules := c.kept[source.Key]; rules != nil && (rules.dirs == dirs || rules.dirs == config.Dirs{}) {
 		return rules, nil
 	}
 	if c.kept == nil || len(c.kept) >= maxKept {
 		c.kept = map[string]*Rules{}
 	}
 	rules := &Rules{dirs: dirs, layers: layers, source: source}
-	c.kept[source.Digest()] = rules
+	c.kept[source.Key] = rules
 	return rules, nil
 }
 
@@ -74,12 +75,20 @@ func (r *Rules) Remembers() bool { return r.source.Remembers() }
 func (r *Rules) Evaluate(ctx context.Context, input policy.Input) (policy.Decision, error) {
 	listening := ruleset.PrinterOf(ctx) != nil && r.source.Prints()
 	if !listening && r.worthAsking() {
-		if decision, err := ask(ctx, r.dirs, question{Digest: r.Digest(), Layers: r.layers, Input: input}); err == nil {
-			decision.Builtin = rules.BuiltinID()
+		if decision, err := r.ask(ctx, input); err == nil {
 			return decision, nil
 		}
 	}
 	return r.evaluateHere(ctx, input)
+}
+
+func (r *Rules) ask(ctx context.Context, input policy.Input) (policy.Decision, error) {
+	conn, err := link.Dial(r.dirs)
+	if err != nil {
+		return policy.Decision{}, err
+	}
+	defer conn.Close()
+	return conn.Ask(ctx, link.Question{Key: r.source.Key, Layers: r.layers, Input: input})
 }
 
 func (r *Rules) worthAsking() bool {

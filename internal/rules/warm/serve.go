@@ -2,21 +2,17 @@ package warm
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
-	"net"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/rules/warm/link"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/policy"
 )
-
-const socketName = "evaluator.sock"
 
 // Task is the evaluator as a part of the service.
 func Task() service.Task {
@@ -36,65 +32,28 @@ func Task() service.Task {
 }
 
 func serve(ctx context.Context, dirs config.Dirs, answered *atomic.Int64) error {
-	path := filepath.Join(dirs.State, socketName)
-	_ = os.Remove(path) // a killed service leaves it; only one service runs at a time
-	listener, err := atSocket(dirs, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
-	if err != nil {
-		return err
-	}
-	listener.SetUnlinkOnClose(false)
-	defer os.Remove(path)
-	defer listener.Close()
-	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	var cache Cache
-	var callers sync.WaitGroup
-	defer callers.Wait()
-	for ctx.Err() == nil {
-		conn, err := listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
-			break
-		} else if err != nil {
-			return err
+	return link.Serve(ctx, dirs, func(ctx context.Context, q link.Question) (policy.Decision, error) {
+		rules, err := cache.Load(dirs, q.Layers)
+		if err != nil {
+			return policy.Decision{}, err
 		}
-		callers.Go(func() {
-			defer conn.Close()
-			// A caller that gets no answer finds out the cause for itself.
-			defer func() { _ = recover() }()
-			if answer(ctx, conn, &cache, dirs) == nil {
-				answered.Add(1)
-			}
-		})
-	}
-	return nil
-}
-
-func answer(ctx context.Context, conn *net.UnixConn, cache *Cache, dirs config.Dirs) error {
-	var q question
-	if err := errors.Join(conn.SetDeadline(time.Now().Add(deadline)), checkPeer(conn)); err != nil {
-		return err
-	}
-	if err := json.NewDecoder(io.LimitReader(conn, maxQuestion)).Decode(&q); err != nil {
-		return err
-	}
-	rules, err := cache.Load(dirs, q.Layers)
-	if err != nil {
-		return err
-	}
-	if rules.Digest() != q.Digest {
-		return errors.New("the caller has read another policy")
-	}
-	decision, err := rules.evaluateHere(ctx, q.Input)
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(conn).Encode(decision)
+		if rules.source.Key != q.Key {
+			return policy.Decision{}, errors.New("the caller has read another policy")
+		}
+		decision, err := rules.evaluateHere(ctx, q.Input)
+		if err == nil {
+			answered.Add(1)
+		}
+		return decision, err
+	})
 }
 
 // NoteUse counts a request that is being recorded, and starts the service once
 // they come often enough for it to pay.
 func NoteUse(ctx context.Context, settings *config.Config) {
 	const enough, longestGap = 10, 2 * time.Minute
-	if !settings.Service.Warm || settings.Locked || !supported {
+	if !settings.Service.Warm || settings.Locked || !link.Supported {
 		return
 	}
 	if _, err := service.Running(settings); err == nil {
@@ -114,7 +73,7 @@ func NoteUse(ctx context.Context, settings *config.Config) {
 	if steady && info.Size()+1 < enough {
 		_, _ = tally.Write([]byte{'.'})
 	} else if tally.Truncate(0) == nil && steady {
-		ctx, cancel := context.WithTimeout(ctx, deadline)
+		ctx, cancel := context.WithTimeout(ctx, link.Deadline)
 		defer cancel()
 		_, _ = service.Start(ctx, settings) // without it, decisions are only slower
 	}

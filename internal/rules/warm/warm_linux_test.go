@@ -42,7 +42,7 @@ func startEvaluator(t *testing.T) config.Dirs {
 func askPatiently(t *testing.T, rules *Rules, input policy.Input) (decision policy.Decision) {
 	t.Helper()
 	for limit := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		decision, err := ask(t.Context(), rules.dirs, question{Digest: rules.Digest(), Layers: rules.layers, Input: input})
+		decision, err := rules.ask(t.Context(), input)
 		if err == nil {
 			return decision
 		} else if time.Now().After(limit) {
@@ -109,7 +109,7 @@ func TestTheServiceNeverAnswersForAnotherPolicyOrForAlteredFacts(t *testing.T) {
 	if got := askPatiently(t, before, inputFor(t, "date")); got.Verdict != policy.Allow {
 		t.Fatalf("got %+v", got)
 	}
-	if _, err := ask(t.Context(), dirs, question{Digest: before.Digest(), Layers: before.layers, Input: inputFor(t, `cat $'\xff'`)}); err == nil {
+	if _, err := before.ask(t.Context(), inputFor(t, `cat $'\xff'`)); err == nil {
 		t.Error("facts that JSON cannot carry were sent")
 	}
 	rule := "package guardexec.command\ndeny contains {\"rule\": \"acme.date\", \"reason\": \"no\"} if input.command.program == \"date\"\n"
@@ -119,7 +119,7 @@ func TestTheServiceNeverAnswersForAnotherPolicyOrForAlteredFacts(t *testing.T) {
 	if got := askPatiently(t, load(t, dirs, layer), inputFor(t, "date")); got.Verdict != policy.Deny {
 		t.Errorf("after the change: %+v", got)
 	}
-	if _, err := ask(t.Context(), dirs, question{Digest: before.Digest(), Layers: before.layers, Input: inputFor(t, "date")}); err == nil {
+	if _, err := before.ask(t.Context(), inputFor(t, "date")); err == nil {
 		t.Error("the service answered for a digest that it no longer reads")
 	}
 }
@@ -151,7 +151,7 @@ func TestSteadyUseStartsTheServiceWhichAnswersOnlyItsOwnBuild(t *testing.T) {
 	dirs := config.Dirs{State: filepath.Join(user.Home, ".local/state/guardexec")}
 	rules := load(t, dirs)
 	for limit := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		_, err := ask(t.Context(), dirs, question{Digest: rules.Digest(), Input: inputFor(t, "date")})
+		_, err := rules.ask(t.Context(), inputFor(t, "date"))
 		if err != nil && strings.Contains(err.Error(), "another build") {
 			return
 		} else if err == nil || time.Now().After(limit) {

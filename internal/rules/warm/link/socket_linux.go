@@ -1,4 +1,4 @@
-package warm
+package link
 
 import (
 	"errors"
@@ -11,7 +11,8 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 )
 
-const supported = true
+// Supported reports whether this system can have a link.
+const Supported = true
 
 // atSocket names the socket through its directory's descriptor, since an
 // address holds only 107 bytes and a home may lie deeper than that.
@@ -24,8 +25,8 @@ func atSocket[T any](dirs config.Dirs, use func(*net.UnixAddr) (T, error)) (none
 	return use(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir, socketName)})
 }
 
-// checkPeer accepts only this user's process of this very executable.
-func checkPeer(conn *net.UnixConn) error {
+// checkPeer accepts only this user's process of one of these very files.
+func checkPeer(conn *net.UnixConn, executables ...string) error {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return err
@@ -35,13 +36,14 @@ func checkPeer(conn *net.UnixConn) error {
 	if err := errors.Join(closed, err); err != nil {
 		return err
 	}
-	ours, ourErr := os.Stat("/proc/self/exe")
-	theirs, theirErr := os.Stat(fmt.Sprintf("/proc/%d/exe", peer.Pid))
-	if err := errors.Join(ourErr, theirErr); err != nil {
+	theirs, err := os.Stat(fmt.Sprintf("/proc/%d/exe", peer.Pid))
+	if err != nil {
 		return err
 	}
-	if int(peer.Uid) != os.Geteuid() || !os.SameFile(ours, theirs) {
-		return errors.New("the other end is another user or another build")
+	for _, path := range executables {
+		if known, err := os.Stat(path); err == nil && int(peer.Uid) == os.Geteuid() && os.SameFile(known, theirs) {
+			return nil
+		}
 	}
-	return nil
+	return errors.New("the other end is another user or another build")
 }

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package warm
+package link
 
 import (
 	"errors"
@@ -9,11 +9,11 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 )
 
-// Only Linux can tell which executable is at the other end of a socket.
-const supported = false
+// Supported is false: only Linux can tell which executable is at the other end of a socket.
+const Supported = false
 
 func atSocket[T any](config.Dirs, func(*net.UnixAddr) (T, error)) (none T, err error) {
 	return none, errors.ErrUnsupported
 }
 
-func checkPeer(*net.UnixConn) error { return errors.ErrUnsupported }
+func checkPeer(*net.UnixConn, ...string) error { return errors.ErrUnsupported }

@@ -1,12 +1,15 @@
 GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PREFIX ?= /usr/local
-LDFLAGS = -s -w -X github.com/guardexec/guardexec/internal/buildinfo.version=$(VERSION)
+# guardexec-hook works only with a guardexec that has the same digest of all compiled packages.
+BUILD_ID = $(shell CGO_ENABLED=0 $(GO) list -deps -export -f '{{.BuildID}}' ./cmd/guardexec ./cmd/guardexec-hook | (sha256sum || shasum -a 256) 2>/dev/null | cut -c1-32)
+BUILDINFO = github.com/guardexec/guardexec/internal/buildinfo
+LDFLAGS = -s -w -X $(BUILDINFO).version=$(VERSION) -X $(BUILDINFO).id=$(BUILD_ID)
 
 .PHONY: build share install dist bench soak demo test test-hosts options test-options vet lint cross clean
 
 build:
-	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/guardexec ./cmd/guardexec-slack
+	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/guardexec ./cmd/guardexec-hook ./cmd/guardexec-slack
 
 # Man pages and shell completions.
 share: build
@@ -20,7 +23,7 @@ share: build
 
 # With SUDO=sudo only the copying is done as root, whose PATH seldom has Go.
 install: share
-	$(SUDO) sh -ec 'umask 022; mkdir -p "$$0/bin" "$$0/share"; install -m 755 bin/guardexec bin/guardexec-slack "$$0/bin"; cp -R bin/share/. "$$0/share"' '$(DESTDIR)$(PREFIX)'
+	$(SUDO) sh -ec 'umask 022; mkdir -p "$$0/bin" "$$0/share"; install -m 755 bin/guardexec bin/guardexec-hook bin/guardexec-slack "$$0/bin"; cp -R bin/share/. "$$0/share"' '$(DESTDIR)$(PREFIX)'
 
 dist: share
 	GO='$(GO)' scripts/dist.sh '$(VERSION)' '$(LDFLAGS)'

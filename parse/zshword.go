@@ -1,10 +1,10 @@
 package parse
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/text/lazy"
 	"github.com/guardexec/guardexec/parse/internal/value"
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -55,10 +55,10 @@ func (r *run) commandPath(name string) (value.Value, bool) {
 		return value.Of(name), true
 	}
 	// The shell's own PATH may have a program that this one lacks.
-	return value.Of("/usr/bin/" + name), programName.MatchString(name)
+	return value.Of("/usr/bin/" + name), programName().MatchString(name)
 }
 
-var programName = regexp.MustCompile(`^[A-Za-z_][\w.+-]*$`)
+var programName = lazy.Regexp(`^[A-Za-z_][\w.+-]*$`)
 
 // namedDirectory returns the variable that ~name stands for in zsh.
 func (r *run) namedDirectory(name string) (value.Value, bool) {
@@ -71,10 +71,10 @@ func (r *run) namedDirectory(name string) (value.Value, bool) {
 
 var (
 	// numberRange is a wildcard such as <1-20>.
-	numberRange = regexp.MustCompile(`<[0-9]*-[0-9]*>`)
+	numberRange = lazy.Regexp(`<[0-9]*-[0-9]*>`)
 	// lateRange is a sequence that only zsh expands: its ends are any two
 	// characters, or numbers that variables gave.
-	lateRange = regexp.MustCompile(`(?s)\{(?:([-0-9\x00]+)\.\.([-0-9\x00]+)(?:\.\.[-0-9\x00]+)?|[^{]\.\.[^}])\}`)
+	lateRange = lazy.Regexp(`(?s)\{(?:([-0-9\x00]+)\.\.([-0-9\x00]+)(?:\.\.[-0-9\x00]+)?|[^{]\.\.[^}])\}`)
 )
 
 // expandRanges makes the sequences in a field unknown.
@@ -82,7 +82,7 @@ func (b *builder) expandRanges(v value.Value) value.Value {
 	if !slices.ContainsFunc(b.pieces, func(p piece) bool { return p.written && strings.Contains(p.Text, "{") }) {
 		return v
 	}
-	for at := lateRange.FindStringSubmatchIndex(v.Text); at != nil && b.spendOn(v.Text); at = lateRange.FindStringSubmatchIndex(v.Text) {
+	for at := lateRange().FindStringSubmatchIndex(v.Text); at != nil && b.spendOn(v.Text); at = lateRange().FindStringSubmatchIndex(v.Text) {
 		sequence := v.Slice(at[0], at[1])
 		each := sequence.Blur(sequence.String())
 		if at[2] >= 0 && !sequence.Has(value.Any&^value.Empty) {
@@ -100,10 +100,10 @@ func (b *builder) addPatternInZsh(lit *syntax.Lit, last bool) bool {
 	text := lit.Value
 	switch {
 	case !strings.HasPrefix(text, "("):
-		if !numberRange.MatchString(text) {
+		if !numberRange().MatchString(text) {
 			return false
 		}
-		b.addLiteral(numberRange.ReplaceAllString(text, "*"))
+		b.addLiteral(numberRange().ReplaceAllString(text, "*"))
 		return true
 	case !b.splits:
 		b.addActive(value.Unknown(text, value.Any))

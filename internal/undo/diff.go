@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/files/gitstate"
 	"github.com/guardexec/guardexec/internal/text/glob"
+	"github.com/guardexec/guardexec/internal/text/lazy"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/secrets"
 )
@@ -129,7 +129,7 @@ func (d *Diffs) mask(text []byte) []byte {
 }
 
 // assignment needs a value, so that a line of base64 with its padding is not taken for a name.
-var assignment = regexp.MustCompile(`^[-+ ](export )?[A-Z_][A-Z0-9_]{0,39}=[^=\r\n]`)
+var assignment = lazy.Regexp(`^[-+ ](export )?[A-Z_][A-Z0-9_]{0,39}=[^=\r\n]`)
 
 // maskLine leaves of a diff's line only its sign, and the name of a variable that it sets.
 func maskLine(line string) string {
@@ -137,7 +137,7 @@ func maskLine(line string) string {
 		return line
 	}
 	shown := line[:1]
-	if assignment.MatchString(line) {
+	if assignment().MatchString(line) {
 		shown = line[:strings.IndexByte(line, '=')+1]
 	}
 	return shown + tokenmask.Mask + "\n"

@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/pipeline"
 	"github.com/guardexec/guardexec/internal/scope/workspace"
+	"github.com/guardexec/guardexec/internal/text/lazy"
 	"github.com/guardexec/guardexec/parse"
 )
 
@@ -94,13 +94,13 @@ func (h *hook) toolUse() (use pipeline.ToolUse, subjects []string, err error) {
 	return use, subjects, err
 }
 
-var webScheme = regexp.MustCompile(`(?i)^(https?|wss?|ftp):/*`)
+var webScheme = lazy.Regexp(`(?i)^(https?|wss?|ftp):/*`)
 
 // parseURL reads an address as browsers do: tabs and line ends do not count, a
 // backslash is a slash, and the scheme or its slashes may be left out.
 func parseURL(address string) (*url.URL, error) {
 	address = strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(strings.TrimSpace(address))
-	address = webScheme.ReplaceAllString(address, "$1://")
+	address = webScheme().ReplaceAllString(address, "$1://")
 	if !strings.HasPrefix(strings.ToLower(address), "file:") {
 		scheme, rest, found := strings.Cut(address, "://")
 		if !found || strings.ContainsAny(scheme, "/?#.") {

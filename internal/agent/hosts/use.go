@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 // Use is what a call that runs no command touches, as the model named it.
@@ -58,7 +59,7 @@ func (t Tool) Use(call Call) (use Use, err error) {
 		use.addPatches(subjects)
 	case Fetch:
 		use.URLs, noun = subjects, "URL"
-		for _, address := range urlInProse.FindAllString(strings.Join(values(t.Prose), " "), -1) {
+		for _, address := range urlInProse().FindAllString(strings.Join(values(t.Prose), " "), -1) {
 			use.URLs = append(use.URLs, strings.TrimRight(address, `.,;:!?)>"'`))
 		}
 	}
@@ -118,14 +119,14 @@ func textsIn(value json.RawMessage) (texts []string, known bool) {
 }
 
 var (
-	urlInProse  = regexp.MustCompile(`(?i)\b(https?|file):\S+`)
-	patchHeader = regexp.MustCompile(`^\*\*\*\s*(Add|Update|Delete|Move)\s+(File|to):\s*(.+)$`)
+	urlInProse  = lazy.Regexp(`(?i)\b(https?|file):\S+`)
+	patchHeader = lazy.Regexp(`^\*\*\*\s*(Add|Update|Delete|Move)\s+(File|to):\s*(.+)$`)
 )
 
 func (u *Use) addPatches(patches []string) {
 	var updated string
 	for line := range strings.Lines(strings.Join(patches, "\n")) {
-		header := patchHeader.FindStringSubmatch(strings.TrimSpace(line))
+		header := patchHeader().FindStringSubmatch(strings.TrimSpace(line))
 		if header == nil {
 			continue
 		}
@@ -147,12 +148,12 @@ func (u *Use) addPatches(patches []string) {
 
 // An MCP tool declares no meaning for its arguments, so their names and its own must tell.
 var (
-	pathArgument   = regexp.MustCompile(`(?i)^((file|absolute|relative|source|src)_?)?(paths?|files?|file_?names?)$|^(source|src)$`)
-	targetArgument = regexp.MustCompile(`(?i)^(destination|dest|output|target)_?(path|file)$|^(destination|dest)$`)
-	urlArgument    = regexp.MustCompile(`(?i)^(ur[li]s?|endpoint)$`)
-	changingTool   = regexp.MustCompile(`(?i)write|edit|creat|updat|append|replace|patch|insert|save|move|rename`)
-	deletingTool   = regexp.MustCompile(`(?i)delete|remove|unlink`)
-	listingTool    = regexp.MustCompile(`(?i)^(list|ls$|stat$)|tree$|info$`)
+	pathArgument   = lazy.Regexp(`(?i)^((file|absolute|relative|source|src)_?)?(paths?|files?|file_?names?)$|^(source|src)$`)
+	targetArgument = lazy.Regexp(`(?i)^(destination|dest|output|target)_?(path|file)$|^(destination|dest)$`)
+	urlArgument    = lazy.Regexp(`(?i)^(ur[li]s?|endpoint)$`)
+	changingTool   = lazy.Regexp(`(?i)write|edit|creat|updat|append|replace|patch|insert|save|move|rename`)
+	deletingTool   = lazy.Regexp(`(?i)delete|remove|unlink`)
+	listingTool    = lazy.Regexp(`(?i)^(list|ls$|stat$)|tree$|info$`)
 )
 
 // MCPUse returns what a call of the MCP tool with this name seems to touch.
@@ -162,14 +163,14 @@ func MCPUse(tool string, call Call) (use Use) {
 		// Text of several lines is content, whatever it is called.
 		texts = slices.DeleteFunc(texts, func(text string) bool { return strings.Contains(strings.TrimSpace(text), "\n") })
 		switch {
-		case urlArgument.MatchString(name):
+		case urlArgument().MatchString(name):
 			use.URLs = append(use.URLs, texts...)
-		case targetArgument.MatchString(name):
+		case targetArgument().MatchString(name):
 			use.Writes = append(use.Writes, texts...)
-		case !pathArgument.MatchString(name), listingTool.MatchString(tool):
-		case deletingTool.MatchString(tool):
+		case !pathArgument().MatchString(name), listingTool().MatchString(tool):
+		case deletingTool().MatchString(tool):
 			use.Deletes = append(use.Deletes, texts...)
-		case changingTool.MatchString(tool):
+		case changingTool().MatchString(tool):
 			use.Writes = append(use.Writes, texts...)
 		default:
 			use.Reads = append(use.Reads, texts...)

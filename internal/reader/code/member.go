@@ -1,13 +1,14 @@
 package code
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 // className finds a member that is spelled as a class is, which may be imported and shown.
-var className = regexp.MustCompile(`\.[A-Z][A-Za-z0-9]*[a-z][A-Za-z0-9]*$`)
+var className = lazy.Regexp(`\.[A-Z][A-Za-z0-9]*[a-z][A-Za-z0-9]*$`)
 
 func parentName(name string) string { return name[:max(strings.LastIndexByte(name, '.'), 0)] }
 
@@ -17,7 +18,7 @@ func (e *reader) named(n *Node, name string) values {
 	switch role := e.Role(name); {
 	case roles[role].is != nil:
 		return roles[role].is(e, n)
-	case role == "" && e.IsPackage(parentName(name)) && className.MatchString(name):
+	case role == "" && e.IsPackage(parentName(name)) && className().MatchString(name):
 		return one(isSealed, name)
 	case role == "refused" || role == "" && !e.isModule(name):
 		return e.doubt("%s", shortName(name))

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 // A role is what a listed name does. One of is, part and call is set.
@@ -272,24 +274,24 @@ func playDispatches(c call) values {
 
 var (
 	// plainCondition is a pandas query with no call, member or outside variable in it.
-	plainCondition = regexp.MustCompile(`^(\d\.\d|[\w\s<>=!&|~+*/,\[\]'"-])*$`)
-	plainSelect    = regexp.MustCompile(`(?i)^\s*(select\s|pragma\s+(table_info|index_list|foreign_key_list)\b)`)
+	plainCondition = lazy.Regexp(`^(\d\.\d|[\w\s<>=!&|~+*/,\[\]'"-])*$`)
+	plainSelect    = lazy.Regexp(`(?i)^\s*(select\s|pragma\s+(table_info|index_list|foreign_key_list)\b)`)
 	// Other options and backends name modules to load.
-	displayOption = regexp.MustCompile(`^display\.[\w.]+$`)
-	fileBackend   = regexp.MustCompile(`(?i)^(agg|pdf|svg)$`)
+	displayOption = lazy.Regexp(`^display\.[\w.]+$`)
+	fileBackend   = lazy.Regexp(`(?i)^(agg|pdf|svg)$`)
 	// plainFormat has no field that leads to a member.
-	plainFormat = regexp.MustCompile(`^([^{]|\{\{|\{\w*(![rsa])?(:[^{}]*)?\})*$`)
+	plainFormat = lazy.Regexp(`^([^{]|\{\{|\{\w*(![rsa])?(:[^{}]*)?\})*$`)
 )
 
 // vetted is for functions whose first argument is in a language of its own.
-func vetted(plain *regexp.Regexp) func(call) values {
+func vetted(plain func() *regexp.Regexp) func(call) values {
 	return func(c call) values {
 		texts := c.texts(c.arg(0))
-		if len(texts) == 0 || slices.ContainsFunc(texts, func(text string) bool { return !plain.MatchString(text) }) {
+		if len(texts) == 0 || slices.ContainsFunc(texts, func(text string) bool { return !plain().MatchString(text) }) {
 			c.doubt("the text given to %s", c.name)
 		}
 		// In place of a connection, pandas takes a server's address.
-		if c.self == nil && has(c.union(c.arg(1), c.keywords["con"]), isText) && plain == plainSelect {
+		if c.self == nil && has(c.union(c.arg(1), c.keywords["con"]), isText) && plain() == plainSelect() {
 			c.doubt("a database's address")
 		}
 		return playPure(c)
@@ -299,7 +301,7 @@ func vetted(plain *regexp.Regexp) func(call) values {
 func playFormats(c call) values {
 	c.show(c.all())
 	return c.each(c.self, func(v value) values {
-		if v.sort != isText || !isKnown(v.text) || !plainFormat.MatchString(v.text) {
+		if v.sort != isText || !isKnown(v.text) || !plainFormat().MatchString(v.text) {
 			return c.doubt("a format that cannot be checked")
 		}
 		return c.fill(v.text, "{}", "{}", c.args)

@@ -2,9 +2,10 @@ package code
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 // Longer texts are no paths or commands, and more ways to spell one are not told apart.
@@ -275,7 +276,7 @@ func playNewTemp(c call) values {
 	return one(isText, "/tmp/tmp"+AnyNumber)
 }
 
-var wildcard = regexp.MustCompile(`\*+|\?|\[[^/]*\]|\{[^/]*\}`)
+var wildcard = lazy.Regexp(`\*+|\?|\[[^/]*\]|\{[^/]*\}`)
 
 // matches returns a list of the paths that match the last part, below the others.
 func (c call) matches(parts ...values) values {
@@ -296,7 +297,7 @@ func (c call) matches(parts ...values) values {
 }
 
 func withHoles(pattern string) string {
-	pattern = wildcard.ReplaceAllStringFunc(pattern, func(w string) string {
+	pattern = wildcard().ReplaceAllStringFunc(pattern, func(w string) string {
 		if w == "**" {
 			return AnyDepth
 		}

@@ -1,12 +1,12 @@
 package javascript
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/reader/code"
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 type tokenKind int
@@ -32,8 +32,8 @@ type token struct {
 var (
 	operators = strings.Fields(`>>>= ... === !== **= <<= >>= >>> &&= ||= ??= => == != <= >= && || ?? ?. ++ -- += -= *= /= %= &= |= ^= ** << >>
 		+ - * / % & | ^ ~ ! < > = ? : ; , . ( ) [ ] { }`)
-	numberPattern = regexp.MustCompile(`^(0[xXoObB][0-9a-fA-F_]+|([\d\x01][\d_\x01]*\.?|\.\d)[\d_\x01]*([eE][+-]?\d+)?)n?`)
-	escapePattern = regexp.MustCompile(`(?s)\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|u\{[0-9a-fA-F]+\}|.)`)
+	numberPattern = lazy.Regexp(`^(0[xXoObB][0-9a-fA-F_]+|([\d\x01][\d_\x01]*\.?|\.\d)[\d_\x01]*([eE][+-]?\d+)?)n?`)
+	escapePattern = lazy.Regexp(`(?s)\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|u\{[0-9a-fA-F]+\}|.)`)
 )
 
 func isLetter(c byte) bool { return c == '_' || c == '$' || 'a' <= c|0x20 && c|0x20 <= 'z' }
@@ -99,7 +99,7 @@ func (l *lexer) next() {
 		}
 		l.add(word, l.rest[:n], n)
 	case isDigit(c) || c == code.AnyNumber[0] || c == '.' && len(l.rest) > 1 && isDigit(l.rest[1]):
-		literal := numberPattern.FindString(l.rest[:min(len(l.rest), 400)])
+		literal := numberPattern().FindString(l.rest[:min(len(l.rest), 400)])
 		l.add(number, literal, len(literal))
 	case c == '/' && l.expectsOperand():
 		l.pattern()
@@ -192,7 +192,7 @@ func unescape(body string) string {
 	if !strings.Contains(body, `\`) {
 		return body
 	}
-	return escapePattern.ReplaceAllStringFunc(body, func(escape string) string {
+	return escapePattern().ReplaceAllStringFunc(body, func(escape string) string {
 		c := escape[1]
 		switch i := strings.IndexByte("bfnrtv", c); {
 		case c == '\n':

@@ -3,17 +3,18 @@
 package perl
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 var (
 	// plainWord is what may stand between patterns.
-	plainWord = regexp.MustCompile(`^(\s+|;|(print|next|last|chomp|if|unless|and|or|not|eof)\b|\$[._]|\$[1-9]\b|\d+\b|\.\.|[=!<>]=|[=!]~|&&|\|\||[!<>] |[()!])`)
-	operator  = regexp.MustCompile(`^(s|tr|y|m|)([/|#!,~:%{])`)
-	modifiers = regexp.MustCompile(`^\w*`)
+	plainWord = lazy.Regexp(`^(\s+|;|(print|next|last|chomp|if|unless|and|or|not|eof)\b|\$[._]|\$[1-9]\b|\d+\b|\.\.|[=!<>]=|[=!]~|&&|\|\||[!<>] |[()!])`)
+	operator  = lazy.Regexp(`^(s|tr|y|m|)([/|#!,~:%{])`)
+	modifiers = lazy.Regexp(`^\w*`)
 	// variable is an interpolation that is a value, and no subscript follows it.
-	variable = regexp.MustCompile(`^(\$\d+|\$\{\d+\}|\$&|[$@][A-Za-z_]\w*)`)
+	variable = lazy.Regexp(`^(\$\d+|\$\{\d+\}|\$&|[$@][A-Za-z_]\w*)`)
 )
 
 // OnlyEdits reports whether a script can do nothing but change and print its lines.
@@ -21,7 +22,7 @@ func OnlyEdits(script string) bool {
 	// After an operand, a slash would divide and a letter would be an operator.
 	afterOperand := false
 	for script != "" {
-		m := operator.FindStringSubmatch(script)
+		m := operator().FindStringSubmatch(script)
 		if m != nil && (m[1] != "" || m[2] == "/") {
 			rest, ok := skipOperator(script[len(m[0]):], m[1], m[2][0])
 			if !ok || afterOperand {
@@ -30,7 +31,7 @@ func OnlyEdits(script string) bool {
 			script, afterOperand = rest, true
 			continue
 		}
-		word := plainWord.FindString(script)
+		word := plainWord().FindString(script)
 		if word == "" || word == "< " && !afterOperand {
 			return false
 		}
@@ -38,7 +39,7 @@ func OnlyEdits(script string) bool {
 			afterOperand = strings.ContainsAny(word[:1], "$)0123456789") || word == "eof" || word == "next" || word == "last" || word == "chomp"
 		}
 		// $_s would be another variable.
-		if word[0] == '$' && modifiers.FindString(script) != "" {
+		if word[0] == '$' && modifiers().FindString(script) != "" {
 			return false
 		}
 	}
@@ -57,7 +58,7 @@ func skipOperator(text, name string, open byte) (rest string, ok bool) {
 		}
 		replacement, rest, ok = cutDelimited(rest, open)
 	}
-	flags := modifiers.FindString(rest)
+	flags := modifiers().FindString(rest)
 	wipes := name == "s" && replacement == "" && strings.Trim(pattern, `^$.*+()[]\sS`) == "" && strings.Contains(pattern, ".")
 	runsCode := strings.Contains(pattern, "(?{") || strings.Contains(pattern, "(??") || strings.Contains(pattern, "(*")
 	return rest[len(flags):], ok && !wipes && !runsCode && strings.Trim(flags, "gimsxrudc") == "" && isInert(pattern, true) && isInert(replacement, false)
@@ -101,10 +102,10 @@ func isInert(text string, isPattern bool) bool {
 		case c != '$' && c != '@':
 		case after == "" || c == '$' && isPattern && (after[0] == ')' || after[0] == '|') || c == '@' && strings.ContainsAny(after[:1], ` /"()\.`):
 		default:
-			name := variable.FindString(text[i:])
+			name := variable().FindString(text[i:])
 			rest := text[i+len(name):]
 			if name == "" || strings.HasPrefix(rest, "->") || strings.HasPrefix(rest, "::") || strings.IndexAny(strings.TrimLeft(rest, " \t\n"), "[{") == 0 ||
-				len(rest) > 1 && rest[0] == '\'' && modifiers.FindString(rest[1:]) != "" {
+				len(rest) > 1 && rest[0] == '\'' && modifiers().FindString(rest[1:]) != "" {
 				return false
 			}
 			i += len(name) - 1

@@ -1,11 +1,11 @@
 package python
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/reader/code"
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 type tokenKind int
@@ -31,7 +31,7 @@ const operators = "**= //= >>= <<= ... != == <= >= -> := += -= *= /= %= &= |= ^=
 
 var (
 	operatorList  = strings.Fields(operators)
-	numberPattern = regexp.MustCompile(`^(0[xXoObB][0-9a-fA-F_]+|([\d\x01][\d_\x01]*\.?|\.\d)[\d_\x01]*([eE][+-]?\d+)?[jJ]?)`)
+	numberPattern = lazy.Regexp(`^(0[xXoObB][0-9a-fA-F_]+|([\d\x01][\d_\x01]*\.?|\.\d)[\d_\x01]*([eE][+-]?\d+)?[jJ]?)`)
 )
 
 func isLetter(c byte) bool { return c == '_' || 'a' <= c|0x20 && c|0x20 <= 'z' }
@@ -121,7 +121,7 @@ func (l *lexer) next() {
 			l.emit(word, n)
 		}
 	case isDigit(c) || c == code.AnyNumber[0] || c == '.' && len(l.rest) > 1 && isDigit(l.rest[1]):
-		l.emit(number, len(numberPattern.FindString(l.rest[:min(len(l.rest), 400)])))
+		l.emit(number, len(numberPattern().FindString(l.rest[:min(len(l.rest), 400)])))
 	default:
 		l.operator()
 	}
@@ -164,7 +164,7 @@ func (l *lexer) quoted(prefix string) {
 	code.Fail("a string that does not end")
 }
 
-var escapePattern = regexp.MustCompile(`(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)`)
+var escapePattern = lazy.Regexp(`(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)`)
 
 // unescape returns the value of a string's body. What it cannot be sure of becomes a hole.
 func unescape(body, prefix string) string {
@@ -172,7 +172,7 @@ func unescape(body, prefix string) string {
 		return body
 	}
 	isBytes := strings.Contains(prefix, "b")
-	return escapePattern.ReplaceAllStringFunc(body, func(escape string) string {
+	return escapePattern().ReplaceAllStringFunc(body, func(escape string) string {
 		digits, base := escape[2:], 16
 		switch c := escape[1]; {
 		case c == '\n':

@@ -1,11 +1,11 @@
 package python
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/reader/code"
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 type parser struct {
@@ -18,7 +18,7 @@ type parser struct {
 }
 
 // otherEncoding finds the comment with which a file says that its bytes mean something else.
-var otherEncoding = regexp.MustCompile(`^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*([^\s]+)`)
+var otherEncoding = lazy.Regexp(`^(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*([^\s]+)`)
 
 func parse(source string) (*code.Node, error) {
 	return code.Parse(source, func() *code.Node {
@@ -28,7 +28,7 @@ func parse(source string) (*code.Node, error) {
 		}
 		first, rest, _ := strings.Cut(source, "\n")
 		for _, head := range []string{first, "\n" + strings.SplitN(rest, "\n", 2)[0]} {
-			if m := otherEncoding.FindStringSubmatch(head); m != nil && !strings.EqualFold(strings.ReplaceAll(m[1], "-", ""), "utf8") {
+			if m := otherEncoding().FindStringSubmatch(head); m != nil && !strings.EqualFold(strings.ReplaceAll(m[1], "-", ""), "utf8") {
 				code.Fail("an encoding other than UTF-8")
 			}
 		}

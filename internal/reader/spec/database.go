@@ -3,9 +3,10 @@ package spec
 import (
 	"net/netip"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 // Words of a command that destroys a database.
@@ -91,9 +92,9 @@ func (r *run) ownCommand() (name string, args []Arg, isOwn bool) {
 }
 
 var (
-	databaseURL = regexp.MustCompile(`(?i)\b(?:postgres|postgis|pgsql|mysql|mariadb|mongodb|rediss?|valkey|mssql|sqlserver|oracle|cockroach|` +
+	databaseURL = lazy.Regexp(`(?i)\b(?:postgres|postgis|pgsql|mysql|mariadb|mongodb|rediss?|valkey|mssql|sqlserver|oracle|cockroach|` +
 		`clickhouse|cassandra|neo4j|libsql|redshift|snowflake|trilogy|ecto)\w*(?:\+\w+)?://(?:[^/\s]*@)?([^/\s?;]*)(?:\S*[?&]host=([^&\s]+))?`)
-	databaseHostVariable = regexp.MustCompile(`^(?:PGHOST(?:ADDR)?|(?:\w+_)?(?:DB|DATABASE|POSTGRES|POSTGRESQL|PG|MYSQL|MARIADB|MONGO|MONGODB|REDIS)_HOST(?:NAME)?)$`)
+	databaseHostVariable = lazy.Regexp(`^(?:PGHOST(?:ADDR)?|(?:\w+_)?(?:DB|DATABASE|POSTGRES|POSTGRESQL|PG|MYSQL|MARIADB|MONGO|MONGODB|REDIS)_HOST(?:NAME)?)$`)
 )
 
 // localHosts are this machine, and the usual names of containers on it.
@@ -119,11 +120,11 @@ func (r *run) readDatabaseAddresses() {
 
 func (r *run) reachDatabase(text string) {
 	var addresses []string
-	if name, value, found := strings.Cut(text, "="); found && strings.Contains(name, "HOST") && databaseHostVariable.MatchString(name) {
+	if name, value, found := strings.Cut(text, "="); found && strings.Contains(name, "HOST") && databaseHostVariable().MatchString(name) {
 		addresses = []string{value}
 	}
 	if strings.Contains(text, "://") {
-		for _, match := range databaseURL.FindAllStringSubmatch(text, -1) {
+		for _, match := range databaseURL().FindAllStringSubmatch(text, -1) {
 			addresses = append(addresses, match[1:]...)
 		}
 	}

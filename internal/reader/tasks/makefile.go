@@ -2,9 +2,10 @@ package tasks
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/lazy"
 )
 
 // A makefile is what make knows once it has read its files.
@@ -119,9 +120,9 @@ func (r *makeReader) active() truth {
 }
 
 var (
-	continuation = regexp.MustCompile(`[ \t]*\\\n[ \t]*`)
+	continuation = lazy.Regexp(`[ \t]*\\\n[ \t]*`)
 	// makeFileName keeps an included .env, and its secrets, from being read.
-	makeFileName = regexp.MustCompile(`(?i)makefile[^/]*$|\.(mk|mak|make|inc|include|rules|defs)$`)
+	makeFileName = lazy.Regexp(`(?i)makefile[^/]*$|\.(mk|mak|make|inc|include|rules|defs)$`)
 )
 
 func (r *makeReader) readLine(raw string) {
@@ -136,7 +137,7 @@ func (r *makeReader) readLine(raw string) {
 		return
 	}
 	if strings.Contains(raw, "\n") {
-		raw = continuation.ReplaceAllString(raw, " ")
+		raw = continuation().ReplaceAllString(raw, " ")
 	}
 	line := strings.TrimLeft(withoutComment(raw), " \t")
 	word, rest := cutWord(line)
@@ -168,7 +169,7 @@ func (r *makeReader) readLine(raw string) {
 
 func (r *makeReader) readIncludes(names string) {
 	for name := range strings.FieldsSeq(r.expand(names)) {
-		if !known(name) || !makeFileName.MatchString(name) {
+		if !known(name) || !makeFileName().MatchString(name) {
 			r.partial, r.Complete = true, false
 			continue
 		}
@@ -217,7 +218,7 @@ func (r *makeReader) readConditional(word, rest string) bool {
 	return true
 }
 
-var quotedPair = regexp.MustCompile(`^["'](.*?)["']\s+["'](.*)["']$`)
+var quotedPair = lazy.Regexp(`^["'](.*?)["']\s+["'](.*)["']$`)
 
 func (r *makeReader) test(word, rest string) truth {
 	var sides []string
@@ -228,7 +229,7 @@ func (r *makeReader) test(word, rest string) truth {
 			return maybe
 		}
 		return truthOf((value != "") == (word == "ifdef"))
-	} else if pair := quotedPair.FindStringSubmatch(rest); pair != nil {
+	} else if pair := quotedPair().FindStringSubmatch(rest); pair != nil {
 		sides = pair[1:]
 	} else if len(rest) > 2 {
 		sides = splitArguments(rest[1:len(rest)-1], 2)

@@ -22,8 +22,8 @@ func startConsole(t testing.TB, user *testbin.User) *url.URL {
 func TestOnlyItsOwnPageWithTheTokenIsAnswered(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
-	user.Write(t, "project/step.sh", "#!/bin/sh\ndeploy\n")
-	run, id := user.Ask(t, "-c", "./step.sh")
+	user.Write(t, "project/step.sh", "#!/bin/sh\n")
+	run, id := user.Ask(t, "-c", "./step.sh; deploy")
 	page := startConsole(t, user)
 	token, own := page.Query().Get("token"), "http://"+page.Host
 	vote, files := "/api/requests/"+id+"/vote", "/api/requests/"+id+"/files/"

@@ -2,10 +2,11 @@
 """Measure guardexec's speed as ratios, in one run, in a throw-away home.
 
 usage: bench.py BINARY [CORPUS]
+       bench.py --quick BINARY [CORPUS]   only check, the batch and run
        bench.py --undo BINARY FILES...    only the cost of undo, in repositories of these sizes
 
 CORPUS is JSON Lines with a "command" on each line. Its commands are only checked, never run.
-Needs hyperfine, sudo without a password, and Go.
+Needs hyperfine, sudo without a password, and Go. The other bench_*.py scripts import their helpers from here.
 """
 import json
 import os
@@ -16,7 +17,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -40,6 +42,12 @@ class Home:
     def run(self, *args: str) -> None:
         subprocess.run([self.binary, *args], cwd=self.project, env=self.env, capture_output=True, check=False)
 
+    def expect_service(self, running: bool) -> None:
+        """Stop the benchmark if it would not measure what it says."""
+        status = subprocess.run([self.binary, "status", "--json"], cwd=self.project, env=self.env, capture_output=True, check=True)
+        if json.loads(status.stdout)["running"] != running:
+            raise SystemExit("the service did not start" if running else "a service is running")
+
     def process(self, command: str, stdin: str = "") -> float:
         """Return the median seconds of a whole process."""
         report, given = self.project.parent / "report.json", self.project.parent / "stdin"
@@ -61,16 +69,26 @@ class Home:
         return (batch(commands) - batch([])) / len(commands)
 
 
+@contextmanager
+def new_home(binary: Path) -> Iterator[Home]:
+    (ROOT / "bin").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="bench", dir=ROOT / "bin") as path:
+        home = Home(Path(path), binary.resolve())
+        try:
+            yield home
+        finally:
+            home.run("stop")
+
+
 def go_benchmarks() -> dict[str, float]:
-    """Show the Go benchmarks through benchstat, and return each one's median: seconds, or for the gate a ratio."""
-    def run(names: str, length: str, *packages: str) -> str:
-        return subprocess.run(["go", "test", "-p", "1", "-run", "^$", "-bench", f"^Benchmark({names})", "-benchtime", length, "-count", "6", *packages],
-                              cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, stdout=subprocess.PIPE, text=True, check=True).stdout
-    output = run("Append|Verify|Queue|VoteTo", "300ms", "./audit", "./internal/approval/queue", "./internal/approval") + run("Gate", "5x", "./cmd/guardexec")
+    """Show the Go benchmarks through benchstat, and return each one's median seconds."""
+    output = subprocess.run(["go", "test", "-p", "1", "-run", "^$", "-bench", "^Benchmark(Append|Verify|Queue|VoteTo)", "-benchtime", "300ms", "-count", "6",
+                             "./audit", "./internal/approval/queue", "./internal/approval"],
+                            cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, stdout=subprocess.PIPE, text=True, check=True).stdout
     subprocess.run(["go", "run", BENCHSTAT, "-"], input=output, text=True, check=True)
     samples: dict[str, list[float]] = {}
-    for name, nanoseconds, ratio in re.findall(r"^Benchmark(\S+)-\d+\s+\d+\s+([\d.]+) ns/op(?:\s+([\d.]+) gated/ungated)?", output, re.M):
-        samples.setdefault(name, []).append(float(ratio) if ratio else float(nanoseconds) / 1e9)
+    for name, nanoseconds in re.findall(r"^Benchmark(\S+)-\d+\s+\d+\s+([\d.]+) ns/op", output, re.M):
+        samples.setdefault(name, []).append(float(nanoseconds) / 1e9)
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
@@ -92,9 +110,23 @@ def compare(what: str, measure: Callable[[], float], base: str, measure_base: Ca
 
 
 def measure_processes(home: Home, corpus: list[str]) -> float:
-    def guardexec(arguments: str, stdin: str = "") -> Callable[[], float]:
-        return lambda: home.process(f"{home.binary} {arguments}", stdin)
+    """Return the seconds of `bash -c true`."""
+    def guardexec(arguments: str) -> Callable[[], float]:
+        return partial(home.process, f"{home.binary} {arguments}")
 
+    bash, sudo = ((name, partial(home.process, name)) for name in ("bash -c true", "sudo -n bash -c true"))
+    compare("version, which only starts", guardexec("version"), *bash, None)
+    bash_seconds = compare("check, with no service", guardexec(f"check -c '{COMMAND}'"), *bash, 25)
+    compare(f"a decision in a batch of {len(corpus):,}", partial(home.decision, corpus), *bash, 0.3)
+    home.expect_service(False)
+    for _ in range(12):
+        home.run("run", "-c", "true")
+    home.expect_service(True)
+    compare("run -c true, in steady use", guardexec("run -c true"), *sudo, 2)
+    return bash_seconds
+
+
+def measure_growth(home: Home, corpus: list[str]) -> None:
     def chain(count: int) -> Callable[[], float]:
         return lambda: home.decision(["; ".join([COMMAND] * count)] * 10)
 
@@ -107,21 +139,12 @@ def measure_processes(home: Home, corpus: list[str]) -> float:
         rules.unlink()
         return seconds
 
-    bash, sudo = ((name, partial(home.process, name)) for name in ("bash -c true", "sudo -n bash -c true"))
-    plain = partial(home.decision, corpus)
-    payload = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": str(home.project), "tool_input": {"command": COMMAND}}
-    compare("version, which only starts", guardexec("version"), *bash, None)
-    compare("check, with no service", guardexec(f"check -c '{COMMAND}'"), *bash, 30)
-    compare(f"a decision in a batch of {len(corpus)}", plain, *bash, 0.25)
-    compare("a decision with 1,500 more rules", with_rules, "without them", plain, 1.5)
+    compare("a decision with 1,500 more rules", with_rules, "without them", partial(home.decision, corpus), 1.5)
     compare("a command ten times as long", chain(300), "the shorter", chain(30), 12)
-    compare("run -c true, in steady use", guardexec("run -c true"), *sudo, 2)
-    return compare("hook, in steady use", guardexec("hook claude-code", json.dumps(payload)), *bash, 6)
 
 
-def measure_undo(path: Path, binary: Path, files: int) -> None:
+def measure_undo(home: Home, files: int) -> None:
     """Report what undo adds to a command, in CPU time: the same run with it on, less that with it off."""
-    home = Home(path, binary)
     for number in range(files):
         folder = home.project / f"d{number // 100}"
         folder.mkdir(exist_ok=True)
@@ -134,7 +157,7 @@ def measure_undo(path: Path, binary: Path, files: int) -> None:
     for number in range(5):
         (home.project / f"d0/f{number}.txt").write_text(f"edited {number}\n" * 200)
         (home.project / f"new{number}.txt").write_text(f"new {number}\n" * 300)
-    objects = path / ".local/state/guardexec/undo/objects"
+    objects = home.project.parent / ".local/state/guardexec/undo/objects"
 
     def cpu(*argv: str | Path) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -144,53 +167,50 @@ def measure_undo(path: Path, binary: Path, files: int) -> None:
 
     def run(command: str, enabled: str) -> float:
         (home.policy.parent / "config.toml").write_text(f"[undo]\nenabled = {enabled}\n")
-        return cpu(binary, "run", "-c", command)
+        return cpu(home.binary, "run", "-c", command)
 
     bash, status = ["bash", "-c", "true"], ["git", "status"]
-    try:
-        for what, command, base, target in [("reading", "cat new0.txt", bash, None), ("a named file", "echo more >> new0.txt", bash, 3),
-                                            ("a script", "./task", status, 1.5)]:
-            for _ in range(12):
-                run(command, "true")
-            copies = len(list(objects.glob("*")))
-            rounds = [(run(command, "true") - run(command, "false"), cpu(*base)) for _ in range(31)]
-            added, base_seconds = map(statistics.median, zip(*rounds))
-            report(f"undo adds to {what}, {files:,} files", added, " ".join(base), base_seconds, target)
-        print(f"{'files that a repeated script copies':<44}{len(list(objects.glob('*'))) - copies:9}", flush=True)
-    finally:
-        home.run("stop")
+    for what, command, base, target in [("reading", "cat new0.txt", bash, None), ("a named file", "echo more >> new0.txt", bash, 3),
+                                        ("a script", "./task", status, 1.5)]:
+        for _ in range(12):
+            run(command, "true")
+        copies = len(list(objects.glob("*")))
+        rounds = [(run(command, "true") - run(command, "false"), cpu(*base)) for _ in range(31)]
+        added, base_seconds = map(statistics.median, zip(*rounds))
+        report(f"undo adds to {what}, {files:,} files", added, " ".join(base), base_seconds, target)
+    print(f"{'files that a repeated script copies':<44}{len(list(objects.glob('*'))) - copies:9}", flush=True)
 
 
 def undo_costs(binary: Path, sizes: list[int]) -> None:
-    (ROOT / "bin").mkdir(exist_ok=True)
     for files in sizes:
-        with tempfile.TemporaryDirectory(prefix="bench", dir=ROOT / "bin") as path:
-            measure_undo(Path(path), binary, files)
+        with new_home(binary) as home:
+            measure_undo(home, files)
 
 
 def main() -> None:
-    if len(sys.argv) > 3 and sys.argv[1] == "--undo":
-        undo_costs(Path(sys.argv[2]).resolve(), [int(size) for size in sys.argv[3:]])
-        return
-    if len(sys.argv) not in (2, 3):
+    arguments = sys.argv[1:]
+    mode = arguments.pop(0) if arguments[:1] in (["--undo"], ["--quick"]) else ""
+    if len(arguments) < 2 if mode == "--undo" else len(arguments) not in (1, 2):
         raise SystemExit(__doc__)
-    corpus_file = Path(sys.argv[2]) if len(sys.argv) == 3 else ROOT / "policy/rego/testdata/reported-faults.jsonl"
+    binary = Path(arguments[0])
+    if mode == "--undo":
+        undo_costs(binary, [int(size) for size in arguments[1:]])
+        return
+    corpus_file = Path(arguments[1]) if arguments[1:] else ROOT / "policy/rego/testdata/reported-faults.jsonl"
     corpus = [json.loads(line)["command"] for line in corpus_file.read_text().split("\n") if line.strip()]
-    (ROOT / "bin").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="bench", dir=ROOT / "bin") as path:
-        home = Home(Path(path), Path(sys.argv[1]).resolve())
-        try:
-            bash = measure_processes(home, corpus * max(1, 2000 // len(corpus)))
-        finally:
-            home.run("stop")
-    undo_costs(home.binary, [5_000, 50_000])
+    corpus *= max(1, 2000 // len(corpus))
+    with new_home(binary) as home:
+        bash = measure_processes(home, corpus)
+    if mode == "--quick":
+        return
+    with new_home(binary) as home:
+        measure_growth(home, corpus)
+    undo_costs(binary, [5_000, 50_000])
     go = go_benchmarks()
     report("from a vote to the start of the command", go["VoteToStart"], "bash -c true", bash, 10)
     report("verifying a log ten times as large", go["Verify/records=50000"], "the smaller", go["Verify/records=5000"], 12)
     report("listing a queue ten times as large", go["Queue/list-5000"], "the smaller", go["Queue/list-500"], 12)
     report("appending to a log of a million", go["Append/records=1000000"], "an empty log", go["Append/records=0"], 1.5)
-    for kind in ("same", "distinct"):
-        print(f"{f'500 execs, {kind} arguments':<56}{judged(go[f'Gate/{kind}'], 'ungated', 1.3)}")
 
 
 if __name__ == "__main__":

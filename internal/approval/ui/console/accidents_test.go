@@ -16,7 +16,7 @@ const sentence = "a dumb jog ok\r"
 func openConsole(t *testing.T, user *testbin.User, page string) browser {
 	t.Helper()
 	b := newBrowser(t)
-	b.do(chromedp.Navigate(testbin.Start(t, user.Command("console")).Await(t, `(http://\S+)\n`) + page))
+	b.load(chromedp.Navigate(testbin.Start(t, user.Command("console")).Await(t, `(http://\S+)\n`) + page))
 	return b
 }
 
@@ -38,9 +38,9 @@ func checkUntouched(t *testing.T, user *testbin.User, id string) {
 func TestAReasonBeingTypedOutlastsItsRequestAndTheService(t *testing.T) {
 	t.Parallel()
 	user := testbin.NewUser(t)
-	_, other := user.Ask(t, "-c", "deploy other")
+	run, id := user.Ask(t, "-c", "deploy second")
 	b := openConsole(t, user, "")
-	b.see("#card h1", other)
+	b.see("#card h1", id)
 	startDenying := func(id string) {
 		b.see("#requests", id)
 		b.visit("#queue?id=" + id)
@@ -48,16 +48,15 @@ func TestAReasonBeingTypedOutlastsItsRequestAndTheService(t *testing.T) {
 		b.do(chromedp.KeyEvent("no, "))
 	}
 
-	run, id := user.Ask(t, "-c", "deploy second")
 	startDenying(id)
-	// The outage can be too short to poll for.
-	b.value(`new MutationObserver(() => { window.wasLost = true; }).observe(document.getElementById("banner"), {attributeFilter: ["hidden"]})`)
 	user.Must(t, "stop")
-	user.Must(t, "approvals")
-	b.until(`window.wasLost && document.getElementById("banner").hidden`)
+	// The outage can be too short to see, but only the new service knows this request.
+	_, other := user.Ask(t, "-c", "deploy other")
+	b.see("#requests", other)
+	b.see(`body:has(#banner[hidden]) #deny-dialog [type="submit"]:enabled`, "")
 	b.do(chromedp.KeyEvent(sentence))
 	if run.Wait() != 77 || !strings.Contains(run.String(), "no, a dumb jog ok") {
-		t.Errorf("the denied run: %s", run)
+		t.Fatalf("the denied run: %s", run)
 	}
 	b.see("#card h1", other)
 

@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/css"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"github.com/guardexec/guardexec/internal/testing/testbin"
@@ -89,6 +90,16 @@ func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
+// load navigates. Only that needs reports of the page's traffic, which cost more than the traffic.
+func (b browser) load(navigation chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	_, enabled := chromedp.Call(b.ctx, network.Enable, network.EnableParams{})
+	b.do(navigation)
+	if _, disabled := chromedp.Call(b.ctx, network.Disable, cdp.Empty{}); enabled != nil || disabled != nil {
+		b.t.Fatal(enabled, disabled)
+	}
+}
+
 func (b browser) value(expression string) string {
 	b.t.Helper()
 	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
@@ -143,14 +154,14 @@ func (b browser) look(name string) {
 		width, height int64
 	}{{"dark", 320, 640}, {"light", 1180, 720}} {
 		b.do(chromedp.EmulateViewport(screen.width, screen.height))
-		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}}}
-		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
-			b.t.Fatal(err)
-		}
 		if b.value("document.documentElement.scrollWidth > innerWidth") == "true" {
 			b.t.Errorf("%s is wider than %d pixels", name, screen.width)
 		}
 		if *screenshots != "" {
+			media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}}}
+			if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
+				b.t.Fatal(err)
+			}
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			if err := errors.Join(err, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.scheme+".png"), picture, 0o644)); err != nil {
 				b.t.Fatal(err)
@@ -163,7 +174,7 @@ func TestAnApproverWorksTheQueueInABrowser(t *testing.T) {
 	t.Parallel()
 	b, user := newBrowser(t), testbin.NewUser(t)
 	console := user.Command("console")
-	b.do(chromedp.Navigate(testbin.Start(t, console).Await(t, `(http://\S+)\n`)))
+	b.load(chromedp.Navigate(testbin.Start(t, console).Await(t, `(http://\S+)\n`)))
 	b.see("#queue-empty", "Nothing is waiting")
 	b.look("empty")
 

@@ -56,7 +56,7 @@ func BenchmarkPageWithFiveThousandPending(t *testing.B) {
 	}
 
 	b, start := newBrowser(t), time.Now()
-	b.do(chromedp.Navigate(startConsole(t, user).String()))
+	b.load(chromedp.Navigate(startConsole(t, user).String()))
 	b.see("#queue-matching", "5,000 pending")
 	opening := time.Since(start)
 	b.look("crowd")

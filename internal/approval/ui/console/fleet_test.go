@@ -49,7 +49,7 @@ func TestTheFleetPageListsSearchesAndPages(t *testing.T) {
 	user.Write(t, ".config/guardexec/config.toml", settings)
 	user.Must(t, "install", "claude-code")
 	user.Must(t, "key", "new")
-	b.do(chromedp.Navigate(startConsole(t, user).String() + "#fleet"))
+	b.load(chromedp.Navigate(startConsole(t, user).String() + "#fleet"))
 	b.see("#fleet tr.active", "claude-code")
 
 	conn, err := nats.Connect(url)

@@ -93,7 +93,7 @@ func TestTheHistoryTellsOneStoryForEachRequest(t *testing.T) {
 	}
 	b.do(chromedp.SendKeys("#history-filters [name=text]", "TAIL"))
 	b.wantStories(1)
-	b.do(chromedp.Reload())
+	b.load(chromedp.Reload())
 	b.wantStories(1)
 	b.do(chromedp.Click(".story summary"))
 	b.see(".steps dd", "long tail")

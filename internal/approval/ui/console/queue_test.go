@@ -147,10 +147,10 @@ func TestAVoteIsUnconfirmedWhileTheServiceIsPaused(t *testing.T) {
 	// A browser has six connections to a server, so only the first tab may hold a call open.
 	const longPolls = `performance.getEntriesByType("resource").some((call) => /pulse\?after=\d/.test(call.name))`
 	leader := newBrowser(t)
-	leader.do(chromedp.Navigate(address + "#playground"))
+	leader.load(chromedp.Navigate(address + "#playground"))
 	leader.until(longPolls)
 	b := newBrowser(t)
-	b.do(chromedp.Navigate(address))
+	b.load(chromedp.Navigate(address))
 	b.answer(id, "a")
 	signal := func(err error) {
 		if err != nil {

@@ -38,6 +38,7 @@ func BenchmarkPageWithFiveThousandPending(t *testing.B) {
 			for i := agent; i < pending-1; i += agents {
 				request := *model.Request
 				request.ID, request.Requester.Agent = fmt.Sprintf("%08x", i+1), fmt.Sprint("agent", agent)
+				request.Scope, request.Similar, request.SimilarInSession = "", "", "" // they name the first key
 				request.Command += fmt.Sprintf(" --shard s%d.", i)
 				signed, err := request.Sign(machineKey("crowd"))
 				if err == nil {

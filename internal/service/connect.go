@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strconv"
@@ -100,16 +101,20 @@ func connectExternal(ctx context.Context, settings config.NATS, role Role, extra
 	}
 	options = append(options, trustOptions(settings)...)
 	if settings.OfTeam {
-		// A machine that was removed goes on knocking, and should not do so four times a second.
-		options = append(options, nats.CustomReconnectDelay(func(round int) time.Duration {
-			return min(time.Duration(round)*100*time.Millisecond, connectDeadline)
-		}))
+		options = append(options, nats.CustomReconnectDelay(teamReconnectDelay))
 	}
 	conn, err := dial(ctx, settings.URL, append(options, extra...))
 	if err = explain(err, settings.Servers(), role); settings.OfTeam && errors.Is(err, ErrRefused) {
 		err = fmt.Errorf("%w: this machine may have been removed from its team (a person can `guardexec join` with a new token, or `guardexec team leave`)", err)
 	}
 	return conn, err
+}
+
+// teamReconnectDelay thins out the crowd that a lost server sends to the others, whose
+// logins would otherwise keep timing out together. A removed machine goes on knocking too.
+func teamReconnectDelay(round int) time.Duration {
+	longest := 250 * time.Millisecond << min(round, 7)
+	return longest/4 + rand.N(longest*3/4)
 }
 
 // trustOptions say which servers to trust, and with which certificate to meet them.

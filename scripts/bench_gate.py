@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Measure what the exec gate costs: the same `guardexec run` with the gate on and off.
+
+usage: bench_gate.py BINARY
+"""
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bench import ROOT, Home, report
+
+FILES_IN_A_FOLDER = 100
+
+
+def fill(top: Path, files: int) -> None:
+    for number in range(files):
+        folder = top / f"package{number // FILES_IN_A_FOLDER}"
+        if number % FILES_IN_A_FOLDER == 0:
+            folder.mkdir(parents=True)
+        with open(folder / f"module{number}.py", "w") as file:
+            file.write(f"def f{number}(x):\n    return x + {number}\n" * 8)
+
+
+def run(home: Home, command: str, gate: str) -> dict[str, float]:
+    """Return the seconds that a run takes, by the clock and of CPU."""
+    (home.policy.parent / "config.toml").write_text(f'gate = "{gate}"\n')
+    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run([home.binary, "run", "--wait", "0", "-c", command], cwd=home.project, env=home.env, stdout=subprocess.DEVNULL, check=True)
+    wall, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return {"wall": wall, "CPU": after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime}
+
+
+def measure(home: Home, what: str, command: str, rounds: int, targets: dict[str, float | None]) -> None:
+    run(home, command, "off")
+    gated, ungated = zip(*((run(home, command, "required"), run(home, command, "off")) for _ in range(rounds)))
+    for clock, target in targets.items():
+        on, off = (statistics.median(taken[clock] for taken in side) for side in (gated, ungated))
+        report(f"{what}, {clock}", on, "ungated", off, target)
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        raise SystemExit(__doc__)
+    (ROOT / "bin").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="bench", dir=ROOT / "bin") as path:
+        home = Home(Path(path), Path(sys.argv[1]).resolve())
+        try:
+            fill(home.project / "few", 500)
+            measure(home, "find -exec wc, 500 files", r"find few -type f -exec wc -c {} \;", 9, {"wall": 1.5, "CPU": None})
+            fill(home.project / "many", 160_000)
+            os.sync()
+            measure(home, "find | xargs grep, 160,000 files", "find many -type f | xargs grep -c needle || test $? = 123", 3, {"CPU": 2})
+        finally:
+            home.run("stop")
+
+
+if __name__ == "__main__":
+    main()

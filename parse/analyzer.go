@@ -33,6 +33,10 @@ type analyzer struct {
 	specs   *spec.Set
 	disk    *disk.View
 	zones   *zoneMap
+	// resolvedZones is set if zones is this call's own work.
+	resolvedZones bool
+	// plainDir is the directory that was last found to hold no link in its path.
+	plainDir string
 	// dir is opts.Dir, located.
 	dir Path
 	// metZsh is set once there is text that zsh may run, and asZsh while such
@@ -196,6 +200,7 @@ func (a *analyzer) facts() Facts {
 		facts.Commands[i] = *c
 		facts.ExpandsCredential = facts.ExpandsCredential || slices.ContainsFunc(c.Expands, a.inheritsCredential)
 	}
+	a.passZonesOn(facts.Commands)
 	facts.Inherited = a.inheritedIn(facts)
 	return facts
 }

@@ -292,6 +292,15 @@ type File struct {
 	SHA256 string `json:"sha256"`
 }
 
+// PathCount is the number of paths that the commands read, write and delete.
+func (f Facts) PathCount() (count int) {
+	for i := range f.Commands {
+		c := &f.Commands[i]
+		count += len(c.Reads) + len(c.Writes) + len(c.Deletes)
+	}
+	return count
+}
+
 // Typed takes the values of a request's explicit variables out of Inherited, since somebody gave them.
 func (f *Facts) Typed(explicit map[string]string) {
 	maps.DeleteFunc(f.Inherited, func(_, name string) bool {

@@ -16,6 +16,8 @@ type invocation struct {
 	reading spec.Reading
 	// printed is set once something that it started has written its output.
 	printed bool
+	// readArgs holds the arguments that name a file to read, once readsToo needs them.
+	readArgs map[spec.Arg]bool
 }
 
 func (c *command) newInvocation(words []word) *invocation {

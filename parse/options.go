@@ -38,6 +38,9 @@ type Options struct {
 	Made func(path string) bool
 	// Specs is the knowledge of programs; nil means the built-in specs.
 	Specs *Specs
+	// Zones, if set, spares calls in quick succession from resolving the same directories.
+	// They must agree in Home, Workspace, Guard and the variables that name temp and caches.
+	Zones *Zones
 }
 
 // LimitError reports text that is past one of the limits on size, nesting or

@@ -95,15 +95,20 @@ func (r *run) follow(rest value.Value, followLast bool) (string, value.Value) {
 
 // followPlain is the quick way for a clean path that holds no link.
 func (r *run) followPlain(v value.Value, followLast bool) (string, bool) {
-	file := v.Text
+	file := strings.ReplaceAll(v.Text, "/./", "/")
 	if !v.Known() || !r.files.Empty() || path.Clean(file) != file || within(file, "/proc") || within(file, "/dev") || r.remote != "" {
 		return "", false
 	}
-	for i := 1; i <= len(file); i++ {
+	dir, unchecked := file[:max(strings.LastIndexByte(file, '/'), 0)], 1
+	if dir == r.plainDir {
+		unchecked += len(dir)
+	}
+	for i := unchecked; i <= len(file); i++ {
 		if (i == len(file) && followLast || i < len(file) && file[i] == '/') && r.disk.Stat(file[:i]).Kind == disk.Link {
 			return "", false
 		}
 	}
+	r.plainDir = dir
 	return file, true
 }
 
@@ -278,6 +283,9 @@ func (r *run) paths(v value.Value, followLast bool) []Path {
 		other := v
 		other.Text = plain
 		found = append(found, r.locate(other, followLast))
+	}
+	if v.Known() && len(r.dirs) == 1 && r.dirs[0].Known() {
+		return found
 	}
 	abs := r.absolute(v)
 	if r.isRemote() || !abs.IsGlob() || !abs.OnlyGlob() {

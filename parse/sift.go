@@ -102,7 +102,7 @@ func (in *invocation) filterCall() leak.Call {
 	if in.Program == "git" && in.isSubcommand("grep") {
 		call.Program = leak.GitGrep
 	}
-	isPath := map[int]bool{}
+	isPath := make(map[int]bool, len(in.reading.Paths))
 	for _, use := range in.reading.Paths {
 		isPath[use.Arg.Index] = true
 	}

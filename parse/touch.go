@@ -16,6 +16,10 @@ type touch struct {
 
 func (in *invocation) listPaths() []touch {
 	var touched []touch
+	in.readArgs = nil
+	if len(in.reading.Paths) > maxRemembered {
+		in.Reads = slices.Grow(in.Reads, len(in.reading.Paths))
+	}
 	for _, use := range in.reading.Paths {
 		if use.Role == spec.Lists {
 			continue
@@ -121,6 +125,9 @@ func (in *invocation) movedTo(paths []Path) []Path {
 
 // changeFiles records what later commands will find.
 func (in *invocation) changeFiles(touched []touch) {
+	if in.opts.Executable != "" && len(touched) > maxRemembered {
+		return // the gate judges each later command on the files as they then are
+	}
 	for _, name := range in.reading.Outdates {
 		if resolved, known := in.Abs(name); known {
 			in.outdated = mark(in.outdated, resolved)

@@ -130,9 +130,15 @@ func (in *invocation) overlaid(dir, source Path) (h holding) {
 
 // readsToo tells an edit or a conversion of a file from its destruction.
 func (in *invocation) readsToo(use spec.PathUse) bool {
-	return slices.ContainsFunc(in.reading.Paths, func(other spec.PathUse) bool {
-		return other.Arg == use.Arg && (other.Role == spec.Reads || other.Role == spec.Input)
-	}) && in.reading.Edit != spec.EditMove
+	if in.readArgs == nil {
+		in.readArgs = map[spec.Arg]bool{}
+		for _, other := range in.reading.Paths {
+			if other.Role == spec.Reads || other.Role == spec.Input {
+				in.readArgs[other.Arg] = true
+			}
+		}
+	}
+	return in.readArgs[use.Arg] && in.reading.Edit != spec.EditMove
 }
 
 func (in *invocation) replaces(use spec.PathUse) bool {

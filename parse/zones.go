@@ -4,8 +4,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
+	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/value"
 	"golang.org/x/text/cases"
@@ -15,8 +17,32 @@ import (
 type zoneMap struct{ tops []zoneTop }
 
 type zoneTop struct {
-	dir  string
-	zone Zone
+	dir, folded string
+	zone        Zone
+}
+
+// Zones remembers where the zones lie, until a command is seen that could move one. It does
+// not notice other changes, so keep it for moments only. It is safe for concurrent use.
+type Zones struct{ known atomic.Pointer[zoneMap] }
+
+// sharesZones is false where the paths are not this process's own.
+func (a *analyzer) sharesZones() bool {
+	return a.opts.Zones != nil && a.opts.Root == "" && a.opts.Remote == ""
+}
+
+// passZonesOn leaves the tops for the next call, unless one of the commands could make a link.
+func (a *analyzer) passZonesOn(commands []Command) {
+	if !a.sharesZones() {
+		return
+	}
+	onlyRead := !slices.ContainsFunc(commands, func(c Command) bool {
+		return !c.Known || len(c.Writes)+len(c.Deletes) > 0 || !slices.Equal(c.Effects, []string{string(spec.ReadOnly)})
+	})
+	if !onlyRead {
+		a.opts.Zones.known.Store(nil)
+	} else if a.resolvedZones {
+		a.opts.Zones.known.Store(a.zones)
+	}
 }
 
 // unknownHome stands for a home directory on another machine. Facts show it as ~.
@@ -24,18 +50,21 @@ const unknownHome = "/~"
 
 // zoneMap resolves the tops on first use.
 func (a *analyzer) zoneMap() *zoneMap {
+	if a.zones == nil && a.sharesZones() {
+		a.zones = a.opts.Zones.known.Load()
+	}
 	if a.zones != nil {
 		return a.zones
 	}
-	a.zones = &zoneMap{tops: make([]zoneTop, 0, 32)}
+	a.zones, a.resolvedZones = &zoneMap{tops: make([]zoneTop, 0, 32)}, true
 	r := run{frame: &frame{analyzer: a}}
 	add := func(zone Zone, dir string, followLast bool) string {
 		if !path.IsAbs(dir) {
 			return ""
 		}
 		dir, _ = r.follow(value.Of(dir), followLast)
-		if dir != "/" && !slices.Contains(a.zones.tops, zoneTop{dir, zone}) {
-			a.zones.tops = append(a.zones.tops, zoneTop{dir, zone})
+		if top := (zoneTop{dir, folded(dir), zone}); dir != "/" && !slices.Contains(a.zones.tops, top) {
+			a.zones.tops = append(a.zones.tops, top)
 		}
 		return dir
 	}
@@ -69,11 +98,8 @@ func within(file, dir string) bool {
 	return strings.HasPrefix(file, dir) && (len(file) == len(dir) || file[len(dir)] == '/' || dir == "/")
 }
 
-// withinAnyCase is within on a file system that ignores case, as macOS's does.
-func withinAnyCase(file, dir string) bool { return within(folded(file), folded(dir)) }
-
-// folded returns the name that such a file system compares. The folding is
-// Unicode's, under which "ſ" is an "s" and the ligature "ﬁ" two letters.
+// folded returns the name that a file system compares if it ignores case, as macOS's does.
+// The folding is Unicode's, under which "ſ" is an "s" and the ligature "ﬁ" two letters.
 func folded(name string) string {
 	if isASCII(name) {
 		return strings.ToLower(name)
@@ -108,8 +134,9 @@ func relativeTo(file, dir string) string {
 // paths in it have a relative form.
 func (z *zoneMap) zoneOf(file string) (Zone, string) {
 	var best zoneTop
+	anyCase := folded(file)
 	for _, top := range z.tops {
-		if top.zone == ZoneGuard && withinAnyCase(file, top.dir) {
+		if top.zone == ZoneGuard && within(anyCase, top.folded) {
 			return ZoneGuard, ""
 		}
 		if within(file, top.dir) && len(top.dir) > len(best.dir) {
@@ -182,9 +209,9 @@ func isSystem(file string) bool {
 // contained lists the zones whose top is, or lies below, a path that starts
 // with dir and goes on with rest.
 func (z *zoneMap) contained(dir string, rest value.Value) []Zone {
-	zones := []Zone{}
+	zones, anyCase := []Zone{}, folded(dir)
 	for _, top := range z.tops {
-		if top.zone != ZoneTemp && top.zone != ZoneCache && mayLeadTo(dir, rest, top.dir) {
+		if within(top.folded, anyCase) && top.zone != ZoneTemp && top.zone != ZoneCache && mayLeadTo(dir, rest, top.dir) {
 			zones = addNew(zones, top.zone)
 		}
 	}

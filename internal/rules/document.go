@@ -9,6 +9,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
+	"github.com/guardexec/guardexec/internal/rules/gist"
 	"github.com/guardexec/guardexec/internal/rules/ruleset"
 	"github.com/guardexec/guardexec/policy"
 )
@@ -49,6 +50,22 @@ func documents(in policy.Input) []*ast.Term {
 		all = append(all, ast.ObjectTerm(request, list, unknowns, session, ast.Item(key, command)))
 	})
 	return all
+}
+
+// documents returns what the layers see, and what the built-in rules need to see of it.
+func (e *evaluation) documents() (all, builtin []*ast.Term) {
+	if !e.builtinAllows && gist.IsLarge(e.input) {
+		if trimmed, ok := gist.Trim(e.input); ok {
+			builtin = documents(trimmed)
+		}
+	}
+	if all = builtin; all == nil || len(e.layers) > 0 {
+		all = documents(e.input)
+	}
+	if builtin == nil {
+		builtin = all
+	}
+	return all, builtin
 }
 
 // withMarks returns a document as the layer that has these marks sees it.

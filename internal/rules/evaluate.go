@@ -13,10 +13,10 @@ import (
 	"github.com/guardexec/guardexec/policy"
 )
 
-// An evaluation may take baseDeadline, and a little more for each command.
+// An evaluation may take baseDeadline, and a little more for each command and path.
 const (
-	baseDeadline       = 3 * time.Second
-	deadlinePerCommand = 2 * time.Millisecond
+	baseDeadline    = 3 * time.Second
+	deadlinePerPart = 2 * time.Millisecond
 )
 
 // Policy is a compiled policy. It is safe for concurrent use.
@@ -92,7 +92,7 @@ func (p *Policy) addShadow(ctx context.Context, input policy.Input, decision *po
 }
 
 func (p *Policy) evaluate(ctx context.Context, input policy.Input, layers []compiledLayer, builtinAllows bool) (policy.Decision, error) {
-	ctx, stop := withDeadline(ctx, "evaluating the policy", baseDeadline+deadlinePerCommand*time.Duration(len(input.Facts.Commands)))
+	ctx, stop := withDeadline(ctx, "evaluating the policy", baseDeadline+deadlinePerPart*time.Duration(len(input.Facts.Commands)+input.Facts.PathCount()))
 	defer stop()
 	if len(layers) > 0 {
 		var release func()
@@ -137,11 +137,11 @@ type evaluation struct {
 }
 
 func (e *evaluation) run() ([]policy.Finding, error) {
-	all := documents(e.input)
+	all, builtin := e.documents()
 	findings := make([][]policy.Finding, len(all))
 	for _, command := range append([]int{wholeRequest}, e.order()...) {
 		var err error
-		if findings[command+1], err = e.judge(command, all[command+1]); err != nil {
+		if findings[command+1], err = e.judge(command, all[command+1], builtin[command+1]); err != nil {
 			return nil, err
 		}
 	}
@@ -149,7 +149,7 @@ func (e *evaluation) run() ([]policy.Finding, error) {
 }
 
 // judge puts one command, or the whole request, to every layer.
-func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, error) {
+func (e *evaluation) judge(command int, document, builtinDocument *ast.Term) ([]policy.Finding, error) {
 	question := ruleset.AboutCommand
 	if command == wholeRequest {
 		question = ruleset.AboutRequest
@@ -181,14 +181,14 @@ func (e *evaluation) judge(command int, document *ast.Term) ([]policy.Finding, e
 		}
 		team = append(team, own...)
 	}
-	findings, builtinAllowances, err := e.judgeBuiltin(question, command, document, allowed, waivers, reviewable)
+	findings, builtinAllowances, err := e.judgeBuiltin(question, command, builtinDocument, allowed, waivers, reviewable)
 	if err != nil {
 		return nil, layerError(builtinLayer, err)
 	}
 	e.allow(command, append(allowances, builtinAllowances...), objects(findings) || objects(team))
 	findings = append(findings, team...)
 	if command != wholeRequest && slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Grantable }) {
-		answer, err := e.builtin.Ask(e.ctx, e.cancel, ruleset.IfGrantable, document)
+		answer, err := e.builtin.Ask(e.ctx, e.cancel, ruleset.IfGrantable, builtinDocument)
 		if err != nil {
 			return nil, layerError(builtinLayer, err)
 		}

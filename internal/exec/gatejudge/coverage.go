@@ -161,9 +161,11 @@ func (c *Coverage) holds(e *Exec, real parse.Command) bool {
 }
 
 func among(paths, known []parse.Path) bool {
-	return !slices.ContainsFunc(paths, func(p parse.Path) bool {
-		return !slices.ContainsFunc(known, func(k parse.Path) bool { return k.Path == p.Path })
-	})
+	listed := make(map[string]bool, len(known))
+	for _, k := range known {
+		listed[k.Path] = true
+	}
+	return !slices.ContainsFunc(paths, func(p parse.Path) bool { return !listed[p.Path] })
 }
 
 // credits reports whether the request names this program with values that were
@@ -182,10 +184,8 @@ func (c *Coverage) credits(e *Exec, real parse.Command) bool {
 // settledFor returns the answered asks as they apply to a real command. Unknown
 // values widen nothing if every real path is one that the approver was shown.
 func (c covered) settledFor(real parse.Command) []settled {
-	shown := func(paths, known []parse.Path) bool {
-		return !slices.ContainsFunc(paths, func(p parse.Path) bool {
-			return !slices.ContainsFunc(known, func(k parse.Path) bool { return k.Zone == p.Zone && matchPath(k.Path, p.Path) })
-		})
+	if len(c.settled) == 0 {
+		return nil
 	}
 	bounded := len(real.Writes)+len(real.Deletes) > 0 && len(real.Hosts) == 0 &&
 		shown(real.Reads, c.command.Reads) && shown(real.Writes, c.command.Writes) && shown(real.Deletes, c.command.Deletes)
@@ -196,17 +196,26 @@ func (c covered) settledFor(real parse.Command) []settled {
 	return answered
 }
 
+func shown(paths, known []parse.Path) bool {
+	zones := make(map[string]parse.Zone, len(known))
+	for _, k := range known {
+		zones[k.Path] = k.Zone
+	}
+	return !slices.ContainsFunc(paths, func(p parse.Path) bool {
+		return zones[p.Path] != p.Zone && !slices.ContainsFunc(known, func(k parse.Path) bool { return k.Zone == p.Zone && matchPath(k.Path, p.Path) })
+	})
+}
+
 // inform adds what only the request's text shows.
 func (c covered) inform(real *parse.Command) {
 	real.ByPath, real.Stdin = c.command.ByPath, c.command.Stdin
 	if !real.Indirect {
 		real.Inputs = c.command.Inputs
 	}
+	created := slices.DeleteFunc(slices.Concat(c.command.Reads, c.command.Writes, c.command.Deletes), func(k parse.Path) bool { return !k.Created || !k.Known })
 	for _, paths := range [][]parse.Path{real.Reads, real.Writes, real.Deletes} {
 		for i, p := range paths {
-			paths[i].Created = slices.ContainsFunc(slices.Concat(c.command.Reads, c.command.Writes, c.command.Deletes), func(k parse.Path) bool {
-				return k.Created && k.Known && (k.Path == p.Path || k.Glob && matchPath(k.Path, p.Path))
-			})
+			paths[i].Created = slices.ContainsFunc(created, func(k parse.Path) bool { return k.Path == p.Path || k.Glob && matchPath(k.Path, p.Path) })
 		}
 	}
 }

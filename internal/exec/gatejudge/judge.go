@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/guardexec/guardexec/internal/api"
@@ -30,6 +31,7 @@ type Judge struct {
 	spelled    spelledOut
 	supervisor *gate.Supervisor
 	started    time.Time
+	evaluated  atomic.Int64
 
 	// reading guards latest.
 	reading sync.Mutex
@@ -108,7 +110,7 @@ func (j *Judge) onRecentSettings(ctx context.Context, stopped *gate.Exec) (judge
 	}
 	// What an exec may do then depends on those before it, so none passes for having been seen.
 	remembers := slices.ContainsFunc(recent.Views, func(view pipeline.View) bool { return view.Policy.Remembers() })
-	action := &caught{judge: j, exec: exec, timeless: !remembers, remembers: remembers}
+	action := &caught{judge: j, exec: exec, timeless: !remembers, remembers: remembers, quiet: !remembers && !recent.Config.AuditExecs}
 	if j.permit.Judged().Place.Target != target.Host {
 		action.root = stopped.Root()
 	}
@@ -118,6 +120,7 @@ func (j *Judge) onRecentSettings(ctx context.Context, stopped *gate.Exec) (judge
 		call.Ahead = action.counted.ahead
 	}
 	judged, err = j.pipeline.Judge(ctx, recent.For(call))
+	action.quiet = false
 	if routine = err == nil && judged.Decision.Verdict == policy.Allow && len(judged.Decision.Marks) == 0 && !recent.Config.AuditExecs; routine {
 		recent.allowed.Put(key, action.timeless)
 	}
@@ -188,6 +191,8 @@ type caught struct {
 	// remembers is set if the policy sets marks, and counted then says which the request has set for this exec.
 	remembers bool
 	counted   counted
+	// quiet is set while nothing of the exec will be shown or kept: it passes, or is read again.
+	quiet bool
 }
 
 func (c *caught) Read(ctx context.Context, options parse.Options) (pipeline.Reading, error) {
@@ -197,7 +202,9 @@ func (c *caught) Read(ctx context.Context, options parse.Options) (pipeline.Read
 		return pipeline.Reading{}, err
 	}
 	c.timeless = c.timeless && found.Timeless
-	c.judge.noteInherited(&found.Facts, c.exec.Argv(), c.judge.mask(c.exec.Dir))
+	if !c.quiet {
+		c.judge.noteInherited(&found.Facts, c.exec.Argv(), c.judge.mask(c.exec.Dir))
+	}
 	settle := func(decision policy.Decision) policy.Decision {
 		decision.Marks = c.counted.fresh(decision.Marks, found)
 		return found.Settle(decision)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/approval/grant"
 	"github.com/guardexec/guardexec/internal/pipeline"
-	"github.com/guardexec/guardexec/policy"
+	"github.com/guardexec/guardexec/parse"
 )
 
 // settings is one reading of the configuration and policy that a run's execs
@@ -44,7 +44,8 @@ func (j *Judge) settings(ctx context.Context, maxAge time.Duration) (*settings, 
 		return nil, err
 	}
 	for i, view := range now.Views {
-		now.Views[i].Policy = &remembering{Policy: view.Policy}
+		now.Views[i].Policy = remember(view.Policy, &j.evaluated)
+		now.Views[i].Options.Zones = new(parse.Zones)
 	}
 	if j.rulesChanged(run, now.Views) {
 		j.coverage.Reopen()
@@ -81,25 +82,4 @@ func grantsStand(store grant.Store, ids []string) bool {
 	return !slices.ContainsFunc(ids, func(id string) bool {
 		return !slices.ContainsFunc(held, func(h grant.Held) bool { return h.ID() == id })
 	})
-}
-
-// remembering is a policy that need not be asked twice about what it has allowed.
-type remembering struct {
-	pipeline.Policy
-	allowed Memo[policy.Decision]
-}
-
-func (r *remembering) Evaluate(ctx context.Context, input policy.Input) (policy.Decision, error) {
-	if len(input.Facts.Commands)+len(input.Facts.Unknowns) == 0 { // the running request covers all of it
-		return policy.Decision{Verdict: policy.Allow, Policy: r.Digest(), Findings: []policy.Finding{}}, nil
-	}
-	key, err := InputKey(input)
-	if decision, known := r.allowed.Get(key); known || err != nil {
-		return decision, err
-	}
-	decision, err := r.Policy.Evaluate(ctx, input)
-	if err == nil && decision.Verdict == policy.Allow {
-		r.allowed.Put(key, decision)
-	}
-	return decision, err
 }

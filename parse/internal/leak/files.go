@@ -50,7 +50,7 @@ func (f *Files) Text(file string) Text { return f.text(file, maxNamedSize) }
 
 func (f *Files) text(file string, limit int) Text {
 	t, seen := f.texts[file]
-	if seen || (len(f.texts) >= maxFiles || f.bytes >= maxBytes) && classOf(file, f.home) < personalFile || f.bytes >= 4*maxBytes {
+	if seen || (len(f.texts) >= maxFiles || f.bytes >= maxBytes) && !isPersonal(file, f.home) || f.bytes >= 4*maxBytes {
 		return t
 	}
 	if content, whole := f.disk.Small(file, limit); whole {

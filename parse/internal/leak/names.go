@@ -83,6 +83,11 @@ func isInSamples(dir string) bool {
 	return false
 }
 
+// isPersonal reports whether a file is of one of the two highest classes. Its extension mostly settles that.
+func isPersonal(file, home string) bool {
+	return !slices.Contains(sourceExtensions, path.Ext(file)) && classOf(file, home) >= personalFile
+}
+
 // IsSecretFile reports whether a file's name alone says that it holds secrets.
 func IsSecretFile(file string) bool { return classOf(file, "") == secretFile }
 

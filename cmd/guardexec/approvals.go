@@ -31,7 +31,7 @@ func approvalsCommand(a *app) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "approvals [ID]",
-		Short: "List the pending requests that you can answer, or show one in full",
+		Short: "List the requests that wait for your answer, or show one",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
@@ -329,7 +329,7 @@ func byWhom(people []string) string {
 func cancelCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "cancel ID",
-		Short: "Withdraw a pending request that this machine made, here or on a node",
+		Short: "Withdraw a request of this machine's that waits for approval",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := a.config()

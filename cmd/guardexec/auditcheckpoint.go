@@ -20,7 +20,7 @@ func auditCheckpointCommand(a *app) *cobra.Command {
 	var keyOnly, fleet bool
 	cmd := &cobra.Command{
 		Use:   "checkpoint [--public-key | --fleet]",
-		Short: "Print a signed note of the log's present end, or the fleet's, to keep elsewhere",
+		Short: "Print a signed note of where the log ends, to keep elsewhere",
 		Long: `Verify the log and print a signed checkpoint of it, in the C2SP note format.
 It is also published on NATS, if that is in reach.`,
 		Example: "  guardexec audit checkpoint > monday.checkpoint\n  guardexec audit checkpoint --fleet > monday.checkpoints",

@@ -46,7 +46,7 @@ type verification struct {
 func auditVerifyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [flags]",
-		Short: "Check the chain and the votes, and name what is bad",
+		Short: "Check the log's hash chain and signed votes, and name what is bad",
 		Long: `Check that no record was altered, dropped or moved, that each vote is validly signed, and that
 each approval has its quorum. In a fleet or a file it goes on past a fault, and names each one's host.
 A cut tail shows in this machine's log and in the fleet's. In a copy, or against someone who also

@@ -22,7 +22,7 @@ func executorCommands(a *app) []*cobra.Command {
 func authorizeCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "authorize [flags] (-c TEXT | -- PROGRAM ARG... | --request FILE)",
-		Short: "Get leave to run a command yourself",
+		Short: "Judge and get approval for a command that your tool runs itself",
 		Long: `Judge a command, get approval if it needs one, and record it. Nothing runs.
 
 The exit status is 0 only if the caller may run the command, once; the id for report is then
@@ -55,7 +55,7 @@ on stdout. Otherwise it is 75 (needs an approval), 77 (denied) or 125 (guardexec
 }
 
 func reportCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "report ID --exit-code N", Short: "Record how a command that you ran yourself ended", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "report ID --exit-code N", Short: "Record how an authorized command ended", Args: cobra.ExactArgs(1)}
 	a.addOperatorFlags(cmd)
 	var took config.Duration
 	code := cmd.Flags().Int("exit-code", 0, "the command's exit `status`")

@@ -20,7 +20,7 @@ func checkCommands(a *app) []*cobra.Command {
 	var options guardexec.CheckOptions
 	cmd := &cobra.Command{
 		Use:   "check [flags] (-c TEXT | -- PROGRAM ARG... | --request FILE | --batch)",
-		Short: "Give the verdict on a command without running it",
+		Short: "Tell if a command is allowed, asks or is denied; nothing runs",
 		Long: `Give the verdict on a command. Nothing runs, nobody is asked and nothing is recorded.
 
 The exit status is 0 for allow, 75 for ask and 77 for deny.`,

@@ -17,7 +17,7 @@ func consoleCommands(a *app) []*cobra.Command {
 	var keys *viewFlags
 	cmd := &cobra.Command{
 		Use:   "console",
-		Short: "Serve the approver's web page on loopback",
+		Short: "Answer requests in your browser, from a page on this machine",
 		Long: `Serve a web page with the queue, the grants, the history and a policy playground.
 
 It votes with your approver key. Whoever has the address that it prints can vote as you until it ends.`,

@@ -16,7 +16,7 @@ func doctorCommands(a *app) []*cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the configuration, policy, service, audit log, sandbox and every installed hook",
+		Short: "Check the set-up and every installed hook, and say what to fix",
 		Args:  cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as a JSON array")

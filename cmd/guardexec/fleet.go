@@ -16,7 +16,7 @@ import (
 
 func fleetCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
-		Use: "fleet", Short: "List the team's machines, with their version, policy and guarded agents", Args: cobra.NoArgs,
+		Use: "fleet", Short: "List the team's machines, with their version, policy and agents", Args: cobra.NoArgs,
 		Long: "List each machine as its service last reported it, and the listed ones that have not reported.\nOn a shared NATS it needs an approver's, an auditor's or a broker's login.",
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print an array of machines")

@@ -30,7 +30,7 @@ func grantCommands(a *app) []*cobra.Command {
 	var asJSON bool
 	list := &cobra.Command{
 		Use:   "grants",
-		Short: "List the grants and waivers in force, or revoke one",
+		Short: "List what is approved in advance or waived, or revoke it",
 		Args:  cobra.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return a.listGrants(asJSON) },
 	}
@@ -115,7 +115,7 @@ func allowCommand(a *app) *cobra.Command {
 	term := grantTerm{Duration: config.Duration(broker.DefaultTerm)}
 	cmd := &cobra.Command{
 		Use:   "allow [flags] (-c TEXT | -- PROGRAM ARG...)",
-		Short: "Grant a command that would ask, without waiting for it to",
+		Short: "Approve a command in advance, so that it does not ask",
 		Long: `Make a grant for the parts of a command that would ask. It holds in this workspace
 and directory, for any agent unless --agent names one. Nothing runs.
 

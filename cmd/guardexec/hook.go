@@ -59,7 +59,7 @@ func (f *hookFlags) line() (flags []string, timeout time.Duration) {
 func hookCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hook HOST",
-		Short: "Answer a coding agent's hook; install sets this up",
+		Short: "Answer one hook call of a coding agent (install sets this up)",
 		Long: `Read one hook payload from stdin, and answer as HOST expects. The host runs the command, not guardexec.
 Every failure, a wrong flag included, blocks the call.
 

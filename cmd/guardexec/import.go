@@ -41,7 +41,7 @@ func importCommands(a *app) []*cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "import HOST",
-		Short: "Turn an agent's permission rules into [[rules]]",
+		Short: "Copy an agent's own permission rules into your configuration",
 		Long: `Add the shell rules of claude-code or codex to your configuration as [[rules]], and list
 what could not be carried over. The agent's own files are left as they are.`,
 		Example: "  guardexec import claude-code --dry-run",

@@ -83,7 +83,7 @@ func (a *app) machine() (hosts.Machine, config.Dirs, error) {
 func installCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install [HOST | --all]",
-		Short: "Put guardexec in front of a coding agent",
+		Short: "Guard a coding agent, by adding hooks to its settings",
 		Long: "Add guardexec's hook to a coding agent's settings, and keep all else in them.\n\n" +
 			"HOST is one of: " + strings.Join(hosts.Names(), ", ") + ".\nWithout one, list the hosts that are on this machine.",
 		Args: cobra.MaximumNArgs(1),

@@ -225,7 +225,7 @@ func sendCommand(a *app) *cobra.Command {
 }
 
 func killCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "kill JOB", Short: "End a job and all that it has started, or withdraw a pending one", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "kill JOB", Short: "End a job and all that it started, or withdraw a pending one", Args: cobra.ExactArgs(1)}
 	asJSON := cmd.Flags().Bool("json", false, "print the job as JSON")
 	return a.withJobs(cmd, func(ctx context.Context, table *guardexec.Jobs, args []string) error {
 		job, err := table.Kill(ctx, args[0])

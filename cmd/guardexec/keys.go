@@ -17,7 +17,7 @@ import (
 )
 
 func keyCommands(a *app) []*cobra.Command {
-	cmd := &cobra.Command{Use: "key", Short: "Make, show, enrol and revoke keys, and issue NATS logins"}
+	cmd := &cobra.Command{Use: "key", Short: "Manage the keys that sign approvals, and issue NATS logins"}
 	cmd.AddCommand(keyNewCommand(a), keyShowCommand(a), keyListCommand(a), keyPassphraseCommand(a), keyEnrolCommand(a), keyRevokeCommand(a), keyNATSCommand(a))
 	return []*cobra.Command{cmd}
 }
@@ -179,7 +179,7 @@ func fateOfOwnKey(dirs config.Dirs) string {
 func keyRevokeCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "revoke KEY",
-		Short: "Make a key count for nothing here, along with the grants that it signed",
+		Short: "Stop accepting a key here, and the grants that it signed",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.personal(func(cmd *cobra.Command, settings *config.Config, args []string) error {
 			key, err := identity.ReadPublicKey(args[0])

@@ -31,7 +31,7 @@ func learnCommand(a *app) *cobra.Command {
 	var since time.Time
 	cmd := &cobra.Command{
 		Use:   "learn",
-		Short: "Judge past sessions, and propose the grants that would spare most prompts",
+		Short: "Propose what to approve in advance, from your past sessions",
 		Long: `Judge the commands in the audit log and in Claude Code's and Codex's transcripts by today's
 policy and grants. None of them runs. At a terminal, each proposal can then be accepted.`,
 		Args: cobra.NoArgs,

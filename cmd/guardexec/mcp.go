@@ -20,7 +20,7 @@ import (
 func mcpCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
-		Short: "Serve the tools exec, check, process and secrets to an agent, on stdio",
+		Short: "Give an agent guarded shell tools, as an MCP server on stdio",
 		Args:  cobra.NoArgs,
 	}
 	a.addOperatorFlags(cmd)

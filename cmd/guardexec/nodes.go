@@ -14,7 +14,7 @@ import (
 
 func nodeCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
-		Use: "nodes", Short: "List the nodes that run commands for others", Args: cobra.NoArgs,
+		Use: "nodes", Short: "List the machines that run commands on behalf of others", Args: cobra.NoArgs,
 		Long: "List each member of each node that answers now, or that this machine has heard from in the last week.",
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print an array of members")

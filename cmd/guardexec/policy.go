@@ -29,7 +29,7 @@ import (
 const exitFailed = exitStatus(1)
 
 func policyCommands(a *app) []*cobra.Command {
-	cmd := &cobra.Command{Use: "policy", Short: "Write, test, replay, trust and ship Rego"}
+	cmd := &cobra.Command{Use: "policy", Short: "Inspect, test, trust and distribute policies, written in Rego"}
 	cmd.AddCommand(
 		policyInputCommand(a), policySchemaCommand(a), policyRulesCommand(a), policyTestCommand(a), policyLintCommand(a),
 		policyReplayCommand(a), policyTrustCommand(a), policyBundleCommand(a),
@@ -121,7 +121,7 @@ func (a *app) printLine(format string, args ...any) {
 func policySchemaCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",
-		Short: "Print the JSON Schema of the input",
+		Short: "Print the JSON Schema of what Rego sees",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			_, err := fmt.Fprint(a.stdout, rego.Schema)
@@ -161,7 +161,7 @@ func policyTrustCommand(a *app) *cobra.Command {
 	var revoke bool
 	cmd := &cobra.Command{
 		Use:   "trust [--revoke]",
-		Short: "Let this workspace's policy allow and waive",
+		Short: "Trust this workspace's policy, which otherwise can only tighten",
 		Long: `Let the policy in .guardexec/policy allow and waive, as it is now. Until then, and
 after any change to its files, it can only tighten. Read the files first.`,
 		Args: cobra.NoArgs,

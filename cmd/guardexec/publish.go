@@ -19,7 +19,7 @@ import (
 func publishCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "publish PORT",
-		Short: "Open a sandboxed server to your browser",
+		Short: "Make a port inside the sandbox reachable from this machine",
 		Long:  "Make a port of a sandbox's session reachable on this machine's loopback, until interrupted.",
 		Args:  cobra.ExactArgs(1),
 	}

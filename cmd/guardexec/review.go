@@ -23,7 +23,7 @@ import (
 func reviewCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "review [flags] -- PROGRAM [ARG...]",
-		Short: "Let a program approve the routine requests that the policy opens to it",
+		Short: "Let a program approve the routine requests that policy names",
 		Long: `Stay at the queue as an automatic reviewer. PROGRAM is started for each request whose rules the
 policy lists as reviewable. It reads the card as JSON on its standard input, and prints
   {"decision": "approve-once", "reason": "..."} or {"decision": "leave-to-person", "reason": "..."}

@@ -27,10 +27,12 @@ func bareRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "guardexec",
 		Short: "Judge shell commands by policy, get approval, run them and keep a record",
-		Example: `  guardexec check -c 'rm -rf ~'     the verdict, and why
+		Example: `  guardexec install claude-code     guard a coding agent
+  guardexec check -c 'rm -rf ~'     the verdict, and why; nothing runs
   guardexec run -c 'git push'       judge, ask a person if need be, run
   guardexec -c 'make test'          the same, as a drop-in for bash -c
-  guardexec approve 3f9a1c2e        answer a pending request`,
+  guardexec approve 3f9a1c2e        answer a pending request
+  guardexec undo                    put back what the last command changed`,
 		Version:       buildinfo.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -46,49 +48,17 @@ func bareRoot(a *app) *cobra.Command {
 
 func rootCommand(a *app) *cobra.Command {
 	root := bareRoot(a)
-	addGroup(root, "Running commands",
-		checkCommands(a),
-		runCommands(a),
-		jobCommands(a),
-		undoCommands(a),
-		publishCommands(a),
-		executorCommands(a),
+	commands := slices.Concat(
+		approvalCommands(a), auditCommands(a), checkCommands(a), consoleCommands(a), doctorCommands(a), executorCommands(a),
+		fleetCommands(a), grantCommands(a), hookCommands(a), importCommands(a), installCommands(a), jobCommands(a),
+		keyCommands(a), mcpCommands(a), nodeCommands(a), policyCommands(a), publishCommands(a), reviewCommands(a),
+		runCommands(a), secretCommands(a), serviceCommands(a), sessionCommands(a), teamCommands(a), undoCommands(a),
 	)
-	addGroup(root, "Approvals",
-		approvalCommands(a),
-		consoleCommands(a),
-		reviewCommands(a),
-		grantCommands(a),
-		keyCommands(a),
-		teamCommands(a),
-	)
-	addGroup(root, "Policy, secrets and audit",
-		policyCommands(a),
-		importCommands(a),
-		sessionCommands(a),
-		secretCommands(a),
-		auditCommands(a),
-	)
-	addGroup(root, "Agents and the service",
-		installCommands(a),
-		doctorCommands(a),
-		hookCommands(a),
-		mcpCommands(a),
-		serviceCommands(a),
-		nodeCommands(a),
-		fleetCommands(a),
-	)
-	root.AddCommand(versionCommand(a))
-	return root
-}
-
-func addGroup(root *cobra.Command, title string, commands ...[]*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-	for _, cmd := range slices.Concat(commands...) {
-		cmd.GroupID = title
+	for _, cmd := range commands {
 		refuseUnknownSubcommands(cmd)
-		root.AddCommand(cmd)
 	}
+	addByAudience(root, append(commands, versionCommand(a)))
+	return root
 }
 
 // refuseUnknownSubcommands keeps a typo such as "audit verfy" from printing

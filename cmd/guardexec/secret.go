@@ -20,7 +20,7 @@ import (
 )
 
 func secretCommands(a *app) []*cobra.Command {
-	cmd := &cobra.Command{Use: "secret", Short: "Keep values that commands can use and callers do not see"}
+	cmd := &cobra.Command{Use: "secret", Short: "Store secrets that commands can use and the agent is not shown"}
 	set := &cobra.Command{
 		Use:     "set NAME",
 		Short:   "Store a secret, read from stdin",

@@ -28,7 +28,7 @@ func serveCommand(a *app) *cobra.Command {
 	var options guardexec.ServeOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run the service in the foreground",
+		Short: "Run the approval service in the foreground",
 		Long: `Run the service in the foreground until it is stopped: embedded NATS (unless nats.url
 is set), the broker and audit shipping. One user need not: it starts by itself.
 
@@ -57,7 +57,7 @@ With --node, it also runs the commands of enrolled requesters, under this accoun
 func stopCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop",
-		Short: "End the service, and return when it is gone",
+		Short: "Stop the approval service, and return when it is gone",
 		Long:  "End the service. Pending requests are kept, and whatever needs the service starts it again.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -17,7 +17,7 @@ func sessionCommands(a *app) []*cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "session",
-		Short: "Show or clear what the policy remembers of a session",
+		Short: "Show or clear what the policy remembers of an agent's session",
 		Long: `Show or clear what policy rules have marked a session with. ID is the operator's or
 the host's id for the session. Where they give none, it is AGENT@WORKSPACE.`,
 	}
@@ -31,7 +31,7 @@ the host's id for the session. Where they give none, it is AGENT@WORKSPACE.`,
 		}
 	}
 	list := &cobra.Command{
-		Use: "list", Short: "List the sessions that have marks", Args: cobra.NoArgs,
+		Use: "list", Short: "List the sessions that a policy rule has marked", Args: cobra.NoArgs,
 		RunE: withStore(func(_ *cobra.Command, store session.Store, _ []string) error { return a.listSessions(store, asJSON) }),
 	}
 	show := &cobra.Command{

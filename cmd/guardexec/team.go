@@ -20,7 +20,7 @@ import (
 func teamCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "team",
-		Short: "Found a team, invite and remove its members, and give it a policy",
+		Short: "Set up a team, invite and remove members, and give it a policy",
 		Example: `  guardexec team init --listen approvals.example.com:4222; guardexec serve
   guardexec team invite alice --group sre     prints a token
   guardexec join TOKEN                        on the other machine`,
@@ -57,7 +57,7 @@ func teamInitCommand(a *app) *cobra.Command {
 	var founding admin.Founding
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Found a team with this machine as its admin, or move it",
+		Short: "Set up a team with this machine as its admin, or move it",
 		Long: `Found a team with this machine as its admin, who also asks and approves. Its NATS is
 the one in this machine's service, with TLS, unless nats.url names another.
 
@@ -177,7 +177,7 @@ func teamNATSCommand(a *app) *cobra.Command {
 func teamLeaveCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "leave",
-		Short: "Put this machine back on its own settings",
+		Short: "Leave the team, and go back to this machine's own settings",
 		Args:  cobra.NoArgs,
 		RunE: a.changingTeam(func(ctx context.Context, dirs config.Dirs, _ []string) error {
 			if err := join.Leave(ctx, dirs); err != nil {

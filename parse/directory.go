@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
 
@@ -43,7 +44,7 @@ func (c *command) changeDirectory(target value.Value, physical bool) outcome {
 		target = c.oneOf(target.String(), []value.Value{target, c.get("HOME")})
 	}
 	if cdpath, _, set := c.setting("CDPATH"); set && !cdpath.Is("") && !strings.HasPrefix(target.Text, "/") &&
-		!within(target.Text, ".") && !within(target.Text, "..") {
+		!realpath.Within(target.Text, ".") && !realpath.Within(target.Text, "..") {
 		target = c.searchCDPATH(cdpath, target)
 	}
 	dir, certain := c.destination(target, physical)
@@ -78,7 +79,7 @@ func (c *command) searchCDPATH(cdpath, target value.Value) value.Value {
 func (r *run) destination(target value.Value, physical bool) (value.Value, bool) {
 	dir := r.absolute(target)
 	dir.Many, dir.Taint = false, nil
-	if r.isRemote() && within(dir.Text, unknownHome) {
+	if r.isRemote() && realpath.Within(dir.Text, unknownHome) {
 		dir = dir.From(1)
 	}
 	if !dir.Known() {

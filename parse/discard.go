@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/files/gitstate"
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/disk"
@@ -128,7 +129,7 @@ func (g gitCall) overwrite(root string, fromElsewhere bool) bool {
 	_, complete := g.discard(root, scope, func(gitstate.File) bool { return true })
 	staged, known := g.repo.Staged()
 	for _, file := range staged {
-		if within(file, root) && g.stat(file).Kind == disk.Missing {
+		if realpath.Within(file, root) && g.stat(file).Kind == disk.Missing {
 			g.Losses = append(g.Losses, Loss{Name: file, State: StateModified, Kind: LossFile, Cause: CauseDiscarded})
 		}
 	}
@@ -140,7 +141,7 @@ func (g gitCall) rootOf(pathspec spec.Arg) string {
 	if strings.ContainsAny(pathspec.Text, "*?[\\"+value.Mark) || strings.HasPrefix(pathspec.Text, ":") {
 		return g.repo.Top
 	}
-	if p := g.locate(value.Of(pathspec.Text), false); within(p.Path, g.repo.Top) {
+	if p := g.locate(value.Of(pathspec.Text), false); realpath.Within(p.Path, g.repo.Top) {
 		return p.Path
 	}
 	return g.repo.Top
@@ -294,7 +295,7 @@ func (g gitCall) isSameInMain(file string, tree *gitstate.Repository) bool {
 	const limit = 1 << 20
 	own, whole := g.disk.Small(file, limit)
 	other, found := g.disk.Small(path.Join(path.Dir(tree.Common), strings.TrimPrefix(file, tree.Top)), limit)
-	return whole && found && within(file, tree.Top) && slices.Equal(own, other)
+	return whole && found && realpath.Within(file, tree.Top) && slices.Equal(own, other)
 }
 
 // stash notes whether an entry goes on the stack. With nothing to save, none does.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/parse/internal/leak"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
@@ -136,7 +137,7 @@ func (in *invocation) newlyIgnored() (globs []string) {
 
 func (in *invocation) workspaceTop() string {
 	for _, top := range in.opts.Workspace {
-		if within(in.Dir.Path, top) {
+		if realpath.Within(in.Dir.Path, top) {
 			return top
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/table"
@@ -205,7 +206,7 @@ func (r *run) taintOf(p Path) value.Taint {
 	if p.Recursive || !p.Known {
 		dir := r.fileKey(fixedPart(p.Path))
 		r.files.Each(func(name string, f *file) {
-			if r.spend(1) && within(name, dir) {
+			if r.spend(1) && realpath.Within(name, dir) {
 				taint = taint.Union(f.taint).Union(value.TaintOf(f.contents))
 			}
 		})

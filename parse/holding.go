@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/files/gitstate"
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 )
@@ -215,7 +216,7 @@ func (r *run) heldAfter(moves []move, p Path, tree bool) (h holding) {
 		h.raise(StateAbsent)
 	}
 	for i, m := range moves {
-		if m.to.Zone == ZoneUnknown || within(fixedPart(m.to.Path), top) && m.mayLandIn(p) || within(top, fixedPart(m.to.Path)) && m.from.IsDir {
+		if m.to.Zone == ZoneUnknown || realpath.Within(fixedPart(m.to.Path), top) && m.mayLandIn(p) || realpath.Within(top, fixedPart(m.to.Path)) && m.from.IsDir {
 			moved := r.heldAfter(moves[:i], m.from, true)
 			moved.partial = moved.partial || stakeOf(moved.state) <= stakeOf(StateAbsent)
 			h.add(moved)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/reader/code"
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse/internal/value"
@@ -80,7 +81,7 @@ func (s *snippet) entriesOf(dir Path) (names []string, complete bool) {
 	}
 	names = slices.Clone(names)
 	s.files.Each(func(name string, f *file) {
-		complete = complete && (!within(dir.Path, name) || len(f.copies) == 0)
+		complete = complete && (!realpath.Within(dir.Path, name) || len(f.copies) == 0)
 		if rest, below := strings.CutPrefix(name, dir.Path+"/"); below && s.spend(1) {
 			entry, _, _ := strings.Cut(rest, "/")
 			names = append(names, entry)
@@ -145,7 +146,7 @@ func (s *snippet) isChanged(resolved string) bool {
 	held := s.contentOf(resolved)
 	changed := held.edited || len(held.texts)+len(held.taint) > 0
 	s.files.Each(func(name string, f *file) {
-		changed = changed || s.spend(1) && within(name, resolved) && (f.edited || len(f.contents)+len(f.copies)+len(f.links) > 0)
+		changed = changed || s.spend(1) && realpath.Within(name, resolved) && (f.edited || len(f.contents)+len(f.copies)+len(f.links) > 0)
 	})
 	return changed
 }

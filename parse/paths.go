@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
@@ -28,7 +29,7 @@ func (r *run) isRemote() bool { return r.remote != "" || r.opts.Remote != "" }
 
 // absolute puts the working directory before a relative path.
 func (r *run) absolute(v value.Value) value.Value {
-	atHome := func() bool { return r.isRemote() && within(v.Text, "~") }
+	atHome := func() bool { return r.isRemote() && realpath.Within(v.Text, "~") }
 	switch {
 	case v.Is("."):
 		v = r.dir()
@@ -96,7 +97,7 @@ func (r *run) follow(rest value.Value, followLast bool) (string, value.Value) {
 // followPlain is the quick way for a clean path that holds no link.
 func (r *run) followPlain(v value.Value, followLast bool) (string, bool) {
 	file := strings.ReplaceAll(v.Text, "/./", "/")
-	if !v.Known() || !r.files.Empty() || path.Clean(file) != file || within(file, "/proc") || within(file, "/dev") || r.remote != "" {
+	if !v.Known() || !r.files.Empty() || path.Clean(file) != file || realpath.Within(file, "/proc") || realpath.Within(file, "/dev") || r.remote != "" {
 		return "", false
 	}
 	dir, unchecked := file[:max(strings.LastIndexByte(file, '/'), 0)], 1
@@ -114,7 +115,7 @@ func (r *run) followPlain(v value.Value, followLast bool) (string, bool) {
 
 // linkAt returns the target of the link at a path, if there is one.
 func (r *run) linkAt(file string) (value.Value, bool) {
-	if within(file, "/proc") || within(file, "/dev") {
+	if realpath.Within(file, "/proc") || realpath.Within(file, "/dev") {
 		if target, isLink, decided := r.kernelLink(file); decided {
 			return target, isLink
 		}
@@ -161,7 +162,7 @@ func (r *run) kernelLink(file string) (target value.Value, isLink, decided bool)
 	case "/dev/fd":
 		return value.Value{}, false, true
 	}
-	return value.Value{}, false, within(file, "/proc/self")
+	return value.Value{}, false, realpath.Within(file, "/proc/self")
 }
 
 // descriptorIn returns the descriptor that a path such as /dev/fd/3 names.
@@ -209,7 +210,7 @@ func (r *run) locate(v value.Value, followLast bool) Path {
 	default:
 		r.placeLocally(&p, dir, rest)
 	}
-	if r.isRemote() && within(p.Path, unknownHome) {
+	if r.isRemote() && realpath.Within(p.Path, unknownHome) {
 		p.Path = p.Path[1:]
 	}
 	return p
@@ -267,7 +268,7 @@ func mayEscape(dir string, rest value.Value) bool {
 	for i, name := range names {
 		// Plain sh, and bash before 5.2, match ".." with a pattern such as ".*".
 		dots := i < len(names)-1 && strings.HasPrefix(name.Text, ".") && mayBeDots(name)
-		throughProc := within(dir, "/proc") && (name.Is("root") || name.Is("cwd") || name.Is("fd"))
+		throughProc := realpath.Within(dir, "/proc") && (name.Is("root") || name.Is("cwd") || name.Is("fd"))
 		if name.Is("..") || name.Has(value.Wild) || dots || throughProc {
 			return true
 		}

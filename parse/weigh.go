@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/files/gitstate"
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 )
@@ -73,7 +74,7 @@ func (c *command) withoutCopied(h holding, doomed Path) holding {
 	}
 	name := h.files[0].Name
 	c.files.Each(func(copied string, f *file) {
-		if c.spend(1) && !f.mayBeGone && slices.Contains(f.copies, name) && !within(copied, fixedPart(doomed.Path)) {
+		if c.spend(1) && !f.mayBeGone && slices.Contains(f.copies, name) && !realpath.Within(copied, fixedPart(doomed.Path)) {
 			h.files = nil
 		}
 	})
@@ -241,7 +242,7 @@ func (c *command) settleLosses() {
 }
 
 func (c *command) shortName(file string) string {
-	if len(c.opts.Workspace) > 0 && within(file, c.opts.Workspace[0]) {
+	if len(c.opts.Workspace) > 0 && realpath.Within(file, c.opts.Workspace[0]) {
 		return relativeTo(file, c.opts.Workspace[0])
 	}
 	return file

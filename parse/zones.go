@@ -7,10 +7,12 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
+	"golang.org/x/text/cases"
+
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/value"
-	"golang.org/x/text/cases"
 )
 
 // A zoneMap holds the tops of the zones that differ between machines.
@@ -86,16 +88,11 @@ func (a *analyzer) zoneMap() *zoneMap {
 		zone Zone
 	}{{"TMPDIR", ZoneTemp}, {"XDG_CACHE_HOME", ZoneCache}, {"GOCACHE", ZoneCache}, {"GOMODCACHE", ZoneCache}} {
 		// A variable that names the home or a system directory must not open it up.
-		if dir, _ := a.getenv(v.name); dir != "" && !within(a.opts.Home, path.Clean(dir)) && !isSystem(path.Clean(dir)) {
+		if dir, _ := a.getenv(v.name); dir != "" && !realpath.Within(a.opts.Home, path.Clean(dir)) && !isSystem(path.Clean(dir)) {
 			add(v.zone, dir, true)
 		}
 	}
 	return a.zones
-}
-
-// within reports whether file is dir or lies below it.
-func within(file, dir string) bool {
-	return strings.HasPrefix(file, dir) && (len(file) == len(dir) || file[len(dir)] == '/' || dir == "/")
 }
 
 // folded returns the name that a file system compares if it ignores case, as macOS's does.
@@ -136,10 +133,10 @@ func (z *zoneMap) zoneOf(file string) (Zone, string) {
 	var best zoneTop
 	anyCase := folded(file)
 	for _, top := range z.tops {
-		if top.zone == ZoneGuard && within(anyCase, top.folded) {
+		if top.zone == ZoneGuard && realpath.Within(anyCase, top.folded) {
 			return ZoneGuard, ""
 		}
-		if within(file, top.dir) && len(top.dir) > len(best.dir) {
+		if realpath.Within(file, top.dir) && len(top.dir) > len(best.dir) {
 			best = top
 		}
 	}
@@ -152,14 +149,14 @@ func (z *zoneMap) zoneOf(file string) (Zone, string) {
 		return best.zone, best.dir
 	}
 	for _, dir := range [...]string{"/var/tmp", "/private/var/tmp", "/dev/shm"} {
-		if within(file, dir) {
+		if realpath.Within(file, dir) {
 			return ZoneTemp, dir
 		}
 	}
 	switch {
 	case isStream(file):
 		return ZoneStream, ""
-	case within(file, "/dev"):
+	case realpath.Within(file, "/dev"):
 		return ZoneDevice, ""
 	case isSystem(file):
 		return ZoneSystem, ""
@@ -175,7 +172,7 @@ func cacheIn(relative string) string {
 		".gradle/caches", ".ivy2/cache", ".nuget/packages", ".composer/cache", ".ccache", ".pub-cache",
 		"Library/Developer/Xcode/DerivedData",
 	} {
-		if within(relative, dir) {
+		if realpath.Within(relative, dir) {
 			return dir
 		}
 	}
@@ -199,7 +196,7 @@ func isSystem(file string) bool {
 		return true
 	case "var", "private":
 		// On macOS each user's temporary directory lies there.
-		return !strings.Contains(file, "/var/folders/") && !within(file, "/var/tmp") && !within(file, "/private/tmp")
+		return !strings.Contains(file, "/var/folders/") && !realpath.Within(file, "/var/tmp") && !realpath.Within(file, "/private/tmp")
 	case "home", "Users", "mnt", "media", "Volumes":
 		return below == ""
 	}
@@ -211,7 +208,7 @@ func isSystem(file string) bool {
 func (z *zoneMap) contained(dir string, rest value.Value) []Zone {
 	zones, anyCase := []Zone{}, folded(dir)
 	for _, top := range z.tops {
-		if within(top.folded, anyCase) && top.zone != ZoneTemp && top.zone != ZoneCache && mayLeadTo(dir, rest, top.dir) {
+		if realpath.Within(top.folded, anyCase) && top.zone != ZoneTemp && top.zone != ZoneCache && mayLeadTo(dir, rest, top.dir) {
 			zones = addNew(zones, top.zone)
 		}
 	}
@@ -219,7 +216,7 @@ func (z *zoneMap) contained(dir string, rest value.Value) []Zone {
 }
 
 func mayLeadTo(dir string, rest value.Value, top string) bool {
-	if top, dir = folded(top), folded(dir); !within(top, dir) {
+	if top, dir = folded(top), folded(dir); !realpath.Within(top, dir) {
 		return false
 	}
 	names := strings.TrimPrefix(top[len(dir):], "/")

@@ -163,10 +163,10 @@ func (v verifyFlags) expectKept(options *audit.VerifyOptions, settings *config.C
 		if err != nil {
 			return false, "", err
 		}
-		for range kept.Records() { //nolint:revive // only the closing line matters
+		for range kept.Records() { // only the closing line matters
 		}
 		if kept.Close(); kept.Fault() != nil {
-			return false, fmt.Sprint("bad checkpoints ", path, ": ", kept.Fault().Problem), nil
+			return false, fmt.Sprint("bad checkpoints ", path, ": ", kept.Fault().Problem), nil //nolint:nilerr // a fault is a finding, not a failure
 		}
 		if err := auditlog.Expect(options, kept.Held, keys); err != nil {
 			return false, "", err

@@ -147,7 +147,7 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 		}
 		return rs.conclude(ctx, own, options)
 	case c.addressed.unowned != nil:
-		return Outcome{Kind: Unowned, Why: c.addressed.unowned.Error()}, nil
+		return Outcome{Kind: Unowned, Why: c.addressed.unowned.Error()}, nil //nolint:nilerr // it is the reason for a refusal
 	case leftToCaller:
 		operator := wordsOf(judged, options.Env)
 		return Outcome{Kind: LeftToCaller, recourse: rs.similarRecourse(c, operator) + c.recourse(operator)}, nil

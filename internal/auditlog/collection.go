@@ -121,7 +121,7 @@ func (c *Collection) record() (line audit.Line, more bool, err error) {
 		var found frame
 		c.source, c.whole = line.Source, false
 		c.lines++
-		if !IsFrame(line.Data) || json.Unmarshal(line.Data, &found) != nil {
+		if isFrame := IsFrame(line.Data) && json.Unmarshal(line.Data, &found) == nil; !isFrame {
 			return line, true, nil
 		}
 		switch c.Framed = true; {

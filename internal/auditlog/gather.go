@@ -61,16 +61,14 @@ func answer[Q, A any](ctx context.Context, conn *nats.Conn, subject string, hand
 		ctx, cancel := context.WithTimeout(ctx, 2*scanTime)
 		defer cancel()
 		var question Q
-		reply := wire.Reply[A]{Version: wire.Version}
-		if err := json.Unmarshal(request.Data, &question); err != nil {
-			reply.Error = &wire.Refusal{Code: wire.Invalid, Message: err.Error()}
-		} else if reply.Result, err = handle(ctx, question); err != nil {
-			reply.Error = &wire.Refusal{Code: wire.Unavailable, Message: "the broker cannot use JetStream: " + err.Error()}
+		var result A
+		err := json.Unmarshal(request.Data, &question)
+		if err != nil {
+			err = wire.Refuse(wire.Invalid, "%v", err)
+		} else if result, err = handle(ctx, question); err != nil {
+			err = wire.Refuse(wire.Unavailable, "the broker cannot use JetStream: %v", err)
 		}
-		reply.OK = reply.Error == nil
-		if data, err := reply.Encode(conn); err == nil {
-			_ = request.Respond(data) // the caller asks again
-		}
+		_ = wire.Respond(conn, request, result, err) // the caller asks again
 	}
 	working := make(chan struct{}, mostAnswers)
 	_, err := conn.QueueSubscribe(subject, "guardexec-history", func(request *nats.Msg) {

@@ -56,8 +56,8 @@ func readWhole(ctx context.Context, stream jetstream.Stream, last jetstream.Msg)
 		return last.Data(), nil
 	}
 	for _, listed := range parts[:min(len(parts), maxParts)] {
-		number, err := strconv.ParseUint(listed, 10, 64)
-		if err != nil || number == 0 || len(data) > maxReply {
+		number, _ := strconv.ParseUint(listed, 10, 64) // 0 if it is no number
+		if number == 0 || len(data) > maxReply {
 			break
 		}
 		part, err := stream.GetMsg(ctx, number)

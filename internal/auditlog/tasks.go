@@ -56,7 +56,7 @@ func keepShipping(ctx context.Context, instance *service.Instance) error {
 		pause := pollInterval
 		err := s.step(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // the service is ending
 		}
 		if trouble.note(err); err != nil {
 			pause = retryInterval

@@ -98,21 +98,12 @@ func (q *Queue) answer(ctx context.Context, message *nats.Msg, handle handler) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeDeadline)
 	defer cancel()
-	reply := wire.Reply[any]{Version: wire.Version}
 	result, err := q.guarded(ctx, message, handle)
-	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
-		reply.Error = refusal
-	} else if err != nil {
+	if _, refused := errors.AsType[*wire.Refusal](err); err != nil && !refused {
 		q.Log.Warn("cannot answer", "subject", message.Subject, "error", err)
-		reply.Error = &wire.Refusal{Code: wire.Unavailable, Message: "the broker cannot use JetStream: " + err.Error()}
-	} else {
-		reply.OK, reply.Result = true, result
+		err = fmt.Errorf("the broker cannot use JetStream: %w", err)
 	}
-	data, err := reply.Encode(q.conn)
-	if err == nil {
-		err = message.Respond(data)
-	}
-	if err != nil {
+	if err := wire.Respond(q.conn, message, result, err); err != nil {
 		q.Log.Warn("cannot answer", "subject", message.Subject, "error", err)
 	}
 }

@@ -121,6 +121,21 @@ func (r Reply[T]) Encode(conn *nats.Conn) ([]byte, error) {
 	return data, err
 }
 
+// Respond answers a call with its result or its error. An error that is no Refusal tells the caller to ask again.
+func Respond[T any](conn *nats.Conn, call *nats.Msg, result T, err error) error {
+	reply := Reply[T]{Version: Version, OK: err == nil}
+	if err == nil {
+		reply.Result = result
+	} else if !errors.As(err, &reply.Error) {
+		reply.Error = &Refusal{Code: Unavailable, Message: err.Error()}
+	}
+	data, err := reply.Encode(conn)
+	if err != nil {
+		return err
+	}
+	return call.Respond(data)
+}
+
 // MayAnswer reports whether a message asks for its reply in an inbox. The sender
 // picks that subject, and could otherwise borrow the rights of whoever answers.
 func MayAnswer(message *nats.Msg) bool { return strings.HasPrefix(message.Reply, "_INBOX.") }

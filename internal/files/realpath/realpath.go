@@ -27,3 +27,8 @@ func Of(path string) string {
 	}
 	return resolved
 }
+
+// Within reports whether the clean path is dir, or lies below it.
+func Within(path, dir string) bool {
+	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/' || strings.HasSuffix(dir, "/"))
+}

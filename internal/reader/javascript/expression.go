@@ -8,36 +8,36 @@ import (
 
 func (p *parser) expressions() *code.Node {
 	n := p.expression()
-	for p.take(",") {
+	for p.Take(",") {
 		n = block(n, p.expression())
 	}
 	return n
 }
 
 func (p *parser) expression() *code.Node {
-	defer p.nest()()
-	if p.at("async") && !p.peek(1).startsLine && p.atArrow(1) {
-		p.next()
+	defer p.Nest()()
+	if p.At("async") && !p.peek(1).startsLine && p.atArrow(1) {
+		p.Next()
 	}
 	if p.atArrow(0) {
 		return p.callable(true)
 	}
-	if p.take("yield") {
-		p.take("*")
+	if p.Take("yield") {
+		p.Take("*")
 		return code.New(code.Refused, "yield", p.expression())
 	}
 	left := p.binary(0)
 	switch {
-	case p.take("?"):
+	case p.Take("?"):
 		yes := p.expression()
-		p.expect(":")
+		p.Expect(":")
 		return block(left, code.New(code.Either, "", yes, p.expression()))
-	case p.take("="):
+	case p.Take("="):
 		return assign(asTarget(left), p.expression())
-	case p.take("||=", "&&=", "??="):
+	case p.Take("||=", "&&=", "??="):
 		return assign(left, code.New(code.Either, "", left, p.expression()))
-	case p.at("+=", "-=", "*=", "/=", "%=", "**=", "<<=", ">>=", ">>>=", "&=", "|=", "^="):
-		return assign(left, code.New(code.Operator, p.next().text, left, p.expression()))
+	case p.At("+=", "-=", "*=", "/=", "%=", "**=", "<<=", ">>=", ">>>=", "&=", "|=", "^="):
+		return assign(left, code.New(code.Operator, p.Next().text, left, p.expression()))
 	}
 	return left
 }
@@ -62,8 +62,8 @@ func (p *parser) binary(level int) *code.Node {
 		return p.unary()
 	}
 	left := p.binary(level + 1)
-	for p.at(levels[level]...) && (!p.inLoopHead || !p.at("in")) {
-		switch op := p.next().text; {
+	for p.At(levels[level]...) && (!p.inLoopHead || !p.At("in")) {
+		switch op := p.Next().text; {
 		case level == 0:
 			left = code.New(code.Either, "", left, p.binary(1))
 		case level == 2 && op != "in":
@@ -80,26 +80,26 @@ func counted(target *code.Node) *code.Node {
 }
 
 func (p *parser) unary() *code.Node {
-	defer p.nest()()
+	defer p.Nest()()
 	switch {
-	case p.take("await"):
+	case p.Take("await"):
 		return p.unary()
-	case p.take("!", "void"):
+	case p.Take("!", "void"):
 		return block(p.unary(), code.New(code.Constant, "true"))
-	case p.take("typeof"):
+	case p.Take("typeof"):
 		return block(p.unary(), code.New(code.String, code.AnyWord))
-	case p.take("delete"):
+	case p.Take("delete"):
 		return assign(p.unary(), code.New(code.Constant, ""))
-	case p.take("-", "+", "~"):
+	case p.Take("-", "+", "~"):
 		return code.New(code.Operator, "-", p.unary())
-	case p.take("++", "--"):
+	case p.Take("++", "--"):
 		return counted(p.unary())
 	}
 	n := p.chain(p.atom(), true)
-	if !p.tokens[0].startsLine && p.take("++", "--") {
+	if !p.Tokens[0].startsLine && p.Take("++", "--") {
 		return counted(n)
 	}
-	for !p.tokens[0].startsLine && p.take("as", "satisfies") {
+	for !p.Tokens[0].startsLine && p.Take("as", "satisfies") {
 		p.skipType()
 	}
 	return n
@@ -108,22 +108,22 @@ func (p *parser) unary() *code.Node {
 // chain parses the members and calls after an operand.
 func (p *parser) chain(n *code.Node, withCalls bool) *code.Node {
 	for {
-		dotted := p.take(".") || p.take("?.") && !p.at("(", "[")
+		dotted := p.Take(".") || p.Take("?.") && !p.At("(", "[")
 		switch {
-		case dotted && p.tokens[0].isWord():
-			n = code.New(code.Member, p.next().text, n)
+		case dotted && p.Tokens[0].isWord():
+			n = code.New(code.Member, p.Next().text, n)
 		case dotted:
-			p.fail()
-		case p.take("["):
+			p.Fail()
+		case p.Take("["):
 			key := p.enclosed("]")
 			if n = code.New(code.Index, "", n, key); key.Kind == code.String && !strings.ContainsAny(key.Text, code.Holes) {
 				n = code.New(code.Member, key.Text, n.Kids[0])
 			}
-		case withCalls && p.take("("):
+		case withCalls && p.Take("("):
 			n = code.New(code.Call, "", append([]*code.Node{n}, p.items(")")...)...)
-		case p.at("`"):
+		case p.At("`"):
 			n = code.New(code.Refused, "a tagged template", code.New(code.Call, "", n, p.atom()))
-		case !p.tokens[0].startsLine && p.take("!"):
+		case !p.Tokens[0].startsLine && p.Take("!"):
 		default:
 			return n
 		}
@@ -140,70 +140,70 @@ func (p *parser) inBrackets() (leave func()) {
 func (p *parser) enclosed(last string) *code.Node {
 	defer p.inBrackets()()
 	n := p.expressions()
-	p.expect(last)
+	p.Expect(last)
 	return n
 }
 
 func (p *parser) items(last string) (items []*code.Node) {
 	defer p.inBrackets()()
-	for more := true; more && !p.at(last); more = p.take(",") {
+	for more := true; more && !p.At(last); more = p.Take(",") {
 		switch {
-		case p.at(",") && last == "]":
+		case p.At(",") && last == "]":
 			items = append(items, code.New(code.Constant, ""))
-		case p.take("..."):
+		case p.Take("..."):
 			items = append(items, code.New(code.Spread, "", p.expression()))
 		default:
 			items = append(items, p.expression())
 		}
 	}
-	p.expect(last)
+	p.Expect(last)
 	return items
 }
 
 func (p *parser) atom() *code.Node {
-	defer p.nest()()
-	switch kind := p.tokens[0].kind; {
+	defer p.Nest()()
+	switch kind := p.Tokens[0].kind; {
 	case kind == number:
-		return code.NewNumber(p.next().text)
+		return code.NewNumber(p.Next().text)
 	case kind == text:
-		return code.New(code.String, p.next().text)
+		return code.New(code.String, p.Next().text)
 	case kind == pattern:
-		p.next()
+		p.Next()
 		return opaque()
-	case p.take("null"):
+	case p.Take("null"):
 		return code.New(code.Constant, "")
-	case p.at("true", "false"):
-		return code.New(code.Constant, p.next().text)
-	case p.take("("):
+	case p.At("true", "false"):
+		return code.New(code.Constant, p.Next().text)
+	case p.Take("("):
 		return p.enclosed(")")
-	case p.take("["):
+	case p.Take("["):
 		return code.New(code.List, "", p.items("]")...)
-	case p.take("{"):
+	case p.Take("{"):
 		return p.record()
-	case p.take("`"):
+	case p.Take("`"):
 		return p.template()
-	case p.at("function") || p.at("async") && p.peek(1).is("function") && !p.peek(1).startsLine:
+	case p.At("function") || p.At("async") && p.peek(1).is("function") && !p.peek(1).startsLine:
 		return p.functionExpression()
-	case p.at("class"):
+	case p.At("class"):
 		return p.class()
-	case p.take("new"):
+	case p.Take("new"):
 		n := code.New(code.Call, "", p.chain(p.atom(), false))
-		if p.typeArguments(); p.take("(") {
+		if p.typeArguments(); p.Take("(") {
 			n.Kids = append(n.Kids, p.items(")")...)
 		}
 		return n
-	case p.at("this", "super"):
-		return code.New(code.Refused, p.next().text)
-	case p.at("import"):
-		return code.New(code.Name, p.next().text)
+	case p.At("this", "super"):
+		return code.New(code.Refused, p.Next().text)
+	case p.At("import"):
+		return code.New(code.Name, p.Next().text)
 	}
 	return code.New(code.Name, p.name())
 }
 
 func (p *parser) template() *code.Node {
-	all := code.New(code.Template, "", code.New(code.String, p.next().text))
-	for p.take("${") {
-		all.Kids = append(all.Kids, p.enclosed("}"), code.New(code.String, p.next().text))
+	all := code.New(code.Template, "", code.New(code.String, p.Next().text))
+	for p.Take("${") {
+		all.Kids = append(all.Kids, p.enclosed("}"), code.New(code.String, p.Next().text))
 	}
 	return all
 }
@@ -211,52 +211,52 @@ func (p *parser) template() *code.Node {
 func (p *parser) record() *code.Node {
 	defer p.inBrackets()()
 	all := code.New(code.Record, "")
-	for more := true; more && !p.at("}"); more = p.take(",") {
-		if p.take("...") {
+	for more := true; more && !p.At("}"); more = p.Take(",") {
+		if p.Take("...") {
 			all.Kids = append(all.Kids, code.New(code.Spread, "", p.expression()))
 			continue
 		}
 		special := p.modifiers()
-		first := p.tokens[0]
+		first := p.Tokens[0]
 		key := p.key()
 		var value *code.Node
 		switch {
 		case special:
 			value = code.New(code.Refused, "a getter, setter or generator", p.callable(false))
-		case p.at("("):
+		case p.At("("):
 			value = p.callable(false)
-		case p.take(":"):
+		case p.Take(":"):
 			value = p.expression()
 		case !first.isName():
-			p.fail()
-		case p.take("="):
+			p.Fail()
+		case p.Take("="):
 			value = assign(code.New(code.Name, first.text), p.expression())
 		default:
 			value = code.New(code.Name, first.text)
 		}
 		all.Kids = append(all.Kids, code.New(code.Pair, "", key, value))
 	}
-	p.expect("}")
+	p.Expect("}")
 	return all
 }
 
 // modifiers skips the words before a method's name, and reports whether there were any.
 func (p *parser) modifiers() (found bool) {
-	for p.at("*") || p.at("get", "set", "async", "static") && !p.peek(1).is("(", ":", ",", "}", "=") {
-		p.next()
+	for p.At("*") || p.At("get", "set", "async", "static") && !p.peek(1).is("(", ":", ",", "}", "=") {
+		p.Next()
 		found = true
 	}
 	return found
 }
 
 func (p *parser) key() *code.Node {
-	switch t := p.next(); {
+	switch t := p.Next(); {
 	case t.is("["):
 		return p.enclosed("]")
 	case t.kind == number:
 		return code.NewNumber(t.text)
 	case t.kind != text && !t.isWord():
-		p.fail()
+		p.Fail()
 		return nil
 	default:
 		return code.New(code.String, t.text)
@@ -266,18 +266,18 @@ func (p *parser) key() *code.Node {
 // class is never understood, but what its methods do is still seen.
 func (p *parser) class() *code.Node {
 	all := code.New(code.Refused, "a class")
-	if p.expect("class"); p.tokens[0].isName() {
-		p.next()
+	if p.Expect("class"); p.Tokens[0].isName() {
+		p.Next()
 	}
-	if p.take("extends") {
+	if p.Take("extends") {
 		all.Kids = append(all.Kids, p.chain(p.atom(), true))
 	}
-	for p.expect("{"); !p.take("}"); p.take(";") {
+	for p.Expect("{"); !p.Take("}"); p.Take(";") {
 		p.modifiers()
 		all.Kids = append(all.Kids, p.key())
-		if p.annotation(); p.at("(") {
+		if p.annotation(); p.At("(") {
 			all.Kids = append(all.Kids, p.callable(false))
-		} else if p.take("=") {
+		} else if p.Take("=") {
 			all.Kids = append(all.Kids, p.expression())
 		}
 	}
@@ -285,10 +285,10 @@ func (p *parser) class() *code.Node {
 }
 
 func (p *parser) functionParts() (name string, function *code.Node) {
-	p.take("async")
-	p.expect("function")
-	isGenerator := p.take("*")
-	if !p.at("(") {
+	p.Take("async")
+	p.Expect("function")
+	isGenerator := p.Take("*")
+	if !p.At("(") {
 		name = p.name()
 	}
 	if function = p.callable(false); isGenerator {
@@ -314,18 +314,18 @@ func (p *parser) callable(isArrow bool) *code.Node {
 	// The body's var names get a scope of their own, which defaults do not see.
 	outer, body := p.function, code.New(code.Scope, "")
 	p.function = body
-	if !p.take("(") {
+	if !p.Take("(") {
 		params.Kids = append(params.Kids, code.New(code.Name, p.name()))
 	} else {
 		params.Kids = p.parameters()
 	}
 	declare(function, params)
 	if isArrow {
-		p.expect("=>")
+		p.Expect("=>")
 	} else {
 		p.annotation()
 	}
-	if isArrow && !p.at("{") {
+	if isArrow && !p.At("{") {
 		body.Kids = append(body.Kids, code.New(code.Return, "", p.expression()))
 	} else {
 		leave := p.inBrackets()
@@ -346,17 +346,17 @@ func (p *parser) callable(isArrow bool) *code.Node {
 
 func (p *parser) parameters() (params []*code.Node) {
 	defer p.inBrackets()()
-	for more := true; more && !p.at(")"); more = p.take(",") {
-		isRest := p.take("...")
+	for more := true; more && !p.At(")"); more = p.Take(",") {
+		isRest := p.Take("...")
 		param := p.target()
-		p.take("?")
+		p.Take("?")
 		if p.annotation(); isRest {
 			param = code.New(code.Spread, "", param)
-		} else if p.take("=") {
+		} else if p.Take("=") {
 			param = code.New(code.Default, "", param, p.expression())
 		}
 		params = append(params, param)
 	}
-	p.expect(")")
+	p.Expect(")")
 	return params
 }

@@ -29,6 +29,15 @@ type token struct {
 	span int
 }
 
+func (t token) Word() string {
+	if t.kind != word {
+		return ""
+	}
+	return t.text
+}
+
+func (t token) IsEnd() bool { return t.kind == end }
+
 var (
 	operators = strings.Fields(`>>>= ... === !== **= <<= >>= >>> &&= ||= ??= => == != <= >= && || ?? ?. ++ -- += -= *= /= %= &= |= ^= ** << >>
 		+ - * / % & | ^ ~ ! < > = ? : ; , . ( ) [ ] { }`)

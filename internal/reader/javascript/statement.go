@@ -8,11 +8,10 @@ import (
 )
 
 type parser struct {
-	tokens []token
+	code.Cursor[token]
 	// scope gets the names of let and const, and function those of var. At the
 	// top there is no function, and such names are global.
 	scope, function *code.Node
-	depth           int
 	// inLoopHead is set where "in" is no operator.
 	inLoopHead bool
 }
@@ -23,50 +22,18 @@ func parse(source string) (*code.Node, error) {
 		if strings.ContainsAny(source, "\r\u2028\u2029") {
 			code.Fail("an unusual line break")
 		}
-		p := parser{tokens: lex(source)}
+		p := parser{Cursor: code.Cursor[token]{Tokens: lex(source)}}
 		return p.scoped(func() {
-			for p.tokens[0].kind != end {
+			for p.Tokens[0].kind != end {
 				p.add(p.statement())
 			}
 		})
 	})
 }
 
-func (p *parser) peek(i int) token { return p.tokens[min(i, len(p.tokens)-1)] }
+func (p *parser) peek(i int) token { return p.Tokens[min(i, len(p.Tokens)-1)] }
 
 func (t token) is(words ...string) bool { return t.kind == word && slices.Contains(words, t.text) }
-
-func (p *parser) at(words ...string) bool { return p.tokens[0].is(words...) }
-
-func (p *parser) next() token {
-	t := p.tokens[0]
-	if t.kind == end {
-		p.fail()
-	}
-	p.tokens = p.tokens[1:]
-	return t
-}
-
-func (p *parser) take(words ...string) bool {
-	found := p.at(words...)
-	if found {
-		p.next()
-	}
-	return found
-}
-
-func (p *parser) expect(text string) {
-	if !p.take(text) {
-		p.fail()
-	}
-}
-
-func (p *parser) fail() {
-	if t := p.tokens[0]; t.kind == word {
-		code.Fail("the syntax at %q", t.text)
-	}
-	code.Fail("its syntax")
-}
 
 var keywords = strings.Fields(`await break case catch class const continue debugger default delete do else enum export extends false finally for
 	function if import in instanceof let new null return super switch this throw true try typeof var void while with yield`)
@@ -76,18 +43,10 @@ func (t token) isWord() bool { return t.kind == word && isLetter(t.text[0]) && t
 func (t token) isName() bool { return t.isWord() && !t.is(keywords...) }
 
 func (p *parser) name() string {
-	if !p.tokens[0].isName() {
-		p.fail()
+	if !p.Tokens[0].isName() {
+		p.Fail()
 	}
-	return p.next().text
-}
-
-// nest guards against input that would exhaust the stack.
-func (p *parser) nest() (leave func()) {
-	if p.depth++; p.depth > code.MaxNesting {
-		code.Fail("nesting deeper than %d", code.MaxNesting)
-	}
-	return func() { p.depth-- }
+	return p.Next().text
 }
 
 func block(kids ...*code.Node) *code.Node { return code.New(code.Block, "", kids...) }
@@ -128,64 +87,64 @@ func declare(scope, target *code.Node) {
 }
 
 func (p *parser) braces() *code.Node {
-	p.expect("{")
+	p.Expect("{")
 	return p.scoped(func() {
-		for !p.take("}") {
+		for !p.Take("}") {
 			p.add(p.statement())
 		}
 	})
 }
 
 func (p *parser) condition() *code.Node {
-	p.expect("(")
+	p.Expect("(")
 	n := p.expressions()
-	p.expect(")")
+	p.Expect(")")
 	return n
 }
 
 // endStatement allows a missing semicolon only where the next token cannot go on with the statement.
 func (p *parser) endStatement() {
-	if t := p.tokens[0]; !p.take(";") && !t.is("}") && (!t.startsLine || t.kind == pattern || t.is("`")) {
-		p.fail()
+	if t := p.Tokens[0]; !p.Take(";") && !t.is("}") && (!t.startsLine || t.kind == pattern || t.is("`")) {
+		p.Fail()
 	}
 }
 
 func (p *parser) statement() *code.Node {
-	defer p.nest()()
+	defer p.Nest()()
 	switch {
-	case p.take(";"):
+	case p.Take(";"):
 		return block()
-	case p.at("{"):
+	case p.At("{"):
 		return p.braces()
-	case p.take("if"):
+	case p.Take("if"):
 		n := block(p.condition(), p.statement())
-		if p.take("else") {
+		if p.Take("else") {
 			n.Kids = append(n.Kids, p.statement())
 		}
 		return n
-	case p.take("while"):
+	case p.Take("while"):
 		return block(p.condition(), p.statement())
-	case p.take("do"):
+	case p.Take("do"):
 		body := p.statement()
-		p.expect("while")
+		p.Expect("while")
 		return block(body, p.condition())
-	case p.take("for"):
+	case p.Take("for"):
 		return p.scoped(p.loop)
-	case p.take("try"):
+	case p.Take("try"):
 		return p.try()
-	case p.take("switch"):
+	case p.Take("switch"):
 		return block(p.condition(), p.scoped(p.cases))
-	case p.at("function") || p.at("async") && p.peek(1).is("function") && !p.peek(1).startsLine:
+	case p.At("function") || p.At("async") && p.peek(1).is("function") && !p.peek(1).startsLine:
 		return p.functionDeclaration()
-	case p.at("class") && p.peek(1).isName():
+	case p.At("class") && p.peek(1).isName():
 		name := code.New(code.Name, p.peek(1).text)
 		declare(p.scope, name)
 		return assign(name, p.class())
-	case p.take("export"):
-		p.take("default")
+	case p.Take("export"):
+		p.Take("default")
 		return code.New(code.Refused, "export", p.statement())
-	case p.tokens[0].isName() && p.peek(1).is(":"):
-		p.tokens = p.tokens[2:]
+	case p.Tokens[0].isName() && p.peek(1).is(":"):
+		p.Tokens = p.Tokens[2:]
 		return p.statement()
 	}
 	n := p.simple()
@@ -195,22 +154,22 @@ func (p *parser) statement() *code.Node {
 
 func (p *parser) simple() *code.Node {
 	switch {
-	case p.at("const", "let", "var"):
+	case p.At("const", "let", "var"):
 		return p.declarations()
-	case p.take("return"):
-		if p.at(";", "}") || p.tokens[0].startsLine {
+	case p.Take("return"):
+		if p.At(";", "}") || p.Tokens[0].startsLine {
 			return block()
 		}
 		return code.New(code.Return, "", p.expressions())
-	case p.take("throw"):
+	case p.Take("throw"):
 		return opaque(p.expressions())
-	case p.take("break", "continue"):
-		if t := p.tokens[0]; t.isName() && !t.startsLine {
-			p.next()
+	case p.Take("break", "continue"):
+		if t := p.Tokens[0]; t.isName() && !t.startsLine {
+			p.Next()
 		}
 		return block()
-	case p.at("import") && !p.peek(1).is("(", "."):
-		p.next()
+	case p.At("import") && !p.peek(1).is("(", "."):
+		p.Next()
 		return p.imports()
 	}
 	n := p.expressions()
@@ -223,13 +182,13 @@ func (p *parser) simple() *code.Node {
 
 func (p *parser) declarations() *code.Node {
 	scope, all := p.scope, block()
-	if p.next().text == "var" {
+	if p.Next().text == "var" {
 		scope = p.function
 	}
-	for more := true; more; more = p.take(",") {
+	for more := true; more; more = p.Take(",") {
 		target, value := p.target(), block()
 		declare(scope, target)
-		if p.annotation(); p.take("=") {
+		if p.annotation(); p.Take("=") {
 			value = p.expression()
 		}
 		all.Kids = append(all.Kids, assign(target, value))
@@ -239,7 +198,7 @@ func (p *parser) declarations() *code.Node {
 
 // target parses a name or a pattern that is being declared.
 func (p *parser) target() *code.Node {
-	if p.at("[", "{") {
+	if p.At("[", "{") {
 		return asTarget(p.atom())
 	}
 	return code.New(code.Name, p.name())
@@ -264,25 +223,25 @@ func asTarget(n *code.Node) *code.Node {
 }
 
 func (p *parser) loop() {
-	p.take("await")
-	p.expect("(")
+	p.Take("await")
+	p.Expect("(")
 	first := block()
 	p.inLoopHead = true
-	if p.at("const", "let", "var") {
+	if p.At("const", "let", "var") {
 		first = p.declarations()
-	} else if !p.at(";") {
+	} else if !p.At(";") {
 		first = p.expressions()
 	}
-	if p.inLoopHead = false; p.at("of", "in") {
+	if p.inLoopHead = false; p.At("of", "in") {
 		if first.Kind == code.Block && len(first.Kids) == 2 && first.Kids[0].Kind == code.Block && len(first.Kids[0].Kids) == 1 {
 			declaration := first.Kids[0].Kids[0]
 			if declaration.Kind != code.Assign {
-				p.fail()
+				p.Fail()
 			}
 			p.add(declaration)
 			first = declaration.Kids[0]
 		}
-		overKeys, items := p.next().text == "in", p.expressions()
+		overKeys, items := p.Next().text == "in", p.expressions()
 		if overKeys {
 			items = code.New(code.Operator, "keys", items)
 		}
@@ -290,43 +249,43 @@ func (p *parser) loop() {
 	} else {
 		p.add(first)
 		for range 2 {
-			if p.expect(";"); !p.at(";", ")") {
+			if p.Expect(";"); !p.At(";", ")") {
 				p.add(p.expressions())
 			}
 		}
 	}
-	p.expect(")")
+	p.Expect(")")
 	p.add(p.statement())
 }
 
 func (p *parser) try() *code.Node {
 	all := block(p.braces())
-	if p.take("catch") {
+	if p.Take("catch") {
 		all.Kids = append(all.Kids, p.scoped(func() {
-			if p.take("(") {
+			if p.Take("(") {
 				target := p.target()
 				declare(p.scope, target)
 				p.annotation()
-				p.expect(")")
+				p.Expect(")")
 				p.add(assign(target, opaque()))
 			}
 			p.add(p.braces())
 		}))
 	}
-	if p.take("finally") {
+	if p.Take("finally") {
 		all.Kids = append(all.Kids, p.braces())
 	}
 	return all
 }
 
 func (p *parser) cases() {
-	for p.expect("{"); !p.take("}"); {
+	for p.Expect("{"); !p.Take("}"); {
 		switch {
-		case p.take("case"):
+		case p.Take("case"):
 			p.add(p.expressions())
-			p.expect(":")
-		case p.take("default"):
-			p.expect(":")
+			p.Expect(":")
+		case p.Take("default"):
+			p.Expect(":")
 		default:
 			p.add(p.statement())
 		}
@@ -336,13 +295,13 @@ func (p *parser) cases() {
 func (p *parser) functionDeclaration() *code.Node {
 	name, function := p.functionParts()
 	if name == "" {
-		p.fail()
+		p.Fail()
 	}
 	target := code.New(code.Name, name)
 	declare(p.scope, target)
 	all := block(assign(target, function), block())
 	// The name may also be seen outside its block, by calls that are not followed.
-	if p.depth > 1 {
+	if p.Depth > 1 {
 		all.Kids = append(all.Kids, opaque(target))
 	}
 	return all
@@ -350,35 +309,35 @@ func (p *parser) functionDeclaration() *code.Node {
 
 func (p *parser) imports() *code.Node {
 	var targets []*code.Node
-	for more := p.tokens[0].kind != text; more; more = p.take(",") {
-		if !p.take("{") {
-			if p.take("*") {
-				p.expect("as")
+	for more := p.Tokens[0].kind != text; more; more = p.Take(",") {
+		if !p.Take("{") {
+			if p.Take("*") {
+				p.Expect("as")
 			}
 			targets = append(targets, code.New(code.Name, p.name()))
 			continue
 		}
 		members := code.New(code.Record, "")
-		for more := true; more && !p.at("}"); more = p.take(",") {
-			member := p.next().text
+		for more := true; more && !p.At("}"); more = p.Take(",") {
+			member := p.Next().text
 			name := member
-			if p.take("as") {
+			if p.Take("as") {
 				name = p.name()
 			}
 			members.Kids = append(members.Kids, code.New(code.Pair, "", code.New(code.String, member), code.New(code.Name, name)))
 		}
-		p.expect("}")
+		p.Expect("}")
 		targets = append(targets, members)
 	}
 	if len(targets) > 0 {
-		p.expect("from")
+		p.Expect("from")
 	}
-	if p.tokens[0].kind != text {
-		p.fail()
+	if p.Tokens[0].kind != text {
+		p.Fail()
 	}
-	module := code.New(code.Import, p.next().text)
+	module := code.New(code.Import, p.Next().text)
 	all := block(module)
-	if p.take("with") {
+	if p.Take("with") {
 		all.Kids = append(all.Kids, p.atom())
 	}
 	for _, target := range targets {
@@ -390,42 +349,42 @@ func (p *parser) imports() *code.Node {
 
 // annotation skips a TypeScript type after a colon.
 func (p *parser) annotation() {
-	if p.take(":") {
+	if p.Take(":") {
 		p.skipType()
 	}
 }
 
 // skipType accepts only names, literals and brackets of them, none of which could run.
 func (p *parser) skipType() {
-	defer p.nest()()
-	for more := true; more; more = p.take("|", "&", ".") {
-		switch t := p.next(); {
+	defer p.Nest()()
+	for more := true; more; more = p.Take("|", "&", ".") {
+		switch t := p.Next(); {
 		case t.is("{", "["):
-			for !p.take("}", "]") {
-				if !p.take(",", ";", ":", "?") {
+			for !p.Take("}", "]") {
+				if !p.Take(",", ";", ":", "?") {
 					p.skipType()
 				}
 			}
 		case t.kind != text && t.kind != number && !t.isName() && !t.is("null", "void", "const", "true", "false"):
-			p.fail()
+			p.Fail()
 		}
 		p.typeArguments()
-		for p.at("[") && p.peek(1).is("]") {
-			p.tokens = p.tokens[2:]
+		for p.At("[") && p.peek(1).is("]") {
+			p.Tokens = p.Tokens[2:]
 		}
 	}
 }
 
 func (p *parser) typeArguments() {
-	if !p.take("<") {
+	if !p.Take("<") {
 		return
 	}
-	for more := true; more; more = p.take(",") {
+	for more := true; more; more = p.Take(",") {
 		p.skipType()
 	}
-	if p.at(">>", ">>>") {
-		p.tokens[0].text = p.tokens[0].text[1:]
+	if p.At(">>", ">>>") {
+		p.Tokens[0].text = p.Tokens[0].text[1:]
 	} else {
-		p.expect(">")
+		p.Expect(">")
 	}
 }

@@ -7,25 +7,25 @@ import (
 )
 
 func (p *parser) atExpression() bool {
-	kind := p.tokens[0].kind
-	return kind == number || kind == text || p.atName() || p.at("(", "[", "{", "-", "+", "~", "*", "...", "not", "lambda", "await", "None", "True", "False")
+	kind := p.Tokens[0].kind
+	return kind == number || kind == text || p.atName() || p.At("(", "[", "{", "-", "+", "~", "*", "...", "not", "lambda", "await", "None", "True", "False")
 }
 
 // sequence parses items between commas, which make a tuple.
 func (p *parser) sequence(item func() *code.Node) *code.Node {
 	first := p.starred(item)
-	if !p.at(",") {
+	if !p.At(",") {
 		return first
 	}
 	tuple := code.New(code.List, "", first)
-	for p.take(",") && p.atExpression() {
+	for p.Take(",") && p.atExpression() {
 		tuple.Kids = append(tuple.Kids, p.starred(item))
 	}
 	return tuple
 }
 
 func (p *parser) starred(item func() *code.Node) *code.Node {
-	if p.take("*") {
+	if p.Take("*") {
 		return code.New(code.Spread, "", item())
 	}
 	return item()
@@ -34,11 +34,11 @@ func (p *parser) starred(item func() *code.Node) *code.Node {
 func (p *parser) targets() *code.Node { return p.sequence(p.primary) }
 
 func (p *parser) expressions() *code.Node {
-	if !p.take("yield") {
+	if !p.Take("yield") {
 		return p.sequence(p.named)
 	}
 	yielded := opaque()
-	if p.take("from"); p.atExpression() {
+	if p.Take("from"); p.atExpression() {
 		yielded.Kids = append(yielded.Kids, p.sequence(p.named))
 	}
 	return block(code.New(code.Return, "", yielded), opaque())
@@ -46,29 +46,29 @@ func (p *parser) expressions() *code.Node {
 
 func (p *parser) named() *code.Node {
 	left := p.expression()
-	if left.Kind == code.Name && p.take(":=") {
+	if left.Kind == code.Name && p.Take(":=") {
 		return p.assign(left, p.expression())
 	}
 	return left
 }
 
 func (p *parser) expression() *code.Node {
-	defer p.nest()()
-	if p.take("lambda") {
+	defer p.Nest()()
+	if p.Take("lambda") {
 		return p.function(p.parameters(":", nil), func() *code.Node { return code.New(code.Return, "", p.expression()) })
 	}
 	value := p.disjunction()
-	if !p.take("if") {
+	if !p.Take("if") {
 		return value
 	}
 	condition := p.disjunction()
-	p.expect("else")
+	p.Expect("else")
 	return block(condition, code.New(code.Either, "", value, p.expression()))
 }
 
 func (p *parser) disjunction() *code.Node {
 	either := code.New(code.Either, "", p.comparison())
-	for p.take("or", "and") {
+	for p.Take("or", "and") {
 		either.Kids = append(either.Kids, p.comparison())
 	}
 	if len(either.Kids) == 1 {
@@ -79,17 +79,17 @@ func (p *parser) disjunction() *code.Node {
 
 func (p *parser) comparison() *code.Node {
 	negated := false
-	for p.take("not") {
+	for p.Take("not") {
 		negated = true
 	}
 	left := p.binary(0)
-	for p.at("<", ">", "==", "!=", "<=", ">=", "in", "is", "not") {
-		op := p.next().text
+	for p.At("<", ">", "==", "!=", "<=", ">=", "in", "is", "not") {
+		op := p.Next().text
 		switch op {
 		case "not":
-			p.expect("in")
+			p.Expect("in")
 		case "is":
-			p.take("not")
+			p.Take("not")
 		}
 		if left = shown(left, p.binary(0)); op == "in" || op == "not" {
 			left.Text = "in"
@@ -109,35 +109,35 @@ func (p *parser) binary(level int) *code.Node {
 		return p.unary()
 	}
 	left := p.binary(level + 1)
-	for p.at(levels[level]...) {
-		left = code.New(code.Operator, p.next().text, left, p.binary(level+1))
+	for p.At(levels[level]...) {
+		left = code.New(code.Operator, p.Next().text, left, p.binary(level+1))
 	}
 	return left
 }
 
 func (p *parser) unary() *code.Node {
-	defer p.nest()()
-	if p.at("-", "+", "~") {
-		return code.New(code.Operator, p.next().text, p.unary())
+	defer p.Nest()()
+	if p.At("-", "+", "~") {
+		return code.New(code.Operator, p.Next().text, p.unary())
 	}
-	p.take("await")
+	p.Take("await")
 	base := p.primary()
-	if p.take("**") {
+	if p.Take("**") {
 		return code.New(code.Operator, "**", base, p.unary())
 	}
 	return base
 }
 
 func (p *parser) primary() *code.Node {
-	defer p.nest()()
+	defer p.Nest()()
 	n := p.atom()
 	for {
 		switch {
-		case p.take("."):
+		case p.Take("."):
 			n = code.New(code.Member, p.name(), n)
-		case p.take("("):
+		case p.Take("("):
 			n = code.New(code.Call, "", append([]*code.Node{n}, p.arguments()...)...)
-		case p.take("["):
+		case p.Take("["):
 			n = code.New(code.Index, "", n, p.subscripts())
 		default:
 			return n
@@ -147,29 +147,29 @@ func (p *parser) primary() *code.Node {
 
 func (p *parser) subscripts() *code.Node {
 	key := p.subscript()
-	if p.at(",") {
+	if p.At(",") {
 		// Nothing that is followed has tuples for keys.
-		for key = shown(key); p.take(",") && !p.at("]"); {
+		for key = shown(key); p.Take(",") && !p.At("]"); {
 			key.Kids = append(key.Kids, p.subscript())
 		}
 	}
-	p.expect("]")
+	p.Expect("]")
 	return key
 }
 
 func (p *parser) subscript() *code.Node {
 	bound := func() *code.Node {
-		if p.at(":", "]", ",") {
+		if p.At(":", "]", ",") {
 			return code.New(code.Constant, "")
 		}
 		return p.named()
 	}
 	first := bound()
-	if !p.at(":") {
+	if !p.At(":") {
 		return first
 	}
 	slice := code.New(code.Operator, ":", first)
-	for p.take(":") {
+	for p.Take(":") {
 		slice.Kids = append(slice.Kids, bound())
 	}
 	return slice
@@ -177,42 +177,42 @@ func (p *parser) subscript() *code.Node {
 
 // arguments parses up to the closing bracket.
 func (p *parser) arguments() (args []*code.Node) {
-	for more := true; more && !p.at(")"); more = p.take(",") {
-		if p.at("*", "**") {
-			args = append(args, code.New(code.Spread, p.next().text, p.expression()))
+	for more := true; more && !p.At(")"); more = p.Take(",") {
+		if p.At("*", "**") {
+			args = append(args, code.New(code.Spread, p.Next().text, p.expression()))
 			continue
 		}
 		arg := p.named()
-		if arg.Kind == code.Name && p.take("=") {
+		if arg.Kind == code.Name && p.Take("=") {
 			arg = code.New(code.Keyword, arg.Text, p.expression())
-		} else if p.at("for", "async") {
+		} else if p.At("for", "async") {
 			arg = p.comprehension(code.New(code.List, "any order", arg))
 		}
 		args = append(args, arg)
 	}
-	p.expect(")")
+	p.Expect(")")
 	return args
 }
 
 func (p *parser) atom() *code.Node {
 	switch {
-	case p.tokens[0].kind == number:
-		return code.NewNumber(p.next().text)
-	case p.tokens[0].kind == text:
+	case p.Tokens[0].kind == number:
+		return code.NewNumber(p.Next().text)
+	case p.Tokens[0].kind == text:
 		return p.strings()
-	case p.take("None", "..."):
+	case p.Take("None", "..."):
 		return code.New(code.Constant, "")
-	case p.at("True", "False"):
-		return code.New(code.Constant, strings.ToLower(p.next().text))
-	case p.take("("):
-		if p.at("yield") {
-			defer p.expect(")")
+	case p.At("True", "False"):
+		return code.New(code.Constant, strings.ToLower(p.Next().text))
+	case p.Take("("):
+		if p.At("yield") {
+			defer p.Expect(")")
 			return p.expressions()
 		}
 		return p.display(")")
-	case p.take("["):
+	case p.Take("["):
 		return p.display("]")
-	case p.take("{"):
+	case p.Take("{"):
 		return p.display("}")
 	}
 	return code.New(code.Name, p.name())
@@ -222,49 +222,49 @@ func (p *parser) atom() *code.Node {
 func (p *parser) display(last string) *code.Node {
 	n, commas := code.New(code.List, ""), false
 	if last == "}" {
-		if n.Text = "any order"; p.at("}") {
+		if n.Text = "any order"; p.At("}") {
 			n.Kind = code.Record
 		}
 	}
-	for !p.at(last) {
+	for !p.At(last) {
 		var item *code.Node
-		if last == "}" && p.take("**") {
+		if last == "}" && p.Take("**") {
 			n.Kind, item = code.Record, code.New(code.Spread, "", p.binary(0))
-		} else if item = p.starred(p.named); last == "}" && p.take(":") {
+		} else if item = p.starred(p.named); last == "}" && p.Take(":") {
 			n.Kind, item = code.Record, code.New(code.Pair, "", item, p.expression())
 		}
-		if n.Kids = append(n.Kids, item); !p.take(",") {
+		if n.Kids = append(n.Kids, item); !p.Take(",") {
 			break
 		}
 		commas = true
 	}
 	for _, item := range n.Kids {
 		if n.Kind == code.Record && item.Kind != code.Pair && item.Kind != code.Spread {
-			p.fail()
+			p.Fail()
 		}
 	}
 	switch single := len(n.Kids) == 1 && !commas; {
-	case single && p.at("for", "async"):
+	case single && p.At("for", "async"):
 		n.Text = "any order"
 		n = p.comprehension(n)
 	case single && last == ")":
 		n = n.Kids[0]
 	}
-	p.expect(last)
+	p.Expect(last)
 	return n
 }
 
 func (p *parser) comprehension(result *code.Node) *code.Node {
 	scope := code.New(code.Scope, "")
-	for p.at("for", "async", "if") {
-		if p.take("if") {
+	for p.At("for", "async", "if") {
+		if p.Take("if") {
 			scope.Kids = append(scope.Kids, p.disjunction())
 			continue
 		}
-		p.take("async")
-		p.expect("for")
+		p.Take("async")
+		p.Expect("for")
 		target := p.targets()
-		p.expect("in")
+		p.Expect("in")
 		items := p.disjunction()
 		if len(scope.Kids) == 0 {
 			items = code.New(code.Outer, "", items)
@@ -279,8 +279,8 @@ func (p *parser) comprehension(result *code.Node) *code.Node {
 // strings parses literals that stand side by side.
 func (p *parser) strings() *code.Node {
 	all := code.New(code.Template, "")
-	for p.tokens[0].kind == text {
-		if t := p.next(); strings.Contains(t.prefix, "f") {
+	for p.Tokens[0].kind == text {
+		if t := p.Next(); strings.Contains(t.prefix, "f") {
 			parts, rest := p.formatted(t.text, t.prefix, false)
 			if all.Kids = append(all.Kids, parts...); rest != "" {
 				code.Fail("a lone } in an f-string")
@@ -297,7 +297,7 @@ func (p *parser) strings() *code.Node {
 
 // formatted parses the body of an f-string, or a format in it, up to a closing brace.
 func (p *parser) formatted(body, prefix string, inFormat bool) (parts []*code.Node, rest string) {
-	defer p.nest()()
+	defer p.Nest()()
 	for {
 		i := strings.IndexAny(body, "{}")
 		if i < 0 {
@@ -333,14 +333,14 @@ func (p *parser) field(body, prefix string) (field *code.Node, rest string) {
 		}
 		l.next()
 	}
-	outer := p.tokens
-	p.tokens = append(l.tokens, token{kind: end})
+	outer := p.Tokens
+	p.Tokens = append(l.tokens, token{kind: end})
 	field = p.expressions()
-	labelled := p.take("=")
-	if p.tokens[0].kind != end {
-		p.fail()
+	labelled := p.Take("=")
+	if p.Tokens[0].kind != end {
+		p.Fail()
 	}
-	p.tokens, rest = outer, l.rest
+	p.Tokens, rest = outer, l.rest
 	if len(rest) > 2 && rest[0] == '!' {
 		labelled, rest = true, rest[2:]
 	}

@@ -27,6 +27,15 @@ type token struct {
 	prefix string
 }
 
+func (t token) Word() string {
+	if t.kind != word {
+		return ""
+	}
+	return t.text
+}
+
+func (t token) IsEnd() bool { return t.kind == end }
+
 const operators = "**= //= >>= <<= ... != == <= >= -> := += -= *= /= %= &= |= ^= @= ** // << >> + - * / % & | ^ ~ < > ( ) [ ] { } , : ; . = @"
 
 var (

@@ -9,10 +9,9 @@ import (
 )
 
 type parser struct {
-	tokens []token
+	code.Cursor[token]
 	// bound lists the names that the present function assigns, and shared those that it declares global or nonlocal.
 	bound, shared []string
-	depth         int
 	// functions counts the functions and classes around the present place.
 	functions int
 }
@@ -32,65 +31,23 @@ func parse(source string) (*code.Node, error) {
 				code.Fail("an encoding other than UTF-8")
 			}
 		}
-		p := parser{tokens: lex(source)}
+		p := parser{Cursor: code.Cursor[token]{Tokens: lex(source)}}
 		return p.statementsUntil(end)
 	})
-}
-
-func (p *parser) at(words ...string) bool {
-	return p.tokens[0].kind == word && slices.Contains(words, p.tokens[0].text)
-}
-
-func (p *parser) next() token {
-	t := p.tokens[0]
-	if t.kind == end {
-		p.fail()
-	}
-	p.tokens = p.tokens[1:]
-	return t
-}
-
-func (p *parser) take(words ...string) bool {
-	found := p.at(words...)
-	if found {
-		p.next()
-	}
-	return found
-}
-
-func (p *parser) expect(text string) {
-	if !p.take(text) {
-		p.fail()
-	}
-}
-
-func (p *parser) fail() {
-	if t := p.tokens[0]; t.kind == word {
-		code.Fail("the syntax at %q", t.text)
-	}
-	code.Fail("its syntax")
 }
 
 var keywords = strings.Fields(`False None True and as assert async await break class continue def del elif else except finally for
 	from global if import in is lambda nonlocal not or pass raise return try while with yield`)
 
 func (p *parser) atName() bool {
-	return p.tokens[0].kind == word && isLetter(p.tokens[0].text[0]) && !p.at(keywords...)
+	return p.Tokens[0].kind == word && isLetter(p.Tokens[0].text[0]) && !p.At(keywords...)
 }
 
 func (p *parser) name() string {
 	if !p.atName() {
-		p.fail()
+		p.Fail()
 	}
-	return p.next().text
-}
-
-// nest guards against input that would exhaust the stack.
-func (p *parser) nest() (leave func()) {
-	if p.depth++; p.depth > code.MaxNesting {
-		code.Fail("nesting deeper than %d", code.MaxNesting)
-	}
-	return func() { p.depth-- }
+	return p.Next().text
 }
 
 func block(kids ...*code.Node) *code.Node { return code.New(code.Block, "", kids...) }
@@ -123,55 +80,55 @@ func (p *parser) bind(name string, value *code.Node) *code.Node {
 
 func (p *parser) statementsUntil(last tokenKind) *code.Node {
 	all := block()
-	for p.tokens[0].kind != last {
+	for p.Tokens[0].kind != last {
 		all.Kids = append(all.Kids, p.statement())
 	}
 	return all
 }
 
 func (p *parser) suite() *code.Node {
-	if p.expect(":"); p.tokens[0].kind != newline {
+	if p.Expect(":"); p.Tokens[0].kind != newline {
 		return p.simpleLine()
 	}
-	if p.next(); p.next().kind != indent {
-		p.fail()
+	if p.Next(); p.Next().kind != indent {
+		p.Fail()
 	}
 	body := p.statementsUntil(dedent)
-	p.next()
+	p.Next()
 	return body
 }
 
 func (p *parser) statement() *code.Node {
-	defer p.nest()()
-	p.take("async")
+	defer p.Nest()()
+	p.Take("async")
 	all := block()
 	add := func(nodes ...*code.Node) { all.Kids = append(all.Kids, nodes...) }
 	switch {
-	case p.take("if", "while"):
-		for more := true; more; more = p.take("elif") {
+	case p.Take("if", "while"):
+		for more := true; more; more = p.Take("elif") {
 			add(p.named(), p.suite())
 		}
-	case p.take("for"):
+	case p.Take("for"):
 		target := p.targets()
-		p.expect("in")
+		p.Expect("in")
 		add(p.assign(target, code.New(code.Element, "", p.expressions())), p.suite())
-	case p.take("try"):
-		for add(p.suite()); p.take("except"); add(p.suite()) {
-			if p.take("*"); !p.at(":") {
+	case p.Take("try"):
+		for add(p.suite()); p.Take("except"); add(p.suite()) {
+			if p.Take("*"); !p.At(":") {
 				add(p.expression())
 			}
-			if p.take("as") {
+			if p.Take("as") {
 				add(p.bind(p.name(), opaque()))
 			}
 		}
-	case p.take("with"):
+	case p.Take("with"):
 		return block(p.withItems(), p.suite())
-	case p.at("def", "class", "@"):
+	case p.At("def", "class", "@"):
 		return p.definition()
 	default:
 		return p.simpleLine()
 	}
-	for p.take("else", "finally") {
+	for p.Take("else", "finally") {
 		add(p.suite())
 	}
 	return all
@@ -180,17 +137,17 @@ func (p *parser) statement() *code.Node {
 func (p *parser) withItems() *code.Node {
 	all, bracketed := block(), p.atBracketedItems()
 	if bracketed {
-		p.next()
+		p.Next()
 	}
-	for more := true; more && !p.at(")"); more = p.take(",") {
+	for more := true; more && !p.At(")"); more = p.Take(",") {
 		item := p.expression()
-		if p.take("as") {
+		if p.Take("as") {
 			item = p.assign(p.primary(), item)
 		}
 		all.Kids = append(all.Kids, item)
 	}
 	if bracketed {
-		p.expect(")")
+		p.Expect(")")
 	}
 	return all
 }
@@ -198,14 +155,14 @@ func (p *parser) withItems() *code.Node {
 // atBracketedItems reports whether brackets enclose all that follows "with".
 func (p *parser) atBracketedItems() bool {
 	open := 0
-	for i, t := range p.tokens {
+	for i, t := range p.Tokens {
 		if t.kind == word && t.text == "(" {
 			open++
 		} else if t.kind == word && t.text == ")" {
 			open--
 		}
 		if open == 0 {
-			return i > 0 && p.tokens[i+1].kind == word && p.tokens[i+1].text == ":"
+			return i > 0 && p.Tokens[i+1].kind == word && p.Tokens[i+1].text == ":"
 		}
 	}
 	return false
@@ -213,27 +170,27 @@ func (p *parser) atBracketedItems() bool {
 
 func (p *parser) definition() *code.Node {
 	var decorators []*code.Node
-	for p.take("@") {
-		if decorators = append(decorators, p.named()); p.next().kind != newline {
-			p.fail()
+	for p.Take("@") {
+		if decorators = append(decorators, p.named()); p.Next().kind != newline {
+			p.Fail()
 		}
 	}
-	p.take("async")
-	isClass := p.take("class")
+	p.Take("async")
+	isClass := p.Take("class")
 	if !isClass {
-		p.expect("def")
+		p.Expect("def")
 	}
 	name, before := p.name(), opaque()
 	var made *code.Node
 	if isClass {
-		if p.take("(") {
+		if p.Take("(") {
 			before.Kids = p.arguments()
 		}
 		made = p.scoped(code.Class, func() []*code.Node { return []*code.Node{p.suite()} })
 	} else {
-		p.expect("(")
+		p.Expect("(")
 		params := p.parameters(")", before)
-		if p.take("->") {
+		if p.Take("->") {
 			before.Kids = append(before.Kids, block(p.expression(), block()))
 		}
 		made = p.function(params, p.suite)
@@ -271,70 +228,70 @@ func (p *parser) function(params *code.Node, body func() *code.Node) *code.Node 
 // parameters parses up to last. Annotations, which run too, are added to before.
 func (p *parser) parameters(last string, before *code.Node) *code.Node {
 	params := code.New(code.List, "")
-	for more := true; more && !p.at(last); more = p.take(",") {
-		starred := p.take("*", "**")
-		if p.take("/") || starred && p.at(",") {
+	for more := true; more && !p.At(last); more = p.Take(",") {
+		starred := p.Take("*", "**")
+		if p.Take("/") || starred && p.At(",") {
 			continue
 		}
 		param := code.New(code.Name, p.name())
-		if last == ")" && p.take(":") {
+		if last == ")" && p.Take(":") {
 			before.Kids = append(before.Kids, block(p.expression(), block()))
 		}
 		if starred {
 			param = code.New(code.Spread, "", param)
-		} else if p.take("=") {
+		} else if p.Take("=") {
 			param = code.New(code.Default, param.Text, param, code.New(code.Outer, "", p.expression()))
 		}
 		params.Kids = append(params.Kids, param)
 	}
-	p.expect(last)
+	p.Expect(last)
 	return params
 }
 
 func (p *parser) simpleLine() *code.Node {
 	all := block(p.simple())
-	for p.take(";") && p.tokens[0].kind != newline {
+	for p.Take(";") && p.Tokens[0].kind != newline {
 		all.Kids = append(all.Kids, p.simple())
 	}
-	if p.tokens[0].kind != newline {
-		p.fail()
+	if p.Tokens[0].kind != newline {
+		p.Fail()
 	}
-	p.next()
+	p.Next()
 	return all
 }
 
-func (p *parser) atEnd() bool { return p.tokens[0].kind == newline || p.at(";") }
+func (p *parser) atEnd() bool { return p.Tokens[0].kind == newline || p.At(";") }
 
 func (p *parser) simple() *code.Node {
 	switch {
-	case p.take("pass", "break", "continue"):
+	case p.Take("pass", "break", "continue"):
 		return block()
-	case p.take("return"):
+	case p.Take("return"):
 		if p.atEnd() {
 			return block()
 		}
 		return code.New(code.Return, "", p.expressions())
-	case p.take("raise", "assert"):
+	case p.Take("raise", "assert"):
 		all := shown()
-		for more := !p.atEnd(); more; more = p.take("from", ",") {
+		for more := !p.atEnd(); more; more = p.Take("from", ",") {
 			all.Kids = append(all.Kids, p.expression())
 		}
 		return all
-	case p.take("del"):
+	case p.Take("del"):
 		return p.assign(p.expressions(), code.New(code.Constant, ""))
-	case p.at("global", "nonlocal"):
+	case p.At("global", "nonlocal"):
 		// Such a name would skip the function in between, which scopes cannot express.
-		nested := p.next().text == "global" && p.functions > 1
-		for more := true; more; more = p.take(",") {
+		nested := p.Next().text == "global" && p.functions > 1
+		for more := true; more; more = p.Take(",") {
 			p.shared = append(p.shared, p.name())
 		}
 		if nested {
 			return code.New(code.Refused, "global in a nested function")
 		}
 		return block()
-	case p.take("import"):
+	case p.Take("import"):
 		return p.imports()
-	case p.take("from"):
+	case p.Take("from"):
 		return p.importsFrom()
 	}
 	return p.assignment()
@@ -342,15 +299,15 @@ func (p *parser) simple() *code.Node {
 
 func (p *parser) assignment() *code.Node {
 	left, annotation := p.expressions(), block()
-	if t := p.tokens[0]; t.kind == word && len(t.text) > 1 && strings.HasSuffix(t.text, "=") && t.text != ":=" {
-		p.next()
+	if t := p.Tokens[0]; t.kind == word && len(t.text) > 1 && strings.HasSuffix(t.text, "=") && t.text != ":=" {
+		p.Next()
 		return p.assign(left, code.New(code.Operator, t.text, left, p.expressions()))
 	}
-	if p.take(":") {
+	if p.Take(":") {
 		annotation = p.expression()
 	}
 	var targets []*code.Node
-	for p.take("=") {
+	for p.Take("=") {
 		targets, left = append(targets, left), p.expressions()
 	}
 	if len(targets) == 0 && annotation.Kind != code.Block && left.Kind == code.Name {
@@ -364,7 +321,7 @@ func (p *parser) assignment() *code.Node {
 
 func (p *parser) dotted() string {
 	parts := []string{p.name()}
-	for p.take(".") {
+	for p.Take(".") {
 		parts = append(parts, p.name())
 	}
 	return strings.Join(parts, ".")
@@ -372,9 +329,9 @@ func (p *parser) dotted() string {
 
 func (p *parser) imports() *code.Node {
 	all := block()
-	for more := true; more; more = p.take(",") {
+	for more := true; more; more = p.Take(",") {
 		name := p.dotted()
-		if top, _, _ := strings.Cut(name, "."); p.take("as") {
+		if top, _, _ := strings.Cut(name, "."); p.Take("as") {
 			all.Kids = append(all.Kids, p.bind(p.name(), code.New(code.Import, name)))
 		} else {
 			all.Kids = append(all.Kids, code.New(code.Import, name), p.bind(top, code.New(code.Import, top)))
@@ -385,28 +342,28 @@ func (p *parser) imports() *code.Node {
 
 func (p *parser) importsFrom() *code.Node {
 	module := code.New(code.Refused, "a relative import")
-	if !p.at(".", "...") {
+	if !p.At(".", "...") {
 		module = code.New(code.Import, p.dotted())
 	}
-	for p.take(".", "...") {
+	for p.Take(".", "...") {
 		if p.atName() {
 			p.dotted()
 		}
 	}
-	if p.expect("import"); p.take("*") {
+	if p.Expect("import"); p.Take("*") {
 		return code.New(code.Refused, "import *")
 	}
-	all, bracketed := block(), p.take("(")
-	for more := true; more && !p.at(")"); more = p.take(",") {
+	all, bracketed := block(), p.Take("(")
+	for more := true; more && !p.At(")"); more = p.Take(",") {
 		name := p.name()
 		member := code.New(code.Member, name, module)
-		if p.take("as") {
+		if p.Take("as") {
 			name = p.name()
 		}
 		all.Kids = append(all.Kids, p.bind(name, member))
 	}
 	if bracketed {
-		p.expect(")")
+		p.Expect(")")
 	}
 	return all
 }

@@ -8,7 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/guardexec/guardexec/internal/files/realpath"
 )
 
 // Workspace is a set of real directories. The zero value is no workspace.
@@ -51,9 +52,7 @@ func Find(named, launchDir, home string, extra []string) (Workspace, error) {
 
 // Contains reports whether a real path lies in the workspace.
 func (w Workspace) Contains(path string) bool {
-	return slices.ContainsFunc(w.Dirs, func(dir string) bool {
-		return path == dir || strings.HasPrefix(path, dir+"/")
-	})
+	return slices.ContainsFunc(w.Dirs, func(dir string) bool { return realpath.Within(path, dir) })
 }
 
 // RealDir resolves path against base, through links, to an existing directory.

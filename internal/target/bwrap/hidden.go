@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/target/stage"
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
@@ -64,7 +64,7 @@ func (l *layout) sealFromGit(s Config) {
 	for _, top := range s.Workspace {
 		var inside []string
 		for _, m := range l.mounts {
-			if m.access == hidden && m.path != top && stage.Within(m.path, top) {
+			if m.access == hidden && m.path != top && realpath.Within(m.path, top) {
 				inside = append(inside, m.path)
 			}
 		}
@@ -73,7 +73,7 @@ func (l *layout) sealFromGit(s Config) {
 		}
 		seen, err := s.seenByGit(top, inside)
 		for i, m := range l.mounts {
-			holds := func(file string) bool { return stage.Within(filepath.Join(top, file), m.path) }
+			holds := func(file string) bool { return realpath.Within(filepath.Join(top, file), m.path) }
 			if m.access == hidden && slices.Contains(inside, m.path) && (err != nil || slices.ContainsFunc(seen, holds)) {
 				l.mounts[i].sealed = true
 			}

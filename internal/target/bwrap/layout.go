@@ -11,7 +11,6 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/scope"
-	"github.com/guardexec/guardexec/internal/target/stage"
 )
 
 // access is what a command may do with a path. Of several for one path, the
@@ -142,7 +141,7 @@ func (l *layout) add(access access, paths ...string) {
 func (l *layout) over(path string) mount {
 	best := mount{path: "/", access: shown}
 	for _, m := range l.mounts {
-		if stage.Within(path, m.path) && compareMounts(m, best) > 0 {
+		if realpath.Within(path, m.path) && compareMounts(m, best) > 0 {
 			best = m
 		}
 	}

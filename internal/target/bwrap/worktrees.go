@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/guardexec/guardexec/internal/target/stage"
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/parse"
 )
 
@@ -62,11 +62,11 @@ func worktreeVerb(command parse.Command) string {
 // mounted reports whether a directory of the workspace gets mounts of its own.
 // Another worktree is read-only, unless it lies in one that does.
 func (s Config) mounted(dir string) bool {
-	holds := func(path string) bool { return stage.Within(path, dir) }
+	holds := func(path string) bool { return realpath.Within(path, dir) }
 	switch {
 	case dir == s.Workspace[0] || readLine(filepath.Join(dir, ".git")) == "":
 		return true
-	case s.usage.rearranges && stage.Within(dir, s.Workspace[0]):
+	case s.usage.rearranges && realpath.Within(dir, s.Workspace[0]):
 		return slices.ContainsFunc(s.usage.dirs, holds)
 	}
 	return len(s.Workspace) <= fewWorktrees || slices.ContainsFunc(s.usage.paths, holds)

@@ -116,14 +116,23 @@ func within(address netip.Addr, ranges []netip.Prefix) bool {
 	return false
 }
 
+var (
+	nat64 = netip.MustParsePrefix("64:ff9b::/96")
+	// special are the ranges that are not public although they pass for global and are not called private.
+	special = prefixes("0.0.0.0/8 100.64.0.0/10 192.0.0.0/24 198.18.0.0/15 240.0.0.0/4 ::/96 64:ff9b:1::/48 2002::/16 fec0::/10")
+)
+
+func prefixes(list string) (all []netip.Prefix) {
+	for text := range strings.FieldsSeq(list) {
+		all = append(all, netip.MustParsePrefix(text))
+	}
+	return all
+}
+
 // isPublic is false for this machine, its own networks and their metadata services.
 func isPublic(address netip.Addr) bool {
-	if bytes := address.As16(); netip.MustParsePrefix("64:ff9b::/96").Contains(address) { // IPv4 through NAT64
+	if bytes := address.As16(); nat64.Contains(address) {
 		address = netip.AddrFrom4([4]byte(bytes[12:]))
-	}
-	var special []netip.Prefix
-	for text := range strings.FieldsSeq("0.0.0.0/8 100.64.0.0/10 192.0.0.0/24 198.18.0.0/15 240.0.0.0/4 ::/96 64:ff9b:1::/48 2002::/16 fec0::/10") {
-		special = append(special, netip.MustParsePrefix(text))
 	}
 	return address.IsGlobalUnicast() && !address.IsPrivate() && !within(address, special)
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/exec/helper"
+	"github.com/guardexec/guardexec/internal/files/realpath"
 )
 
 // descriptor is where a copy finds the socket.
@@ -92,7 +93,7 @@ func FindProgram(name, path string, writable []string) (string, bool) {
 	}
 	for _, dir := range filepath.SplitList(path) {
 		real, err := filepath.EvalSymlinks(dir)
-		exposed := slices.ContainsFunc(writable, func(top string) bool { return Within(real, top) || Within(dir, top) })
+		exposed := slices.ContainsFunc(writable, func(top string) bool { return realpath.Within(real, top) || realpath.Within(dir, top) })
 		if file := filepath.Join(real, name); err == nil && filepath.IsAbs(dir) && !exposed && isProgram(file) {
 			return file, true
 		}
@@ -103,9 +104,4 @@ func FindProgram(name, path string, writable []string) (string, bool) {
 func isProgram(file string) bool {
 	info, err := os.Stat(file)
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
-}
-
-// Within reports whether the clean path is dir or lies below it.
-func Within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }

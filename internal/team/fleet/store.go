@@ -103,16 +103,12 @@ func answer[In, Out any](ctx context.Context, conn *nats.Conn, subject string, h
 		ctx, cancel := context.WithTimeout(ctx, storeDeadline)
 		defer cancel()
 		var request In
-		reply := wire.Reply[Out]{Version: wire.Version}
+		var result Out
 		err := wire.Refuse(wire.Invalid, "the message is not JSON of the right shape, or is past the limit of %d bytes", maxReportBytes)
 		if len(message.Data) <= maxReportBytes && json.Unmarshal(message.Data, &request) == nil {
-			reply.Result, err = handle(ctx, request)
+			result, err = handle(ctx, request)
 		}
-		if reply.OK = err == nil; err != nil && !errors.As(err, &reply.Error) {
-			reply.Error = &wire.Refusal{Code: wire.Unavailable, Message: err.Error()}
-		}
-		data, _ := json.Marshal(reply) // it holds only what JSON was read into
-		_ = message.Respond(data)      // the caller asks again
+		_ = wire.Respond(conn, message, result, err) // the caller asks again
 	})
 	return err
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
@@ -35,5 +36,16 @@ func (r Roster) At(then time.Time) Roster {
 			r.Approvers = append(slices.Clip(r.Approvers), former.Member)
 		}
 	}
+	r.Former = nil // nothing had lapsed yet
 	return r
+}
+
+// Lapsed returns an error for a vote from before its key was removed. It stays void though the key is back.
+func (r Roster) Lapsed(vote Vote) error {
+	for _, former := range r.Former {
+		if former.Key == vote.Key && !former.Back.IsZero() && vote.Time < former.Removed.Unix() {
+			return fmt.Errorf("%s gave it before being removed", former.Name)
+		}
+	}
+	return nil
 }

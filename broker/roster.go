@@ -192,6 +192,9 @@ func (r Roster) admit(request *Request, digest string, vote Vote, now time.Time)
 		return Voter{}, errors.New("the vote grants a scope that the request does not offer")
 	}
 	voter, err := r.Voter(vote)
+	if err == nil {
+		err = r.Lapsed(vote)
+	}
 	if err != nil {
 		return Voter{}, err
 	}

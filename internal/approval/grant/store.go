@@ -113,6 +113,8 @@ func (s Store) trusted(found []Held) (held []Held, problems []error) {
 		var err error
 		switch grant.By, err = roster.Voter(grant.Vote); {
 		case err != nil:
+		case roster.Lapsed(grant.Vote) != nil:
+			err = roster.Lapsed(grant.Vote)
 		case own == "" || grant.Scope.Requester != own:
 			err = errors.New("it was made for another machine")
 		case s.Config.Locked && (grant.Scope.Waives != "" || grant.direct()):

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -74,7 +75,11 @@ func (f *viewFlags) wanted(settings *config.Config) func(*broker.Request) bool {
 
 // approverClient connects as an approver, starting the service if need be.
 func (a *app) approverClient(ctx context.Context, settings *config.Config) (client *broker.Client, disconnect func(), err error) {
-	conn, err := service.Connect(ctx, settings, service.Approver)
+	var options []nats.Option
+	if settings.NATS.OfTeam {
+		options = append(options, service.OnRemoval(a.sayError))
+	}
+	conn, err := service.Connect(ctx, settings, service.Approver, options...)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,9 +21,9 @@ func joinCommand(a *app) *cobra.Command {
 		Use:   "join TOKEN",
 		Short: "Join a team, with the token that its admin gave you",
 		Long:  "Join a team, with the token that `guardexec team invite` printed; - reads it from stdin.\nIf it is cut off, run it again.",
-		Args:  cobra.ExactArgs(1),
+		Args:  cobra.MinimumNArgs(1),
 		RunE: a.changingTeam(func(ctx context.Context, dirs config.Dirs, args []string) error {
-			text := args[0]
+			text := strings.Join(args, " ") // a mail may have broken it up
 			if text == "-" {
 				const limit = 64 << 10
 				data, err := io.ReadAll(io.LimitReader(a.stdin, limit))

@@ -123,6 +123,9 @@ func teamInviteCommand(a *app) *cobra.Command {
 		if err := admin.Apply(ctx, settings); err != nil {
 			a.say("the token will not work until this is mended: %v", err)
 		}
+		if len(roles) == 0 {
+			a.say("%s may ask, read the whole team's log, and approve anyone's requests, their own too, unless a rule says otherwise; --role requester only asks", seat.Name)
+		}
 		a.say("on %s's machine, run `guardexec join` with this token; it works once, until %s, for whoever has it", seat.Name, token.Expires.Local().Format(time.DateTime))
 		_, err = fmt.Fprintln(a.stdout, token.Encode())
 		return err

@@ -16,9 +16,38 @@ func (d Dirs) TeamDir() team.Dir { return team.DirOf(d.State) }
 // team's file is damaged, or at odds with them.
 func WithoutTeam(dirs Dirs) (*Config, error) { return loadFiles(dirs) }
 
+// LoadToJudge is Load for a command that may need no approver. In a team, the lists of people may
+// hold only the admin and this machine's own person: whoever reads them calls [Config.WithPeople] first.
+func LoadToJudge(dirs Dirs) (*Config, error) {
+	config, err := loadFiles(dirs)
+	if err != nil {
+		return nil, err
+	}
+	return config, config.layer(dirs.TeamDir().Excerpt())
+}
+
+// WithPeople returns the configuration with the whole team, or with nobody if its list does not verify.
+func (c *Config) WithPeople() *Config {
+	if c.Team == nil || !c.Team.Partial() {
+		return c
+	}
+	whole := *c
+	whole.Approvers, whole.Delegates, whole.Reviewers, whole.Requesters, whole.Nodes = nil, nil, nil, nil, nil
+	if membership, err := c.Team.Whole(); err == nil {
+		whole.Team = membership
+		whole.addTeamPeople()
+	}
+	return &whole
+}
+
+func (c *Config) listsPeople() bool {
+	return len(c.Approvers)+len(c.Delegates)+len(c.Reviewers)+len(c.Requesters)+len(c.Nodes) > 0
+}
+
 // addShared layers in what comes from other machines: the team and the bundle's people.
-func (c *Config) addShared() error {
-	membership, err := c.Dirs.TeamDir().Shared()
+func (c *Config) addShared() error { return c.layer(c.Dirs.TeamDir().Shared()) }
+
+func (c *Config) layer(membership *team.Membership, err error) error {
 	if c.Locked && (membership != nil || err != nil) {
 		c.Ignored = append(c.Ignored, fmt.Sprintf("this machine's team has no effect: %s sets locked = true", c.Dirs.SystemFile()))
 		membership, err = nil, nil
@@ -42,6 +71,11 @@ func (c *Config) addShared() error {
 	if err := c.addBundledPeople(); err != nil {
 		return err
 	}
+	if c.listsPeople() { // any of them may have been removed from the team
+		if c.Team, err = membership.Whole(); err != nil {
+			return err
+		}
+	}
 	c.addTeamPeople()
 	return nil
 }
@@ -52,7 +86,8 @@ func (c *Config) CheckTeamServer(server team.Server) error {
 	rest.URL, rest.Replicas, rest.CA = "", 0, ""
 	switch {
 	case c.Locked:
-		return fmt.Errorf("%s sets locked = true, so it alone decides on NATS and the approvers", c.Dirs.SystemFile())
+		return fmt.Errorf("%s sets locked = true, so it alone decides on NATS and the approvers; "+
+			"whoever manages that file can take the line out, or give this machine [nats] and [[approvers]] there, as docs/cluster.md describes", c.Dirs.SystemFile())
 	case c.NATS.External() && c.NATS.URL != server.URL:
 		return fmt.Errorf("nats.url is %s, but the team is at %s; remove [nats] from the configuration", c.NATS.Servers(), server.URL)
 	case rest != NATS{}:
@@ -110,7 +145,7 @@ func (c *Config) addTeamPeople() {
 	known, spellings := map[string]bool{}, map[string]string{}
 	members := c.Team.Document.Members
 	// Most members list nobody themselves, and every request comes through here.
-	if len(c.Approvers)+len(c.Delegates)+len(c.Reviewers)+len(c.Requesters)+len(c.Nodes) > 0 {
+	if c.listsPeople() {
 		for _, member := range members {
 			known[member.RequestKey], known[member.VoteKey] = true, true
 			spellings[strings.ToLower(member.Person)] = member.Person

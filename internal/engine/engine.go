@@ -17,6 +17,7 @@ import (
 	"github.com/guardexec/guardexec/internal/rules/layers"
 	"github.com/guardexec/guardexec/internal/rules/warm"
 	"github.com/guardexec/guardexec/internal/scope"
+	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/target"
 	"github.com/guardexec/guardexec/internal/target/bwrap"
 	"github.com/guardexec/guardexec/internal/target/launcher"
@@ -50,7 +51,7 @@ func New(options scope.Options) (*Engine, error) {
 
 // In returns the engine of a scope.
 func In(s *scope.Scope) *Engine {
-	p := core.New(s, &evaluator{})
+	p := core.New(s, &evaluator{guarded: s.Guarded})
 	e := &Engine{Pipeline: p}
 	p.Broker, p.Detach, p.Remember = broker{}, detach, e.remember
 	p.Targets[config.BackendBwrap] = bwrap.Opener(e.connectionsOf)
@@ -64,10 +65,16 @@ func In(s *scope.Scope) *Engine {
 }
 
 // evaluator is OPA, in this process or in the service.
-type evaluator struct{ cache warm.Cache }
+type evaluator struct {
+	cache   warm.Cache
+	guarded bool
+}
 
-func (*evaluator) Config(ctx context.Context, dirs config.Dirs) (*config.Config, error) {
-	return bundle.LoadConfig(ctx, dirs)
+func (e *evaluator) Config(ctx context.Context, dirs config.Dirs) (*config.Config, error) {
+	if e.guarded { // it can start no service to leave the asking to
+		return bundle.LoadToJudge(ctx, dirs, nil)
+	}
+	return bundle.LoadToJudge(ctx, dirs, &service.Haste{})
 }
 
 func (e *evaluator) Policy(view scope.View) (pipeline.Policy, error) {

@@ -40,7 +40,7 @@ func (p *Pipeline) Abandon(ctx context.Context, permit Permit, cause error) api.
 
 // Report records how a command ended that the caller ran itself. The result holds what the steps have to add.
 func (p *Pipeline) Report(ctx context.Context, outcome api.Outcome) api.Result {
-	settings, err := config.Load(p.Scope.Operator.Dirs)
+	settings, err := config.LoadToJudge(p.Scope.Operator.Dirs)
 	if err != nil {
 		return api.ErrorResult(err)
 	}

@@ -105,7 +105,7 @@ func connectExternal(ctx context.Context, settings config.NATS, role Role, extra
 	}
 	conn, err := dial(ctx, settings.URL, append(options, extra...))
 	if err = explain(err, settings.Servers(), role); settings.OfTeam && errors.Is(err, ErrRefused) {
-		err = fmt.Errorf("%w: this machine may have been removed from its team (a person can `guardexec join` with a new token, or `guardexec team leave`)", err)
+		err = fmt.Errorf("%w: %w", err, ErrRemoved)
 	}
 	return conn, err
 }

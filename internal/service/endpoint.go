@@ -55,6 +55,8 @@ type Endpoint struct {
 	Pin  string `json:"pin,omitempty"`
 	// Team is a digest of the team that it serves or belongs to.
 	Team string `json:"team,omitempty"`
+	// Follows is set if it keeps the policy bundle fresh.
+	Follows bool `json:"follows,omitempty"`
 	// HTTP is the address of health and metrics, if they are served.
 	HTTP     string    `json:"http"`
 	Build    Build     `json:"build"`

@@ -39,7 +39,7 @@ func Serve(ctx context.Context, cfg *config.Config, options Options) error {
 	}
 	defer unlock()
 	for cfg != nil && err == nil {
-		endpoint.Settings, endpoint.Team = settingsDigest(cfg), teamDigest(cfg.Team)
+		endpoint.Settings, endpoint.Team, endpoint.Follows = settingsDigest(cfg), teamDigest(cfg.Team), cfg.Policy.Follow
 		cfg, err = newInstance(cfg, options).serve(ctx, endpoint, options)
 	}
 	return err

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -45,6 +44,7 @@ type shared struct {
 	// storeFailed is set from a failed write of the embedded server until it is renewed.
 	storeFailed atomic.Bool
 	renewed     time.Time
+	refusal     refusal
 
 	mu         sync.Mutex
 	tasks      map[string]*taskState
@@ -72,22 +72,21 @@ type Metric struct {
 // Connect signs in to NATS in a role. Unlike a connection from outside, it does
 // not keep the service from being idle.
 func (in *Instance) Connect(ctx context.Context, role Role, options ...nats.Option) (*nats.Conn, error) {
-	options = append([]nats.Option{nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-		in.Log.Warn("NATS reports a problem", "role", role, "error", err)
-	})}, options...)
-	conn, err := in.connect(ctx, role, options)
-	if in.Config.NATS.OfTeam && errors.Is(err, ErrRefused) {
-		// The tasks of a machine that was removed go on trying, at the team's expense.
-		select {
-		case <-ctx.Done():
-		case <-time.After(connectDeadline):
-		}
+	connect := in.connectToTeam
+	if !in.Config.NATS.OfTeam {
+		logged := nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { in.logProblem(role, err) })
+		connect, options = in.connect, append([]nats.Option{logged}, options...)
 	}
+	conn, err := connect(ctx, role, options)
 	if err != nil {
 		return nil, err
 	}
 	in.update(func(task *taskState) { task.conns = append(slices.DeleteFunc(task.conns, (*nats.Conn).IsClosed), conn) })
 	return conn, nil
+}
+
+func (in *Instance) logProblem(role Role, err error) {
+	in.Log.Warn("NATS reports a problem", "role", role, "error", err)
 }
 
 func (in *Instance) connect(ctx context.Context, role Role, extra []nats.Option) (*nats.Conn, error) {

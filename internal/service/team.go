@@ -184,6 +184,12 @@ func (in *Instance) changedTeam(seen *os.FileInfo) *config.Config {
 
 // AwaitTeam returns once a service that runs has taken up cfg's team, or its lack of one.
 func AwaitTeam(ctx context.Context, cfg *config.Config) error {
+	// An older build may know nothing of teams.
+	if endpoint, err := Running(cfg); err == nil && thisBuild().newerThan(endpoint.Build) {
+		if _, err := Start(ctx, cfg); err != nil {
+			return err
+		}
+	}
 	files := filesOf(cfg)
 	if await(ctx, startDeadline, func() bool {
 		endpoint, err := Running(cfg)

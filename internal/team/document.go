@@ -178,7 +178,7 @@ func (d *Document) Invitation(key string) *Invitation {
 	return nil
 }
 
-// Signed is a document as it travels and is kept.
+// Signed is a document as it is kept.
 type Signed struct {
 	// Text is the document's JSON.
 	Text      string `json:"document"`
@@ -208,7 +208,7 @@ func (s Signed) Open(key ed25519.PublicKey) (*Document, error) {
 
 func (s Signed) parse() (*Document, error) {
 	var document Document
-	err := quickjson.Unmarshal([]byte(s.Text), &document) // every command of a member waits for this
+	err := quickjson.Unmarshal([]byte(s.Text), &document) // every approval waits for this
 	switch {
 	case document.Version > Version:
 		return nil, newer("the team's list", document.Version)

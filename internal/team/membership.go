@@ -53,6 +53,9 @@ func (d Dir) Asked() string { return d.path("asked") }
 // Outage is an empty file, dated when the team's server last kept a command waiting in vain.
 func (d Dir) Outage() string { return d.path("outage") }
 
+// MaxPayload holds the size of the server's largest message, on the admin's machine, if it is not the default.
+func (d Dir) MaxPayload() string { return d.path("max_payload") }
+
 // Login holds the NATS login that was made for an invitation, or with "" the admin's.
 // Each has its own, so that a join that fails spoils no earlier one.
 func (d Dir) Login(invitation string) string { return d.path("login" + invitation + ".nk") }
@@ -77,6 +80,9 @@ type Membership struct {
 	// Document is the content of Signed, and Self this machine's entry in it.
 	Document *Document `json:"-"`
 	Self     Member    `json:"-"`
+
+	// whole is set if Document is an excerpt.
+	whole func() (*Membership, error)
 }
 
 // Admin reports whether this is the admin's machine.
@@ -108,17 +114,17 @@ type content struct {
 }
 
 // Shared is Read for callers that change nothing in the result. It decodes the file only when it has changed.
-func (d Dir) Shared() (*Membership, error) {
-	return d.read(func(data []byte) (*Membership, error) {
-		if last, ok := decoded.Load(d); ok && bytes.Equal(last.(content).data, data) {
-			return last.(content).membership, nil
-		}
-		m, err := d.decode(data)
-		if err == nil {
-			decoded.Store(d, content{data, m})
-		}
-		return m, err
-	})
+func (d Dir) Shared() (*Membership, error) { return d.read(d.decodeOnce) }
+
+func (d Dir) decodeOnce(data []byte) (*Membership, error) {
+	if last, ok := decoded.Load(d); ok && bytes.Equal(last.(content).data, data) {
+		return last.(content).membership, nil
+	}
+	m, err := d.decode(data)
+	if err == nil {
+		decoded.Store(d, content{data, m})
+	}
+	return m, err
 }
 
 // Current returns the document, not to be changed. If the file cannot be read, it lists nobody.
@@ -151,7 +157,6 @@ func (d Dir) decode(data []byte) (*Membership, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); restore it, or run `guardexec team leave` and join again", d.File(), err)
 	}
-	d.remember(data, &m)
 	return &m, nil
 }
 
@@ -172,5 +177,7 @@ func (d Dir) Save(m *Membership) error {
 	if err != nil {
 		return err
 	}
-	return statefile.Replace(d.File(), append(data, '\n'), 0o600)
+	data = append(data, '\n')
+	_ = d.saveExcerpt(data) // without it, commands read the whole
+	return statefile.Replace(d.File(), data, 0o600)
 }

@@ -7,11 +7,11 @@ import (
 
 // The subjects.
 const (
-	// GetSubject takes the serial that a member has, and replies with a newer Signed or with nothing.
+	// GetSubject takes the serial that a member has, and replies with a newer Packed or with nothing.
 	GetSubject = "guardexec.team.get"
 	// ChangedSubject tells members to ask again.
 	ChangedSubject = "guardexec.team.changed"
-	// ListSubject carries a Signed from the admin's service to the other brokers.
+	// ListSubject carries a Packed from the admin's service to the other brokers.
 	ListSubject = "guardexec.team.list"
 	// ApplySubject has the admin's service put its document in force, and replies when it is.
 	ApplySubject = "guardexec.team.apply"
@@ -38,5 +38,5 @@ func (a Application) SignedBytes() []byte {
 type Admission struct {
 	Seat Seat `json:"seat"`
 	// List is set once the seat is taken.
-	List Signed `json:"list,omitzero"`
+	List Packed `json:"list,omitempty"`
 }

@@ -85,7 +85,7 @@ func (h *hook) hostAsks() bool {
 	if h.Host.Ask == nil || h.Ask == AskBroker || !h.Host.AskHolds(h.call) {
 		return false
 	}
-	settings, err := config.Load(h.dirs)
+	settings, err := config.LoadToJudge(h.dirs) // a team's admin is always among its approvers
 	// A locked system has fixed who approves, and a flag is the user's word.
 	return err == nil && (len(settings.Approvers) == 0 || h.Ask == AskHost && !settings.Locked)
 }

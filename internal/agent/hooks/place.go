@@ -96,7 +96,7 @@ func (h *hook) fromWorkspace(request api.Request) (api.Request, error) {
 		request.Cwd = h.project
 		return request, nil
 	}
-	settings, err := config.Load(h.dirs)
+	settings, err := config.LoadToJudge(h.dirs)
 	if err != nil {
 		return request, err
 	}

@@ -15,6 +15,9 @@ func Person(cfg *config.Config, requester string) (name string, groups []string)
 		own, _ = PublicKey(RequesterKeyPath(cfg)) // without one, it is nobody's
 		requester, _ = Enrolled(cfg, own)
 	}
+	if cfg.Team != nil && requester != "" && requester != cfg.Team.Self.Name {
+		cfg = cfg.WithPeople()
+	}
 	for _, entry := range cfg.Requesters {
 		if entry.Name == requester && entry.Person != "" && (own == "" || entry.Key == own) {
 			name = entry.Person

@@ -9,6 +9,13 @@ import (
 
 // Enrolled returns the name of the requester that holds a key, unless the key is revoked.
 func Enrolled(cfg *config.Config, key string) (name string, enrolled bool) {
+	if name, enrolled = listed(cfg, key); enrolled {
+		return name, true
+	}
+	return listed(cfg.WithPeople(), key)
+}
+
+func listed(cfg *config.Config, key string) (name string, enrolled bool) {
 	at := slices.IndexFunc(cfg.Requesters, func(requester config.Requester) bool { return requester.Key == key })
 	if at < 0 || slices.Contains(cfg.Approvals.RevokedKeys, key) {
 		return "", false
@@ -34,5 +41,5 @@ func Qualifier(qualified string) string {
 // RequestersOf returns the entries of the requester that an agent belongs to, if
 // any. A local agent can choose such a name, so this may only ever restrict.
 func RequestersOf(cfg *config.Config, agent string) []config.Requester {
-	return slices.DeleteFunc(slices.Clone(cfg.Requesters), func(requester config.Requester) bool { return requester.Name != Qualifier(agent) })
+	return slices.DeleteFunc(slices.Clone(cfg.WithPeople().Requesters), func(requester config.Requester) bool { return requester.Name != Qualifier(agent) })
 }

@@ -21,6 +21,7 @@ func Account() string { return environ.Account() }
 // Roster returns the keys that count on this machine. A key of this user's
 // own that is missing or cannot be read is simply not in it.
 func Roster(cfg *config.Config) broker.Roster {
+	cfg = cfg.WithPeople()
 	valid := func(key string) bool { return !slices.Contains(cfg.Approvals.RevokedKeys, key) }
 	members := func(entries []config.Member) (members []broker.Member) {
 		for _, entry := range config.Current(entries) {
@@ -54,6 +55,7 @@ func Roster(cfg *config.Config) broker.Roster {
 // account, and the approver who has the account's name. On a node, it adds the
 // person behind the requester that the agent belongs to.
 func Behind(cfg *config.Config, requesterKey, agent string) []string {
+	cfg = cfg.WithPeople()
 	people := []string{}
 	for _, requester := range RequestersOf(cfg, agent) {
 		people = append(people, cmp.Or(requester.Person, requester.Name))

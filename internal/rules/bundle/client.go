@@ -93,7 +93,8 @@ func (u Updater) fetchOver(ctx context.Context, conn *nats.Conn) (changed bool, 
 	if err != nil {
 		return false, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	return u.offer(ctx, FromNATS, packed, nil)
+	// A caller's haste is for the network, and drops no bundle that has arrived.
+	return u.offer(context.WithoutCancel(ctx), FromNATS, packed, nil)
 }
 
 func request(ctx context.Context, conn *nats.Conn, subject string, data []byte) ([]byte, error) {

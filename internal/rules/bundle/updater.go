@@ -14,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/statefile"
+	"github.com/guardexec/guardexec/internal/service"
 	teamlist "github.com/guardexec/guardexec/internal/team/follow"
 )
 
@@ -30,26 +31,39 @@ type Updater struct {
 // that it holds the bundle's people. A bad update or an outage is not an error:
 // the last good bundle stays.
 func LoadConfig(ctx context.Context, dirs config.Dirs) (*config.Config, error) {
-	settings, err := config.Load(dirs)
+	return loadFresh(ctx, dirs, config.Load, nil)
+}
+
+// LoadToJudge is LoadConfig for a command: see [config.LoadToJudge] and [service.Haste].
+func LoadToJudge(ctx context.Context, dirs config.Dirs, haste *service.Haste) (*config.Config, error) {
+	return loadFresh(ctx, dirs, config.LoadToJudge, haste)
+}
+
+func loadFresh(ctx context.Context, dirs config.Dirs, load func(config.Dirs) (*config.Config, error), haste *service.Haste) (*config.Config, error) {
+	settings, err := load(dirs)
 	if err != nil {
 		return nil, err
 	}
-	settings = teamlist.IfDue(ctx, settings) // the team's list says whether there is a bundle
-	if changed, err := (Updater{Config: settings}).refresh(ctx); err != nil || !changed {
+	settings = teamlist.IfDue(ctx, settings, haste) // the team's list says whether there is a bundle
+	if changed, err := (Updater{Config: settings}).refresh(ctx, haste); err != nil || !changed {
 		return settings, err
 	}
-	return config.Load(dirs)
+	return load(dirs)
 }
 
 // refresh looks at the file, and at NATS if that is due.
-func (u Updater) refresh(ctx context.Context) (changed bool, err error) {
+func (u Updater) refresh(ctx context.Context, haste *service.Haste) (changed bool, err error) {
 	if changed, err = u.readFile(ctx); err != nil {
 		return false, err
 	}
 	if !u.Config.Policy.Follow || !u.due() {
 		return changed, nil
 	}
-	fetched, err := u.Fetch(ctx)
+	if state, err := readCurrent(u.Config); err != nil || state.Bundle == nil {
+		haste = nil // nothing can be judged without one
+	}
+	var fetched bool
+	haste.Ask(ctx, u.Config, func(ctx context.Context) { fetched, err = u.Fetch(ctx) })
 	if errors.Is(err, ErrUnavailable) {
 		err = nil
 	}

@@ -84,6 +84,7 @@ const (
 )
 
 func standingOf(cfg *config.Config, member Member) Standing {
+	cfg = cfg.WithPeople()
 	switch {
 	case slices.Contains(cfg.Approvals.RevokedKeys, member.Key):
 		return Refused

@@ -17,12 +17,8 @@ import (
 	"github.com/guardexec/guardexec/internal/team"
 )
 
-const (
-	// MaxValidity is the longest that a token lasts.
-	MaxValidity = 30 * 24 * time.Hour
-	// maxListSize keeps the document, once quoted, within one NATS message of the default size.
-	maxListSize = 768 << 10
-)
+// MaxValidity is the longest that a token lasts.
+const MaxValidity = 30 * 24 * time.Hour
 
 // Invite offers a seat, in place of any earlier offer of that name. Without roles
 // it is a requester's and an approver's.
@@ -43,9 +39,6 @@ func Invite(ctx context.Context, cfg *config.Config, seat team.Seat, validity ti
 		return team.Token{}, err
 	}
 	m, err := change(ctx, cfg, func(m *team.Membership) (string, error) {
-		if len(m.Signed.Text) > maxListSize {
-			return "", fmt.Errorf("the team's list is past its limit of %d KiB", maxListSize>>10)
-		}
 		document := m.Document
 		document.Invitations = slices.DeleteFunc(document.Invitations, func(i team.Invitation) bool { return i.Name == seat.Name && !i.Used })
 		invitation.Seat = complete(document, seat)
@@ -53,7 +46,7 @@ func Invite(ctx context.Context, cfg *config.Config, seat team.Seat, validity ti
 			return "", err
 		}
 		document.Invitations = append(document.Invitations, invitation)
-		return "invited " + invitation.Describe(), nil
+		return "invited " + invitation.Describe(), checkRoom(cfg.Dirs.TeamDir(), document, document.Invitations)
 	})
 	if err != nil {
 		return team.Token{}, err
@@ -167,10 +160,14 @@ func Admit(ctx context.Context, cfg *config.Config, key string, application team
 		}
 		invitation.Used = true
 		m.Document.Members = append(m.Document.Members, team.Member{Seat: invitation.Seat, Keys: keys, Joined: time.Now().UTC()})
+		// The limit may be lower than it was at the invitation.
+		if err := checkRoom(cfg.Dirs.TeamDir(), m.Document, nil); err != nil {
+			return "", wire.Refuse(wire.Limit, "%v", err)
+		}
 		return fmt.Sprintf("%s joined, with the login %s", invitation.Describe(), keys.Login), nil
 	})
 	if err == nil && keys != (team.Keys{}) {
-		admission.List = m.Signed
+		admission.List = m.Signed.Pack()
 	}
 	return admission, err
 }

@@ -57,7 +57,7 @@ func Refresh(ctx context.Context, cfg *config.Config) (*config.Config, error) {
 		return cfg, nil
 	}
 	start := time.Now()
-	cfg, err := ask(ctx, cfg, wire.Try[team.Signed])
+	cfg, err := ask(ctx, cfg, wire.Try[team.Packed])
 	if !errors.Is(err, ErrNoAnswer) || errors.Is(err, service.ErrRefused) {
 		return cfg, err
 	}
@@ -69,7 +69,7 @@ func Refresh(ctx context.Context, cfg *config.Config) (*config.Config, error) {
 
 // IfDue is Refresh for every command: it asks once in each policy.refresh, and never
 // while the service runs, which follows by itself.
-func IfDue(ctx context.Context, cfg *config.Config) *config.Config {
+func IfDue(ctx context.Context, cfg *config.Config, haste *service.Haste) *config.Config {
 	if !Follows(cfg) {
 		return cfg
 	}
@@ -83,7 +83,9 @@ func IfDue(ctx context.Context, cfg *config.Config) *config.Config {
 	_ = statefile.Replace(stamp, nil, 0o600) // without it we only ask more often
 	ctx, cancel := context.WithTimeout(ctx, briefDeadline)
 	defer cancel()
-	cfg, _ = Refresh(ctx, cfg) // whatever needs the team says what is wrong
+	haste.Ask(ctx, cfg, func(ctx context.Context) {
+		cfg, _ = Refresh(ctx, cfg) // whatever needs the team says what is wrong
+	})
 	return cfg
 }
 
@@ -97,11 +99,11 @@ func Insist(ctx context.Context, cfg *config.Config) (*config.Config, error) {
 	if !Follows(cfg) {
 		return cfg, nil
 	}
-	return ask(ctx, cfg, wire.Call[team.Signed])
+	return ask(ctx, cfg, wire.Call[team.Packed])
 }
 
 // caller is wire.Try or wire.Call.
-type caller func(context.Context, *nats.Conn, *nats.Msg) (team.Signed, error)
+type caller func(context.Context, *nats.Conn, *nats.Msg) (team.Packed, error)
 
 func ask(ctx context.Context, cfg *config.Config, call caller) (*config.Config, error) {
 	conn, err := service.ConnectIfRunning(ctx, cfg, Role(cfg))
@@ -118,14 +120,15 @@ func Request(serial uint64) *nats.Msg {
 }
 
 func fetch(ctx context.Context, conn *nats.Conn, cfg *config.Config, call caller) (*config.Config, error) {
-	signed, err := call(ctx, conn, Request(cfg.Team.Document.Serial))
+	packed, err := call(ctx, conn, Request(cfg.Team.Document.Serial))
 	if err != nil {
 		return cfg, fmt.Errorf("%w: %w", ErrNoAnswer, err)
 	}
-	if signed.Text == "" {
+	if len(packed) == 0 {
 		return cfg, nil
 	}
-	if err := Take(ctx, cfg, signed); err != nil {
+	// A caller's haste is for the network, and drops no list that has arrived.
+	if err := Take(context.WithoutCancel(ctx), cfg, packed); err != nil {
 		return cfg, err
 	}
 	current, err := config.Load(cfg.Dirs)
@@ -136,7 +139,11 @@ func fetch(ctx context.Context, conn *nats.Conn, cfg *config.Config, call caller
 }
 
 // Take keeps a document if the team's key signed it and it is newer, and records who came and went.
-func Take(ctx context.Context, cfg *config.Config, signed team.Signed) error {
+func Take(ctx context.Context, cfg *config.Config, packed team.Packed) error {
+	signed, err := packed.Unpack()
+	if err != nil {
+		return err
+	}
 	dir := cfg.Dirs.TeamDir()
 	unlock, err := dir.Lock(ctx)
 	if err != nil {
@@ -193,7 +200,7 @@ func Keep(ctx context.Context, conn *nats.Conn, dirs config.Dirs, seen func(*con
 		pause := pollInterval
 		cfg, err := config.Load(dirs)
 		if err == nil && Follows(cfg) {
-			cfg, err = fetch(ctx, conn, cfg, wire.Try[team.Signed])
+			cfg, err = fetch(ctx, conn, cfg, wire.Try[team.Packed])
 		}
 		if errors.Is(err, ErrNoAnswer) {
 			pause = 2 * time.Second

@@ -98,7 +98,7 @@ func (j joiner) resume(ctx context.Context, invitation string) (*team.Membership
 		return nil, err
 	}
 	defer conn.Close()
-	signed, err := wire.Call[team.Signed](ctx, conn, follow.Request(0))
+	packed, err := wire.Call[team.Packed](ctx, conn, follow.Request(0))
 	if err != nil {
 		return nil, err
 	}
@@ -106,12 +106,16 @@ func (j joiner) resume(ctx context.Context, invitation string) (*team.Membership
 	if err != nil {
 		return nil, err
 	}
-	return j.membership(publicKey, invitation, signed)
+	return j.membership(publicKey, invitation, packed)
 }
 
-func (j joiner) membership(login, invitation string, signed team.Signed) (*team.Membership, error) {
+func (j joiner) membership(login, invitation string, packed team.Packed) (*team.Membership, error) {
+	signed, err := packed.Unpack()
+	if err != nil {
+		return nil, err
+	}
 	membership := &team.Membership{Key: j.token.Key, Login: login, Invitation: invitation}
-	_, err := membership.Take(signed)
+	_, err = membership.Take(signed)
 	return membership, err
 }
 

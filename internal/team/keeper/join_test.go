@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"crypto/ed25519"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -46,6 +47,7 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	bob.want(0, "", "approve", id)
 	alice.want(0, "deployed", "run", "--wait", "0", "-c", "deploy one")
 	alice.want(0, "", "approve", bob.ask("deploy granted"), "allow-always")
+	granted := time.Now()
 	bob.want(0, "deployed", "run", "--wait", "0", "-c", "deploy granted")
 	alice.want(0, "", "approve", bob.ask("deploy unused"))
 	alice.want(0, "", "audit", "flush")
@@ -55,6 +57,9 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	// With no service to hear of the removal, bob must ask before he uses her word.
 	bob.user.StopService()
 	open, pending := alice.connect(), boss.ask("deploy two")
+	watching := testbin.Start(t, alice.user.Command("approvals", "--watch"))
+	watching.Await(t, pending)
+	time.Sleep(time.Until(granted.Truncate(time.Second).Add(time.Second))) // a vote is dated in whole seconds
 	bob.want(125, "only the team's admin", "team", "remove", "alice")
 	boss.want(0, "removed alice", "team", "remove", "alice")
 	if open.FlushTimeout(patience) == nil {
@@ -64,6 +69,7 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	if output, _ := bob.user.Command("run", "--wait", "0", "-c", "deploy unused").Output(); len(output) > 0 {
 		t.Errorf("her approval was used: %s", output)
 	}
+	watching.Await(t, "removed from its team")
 	alice.want(75, "removed", "approve", pending)
 	alice.want(75, "removed", "run", "--wait", "0", "-c", "deploy mine")
 	if alice.user.Command("audit", "show", "--fleet").Run() == nil {
@@ -72,7 +78,10 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	boss.want(0, "", "audit", "verify", "--fleet", "--strict-votes")
 	boss.want(0, "team: removed alice", "audit", "show", "--json")
 
-	alice.want(0, "as alice", "join", boss.invite("alice"))
+	broken := boss.invite("alice")
+	alice.want(0, "as alice", "join", broken[:70], broken[70:]+"\r\n")
+	bob.want(75, "", "run", "--wait", "0", "-c", "deploy granted")
+	bob.want(0, "before being removed", "grants")
 	alice.want(0, "", "approve", pending)
 	boss.want(125, "leaves last", "team", "leave")
 	alice.want(0, "on its own", "team", "leave")
@@ -86,6 +95,7 @@ func TestAMemberWithNoServiceGetsTheFirstPolicyAndTheNext(t *testing.T) {
 	for _, program := range []string{"ls", "pwd"} {
 		ci.want(0, "", "check", "-c", program)
 		boss.forbid(program)
+		eventually(t, "the policy came", func() bool { return ci.user.Command("check", "-c", program).Run() != nil })
 		ci.want(77, "team.no", "check", "-c", program)
 	}
 	ci.want(75, "no approver in its team", "approvals")
@@ -226,4 +236,25 @@ func TestSeatsBecomeThePeopleOfTheConfiguration(t *testing.T) {
 	boss.want(125, "cannot be removed", "team", "remove", "admin")
 	boss.want(77, "", "check", "-c", "guardexec team invite mallory")
 	boss.want(77, "", "check", "-c", "cat "+boss.dirs.TeamDir().SigningKey())
+}
+
+func TestACommandLeavesASilentTeamToTheService(t *testing.T) {
+	boss := founded(t)
+	boss.forbid("forbidden")
+	ci := boss.admit("ci", "--role", "requester")
+	ci.user.StopService()
+	boss.user.StopService()
+	silent := must(net.Listen("tcp", boss.config().Team.Listen))
+	defer silent.Close()
+	ci.user.Write(t, configFile, "[policy]\nrefresh = \"1ms\"\n[service]\nwarm = true\n")
+	eventually(t, "the service took over", func() bool {
+		ci.want(77, "team.no", "check", "-c", "forbidden")
+		endpoint, err := service.Running(ci.config())
+		return err == nil && endpoint.Follows
+	})
+	must(0, os.Remove(ci.dirs.TeamDir().Asked()))
+	ci.want(77, "team.no", "check", "-c", "forbidden")
+	if _, err := os.Stat(ci.dirs.TeamDir().Asked()); err == nil {
+		t.Error("a command asked although the service does")
+	}
 }

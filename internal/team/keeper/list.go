@@ -47,6 +47,23 @@ type list struct {
 	announced uint64
 	// sweeps counts how often each removed login's connections have been closed.
 	sweeps map[string]int
+
+	packed atomic.Pointer[packedList]
+}
+
+// packedList spares packing one document anew for each member.
+type packedList struct {
+	of   *team.Membership
+	data team.Packed
+}
+
+func (l *list) pack(m *team.Membership) team.Packed {
+	last := l.packed.Load()
+	if last == nil || last.of != m {
+		last = &packedList{m, m.Signed.Pack()}
+		l.packed.Store(last)
+	}
+	return last.data
 }
 
 func serveList(ctx context.Context, instance *service.Instance, caughtUp *atomic.Bool) error {
@@ -64,7 +81,7 @@ func serveList(ctx context.Context, instance *service.Instance, caughtUp *atomic
 		Instance: instance, conn: conn, dir: cfg.Dirs.TeamDir(), wake: make(chan struct{}, 1), sweeps: map[string]int{},
 	}
 	if cfg.Team.Admin() {
-		err = errors.Join(l.answer(ctx, team.JoinSubject+"*", l.admit), l.answer(ctx, team.ApplySubject, l.apply))
+		err = errors.Join(admin.NoteMaxPayload(l.dir, conn.MaxPayload()), l.answer(ctx, team.JoinSubject+"*", l.admit), l.answer(ctx, team.ApplySubject, l.apply))
 	} else if _, err = conn.Subscribe(team.ListSubject, func(message *nats.Msg) { l.hear(ctx, message) }); err == nil {
 		err = l.store(ctx)
 	}
@@ -80,6 +97,9 @@ func serveList(ctx context.Context, instance *service.Instance, caughtUp *atomic
 	for {
 		pause := tendInterval
 		again, err := l.enforce(ctx)
+		if cfg.Team.Admin() { // the servers may have been restarted with another
+			err = errors.Join(err, admin.NoteMaxPayload(l.dir, conn.MaxPayload()))
+		}
 		if err = errors.Join(err, l.store(ctx)); again || err != nil {
 			pause = retryInterval
 		}
@@ -115,8 +135,8 @@ func (l *list) answer(ctx context.Context, subject string, handle func(context.C
 			reply = wire.Reply[any]{Version: wire.Version, Error: &wire.Refusal{Code: wire.Unavailable, Message: err.Error()}}
 			errors.As(err, &reply.Error)
 		}
-		data, _ := json.Marshal(reply) // results are plain data
-		_ = message.Respond(data)      // the caller asks again
+		data, _ := reply.Encode(l.conn) // results are plain data
+		_ = message.Respond(data)       // the caller asks again
 	})
 	return err
 }
@@ -133,9 +153,9 @@ func (l *list) get(_ context.Context, message *nats.Msg) (any, error) {
 	has, _ := strconv.ParseUint(string(message.Data), 10, 64) // one who says nothing has nothing
 	m, err := l.membership()
 	if err != nil || m.Document.Serial <= has {
-		return team.Signed{}, err
+		return team.Packed{}, err
 	}
-	return m.Signed, nil
+	return l.pack(m), nil
 }
 
 func (l *list) admit(ctx context.Context, message *nats.Msg) (any, error) {
@@ -144,7 +164,7 @@ func (l *list) admit(ctx context.Context, message *nats.Msg) (any, error) {
 		return nil, wire.Refuse(wire.Invalid, "the application cannot be read")
 	}
 	admission, err := admin.Admit(ctx, l.Config, strings.TrimPrefix(message.Subject, team.JoinSubject), application)
-	if err == nil && admission.List.Text != "" {
+	if err == nil && len(admission.List) > 0 {
 		_ = l.announce() // a failure is met again on waking
 		l.nudge()
 	}
@@ -158,12 +178,7 @@ func (l *list) apply(ctx context.Context, _ *nats.Msg) (any, error) {
 }
 
 func (l *list) hear(ctx context.Context, message *nats.Msg) {
-	var signed team.Signed
-	err := json.Unmarshal(message.Data, &signed)
-	if err == nil {
-		err = follow.Take(ctx, l.Config, signed)
-	}
-	if err != nil {
+	if err := follow.Take(ctx, l.Config, message.Data); err != nil {
 		l.Log.Warn("a list was sent that cannot be taken", "error", err)
 	}
 	l.nudge()
@@ -179,7 +194,7 @@ func (l *list) announce() error {
 		return err
 	}
 	if m.Admin() {
-		data, _ := json.Marshal(m.Signed) // it holds only a string and bytes
+		data := l.pack(m)
 		if err := l.conn.Publish(team.ListSubject, data); err != nil {
 			return fmt.Errorf("sending the team's list, of %d bytes: %w", len(data), err)
 		}
@@ -231,23 +246,22 @@ func (l *list) store(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var stored team.Signed
+	var packed team.Packed
 	var revision uint64
 	if entry, err := kv.Get(ctx, listKey); err == nil {
-		revision = entry.Revision()
-		_ = json.Unmarshal(entry.Value(), &stored) // what is no list is replaced below
+		revision, packed = entry.Revision(), entry.Value()
 	} else if !errors.Is(err, jetstream.ErrKeyNotFound) {
 		return err
 	}
+	stored, _ := packed.Unpack() // what is no list is replaced below
 	m, err := l.membership()
 	if err != nil || stored.Text == m.Signed.Text {
 		return err
 	}
 	if document, err := stored.Open(m.Key); err == nil && document.Serial > m.Document.Serial {
 		defer l.nudge()
-		return follow.Take(ctx, l.Config, stored)
+		return follow.Take(ctx, l.Config, packed)
 	}
-	data, _ := json.Marshal(m.Signed) // it holds only a string and bytes
-	_, err = kv.Update(ctx, listKey, data, revision)
+	_, err = kv.Update(ctx, listKey, l.pack(m), revision)
 	return err
 }

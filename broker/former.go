@@ -23,6 +23,7 @@ func (r Roster) At(then time.Time) Roster {
 			holds := func(member Member) bool { return member.Key == former.Key }
 			r.Approvers = slices.DeleteFunc(slices.Clone(r.Approvers), holds)
 			r.Delegates = slices.DeleteFunc(slices.Clone(r.Delegates), holds)
+			r.Reviewers = slices.DeleteFunc(slices.Clone(r.Reviewers), holds)
 		}
 	}
 	for _, former := range r.Former {
@@ -40,11 +41,12 @@ func (r Roster) At(then time.Time) Roster {
 	return r
 }
 
-// Lapsed returns an error for a vote from before its key was removed. It stays void though the key is back.
+// Lapsed returns an error for a vote from before its key came back, which a removal has made void for good.
+// Votes are dated in whole seconds, so one from the very second of the removal is void too.
 func (r Roster) Lapsed(vote Vote) error {
 	for _, former := range r.Former {
-		if former.Key == vote.Key && !former.Back.IsZero() && vote.Time < former.Removed.Unix() {
-			return fmt.Errorf("%s gave it before being removed", former.Name)
+		if former.Key == vote.Key && !former.Back.IsZero() && (vote.Time <= former.Removed.Unix() || vote.Time < former.Back.Unix()) {
+			return fmt.Errorf("%s gave it before being removed, or while out of the team", former.Name)
 		}
 	}
 	return nil

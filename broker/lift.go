@@ -37,6 +37,9 @@ func (r Roster) Lifter(entry Entry, lift Vote) (Voter, error) {
 	case lift.Decision != Lift || lift.Machine || lift.Digest != entry.Status.Digest || !sshkey.Verify(lift.Key, lift.SignedBytes(), lift.Signature):
 		return Voter{}, errors.New("that is no valid lift of this request")
 	}
+	if err := r.Lapsed(lift); err != nil {
+		return Voter{}, err
+	}
 	voter, err := r.Voter(lift)
 	if err == nil && !slices.ContainsFunc(entry.Request.Requirements, func(needed Requirement) bool { return needed.addresses(voter) }) {
 		return Voter{}, fmt.Errorf("%s could not answer request %s, and so cannot lift its denial", voter, entry.Status.ID)

@@ -111,10 +111,11 @@ func (s Store) trusted(found []Held) (held []Held, problems []error) {
 	own, _ := identity.PublicKey(identity.RequesterKeyPath(s.Config)) // without a key, none is for this machine
 	for _, grant := range found {
 		var err error
-		switch grant.By, err = roster.Voter(grant.Vote); {
-		case err != nil:
-		case roster.Lapsed(grant.Vote) != nil:
+		if grant.By, err = roster.Voter(grant.Vote); err == nil {
 			err = roster.Lapsed(grant.Vote)
+		}
+		switch {
+		case err != nil:
 		case own == "" || grant.Scope.Requester != own:
 			err = errors.New("it was made for another machine")
 		case s.Config.Locked && (grant.Scope.Waives != "" || grant.direct()):

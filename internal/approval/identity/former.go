@@ -47,8 +47,8 @@ func former(cfg *config.Config) (removed []broker.Former) {
 			add([]config.Member{entry}, spell)
 		}
 		if member.Has(team.Reviewer) {
-			entry.Name = member.Name
-			add([]config.Member{entry}, broker.Former{Reviewer: true})
+			entry.Name, spell.Delegate, spell.Reviewer = member.Name, false, true
+			add([]config.Member{entry}, spell)
 		}
 	}
 	return removed

@@ -31,3 +31,26 @@ func TestOneWhoCameBackCountsByTheSeatOfTheTimeAndNotWhileOut(t *testing.T) {
 		}
 	}
 }
+
+func TestComingBackRevivesNoVote(t *testing.T) {
+	t.Parallel()
+	removed := time.Date(2026, 3, 1, 0, 0, 0, int(time.Second/2), time.UTC)
+	for _, role := range []team.Role{team.Approver, team.Delegate, team.Reviewer} {
+		for _, out := range []time.Duration{time.Millisecond, time.Hour} {
+			first := team.Member{Seat: team.Seat{Name: "alice", Person: "alice", Roles: []team.Role{role}}, Keys: team.Keys{VoteKey: "key"}}
+			second, back := first, removed.Add(out)
+			first.Removed, second.Joined = removed, back
+			roster := Roster(&config.Config{
+				Dirs: config.Dirs{User: t.TempDir(), State: t.TempDir()},
+				Team: &team.Membership{Document: &team.Document{Members: []team.Member{first, second}}},
+			})
+			for when, void := range map[time.Time]bool{
+				removed.Add(-time.Hour): true, removed.Add(-time.Millisecond): true, back.Add(-time.Second): true, back.Add(time.Second): false,
+			} {
+				if err := roster.Lapsed(broker.Vote{Key: "key", Time: when.Unix()}); (err != nil) != void {
+					t.Errorf("%s, out for %v, voted at %v: %v", role, out, when, err)
+				}
+			}
+		}
+	}
+}

@@ -47,7 +47,6 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	bob.want(0, "", "approve", id)
 	alice.want(0, "deployed", "run", "--wait", "0", "-c", "deploy one")
 	alice.want(0, "", "approve", bob.ask("deploy granted"), "allow-always")
-	granted := time.Now()
 	bob.want(0, "deployed", "run", "--wait", "0", "-c", "deploy granted")
 	alice.want(0, "", "approve", bob.ask("deploy unused"))
 	alice.want(0, "", "audit", "flush")
@@ -59,9 +58,9 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	open, pending := alice.connect(), boss.ask("deploy two")
 	watching := testbin.Start(t, alice.user.Command("approvals", "--watch"))
 	watching.Await(t, pending)
-	time.Sleep(time.Until(granted.Truncate(time.Second).Add(time.Second))) // a vote is dated in whole seconds
 	bob.want(125, "only the team's admin", "team", "remove", "alice")
 	boss.want(0, "removed alice", "team", "remove", "alice")
+	removed := time.Now()
 	if open.FlushTimeout(patience) == nil {
 		t.Error("her connection is still open")
 	}
@@ -82,6 +81,7 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	alice.want(0, "as alice", "join", broken[:70], broken[70:]+"\r\n")
 	bob.want(75, "", "run", "--wait", "0", "-c", "deploy granted")
 	bob.want(0, "before being removed", "grants")
+	time.Sleep(time.Until(removed.Truncate(time.Second).Add(time.Second))) // a vote is dated in whole seconds
 	alice.want(0, "", "approve", pending)
 	boss.want(125, "leaves last", "team", "leave")
 	alice.want(0, "on its own", "team", "leave")

@@ -30,7 +30,10 @@ func auditShowCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [flags] [ID]",
 		Short: "List records, or tell the story of one request",
-		Long:  "List records, oldest first. With the id of a request, approval or job, or its start, tell that request's story.",
+		Long: `List records, oldest first. With the id of a request, approval or job, or its start, tell that request's story.
+
+An approved request still has the verdict ask. With --fleet, --host takes all that a member
+shipped, under any name that it has had.`,
 		Example: `  guardexec audit show --since 1h --verdict deny
   guardexec audit show 3f9a1c2e
   guardexec audit show --fleet --follow`,

@@ -34,7 +34,16 @@ func auditExportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [--format jsonl|csv|ocsf] [--cursor FILE]",
 		Short: "Write records as JSON Lines, CSV or OCSF events",
-		Long:  "Write records to stdout. An unfiltered JSON Lines export can be checked with audit verify --file.",
+		Long: `Write records to stdout. An unfiltered JSON Lines export can be checked with audit verify --file.
+
+csv has the main fields, with formulas defused. ocsf is OCSF 1.8.0: Process Activity for
+commands and Entity Management for the rest, with the record's hash as metadata.uid.
+
+With --cursor, --since counts on the first run only, and a missing or empty cursor starts from
+the beginning. It warns if retention removed records first, or the log or stream was replaced.
+Unless it appends to one file, a run that was cut off is written again, with a warning; the hash
+shows a repeat. A pipe loses the records that its reader takes and then drops, or leaves unread
+after 10 seconds (on macOS, at all).`,
 		Example: `  guardexec audit export --format csv --since 30d > audit.csv
   guardexec audit export --fleet --format ocsf --cursor siem.cursor >> events.jsonl
   guardexec audit export --fleet --with-checkpoints > handover.jsonl`,

@@ -27,7 +27,9 @@ func auditReportCommand(a *app) *cobra.Command {
 		Long: `Sum up a period, for this machine, an export or the fleet.
 
 A prompt is a question to the approvers, or one left to the agent's own prompt.
-A retry is neither a request nor a prompt, and a run on a grant is no prompt.`,
+A retry is neither a request nor a prompt, and a run on a grant is no prompt.
+Nor is an automatic reviewer's approval. For a file, the fleet or the past, the grants are those
+that the records show.`,
 		Example: "  guardexec audit report --since 7d\n  guardexec audit report --fleet --since 2026-03-01 --until 2026-04-01 --json",
 		Args:    cobra.NoArgs,
 	}

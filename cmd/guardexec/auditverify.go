@@ -52,7 +52,13 @@ each approval has its quorum. In a fleet or a file it goes on past a fault, and 
 A cut tail shows in this machine's log and in the fleet's. In a copy, or against someone who also
 rewrites the notes beside the log, only a checkpoint that was kept elsewhere can show it.
 
-The exit status is 0 if the log is sound and 1 if it is not.`,
+The exit status is 0 if the log is sound and 1 if it is not.
+
+Votes that do not count by the listed approvers only get a warning, unless --strict-votes is
+given. A former approver counts in the records from before their removal. A fleet's log fails if
+it branches without log.forked, or contradicts its machine's note of what was shipped. A fleet or
+a file takes 16 bytes of memory a record. If the stream was pruned since the checkpoints were
+collected, also give a collection that was made with the export.`,
 		Example: "  guardexec audit verify --checkpoint monday.checkpoint",
 		Args:    cobra.NoArgs,
 	}

@@ -17,7 +17,18 @@ import (
 func fleetCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use: "fleet", Short: "List the team's machines, with their version, policy and agents", Args: cobra.NoArgs,
-		Long: "List each machine as its service last reported it, and the listed ones that have not reported.\nOn a shared NATS it needs an approver's, an auditor's or a broker's login.",
+		Long: `List each machine as its service last reported it, and the listed ones that have not reported.
+On a shared NATS it needs an approver's, an auditor's or a broker's login.
+
+A machine is active if it was seen within 5 minutes, and otherwise quiet, removed, or unreported
+(not in 90 days, or it is only an auditor). Its service reports within 30 seconds of a change, and
+every 2 minutes. POLICY is the digest of its policy outside any project, AGENTS have a working
+hook for the user or the system in the default place, and UNSHIPPED counts the audit records that
+the team is not known to hold.
+
+--json has name, person, fingerprint, listed, state, lastSeen (by the broker's clock), version,
+host, user, platform, policy, bundle, agents, unshipped and problem. If listed is false, the name
+is only the host that it claims to be.`,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print an array of machines")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

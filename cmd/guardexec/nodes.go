@@ -15,7 +15,11 @@ import (
 func nodeCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use: "nodes", Short: "List the machines that run commands on behalf of others", Args: cobra.NoArgs,
-		Long: "List each member of each node that answers now, or that this machine has heard from in the last week.",
+		Long: `List each member of each node that answers now, or that this machine has heard from in the last week.
+
+--json has name, member, host, key, version, policy, lastContact, online and standing, which is
+listed, unchecked or refused. A run passes over a member that is refused, full or of another
+protocol version.`,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print an array of members")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -32,7 +32,17 @@ func serveCommand(a *app) *cobra.Command {
 		Long: `Run the service in the foreground until it is stopped: embedded NATS (unless nats.url
 is set), the broker and audit shipping. One user need not: it starts by itself.
 
-With --node, it also runs the commands of enrolled requesters, under this account.`,
+With --node, it also runs the commands of enrolled requesters, under this account.
+
+A service that started by itself leaves after service.idle with nothing pending and nobody
+connected, unless it holds a team. A newer build or a change of its settings replaces it. It
+inherits no descriptor, and only the variables that locate programs, certificates and the desktop.
+On an existing NATS it is a broker only if its login allows that and no other broker answers,
+and then judges votes by its own list of approvers. One that was started by hand keeps its
+settings until you restart it, and a node also its build. A home has one service, so one node.
+
+The embedded NATS listens on loopback, or with TLS on a team's address. It requires an nkey,
+and syncs each write before it acknowledges it.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().StringVar(&options.HTTP, "http", "", "serve /healthz and /metrics on this `address`, such as 127.0.0.1:9464")

@@ -61,7 +61,11 @@ func teamInitCommand(a *app) *cobra.Command {
 		Long: `Found a team with this machine as its admin, who also asks and approves. Its NATS is
 the one in this machine's service, with TLS, unless nats.url names another.
 
-Run it again to move the team: it then prints a token for the members to follow with.`,
+Run it again to move the team: it then prints a token for the members to follow with.
+
+That token is no secret. Members then ship their logs and submit their pending requests again.
+With --listen 0.0.0.0:PORT, tokens hold this machine's host name, unless you give --advertise.
+Other NATS clients verify the embedded server with team/server.crt from the state directory.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().StringVar(&founding.Listen, "listen", "", "`HOST:PORT` to listen on (default: a free port on loopback)")
@@ -101,6 +105,12 @@ func teamInviteCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "invite NAME",
 		Short: "Print a token with which one machine can join",
+		Long: `Print a token with which one machine can join. It pins the server's TLS key and the team's
+signing key. The machine makes its own keys, and sends only their public halves. It keeps its
+settings, grants and log, and ships the whole log to the team.
+
+With --person, it is a further machine of that person, who has the same groups on it and counts
+once in a quorum. To change a member's roles, remove it and invite it again.`,
 		Example: `  guardexec team invite alice --group sre
   guardexec team invite alice-desktop --person alice
   guardexec team invite ci --role requester
@@ -162,7 +172,13 @@ func teamNATSCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "nats",
 		Short: "Print what the servers of an existing NATS need for this team",
-		Args:  cobra.NoArgs,
+		Long: `Print what the servers of an existing NATS need for this team: the account GUARDEXEC with
+JetStream, an auth_callout through which the brokers admit members, and for each broker a user
+in the system account, with which it disconnects removed members.
+
+Each server names one broker as its issuer, so spread the servers over two or more brokers.
+Users outside any account must be listed in auth_users to go on signing in.`,
+		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			settings, err := a.config()
 			if err != nil {

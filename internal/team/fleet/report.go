@@ -2,6 +2,9 @@
 // keep the last report, and a reader puts its own names to the keys that signed them.
 //
 // A report is a machine's own word. It informs people, and no verdict rests on it.
+//
+// Brokers keep the reports, up to 2 KiB each, in a bucket of 32 MiB. Machines that
+// are on no list get half of it at most.
 package fleet
 
 import (

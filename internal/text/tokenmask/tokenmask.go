@@ -5,6 +5,11 @@
 // and as plain text, which need not parse. It never hides an expansion or an
 // operator, and leaves alone whatever stands where a program's name would. So a
 // substitution inside a header, or a command after it, stays in view.
+//
+// A value is masked to the end of its shell word; in text that does not parse or
+// is over 256 KiB, only to the first space, quote or operator. An inherited value
+// is shown as $NAME, except values under four bytes (eight at the gate), paths that
+// exist, long options, programs that run, and HOME, PATH and their like.
 package tokenmask
 
 import (

@@ -39,7 +39,7 @@ func walkThrough(t *testing.T, path string) (output string) {
 	defer free.Close()
 	for _, name := range []string{"admin", "build", "laptop", "alice", "bob"} {
 		a := s.add(name)
-		a.Env = append(a.Env, "NATS="+free.Addr().String(), "DROP="+drop, "ADDRESS="+free.Addr().String(), "MAIL="+drop)
+		a.Env = append(a.Env, "NATS="+free.Addr().String(), "DROP="+drop, "ADDRESS="+free.Addr().String())
 	}
 	s.accounts["admin"].standInForNATS()
 

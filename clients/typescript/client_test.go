@@ -1,4 +1,4 @@
-// Package typescript_test tests the packed client, the example tool and the recipes of docs/embedding.md.
+// Package typescript_test tests the packed client, the example tool and the recipes of its README and docs/embedding.md.
 package typescript_test
 
 import (
@@ -36,7 +36,7 @@ func TestThePackedClient(t *testing.T) {
 		"--strict", "--target", "es2022", "--lib", "es2022", "--module", "nodenext", "--skipLibCheck",
 		"--typeRoots", filepath.Join(modules, "@types"), "client.test.ts", "main.ts",
 	}
-	all := recipes(t, "ts")
+	all := append(recipes(t, guide, "ts"), recipes(t, "README.md", "ts")...)
 	for i, recipe := range all {
 		compile = append(compile, fmt.Sprintf("recipe%d.ts", i))
 		write(t, filepath.Join(project, compile[len(compile)-1]), recipe.code)
@@ -65,7 +65,7 @@ func TestThePackedClient(t *testing.T) {
 
 func TestTheShellRecipes(t *testing.T) {
 	t.Parallel()
-	for _, recipe := range recipes(t, "sh") {
+	for _, recipe := range recipes(t, guide, "sh") {
 		follow(t, recipe.prints, "sh", "-c", recipe.code)
 	}
 }
@@ -73,7 +73,7 @@ func TestTheShellRecipes(t *testing.T) {
 func TestTheGoRecipes(t *testing.T) {
 	t.Parallel()
 	testbin.Path(t) // it compiles the packages that a recipe links
-	for _, recipe := range recipes(t, "go") {
+	for _, recipe := range recipes(t, guide, "go") {
 		program := filepath.Join(t.TempDir(), "recipe")
 		write(t, program+".go", recipe.code)
 		must(t, ".", "env", "CGO_ENABLED=0", "go", "build", "-ldflags=-s -w", "-o", program, program+".go")
@@ -83,10 +83,12 @@ func TestTheGoRecipes(t *testing.T) {
 
 type recipe struct{ code, prints string }
 
-// recipes returns the page's blocks in a language. Each must be followed by what it prints.
-func recipes(t *testing.T, language string) (found []recipe) {
+const guide = "../../docs/embedding.md"
+
+// recipes returns a page's blocks in a language. Each must be followed by what it prints.
+func recipes(t *testing.T, path, language string) (found []recipe) {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/embedding.md")
+	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,7 +108,7 @@ func recipes(t *testing.T, language string) (found []recipe) {
 	return found
 }
 
-// newUser has what the page assumes.
+// newUser has what the pages assume.
 func newUser(t *testing.T) *testbin.User {
 	user := testbin.NewUser(t)
 	user.Write(t, "bin/deploy", "#!/bin/sh\necho deployed\n")

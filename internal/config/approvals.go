@@ -24,22 +24,24 @@ const (
 
 // Approvals is the [approvals] table.
 type Approvals struct {
-	// Expiry is how long a request can be answered and its approval used.
+	// Expiry is how long a request can be answered and its approval used, at most "7d".
 	Expiry Duration `toml:"expiry"`
-	// RememberDenial is how long the same act gets a denial again.
+	// RememberDenial is how long the same act gets a denial again, at most "7d".
 	RememberDenial Duration `toml:"remember_denial"`
 	// HowToAnswer tells a caller how a person answers, in place of the guardexec
 	// commands. {id} stands for the request's id.
 	HowToAnswer string `toml:"how_to_answer" user:"always"`
 	// AskOwner sends what any one approver could answer to the person behind the request, if that is known.
 	AskOwner bool `toml:"ask_owner"`
-	// MaxTerm, if set, is the longest that a grant or waiver lasts here, whatever its vote says.
+	// MaxTerm is the longest that a grant or waiver lasts here, whatever its vote says.
 	MaxTerm Duration `toml:"max_term"`
-	// ForbiddenGrants lists the kinds of grant that count for nothing here.
+	// ForbiddenGrants lists the kinds of grant that count for nothing here: "allow-similar", "waive", or "allow-always",
+	// which covers `guardexec allow` too.
 	ForbiddenGrants []string `toml:"forbidden_grants" merge:"append" user:"always"`
-	// Key is the private key that this user votes with.
+	// Key is the private key that this user votes with, by default keys/approver in the state directory.
 	Key Path `toml:"key" user:"always"`
-	// KeepOwnKeyWith is a listed approver's private key. While it lies there with no passphrase, Key counts as theirs.
+	// KeepOwnKeyWith is a listed approver's private key. While it lies there with no passphrase, this user's own key
+	// counts as theirs.
 	KeepOwnKeyWith Path `toml:"keep_own_key_with"`
 	// RevokedKeys lists public keys that count for nothing, wherever they are listed.
 	RevokedKeys []string `toml:"revoked_keys" merge:"append" user:"always"`
@@ -48,19 +50,23 @@ type Approvals struct {
 // Member is an entry of [[approvers]], [[delegates]] or [[reviewers]]. A person
 // with several keys has an entry for each.
 type Member struct {
+	// Name is who votes. Entries with one name are one person.
 	Name string `toml:"name"`
-	// Key may be left out for a person who votes only through a delegate.
-	Key    string   `toml:"key"`
+	// Key is an OpenSSH Ed25519 public key. It may be left out for a person who votes only through a delegate.
+	Key string `toml:"key"`
+	// Groups lists an approver's groups, or those that a delegate speaks for. A reviewer has none.
 	Groups []string `toml:"groups"`
-	// Removed makes it a former member: the key counts no more, and its votes from before that time still verify.
+	// Removed is when the member left. The key counts no more, and its votes from before that time still verify.
 	Removed time.Time `toml:"removed"`
 }
 
 // Requester is an entry of [[requesters]]: a machine or account that asks.
 type Requester struct {
+	// Name is what approvers see.
 	Name string `toml:"name"`
-	Key  string `toml:"key"`
-	// Person is the approver behind it, who is left out of its quorums.
+	// Key is the public key that `guardexec key show --requester` prints there.
+	Key string `toml:"key"`
+	// Person is the approver behind it, who owns its requests and is left out of their quorums.
 	Person string `toml:"person"`
 }
 

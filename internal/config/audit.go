@@ -15,13 +15,16 @@ const minAuditFileSize = 1 << 10
 type Audit struct {
 	// FileSize is the size at which the log begins a new file.
 	FileSize Size `toml:"file_size"`
-	// MaxAge and MaxSize remove the oldest files; zero keeps every record that has no other copy.
-	MaxAge  Duration `toml:"max_age"`
-	MaxSize Size     `toml:"max_size"`
-	// StreamMaxAge and StreamMaxSize, on a broker, remove the fleet's oldest records.
-	StreamMaxAge  Duration `toml:"stream_max_age"`
-	StreamMaxSize Size     `toml:"stream_max_size"`
-	// Host, if set, names this machine in new records, and is the <host> of all that it ships.
+	// MaxAge removes the log's files once they are older. With nats.url, only shipped records are removed.
+	MaxAge Duration `toml:"max_age"`
+	// MaxSize removes the oldest files of a larger log. With nats.url the default is "2GB", and only shipped records are
+	// removed.
+	MaxSize Size `toml:"max_size"`
+	// StreamMaxAge removes the fleet's older records, on a broker.
+	StreamMaxAge Duration `toml:"stream_max_age"`
+	// StreamMaxSize removes the fleet's oldest records, on a broker. Without it, a stream of 10 GB takes no more.
+	StreamMaxSize Size `toml:"stream_max_size"`
+	// Host names this machine in new records and in the subjects that it ships them on, in place of its host name.
 	Host string `toml:"host"`
 }
 

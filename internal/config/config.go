@@ -2,6 +2,8 @@
 //
 // The user's file overrides the system's key by key. Under locked = true it
 // may set only the keys whose field is tagged user:"always".
+//
+// The comment of each field is its meaning in docs/settings.md, and starts with the field's name.
 package config
 
 import (
@@ -25,37 +27,69 @@ const maxFileSize = 1 << 20
 
 // Config is the configuration in force.
 type Config struct {
-	Version int    `toml:"version" user:"always"`
-	Locked  bool   `toml:"locked"`
+	// Version is the file's format. A later one than the build knows is an error.
+	Version int `toml:"version" user:"always"`
+	// Locked fixes the settings that could widen anything, and lets user and project policy only tighten. Only the system
+	// file can set it.
+	Locked bool `toml:"locked"`
+	// Profile is "default", "strict", which allows only reading, or "permissive", which also allows what is merely
+	// unknown.
 	Profile string `toml:"profile"`
-	Ask     string `toml:"ask"`
+	// Ask is "on-miss"; "always", which sends everything not denied to a person and offers no grant; or "off", which
+	// denies what would ask.
+	Ask string `toml:"ask"`
 
-	// Gate is "auto", "required" or "off". AuditExecs records what it allows too.
-	Gate       string  `toml:"gate"`
-	AuditExecs bool    `toml:"audit_execs"`
-	Target     string  `toml:"target"`
-	Sandbox    Sandbox `toml:"sandbox"`
+	// Gate is "auto", which uses the exec gate where it can be had, and otherwise warns and judges as unenforced;
+	// "required", which refuses to run without it; or "off".
+	Gate string `toml:"gate"`
+	// AuditExecs also records each exec that the gate allows, at the cost of a synced write each.
+	AuditExecs bool `toml:"audit_execs"`
+	// Target is where commands run: "host", "sandbox", "node" or "auto", which is the sandbox if one is configured. A
+	// request may name another only under "auto".
+	Target string `toml:"target"`
+	// Sandbox confines commands with bubblewrap, or runs them in a container or on an SSH host.
+	Sandbox Sandbox `toml:"sandbox"`
 
-	Rules     []Rule    `toml:"rules" merge:"append" user:"always"`
+	// Rules allow, ask about or deny commands by their words. Under a lock, the user's can only tighten.
+	Rules []Rule `toml:"rules" merge:"append" user:"always"`
+	// Workspace widens the directory that commands may work in.
 	Workspace Workspace `toml:"workspace"`
-	Env       Env       `toml:"env"`
-	Policy    Policy    `toml:"policy"`
-	NATS      NATS      `toml:"nats"`
-	Service   Service   `toml:"service"`
+	// Env changes the environment that commands inherit.
+	Env Env `toml:"env"`
+	// Policy adds Rego from elsewhere: a signed bundle, or rules on trial.
+	Policy Policy `toml:"policy"`
+	// NATS names an existing NATS. Without a url, guardexec runs its own server.
+	NATS NATS `toml:"nats"`
+	// Service is the process that holds pending requests and ships the audit log.
+	Service Service `toml:"service"`
 
-	Approvals  Approvals   `toml:"approvals"`
-	Notify     Notify      `toml:"notify"`
-	Approvers  []Member    `toml:"approvers" merge:"append"`
-	Delegates  []Member    `toml:"delegates" merge:"append"`
-	Reviewers  []Member    `toml:"reviewers" merge:"append"`
+	// Approvals governs requests, votes and grants.
+	Approvals Approvals `toml:"approvals"`
+	// Notify says who is told that a request waits.
+	Notify Notify `toml:"notify"`
+	// Approvers are the people whose votes count, with an entry for each key.
+	Approvers []Member `toml:"approvers" merge:"append"`
+	// Delegates sign for the approvers in their groups, as a chat bot does.
+	Delegates []Member `toml:"delegates" merge:"append"`
+	// Reviewers are programs that may approve what the policy opens to them.
+	Reviewers []Member `toml:"reviewers" merge:"append"`
+	// Requesters are the machines and accounts that ask. They may use this machine's node, and a UI shows any other as
+	// UNVERIFIED.
 	Requesters []Requester `toml:"requesters" merge:"append"`
-	Nodes      []Node      `toml:"nodes" merge:"append"`
+	// Nodes are the keys that may answer to a node's name. A pool has an entry for each member.
+	Nodes []Node `toml:"nodes" merge:"append"`
 
-	Run  Run  `toml:"run" user:"always"`
+	// Run bounds how long a command runs. Its timeouts are for JSON requests and MCP.
+	Run Run `toml:"run" user:"always"`
+	// Jobs bounds the table of background jobs.
 	Jobs Jobs `toml:"jobs" user:"always"`
+	// Undo bounds what is saved before commands change files.
 	Undo Undo `toml:"undo"`
 
-	Audit   Audit             `toml:"audit"`
+	// Audit governs the audit log's files and the fleet's stream.
+	Audit Audit `toml:"audit"`
+	// Secrets says where a secret comes from and who may use it unasked. With none of file, env and command, the value is
+	// in the store.
 	Secrets map[string]Secret `toml:"secrets"`
 
 	// Team is this machine's place in a team, or nil. The settings above already reflect it.
@@ -78,9 +112,10 @@ type Workspace struct {
 type Env struct {
 	// PathPrepend lists directories that go in front of a command's PATH.
 	PathPrepend []Path `toml:"path_prepend" merge:"append"`
-	// Strip lists inherited variables to withhold; a trailing * matches a prefix.
+	// Strip lists more inherited variables to withhold. A trailing * matches a prefix, in any letter case.
 	Strip []string `toml:"strip" merge:"append" user:"always"`
-	// Keep lists inherited variables to pass on although they load code, in the same form.
+	// Keep lists inherited variables to pass on although they load code, such as LD_LIBRARY_PATH. It never keeps those
+	// that steer bash, such as BASH_ENV.
 	Keep []string `toml:"keep" merge:"append"`
 }
 

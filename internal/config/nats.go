@@ -10,30 +10,41 @@ import (
 
 // NATS is the [nats] table. Without a URL, guardexec runs its own server.
 type NATS struct {
-	// URL names an existing NATS; commas separate the servers of a cluster.
+	// URL names the servers, with commas between them, as in "tls://a.example.com:4222".
 	URL string `toml:"url"`
-	// Replicas is how many servers hold each stream.
+	// Replicas is how many servers hold each stream, at most 5. A broker raises an existing stream's count, and never
+	// lowers it.
 	Replicas int `toml:"replicas"`
-	// CA verifies the server. Cert and Key are the client's TLS certificate.
-	CA   Path `toml:"ca"`
+	// CA is the authority that verifies the server.
+	CA Path `toml:"ca"`
+	// Cert is the client's TLS certificate.
 	Cert Path `toml:"cert"`
-	Key  Path `toml:"key"`
+	// Key is that certificate's private key.
+	Key Path `toml:"key"`
 	// Pin and Authority verify a team's server, as in team.Server.
 	Pin       string `toml:"-"`
 	Authority string `toml:"-"`
 	// OfTeam is set when the server and the logins are a team's.
 	OfTeam bool `toml:"-"`
 
-	// Creds, NKey and InboxPrefix serve each role that has no login of its own.
-	Creds       Path   `toml:"creds"`
-	NKey        Path   `toml:"nkey"`
+	// Creds is a file with a user JWT and its seed, for each role that has no login of its own.
+	Creds Path `toml:"creds"`
+	// NKey is a file with an nkey seed, in place of creds.
+	NKey Path `toml:"nkey"`
+	// InboxPrefix starts the subjects on which replies arrive. By default it is `_INBOX.` and the login's public nkey, or
+	// `_INBOX.guardexec` without one.
 	InboxPrefix string `toml:"inbox_prefix"`
 
+	// Requester is the login that submits requests and ships records.
 	Requester Login `toml:"requester"`
-	Approver  Login `toml:"approver"`
-	Broker    Login `toml:"broker"`
-	Node      Login `toml:"node"`
-	Auditor   Login `toml:"auditor"`
+	// Approver is the login that reads the queue and votes.
+	Approver Login `toml:"approver"`
+	// Broker is the login that keeps the queue.
+	Broker Login `toml:"broker"`
+	// Node is the login that answers calls to a node.
+	Node Login `toml:"node"`
+	// Auditor is the login that reads the fleet's records.
+	Auditor Login `toml:"auditor"`
 }
 
 // Login is how one role signs in to an existing NATS.
@@ -50,13 +61,14 @@ type Login struct {
 type Service struct {
 	// Idle is how long a service that started by itself stays with nothing to do.
 	Idle Duration `toml:"idle"`
-	// Port fixes the port of the embedded NATS; zero picks a free one.
+	// Port fixes the port of the embedded NATS. By default it keeps its last one if it can, or picks a free one.
 	Port int `toml:"port"`
-	// HTTP is the address for health and metrics; empty means none.
+	// HTTP is the address for health and metrics, such as "127.0.0.1:9464".
 	HTTP string `toml:"http"`
 	// Broker says whether the service may be a broker on an existing NATS.
 	Broker bool `toml:"broker"`
-	// Warm starts the service during steady use, so that it keeps the policy compiled.
+	// Warm starts the service after ten authorizations in a row, each within two minutes of the last, so that it keeps the
+	// policy compiled (Linux).
 	Warm bool `toml:"warm" user:"always"`
 }
 

@@ -10,8 +10,10 @@ import (
 // Node is an entry of [[nodes]]: a key that may answer to a node's name. A pool
 // has an entry for each member.
 type Node struct {
+	// Name is what requests call the node: ASCII letters, digits, hyphens and underscores.
 	Name string `toml:"name"`
-	Key  string `toml:"key"`
+	// Key is the public key that `guardexec key show --requester` prints on the node.
+	Key string `toml:"key"`
 }
 
 // CheckNodeName says what is wrong with a node's name, which is part of a NATS subject.

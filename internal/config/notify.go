@@ -8,10 +8,11 @@ import (
 
 // Notify is the [notify] table: who is told that a request waits.
 type Notify struct {
-	// Desktop is "auto" (only for a user who is their own approver), "on" or "off".
+	// Desktop is "on", "off" or "auto", which is on for a user who is their own approver.
 	Desktop string `toml:"desktop" user:"always"`
-	// Webhook is a Slack-compatible URL. WebhookSecret names a secret that holds one.
-	Webhook       string `toml:"webhook"`
+	// Webhook is a Slack-compatible URL.
+	Webhook string `toml:"webhook"`
+	// WebhookSecret names a secret that holds that URL, in place of webhook.
 	WebhookSecret string `toml:"webhook_secret"`
 	// Command is the argv of a program that gets each request as JSON on stdin.
 	Command []string `toml:"command"`

@@ -17,12 +17,14 @@ import (
 type Policy struct {
 	// Shadow lists directories of rules that are audited and not enforced.
 	Shadow []Path `toml:"shadow" merge:"append" user:"always"`
-	// Keys lists the PEM files of the public keys that may sign a bundle.
+	// Keys lists the PEM files of the public keys that may sign a bundle: ECDSA P-256, Ed25519, or RSA of 2,048 bits or
+	// more.
 	Keys []Path `toml:"keys"`
-	// Bundle is a file to take the bundle from.
+	// Bundle is a file to take the bundle from. It is read for every request, and every 2 seconds by a running service.
 	Bundle Path `toml:"bundle"`
-	// Follow takes the bundle from NATS, asking for it once in each Refresh.
-	Follow  bool     `toml:"follow"`
+	// Follow takes the bundle from NATS.
+	Follow bool `toml:"follow"`
+	// Refresh is how often a follower asks NATS for the bundle.
 	Refresh Duration `toml:"refresh"`
 	// KeepMarks is how long a session's mark lasts.
 	KeepMarks Duration `toml:"keep_marks"`

@@ -23,8 +23,9 @@ type Rule struct {
 	Command string `toml:"command"`
 	// Verdict is "allow", "ask" or "deny".
 	Verdict string `toml:"verdict"`
-	Reason  string `toml:"reason,omitempty"`
-	// Workspace, if set, is the only one in which the rule holds.
+	// Reason is what the agent is told.
+	Reason string `toml:"reason,omitempty"`
+	// Workspace is the only workspace in which the rule holds. Without it, the rule holds in all.
 	Workspace Path `toml:"workspace,omitempty"`
 	// FromUser is set for a rule of the user's file.
 	FromUser bool `toml:"-"`

@@ -7,8 +7,11 @@ import (
 
 // Run is the [run] table. Its timeouts are for JSON requests and MCP.
 type Run struct {
-	Timeout    Duration `toml:"timeout"`
+	// Timeout applies when the request gives none.
+	Timeout Duration `toml:"timeout"`
+	// MinTimeout is the shortest that a request can ask for.
 	MinTimeout Duration `toml:"min_timeout"`
+	// MaxTimeout is the longest that a request can ask for.
 	MaxTimeout Duration `toml:"max_timeout"`
 	// Grace is the time between TERM and KILL.
 	Grace Duration `toml:"grace"`
@@ -16,10 +19,11 @@ type Run struct {
 
 // Jobs is the [jobs] table.
 type Jobs struct {
-	// Max is how many jobs the table holds, running or finished.
+	// Max is how many jobs the table holds: pending, running or finished.
 	Max int `toml:"max"`
-	// LogSize bounds one job's log, and TotalLogSize all of them.
-	LogSize      Size `toml:"log_size"`
+	// LogSize bounds one job's log, which keeps between half of this and all of it, from the end.
+	LogSize Size `toml:"log_size"`
+	// TotalLogSize bounds all logs together. A job that has not ended counts as a full log.
 	TotalLogSize Size `toml:"total_log_size"`
 }
 

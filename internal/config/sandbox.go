@@ -18,27 +18,32 @@ const (
 
 // Sandbox is the [sandbox] table.
 type Sandbox struct {
+	// Backend is "none", "bwrap" or "launcher".
 	Backend string `toml:"backend"`
-	// PassEnv names inherited variables that would otherwise stay outside; a
-	// trailing * matches a prefix.
+	// PassEnv names inherited variables that would otherwise stay outside. A trailing * matches a prefix.
 	PassEnv []string `toml:"pass_env" merge:"append"`
 
-	// Network, Writable, Readable and Hidden apply to bubblewrap. Readable
-	// shows a path that would be hidden.
-	Network  bool      `toml:"network"`
-	Writable []Path    `toml:"writable" merge:"append"`
-	Readable []Path    `toml:"readable" merge:"append"`
-	Hidden   []Pattern `toml:"hidden" merge:"append"`
+	// Network shares the host's whole network, with no proxy (bwrap).
+	Network bool `toml:"network"`
+	// Writable lists more writable paths (bwrap).
+	Writable []Path `toml:"writable" merge:"append"`
+	// Readable lists paths to show that would be hidden, such as ~/.npmrc. guardexec's own files stay hidden (bwrap).
+	Readable []Path `toml:"readable" merge:"append"`
+	// Hidden lists more paths to hide, with the wildcards `*`, `?`, `[...]` and `**`. A relative one is relative to the
+	// workspace (bwrap).
+	Hidden []Pattern `toml:"hidden" merge:"append"`
 
-	// AllowHosts lists what the sandbox's proxy opens to every command.
+	// AllowHosts lists what the proxy opens to every command, as in "example.org", "*.example.org", "127.0.0.2:8080" or
+	// "10.0.0.0/8". With no port, any port is open (bwrap).
 	AllowHosts []proxy.Pattern `toml:"allow_hosts" merge:"append"`
 
-	// Launcher is the argv prefix that runs a program elsewhere, and
-	// PtyLauncher one that also gives it a terminal.
-	Launcher    []string `toml:"launcher"`
+	// Launcher is the argv prefix that runs a program elsewhere. Its program is an absolute path, or is found on PATH
+	// outside the workspace.
+	Launcher []string `toml:"launcher"`
+	// PtyLauncher is a prefix that also gives a terminal. Without it, a request for one is refused.
 	PtyLauncher []string `toml:"pty_launcher"`
-	// RemoteWorkspace is where the workspace is on the other side. Empty means
-	// at the same path.
+	// RemoteWorkspace is where the workspace is on a launcher's other side, by default at the same path. guardexec copies
+	// no files.
 	RemoteWorkspace string `toml:"remote_workspace"`
 }
 

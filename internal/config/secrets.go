@@ -13,15 +13,20 @@ import (
 // Secret is a [secrets.NAME] table. With none of File, Env and Command, the
 // value is in the store.
 type Secret struct {
-	// Programs may use the secret without an approval.
+	// Programs lists the programs that may use the secret without an approval.
 	Programs []string `toml:"programs"`
-	// Hosts may be sent the secret in a header by curl, without an approval.
+	// Hosts lists where curl may send the secret in a header without an approval: "api.example.com" on any port,
+	// "*.example.com" or "localhost:8080".
 	Hosts []string `toml:"hosts"`
-	File  Path     `toml:"file"`
-	// Env is a variable of the operator's environment.
+	// File is a file that holds the value. Policy treats it as guardexec's own. It cannot be guardexec's configuration,
+	// state, NATS login or approver key.
+	File Path `toml:"file"`
+	// Env is a variable of whoever launches guardexec. No command inherits it, whether or not it asks for the secret.
 	Env string `toml:"env"`
-	// Command is the argv of a helper that prints the value within Timeout.
+	// Command is the argv of a helper whose stdout is the value. It runs in /, with the launch environment and no stdin or
+	// terminal. Its stderr is dropped, since it could quote the value.
 	Command []string `toml:"command"`
+	// Timeout is how long the helper has before its process group is killed, by default "30s".
 	Timeout Duration `toml:"timeout"`
 }
 

@@ -7,11 +7,14 @@ import (
 
 // Undo is the [undo] table.
 type Undo struct {
+	// Enabled saves files before a command changes them.
 	Enabled bool `toml:"enabled"`
 	// MaxSize bounds the store, and one request may fill half of it.
-	MaxSize     Size     `toml:"max_size"`
-	MaxFileSize Size     `toml:"max_file_size"`
-	MaxAge      Duration `toml:"max_age"`
+	MaxSize Size `toml:"max_size"`
+	// MaxFileSize is the largest file that is saved.
+	MaxFileSize Size `toml:"max_file_size"`
+	// MaxAge is how long a request can be undone.
+	MaxAge Duration `toml:"max_age"`
 }
 
 func defaultUndo() Undo {

@@ -33,7 +33,12 @@ func approvalsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approvals [ID]",
 		Short: "List the requests that wait for your answer, or show one",
-		Args:  cobra.MaximumNArgs(1),
+		Long: `List the requests that wait for your answer. With ID, show one with its scripts and input, or how it ended.
+With no listed key of your own, it lists all but those that are for their owner alone.
+
+--watch shows one request after another. Answer with a letter and Enter: a approves once, m allows
+similar, g allows always, d denies, s skips and q quits. Any other line is ignored.`,
+		Args: cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	watch := cmd.Flags().Bool("watch", false, "stay, and answer by key; without a terminal or with --json, print each change")
@@ -216,7 +221,16 @@ func addTermFlag(cmd *cobra.Command, term pflag.Value, shownDefault string) {
 
 func denyCommand(a *app) *cobra.Command {
 	var reason string
-	cmd := &cobra.Command{Use: "deny ID", Short: "Refuse a pending command", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "deny ID", Short: "Refuse a pending command", Args: cobra.ExactArgs(1),
+		Long: `Refuse a pending command. For approvals.remember_denial, the same act in the same session is then
+refused at once. A push is told by its remote and branch, rm by its paths, an install by its packages, and
+anything else by its program, arguments, directory and input. For an hour longer, the cards of similar
+acts note the refusal.
+
+To --lift a denial from another machine, the one that asked must be connected, and the broker must still
+hold the request.`,
+	}
 	cmd.Flags().StringVar(&reason, "reason", "", "`text` that tells the caller why, or what to do instead")
 	lift := cmd.Flags().Bool("lift", false, "end an earlier denial, so that the same act is put to a person again")
 	cmd.MarkFlagsMutuallyExclusive("lift", "reason")

@@ -23,7 +23,11 @@ func checkCommands(a *app) []*cobra.Command {
 		Short: "Tell if a command is allowed, asks or is denied; nothing runs",
 		Long: `Give the verdict on a command. Nothing runs, nobody is asked and nothing is recorded.
 
-The exit status is 0 for allow, 75 for ask and 77 for deny.`,
+The exit status is 0 for allow, 75 for ask and 77 for deny.
+
+It answers for a caller that will run the command itself. It names a grant that would cover the command,
+without changing the verdict. With --batch the decisions come in order, and a bad or blank line gives
+{"verdict": "deny", "error": ...}.`,
 		Example: "  guardexec check -c 'git status && git push'",
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the decision as JSON")

@@ -20,7 +20,10 @@ func consoleCommands(a *app) []*cobra.Command {
 		Short: "Answer requests in your browser, from a page on this machine",
 		Long: `Serve a web page with the queue, the grants, the history and a policy playground.
 
-It votes with your approver key. Whoever has the address that it prints can vote as you until it ends.`,
+It votes with your approver key. Whoever has the address that it prints can vote as you until it ends.
+
+The address is new at each start. A fixed --port lets the browser remember that it may notify. To reach
+the page from another machine, forward the same port number over SSH.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.asApprover(cmd.Context(), keys, func(ctx context.Context, session *approver.Session) error {

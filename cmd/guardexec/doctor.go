@@ -17,7 +17,16 @@ func doctorCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the set-up and every installed hook, and say what to fix",
-		Args:  cobra.NoArgs,
+		Long: `Check the configuration, the policy and its bundle, the state's owner and room, the service, the
+audit log and its shipping, the keys, the exec gate and the sandbox. Exits 125 if a check fails.
+
+Each installed hook is called as its host would, with a command to deny and one to allow; these
+show in the audit log under the session "doctor". It lists the tools of each installed MCP server,
+and looks for old installations and for settings that turn hooks off. It starts the service if need be.
+
+From a project's settings it runs only a plain call of this same guardexec. Of the hosts it runs only
+codex --version, and it cannot tell whether Codex's trust covers a hook that has changed.`,
+		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as a JSON array")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

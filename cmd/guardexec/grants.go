@@ -120,7 +120,10 @@ func allowCommand(a *app) *cobra.Command {
 and directory, for any agent unless --agent names one. Nothing runs.
 
 With --similar it grants their kinds of action instead, anywhere in the workspace, and
---session holds that to one session.`,
+--session holds that to one session.
+
+It grants what it can, and says what goes on asking. A grant for a session lasts a day at most, and the
+offer in an agent's prompt can be taken up for a week.`,
 		Example: "  guardexec allow -c 'git push origin topic' --for 8h\n  guardexec allow --similar -c 'ssh gpu nvidia-smi'",
 	}
 	flags := a.addRequestFlags(cmd)

@@ -63,6 +63,16 @@ func hookCommands(a *app) []*cobra.Command {
 		Long: `Read one hook payload from stdin, and answer as HOST expects. The host runs the command, not guardexec.
 Every failure, a wrong flag included, blocks the call.
 
+In Claude Code, an allowed command skips the host's prompt, except in plan mode and for a call that
+asks to leave its sandbox. With --ask host, the prompt names the "guardexec allow" line that keeps it
+from coming back, and a headless Claude Code refuses. These still go to the broker: a rule with a
+quorum or named approvers, everything on a locked system that has approvers, any permission mode that
+is new, and auto mode, where some versions are reported to run the command unasked. The other hosts
+always use the broker: told to prompt, Codex runs the command and a headless Gemini CLI hangs.
+
+The wait for an approver ends at least 15 seconds before the host's timeout, and any other stall of
+14 seconds blocks the call. The workspace, agent and session are by default the host's.
+
 HOST is one of: ` + strings.Join(hosts.Names(), ", ") + ".",
 		ValidArgs: hosts.Names(),
 		// The flags are read under the watchdog, so that a wrong one blocks too.

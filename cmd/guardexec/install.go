@@ -85,7 +85,7 @@ func installCommand(a *app) *cobra.Command {
 		Use:   "install [HOST | --all]",
 		Short: "Guard a coding agent, by adding hooks to its settings",
 		Long: "Add guardexec's hook to a coding agent's settings, and keep all else in them.\n\n" +
-			"HOST is one of: " + strings.Join(hosts.Names(), ", ") + ".\nWithout one, list the hosts that are on this machine.",
+			"HOST is one of: " + strings.Join(hosts.Names(), ", ") + ".\nWithout one, list the hosts that are on this machine.\n\n" + installNotes,
 		Args: cobra.MaximumNArgs(1),
 	}
 	var options install.Options
@@ -172,8 +172,11 @@ func uninstallCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall [HOST]",
 		Short: "Take guardexec out of a coding agent's settings",
-		Long:  "Take guardexec out of a coding agent's settings. Without a host, list where it is installed.",
-		Args:  cobra.MaximumNArgs(1),
+		Long: `Take guardexec out of a coding agent's settings. Without a host, list where it is installed.
+
+Each file gets back the bytes that it had, apart from what has been changed since. Run in a
+project, it also removes the guidance that install --agents-md put there.`,
+		Args: cobra.MaximumNArgs(1),
 	}
 	where := addSiteFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -319,3 +322,18 @@ func (a *app) listHosts(machine hosts.Machine) error {
 	}
 	return table.Flush()
 }
+
+const installNotes = `Comments, order, spacing, line ends, modes and links are kept, and each file is replaced in one
+step. If one cannot be parsed, none is changed. If one is read-only, the entry to add is printed
+and the exit status is 125. --all goes on after a host that fails, and then exits 125.
+
+The entries hold the absolute paths of guardexec, its configuration and its state, so that no
+variable that a project sets can move them. --project names the directories from ~, and --system
+names the usual ones unless you give others. Install again after moving any of them.
+
+Install in one scope only: with two, a command may need approving twice. In a script, follow
+install with doctor, which fails if the host would skip the hook.
+
+These variables move the user's files: CLAUDE_CONFIG_DIR, CODEX_HOME, GEMINI_CLI_HOME,
+XDG_CONFIG_HOME, OPENCLAW_STATE_DIR, OPENCLAW_CONFIG_PATH, PI_CODING_AGENT_DIR, COPILOT_HOME,
+QWEN_HOME, CLINE_DIR and HERMES_HOME.`

@@ -103,7 +103,12 @@ func stateOf(job jobs.Job) string {
 }
 
 func logsCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "logs JOB", Short: "Print a job's output", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "logs JOB", Short: "Print a job's output", Args: cobra.ExactArgs(1),
+		Long: `Print a job's output. JOB may be any unique start of its id. What comes from a terminal, or goes to
+one, is cleaned unless --raw is given. A JSON page holds up to 50,000 bytes, with nextOffset, more and
+dropped. Offsets count from the job's first byte, even once the start of its log has been dropped.`,
+	}
 	flags := cmd.Flags()
 	tail := flags.Uint("tail", 0, "start this many `lines` before the end")
 	offset := flags.Uint64("offset", 0, "start at this `byte`")
@@ -210,7 +215,15 @@ func (a *app) waitStatus(job jobs.Job, wanted, line string) error {
 }
 
 func sendCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "send JOB [TEXT]", Short: "Give a job a line of input, or press keys", Args: cobra.RangeArgs(1, 2)}
+	cmd := &cobra.Command{
+		Use: "send JOB [TEXT]", Short: "Give a job a line of input, or press keys", Args: cobra.RangeArgs(1, 2),
+		Long: `Give a job a line of input, or press keys. Its input is open if it has a pseudo-terminal, or was
+started with --background and no stdin, and is not waiting for approval. On pipes, ctrl_c and ctrl_z are
+signals and ctrl_d closes the input. The next send resumes a job that ctrl_z has stopped.
+
+Keystrokes cannot be judged. So starting a shell or interpreter that reads them asks, and each send is
+recorded first: the keys by name, and the text by size and hash, since it may be a password.`,
+	}
 	var input jobs.Input
 	noNewline := cmd.Flags().BoolP("no-newline", "n", false, "send the text without a newline")
 	cmd.Flags().BoolVar(&input.EOF, "eof", false, "then close the job's input")

@@ -121,7 +121,12 @@ func keyEnrolCommand(a *app) *cobra.Command {
 		Short:   "List a key in your configuration, as an approver, delegate, reviewer, requester or node",
 		Long: `List a key in your configuration. KEY is a public key or a file that holds one; the
 default is your own. Once an approver is listed, only listed keys count. But if the first
-one's KEY is a private key file with no passphrase, your own key counts as theirs too.`,
+one's KEY is a private key file with no passphrase, your own key counts as theirs too.
+
+That is for a UI on this account. It ends when the file leaves or gets a passphrase, and with nats.url, a
+team, or approvers from the system file or a bundle.
+
+Keys are OpenSSH Ed25519 keys; make them for this purpose alone. A change holds at once, and is audited.`,
 		Example: `  guardexec key enrol alice alice.pub --group sre
   guardexec key enrol chat-bot bot.pub --delegate --group sre
   guardexec key enrol triage --reviewer

@@ -21,7 +21,17 @@ func mcpCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Give an agent guarded shell tools, as an MCP server on stdio",
-		Args:  cobra.NoArgs,
+		Long: `Serve the tools exec, check, process and secrets on stdio. The agent's name is "mcp" by default.
+Each start is a new session, which does not see an earlier one's jobs; give --session to keep one.
+
+Results are structured, with the same JSON as text. An exec result is marked as an error unless its
+status is completed or running; a non-zero exit code is completed. A call with a progress token is
+told about every two seconds how to approve it, or the command's latest line, masked.
+
+Cancelling a call kills its command or withdraws its request, and the call gets no response. A signal
+kills the command too, and so does the end of the input, two seconds later. Jobs carry on. A line that
+is not one JSON-RPC message, a batch included, gets an error, and the session goes on.`,
+		Args: cobra.NoArgs,
 	}
 	a.addOperatorFlags(cmd)
 	wait, autoBackground := config.Duration(90*time.Second), config.Duration(15*time.Second)

@@ -27,7 +27,12 @@ func reviewCommands(a *app) []*cobra.Command {
 		Long: `Stay at the queue as an automatic reviewer. PROGRAM is started for each request whose rules the
 policy lists as reviewable. It reads the card as JSON on its standard input, and prints
   {"decision": "approve-once", "reason": "..."} or {"decision": "leave-to-person", "reason": "..."}
-Anything else leaves the request to a person. It cannot deny or grant.`,
+Anything else leaves the request to a person. It cannot deny or grant.
+
+The input is one object: "text" is the card as "guardexec approvals ID" shows it, and "card" is the same as
+data. Tokens in it are masked by pattern, which can miss. Up to four programs run at a time, with your
+environment. Each must exit 0 within --timeout and print at most 64 KiB. The reason for an approval
+reaches the caller and the audit log; any other is only printed.`,
 		Example: "  guardexec key enrol triage --reviewer\n  guardexec review -- /opt/reviewer/judge",
 		Args:    cobra.MinimumNArgs(1),
 	}

@@ -35,7 +35,22 @@ func runCommands(a *app) []*cobra.Command {
 		Long: `Judge a command, get approval if it needs one, run it and record it.
 
 The command's input, output and exit status are the caller's. guardexec's own statuses are
-75 (needs an approval), 77 (denied), 124 (timed out) and 125 (its own error; nothing ran).`,
+75 (needs an approval), 77 (denied), 124 (timed out) and 125 (its own error; nothing ran).
+
+A terminal or a file is handed to the command itself, unless secrets must be masked or there is an
+idle timeout. A pipe is relayed, so that its reader sees the end even if a daemon is left behind.
+HUP, INT, QUIT, USR1 and USR2 are passed on to the command's process group.
+
+Every command gets GUARDEXEC=1, which confers nothing. Where output is captured, or neither stdin nor
+stdout is a terminal, it also gets these, unless --env sets them: PAGER and its like are cat, git's
+editors are true (which accepts git's own message), and EDITOR, VISUAL and KUBE_EDITOR are false. On
+pipes it gets TERM=dumb, PYTHONUNBUFFERED=1 and GIT_TERMINAL_PROMPT=0.
+
+With --pty, stdout and stderr are one stream. A real terminal's keys and size are passed on, and its
+modes are restored at the end. Without one, the screen is a 120x30 xterm-256color whose cursor is always
+reported at the top left, and once the input has ended, Ctrl-D is pressed whenever the command goes
+quiet. A full-screen program then starts only as a job. If no pseudo-terminal can be had, the command
+runs on pipes, with a warning.`,
 		Example: "  guardexec run -c 'make test'\n  guardexec run --json --timeout 5m -- go test ./...",
 	}
 	cmd.Flags().BoolVar(&format.json, "json", false, "capture the output and print one result as JSON")

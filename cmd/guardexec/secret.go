@@ -22,8 +22,13 @@ import (
 func secretCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{Use: "secret", Short: "Store secrets that commands can use and the agent is not shown"}
 	set := &cobra.Command{
-		Use:     "set NAME",
-		Short:   "Store a secret, read from stdin",
+		Use:   "set NAME",
+		Short: "Store a secret, read from stdin",
+		Long: `Store a secret, read from stdin or, at a terminal, from a prompt without echo.
+
+NAME matches ^[A-Z][A-Z0-9_]*$. It cannot start with GUARDEXEC_, or be a variable that loads code or
+redirects a tool, such as PATH. A value has at most 64 KiB and no NUL. Here, as from a file or a helper,
+a byte order mark and one final line end are dropped, and CRLF becomes LF.`,
 		Example: "  gh auth token | guardexec secret set GH_TOKEN\n  guardexec run --secret GH_TOKEN -- gh pr list",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {

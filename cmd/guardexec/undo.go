@@ -73,7 +73,14 @@ func withRealParent(path string) string {
 }
 
 func changesCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "changes [ID]", Short: "List what commands changed or removed, newest first"}
+	cmd := &cobra.Command{
+		Use: "changes [ID]", Short: "List what commands changed or removed, newest first",
+		Long: `List this workspace's requests that changed files, newest first. ID may be the start of a request's.
+
+Diffs are masked for everybody. Stored secrets and well-known tokens are hidden in any file. Only the
+names of variables are shown of .env and key files, of files outside the workspace or written by a
+command with secrets, and of any file that the policy would not let cat print.`,
+	}
 	asJSON := cmd.Flags().Bool("json", false, "print an array of requests")
 	withDiffs := cmd.Flags().Bool("diff", false, "show how each file changed, with secrets masked")
 	limit := cmd.Flags().Int("limit", 100, "list at most this `number` of requests; 0 is all")
@@ -147,7 +154,15 @@ func undoCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "undo [ID]", Short: "Put back what a command changed or removed",
 		Long: `Put back what a request changed or removed. With no ID, that is this workspace's newest request that
-changed something, which may be an undo. Exits 1 if it refuses, or if something cannot be put back.`,
+changed something, which may be an undo. Exits 1 if it refuses, or if something cannot be put back.
+
+Content, modes, links and directories are put back, and what the request created is removed. Nothing
+changes if a file has changed since, or another request may have made the change: undo the later
+requests first, choose files with --path, or add --force. For a request whose end was never reported,
+a change made over ten minutes after its start, or one minute for a file tool, needs --force too.
+
+Whatever undo replaces is saved first, and what it cannot save stays, even with --force. It is
+recorded before any file changes. If it is killed, repeat it with the same ID.`,
 	}
 	var options undo.Options
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only show what would be done")

@@ -5,6 +5,23 @@
 // a list of changes. A request whose end is never reported is compared when somebody
 // asks. Undoing is a request too: it saves all that it replaces, and replaces nothing
 // that it could not save.
+//
+// Committed files are copied too while there are few. Otherwise their commit is noted, and
+// those that changed are copied out of the repository when the command ends. That starts no
+// program and writes nothing into .git. A folder with over 1,000 files to copy comes last and
+// gets one second a request, except for its databases, keys and modified files, and unless the
+// command deletes it by name or is a git discard. What a command with secrets writes is not
+// copied when it ends, though later requests save it like any other file.
+//
+// The store holds:
+//
+//	objects/   content, named by its SHA-256 and checked against that before it is put back
+//	records/   a JSON file for each request, with its format version in v
+//	scans/     each workspace's last listing, so that unchanged files are not read again
+//	sessions/  what each session has created
+//
+// Content is synced before the record that needs it, and each file appears whole or not at
+// all. Running requests may take the store past its size.
 package undo
 
 import (

@@ -3,6 +3,10 @@
 //
 // Each is nothing but a person's signed vote, checked against the roster every
 // time it is used. So a file that anyone else writes grants nothing.
+//
+// The signature covers the scope, the end of the term and this machine's requester key.
+// A revocation is kept in revocations/ in the state directory and, if that is writable, in
+// the configuration directory, so that restoring either does not undo it.
 package grant
 
 import (

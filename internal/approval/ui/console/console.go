@@ -2,6 +2,12 @@
 //
 // The page holds no key. It asks this process to sign, so whoever has the
 // token in the page's address can vote as the approver.
+//
+// The server also checks Host and Origin, and lets the page run only its own scripts.
+//
+// Against slips, a letter key only opens a dialog, and a new card takes no answer for 0.7 s.
+// Control, bidi and invisible characters are shown as escapes, except within emoji and ordinary
+// Japanese or Persian writing. The browser's notifications leave out the command.
 package console
 
 import (

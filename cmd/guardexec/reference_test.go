@@ -25,8 +25,7 @@ func TestCommandReferenceIsCurrent(t *testing.T) {
 	root.InitDefaultCompletionCmd()
 	writeBlock(page, root.Example)
 	writeFlags(page, root)
-	groups := append(slices.Clone(root.Groups()), &cobra.Group{Title: "Others"})
-	for _, group := range groups {
+	for _, group := range root.Groups() {
 		writeGroup(page, root, group)
 	}
 
@@ -45,9 +44,6 @@ func writeGroup(page *bytes.Buffer, root *cobra.Command, group *cobra.Group) {
 	commands := slices.DeleteFunc(slices.Clone(root.Commands()), func(cmd *cobra.Command) bool {
 		return cmd.GroupID != group.ID || !cmd.IsAvailableCommand()
 	})
-	if len(commands) == 0 {
-		return
-	}
 	fmt.Fprintf(page, "\n## %s\n\n| Command | Does |\n|---|---|\n", strings.TrimSuffix(group.Title, ":"))
 	for _, cmd := range commands {
 		fmt.Fprintf(page, "| [`%s`](#guardexec-%[1]s) | %s |\n", cmd.Name(), markdownText.Replace(cmd.Short))

@@ -6,7 +6,7 @@ BUILD_ID = $(shell CGO_ENABLED=0 $(GO) list -deps -export -f '{{.BuildID}}' ./cm
 BUILDINFO = github.com/guardexec/guardexec/internal/buildinfo
 LDFLAGS = -s -w -X $(BUILDINFO).version=$(VERSION) -X $(BUILDINFO).id=$(BUILD_ID)
 
-.PHONY: build share install dist bench soak demo test test-hosts options test-options vet lint cross clean
+.PHONY: build share install dist bench soak demo test test-hosts test-upgrade options test-options vet lint cross clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/guardexec ./cmd/guardexec-hook ./cmd/guardexec-slack
@@ -61,6 +61,13 @@ test-hosts:
 	test -d '$(HOSTS_DIR)/node' || micromamba create -y -q -p '$(HOSTS_DIR)/node' -c conda-forge nodejs=24.16
 	PATH='$(abspath $(HOSTS_DIR))/node/bin':"$$PATH" npm install --prefix '$(HOSTS_DIR)' --ignore-scripts --no-audit --no-fund
 	PATH='$(abspath $(HOSTS_DIR))/node/bin':"$$PATH" GUARDEXEC_HOSTS='$(abspath $(HOSTS_DIR))' $(GO) test -count=1 -timeout 60m -v ./internal/agent/hosttest
+
+# A home that the last release has filled, under this build.
+RELEASE ?= 8856e36
+test-upgrade: build
+	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive '$(RELEASE)' | tar -x -C "$$source" && \
+		CGO_ENABLED=0 $(GO) build -C "$$source" -o '$(CURDIR)/bin/release/' ./cmd/guardexec
+	scripts/test-upgrade.sh bin/release/guardexec bin
 
 # The option tables against the help of the real programs. Those that are not pinned here come from PATH,
 # and test-options passes over one of another version. TABLES may name some tables.

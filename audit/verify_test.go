@@ -109,3 +109,14 @@ func TestTheFirstFormatStillVerifies(t *testing.T) {
 		t.Errorf("got %+v", records)
 	}
 }
+
+func TestTheFirstFormatWithMarksAndUndoStillVerifies(t *testing.T) {
+	t.Parallel()
+	const dir = "testdata/formats/v1-marks-and-undo"
+	_, err := Verify(Read(dir), VerifyOptions{})
+	check(t, err)
+	records := selected(t, Filter{}, Read(dir))
+	if len(records) != 9 || records[0].Marks[0].Name != "deleted" || records[3].Event != UndoApplied || records[4].Event != SessionCleared || records[8].Event != DenialLifted {
+		t.Errorf("got %+v", records)
+	}
+}

@@ -78,7 +78,7 @@ func loadSettings(path string, machine *config.Config, env environ.List) (*setti
 		return nil, err
 	}
 	written := settingsFile{Version: settingsVersion, APIURL: slack.APIURL}
-	file, err := tomlfile.Decode(path, data, &written)
+	file, err := tomlfile.DecodeVersion(path, data, &written, settingsVersion)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval"
 	"github.com/guardexec/guardexec/internal/approval/binding"
 	"github.com/guardexec/guardexec/internal/approval/grant"
+	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/policy"
 )
 
@@ -136,5 +137,13 @@ func TestAStoredGrantOfAKindOpens(t *testing.T) {
 	similar, _ := newProject(t).similar("curl https://docs.example/")
 	if stored := must(grant.From(vote)).Scope; stored.Session != "42" || !stored.Kinds[0].Same(must(similar.Offer()).Scope.Kinds[0]) {
 		t.Errorf("got %+v", stored)
+	}
+}
+
+func TestAStoredOfferOpens(t *testing.T) {
+	t.Parallel()
+	store := grant.Store{Config: &config.Config{Dirs: config.Dirs{State: "testdata/formats/v1"}}}
+	if scope := must(store.Kept("9856b18babf81737")).Scope; scope.Session != "s" || scope.Kinds[0].Says != "download from docs.example" {
+		t.Errorf("got %+v", scope)
 	}
 }

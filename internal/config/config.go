@@ -223,7 +223,7 @@ func CheckProject(workspace string, dirs Dirs) error {
 
 func (c *Config) applyText(path string, data []byte, isUser bool) error {
 	var layer Config
-	file, err := tomlfile.Decode(path, data, &layer)
+	file, err := tomlfile.DecodeVersion(path, data, &layer, formatVersion)
 	if err != nil {
 		return err
 	}

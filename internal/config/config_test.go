@@ -145,3 +145,23 @@ func TestAVersionOneFileOpens(t *testing.T) {
 		t.Errorf("got %+v", config)
 	}
 }
+
+func TestAVersionOneFileWithRulesOpens(t *testing.T) {
+	text, err := os.ReadFile("testdata/formats/v1/config-with-rules.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := mustLoadTexts(t, string(text), "")
+	if len(config.Rules) != 2 || config.Rules[1].Workspace != "/srv/infra" || config.Undo.MaxSize != 2<<30 || config.Reviewers[0].Name != "triage" ||
+		config.Approvers[0].Removed.IsZero() || config.Audit.Host != "build-7" || config.Secrets["API_TOKEN"].Hosts[0] != "api.example.com" {
+		t.Errorf("got %+v", config)
+	}
+}
+
+func TestALaterFileIsRefusedForItsVersionAndNotForItsKeys(t *testing.T) {
+	for _, text := range []string{"version = 2\n", "version = 2\nnovel = true\n", "version = 2\nprofile = [1]\n"} {
+		if _, err := loadTexts(t, "", text); err == nil || !strings.Contains(err.Error(), "version is 2") {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}

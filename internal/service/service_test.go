@@ -323,6 +323,14 @@ func TestAFailingTaskIsRunAgainAndShowsInHealth(t *testing.T) {
 	eventually(t, "health recovered", answers("/healthz", 200, "ok"))
 }
 
+func TestAStoredLoginIsAdmitted(t *testing.T) {
+	t.Parallel()
+	door := doorman{files: "testdata/formats/v1"}
+	if role, known := door.roleOf("UAM7IRALPX653LX7Q25WO7D6B6CTSGY7VK4K4JZLNPZXGUGE4EDSBHS3"); !known || role != Auditor {
+		t.Errorf("got %q, %t", role, known)
+	}
+}
+
 func TestAStoredEndpointOpensUnlessItIsFromTheFuture(t *testing.T) {
 	t.Parallel()
 	if endpoint := must(files("testdata/formats/v1").readEndpoint()); endpoint.PID != 4242 || endpoint.Port != 34065 || !endpoint.OnDemand {

@@ -220,6 +220,9 @@ func (s Signed) parse() (*Document, error) {
 	return &document, nil
 }
 
+// ErrNewer reports something that a later guardexec wrote.
+var ErrNewer = errors.New("upgrade it")
+
 func newer(what string, version int) error {
-	return fmt.Errorf("%s has format version %d, and this build of guardexec reads version %d: upgrade it", what, version, Version)
+	return fmt.Errorf("%s has format version %d, and this build of guardexec reads version %d: %w", what, version, Version, ErrNewer)
 }

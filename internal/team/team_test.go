@@ -2,6 +2,7 @@ package team
 
 import (
 	"crypto/ed25519"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -87,5 +88,14 @@ func TestAFileThatCannotBeUsedSaysWhy(t *testing.T) {
 		if _, err := dir.Read(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", text, err)
 		}
+	}
+}
+
+func TestALaterListIsRefusedAsSuch(t *testing.T) {
+	key := sampleKey(1)
+	signed := Signed{Text: `{"v":2,"members":{}}`}
+	signed.Signature = ed25519.Sign(key, signed.signedBytes())
+	if _, err := signed.Open(key.Public().(ed25519.PublicKey)); !errors.Is(err, ErrNewer) {
+		t.Errorf("got %v", err)
 	}
 }

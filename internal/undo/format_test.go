@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"errors"
 	"os"
 	"testing"
 )
@@ -30,5 +31,19 @@ func TestAVersionOneStoreOpens(t *testing.T) {
 	}
 	if MadeBy(s.settings, "bot", "one").Paths[project+"/made"] == 0 {
 		t.Error("the session's file is not read")
+	}
+}
+
+func TestALaterRecordIsNamedAndNothingIsPrunedBesideIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	s.settings.Undo.MaxAge = 1
+	err := errors.Join(os.CopyFS(s.path(), os.DirFS("testdata/formats/v1")), os.WriteFile(s.recordFile("0003"), []byte(`{"v":2,"changes":{}}`), 0o600))
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = s.prune(t.Context())
+	if objects, _ := os.ReadDir(s.path(objectsDir)); !errors.Is(err, errNewer) || len(objects) != 2 {
+		t.Errorf("%d objects are left: %v", len(objects), err)
 	}
 }

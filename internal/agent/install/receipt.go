@@ -65,7 +65,7 @@ func (dir receipts) read(path string) (*receipt, error) {
 		return nil, err
 	}
 	var found receipt
-	if err := json.Unmarshal(data, &found); err != nil {
+	if err := json.Unmarshal(data, &found); err != nil && found.Version <= receiptVersion {
 		return nil, fmt.Errorf("%s is damaged; delete it: %w", dir.fileFor(path), err)
 	}
 	if found.Version != receiptVersion {

@@ -346,6 +346,14 @@ func TestOldRequestsAreDeletedAndForeignRecordsSkipped(t *testing.T) {
 	b.refused(wire.NotFound)(b.client.Get(t.Context(), stored.Request.ID))
 }
 
+func TestAStoredRecordKeepsItsOutcome(t *testing.T) {
+	t.Parallel()
+	stored := must(decode(&jetstream.RawStreamMsg{Data: must(os.ReadFile("testdata/formats/v1/record-with-outcome.json"))}))
+	if err := stored.Open(); err != nil || stored.Status.State != broker.Denied || stored.Status.Outcome == nil {
+		t.Errorf("got %+v, %v", stored.Status, err)
+	}
+}
+
 func BenchmarkQueue(b *testing.B) {
 	for _, size := range []int{500, 5000} {
 		site := newFixture(b, 1)

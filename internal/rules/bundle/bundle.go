@@ -163,7 +163,7 @@ func unpack(archive opa.Bundle) (*Bundle, error) {
 		return nil, fmt.Errorf("its revision is %q; it must be a whole number, to tell newer from older", archive.Manifest.Revision)
 	}
 	var more extras
-	if text, err := json.Marshal(archive.Manifest.Metadata[metadataKey]); err != nil || json.Unmarshal(text, &more) != nil {
+	if text, err := json.Marshal(archive.Manifest.Metadata[metadataKey]); err != nil || json.Unmarshal(text, &more) != nil && more.Version <= formatVersion {
 		return nil, errors.New("its manifest has malformed guardexec metadata")
 	}
 	if more.Version > formatVersion {

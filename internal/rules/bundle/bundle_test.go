@@ -20,6 +20,7 @@ import (
 	opa "github.com/open-policy-agent/opa/v1/bundle"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 const (
@@ -174,5 +175,25 @@ func TestVersion1FilesStillOpen(t *testing.T) {
 	opened := must(Open(must(ReadFile(dir+"/bundle.tar.gz")), must(ReadPublicKeys(settings.Policy))))
 	if diff := cmp.Diff(opened, must(InForce(settings))); diff != "" || opened.Revision != 1 || opened.People == "" {
 		t.Errorf("%+v\n%s", opened, diff)
+	}
+}
+
+func TestAVersion1BundleThatRemovesPeopleOpens(t *testing.T) {
+	t.Parallel()
+	const dir = "testdata/formats/v1-no-people"
+	keys := must(ReadPublicKeys(config.Policy{Keys: []config.Path{dir + "/signing.key.pub"}}))
+	if opened := must(Open(must(ReadFile(dir+"/bundle.tar.gz")), keys)); !opened.NoPeople || opened.Revision != 2 {
+		t.Errorf("got %+v", opened)
+	}
+}
+
+func TestALaterStateIsNotCalledDamaged(t *testing.T) {
+	t.Parallel()
+	dirs := config.Dirs{State: t.TempDir()}
+	if err := statefile.Replace(dirs.BundleFile(), []byte(`{"v":2,"offers":[]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := readState(dirs, nil); err == nil || !strings.Contains(err.Error(), "version 2") {
+		t.Errorf("got %v", err)
 	}
 }

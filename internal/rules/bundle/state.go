@@ -59,7 +59,7 @@ func readState(dirs config.Dirs, keys []PublicKey) (*State, error) {
 	} else if err != nil {
 		return nil, statefile.Explain(err)
 	}
-	if err := json.Unmarshal(data, state); err != nil || state.Offers == nil {
+	if err := json.Unmarshal(data, state); (err != nil || state.Offers == nil) && state.Version <= formatVersion {
 		return nil, fmt.Errorf("%s is damaged; delete it to take the bundle afresh", dirs.BundleFile())
 	}
 	if state.Version != formatVersion {

@@ -49,7 +49,7 @@ func Trusted(stateDir, workspace string) (string, error) {
 		return "", err
 	}
 	var stored record
-	if err := json.Unmarshal(data, &stored); err != nil {
+	if err := json.Unmarshal(data, &stored); err != nil && stored.Version <= formatVersion {
 		return "", fmt.Errorf("%s is damaged; run guardexec policy trust again: %w", file, err)
 	}
 	if stored.Version != formatVersion {

@@ -27,14 +27,15 @@ func TestTrustBelongsToOneWorkspaceUntilRevoked(t *testing.T) {
 }
 
 func TestVersionOneOpensAndALaterOneIsRefused(t *testing.T) {
-	const stored = `{"v":1,"workspace":"/home/user/project","digest":"sha256:1"}`
-	for text, want := range map[string]string{stored: "sha256:1", strings.Replace(stored, "1", "2", 1): ""} {
-		state := t.TempDir()
-		if err := statefile.Replace(path(state, "/home/user/project"), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got, err := Trusted(state, "/home/user/project"); got != want || (err != nil) != (want == "") {
-			t.Errorf("%s gave %q, %v", text, got, err)
-		}
+	const workspace = "/home/user/project"
+	if got, err := Trusted("testdata/formats/v1", workspace); err != nil || !strings.HasPrefix(got, "sha256:924ec107") {
+		t.Errorf("the sample gave %q, %v", got, err)
+	}
+	state := t.TempDir()
+	if err := statefile.Replace(path(state, workspace), []byte(`{"v":2,"digest":["sha256:1"]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := Trusted(state, workspace); got != "" || err == nil || !strings.Contains(err.Error(), "version 2") {
+		t.Errorf("a later one gave %q, %v", got, err)
 	}
 }

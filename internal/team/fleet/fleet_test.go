@@ -174,6 +174,15 @@ func fill(t testing.TB, machines int) (*config.Config, jetstream.JetStream) {
 	return reader, js
 }
 
+func TestALaterReportIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	reader, js := fill(t, 0)
+	must(js.Publish(t.Context(), "$KV."+bucketName+".later", []byte(`{"v":2,"report":[]}`)))
+	if _, err := (&store{js: js, settings: reader}).list(t.Context(), query{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestManyMachinesArePaged(t *testing.T) {
 	t.Parallel()
 	reader, js := fill(t, 1000)

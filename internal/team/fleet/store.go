@@ -201,7 +201,9 @@ func (s *store) list(ctx context.Context, from query) (found page, err error) {
 			return found, err
 		}
 		var one sighting
-		if json.Unmarshal(message.Data(), &one) == nil && one.Format == formatVersion { // a deleted key leaves an empty message
+		if err := json.Unmarshal(message.Data(), &one); one.Format > formatVersion {
+			return found, wire.Refuse(wire.Invalid, "a stored report has format version %d, and the broker reads version %d: upgrade it", one.Format, formatVersion)
+		} else if err == nil && one.Format == formatVersion { // a deleted key leaves an empty message
 			found.Sightings = append(found.Sightings, one)
 		}
 		if found.Next, room = metadata.Sequence.Stream, room-int64(len(message.Data())); metadata.NumPending == 0 {

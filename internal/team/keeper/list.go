@@ -258,7 +258,9 @@ func (l *list) store(ctx context.Context) error {
 	if err != nil || stored.Text == m.Signed.Text {
 		return err
 	}
-	if document, err := stored.Open(m.Key); err == nil && document.Serial > m.Document.Serial {
+	if document, err := stored.Open(m.Key); errors.Is(err, team.ErrNewer) {
+		return err // the brokers that can read it may still need it
+	} else if err == nil && document.Serial > m.Document.Serial {
 		defer l.nudge()
 		return follow.Take(ctx, l.Config, packed)
 	}

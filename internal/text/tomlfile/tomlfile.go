@@ -42,6 +42,20 @@ func Decode(name string, data []byte, target any) (*File, error) {
 	return file, file.refuseTwoSpellings()
 }
 
+// DecodeVersion is Decode for a file whose key "version" names its format. If the file
+// fails and is of a later version than known, that is the error, since its keys may be right.
+func DecodeVersion(name string, data []byte, target any, known int) (*File, error) {
+	file, err := Decode(name, data, target)
+	if err == nil {
+		return file, nil
+	}
+	var stated struct{ Version int }
+	if _, unreadable := toml.Decode(string(data), &stated); unreadable == nil && stated.Version > known {
+		return nil, fmt.Errorf("%s: version is %d, and this build of guardexec reads version %d", name, stated.Version, known)
+	}
+	return nil, err
+}
+
 // Defines reports whether the file sets key or anything below it. Letter case
 // is ignored, as it is when decoding.
 func (f *File) Defines(key ...string) bool {

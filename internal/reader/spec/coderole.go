@@ -8,34 +8,49 @@ import (
 // findCodeRole knows the roles of arguments that become commands or code.
 func findCodeRole(name string) role {
 	switch name {
+	// A command and its arguments. Write it as `command...`.
 	case "command":
 		return (*run).startPrefixed
+	// Like `command`, after any `NAME=value`.
 	case "env-command":
 		return (*run).startWithEnv
+	// Like `command`, where the program is named by a package that may be fetched, as for `npx`.
 	case "package-command":
 		return (*run).startPackage
+	// Like `command`, where the program may be in `node_modules/.bin` or `.venv/bin`.
 	case "tool-command":
 		return (*run).startTool
+	// Words that are joined into shell text. Write it as `shell-words...`.
 	case "shell-words":
 		return func(r *run, args []Arg) { r.startShell(joinArgs(args, " ")) }
+	// Shell text.
 	case "shell":
 		return each((*run).startShell)
+	// A command line to which the program appends arguments.
 	case "program":
 		return each((*run).startProgram)
+	// A file to write, or shell text after `|` or `!`.
 	case "sink":
 		return each((*run).writeOrPipe)
+	// Names code that is out of sight, and adds `runs-code`.
 	case "plugin":
 		return each(func(r *run, _ Arg) { r.add(RunsCode) })
+	// The directory of the wrapped command.
 	case "cwd":
 		return each(func(r *run, arg Arg) { r.inner.Dir = &arg })
+	// A `NAME=value` for the wrapped command.
 	case "env":
 		return each((*run).setEnv)
+	// A variable that the wrapped command does not get.
 	case "unset":
 		return each(func(r *run, arg Arg) { r.inner.Unset = append(r.inner.Unset, arg.Text) })
+	// The host or container that runs the wrapped command.
 	case "remote":
 		return each(func(r *run, arg Arg) { r.inner.Remote = strings.ReplaceAll(arg.Text, Hole, "*") })
+	// An interpreter's inline code.
 	case "code":
 		return each((*run).addInlineCode)
+	// An interpreter's script and the script's arguments. Write it as `script...`.
 	case "script":
 		return (*run).runScript
 	}

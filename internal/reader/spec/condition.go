@@ -9,6 +9,18 @@ import (
 )
 
 // condition holds when each of its clauses has a test that holds.
+//
+//	--force             The flag is given. Use its last name.
+//	--method=post,put   Some value of the flag matches one of the patterns, in any letter case
+//	--method!=get,head  Some value matches none of them
+//	$2                  There is a second operand
+//	$1=db:*             The first operand matches
+//	$*=+*               Any operand matches
+//	--                  The arguments hold `--`
+//	queries             The command has this effect so far
+//	!a                  The test does not hold
+//	a|b                 Either holds. This binds more tightly than the blank.
+//	a b                 Both hold
 type condition [][]test
 
 // test is about a flag, an operand ($1), any operand ($*), an effect, or the "--".

@@ -6,18 +6,29 @@ import (
 )
 
 // contextReader returns nil for a name that is no kind of context.
+//
+// Context is read from flags, the environment and files. No program is started for it, and a value that cannot be
+// known is empty.
 func contextReader(name string) func(*run) {
 	switch name {
+	// The branch, remote and URL, from `.git`, also of a linked worktree. For a push, the branch is the one that it updates,
+	// and unknown if there are several. Credentials are cut from the URL.
 	case "git":
 		return readGitContext
+	// The context and namespace, from flags, then the files of `KUBECONFIG` or `~/.kube/config`. Unknown with `--cluster` or
+	// `--server`, and after a command that may rewrite those files. A command behind `kubectl exec` inherits it.
 	case "kube":
 		return readKubeContext
+	// The workspace, from `TF_WORKSPACE`, then the one selected for the directory. Unknown for terragrunt.
 	case "terraform":
 		return readTerraformContext
+	// `--profile`, then `AWS_PROFILE`, then `default`. Unknown if the environment holds keys and no flag names a profile.
 	case "aws":
 		return func(r *run) { r.Context.CloudProfile = r.awsProfile() }
+	// `--project`, then the active configuration's name.
 	case "gcloud":
 		return func(r *run) { r.Context.CloudProfile = r.gcloudProfile() }
+	// `--subscription`, then `AZURE_SUBSCRIPTION_ID`.
 	case "azure":
 		return func(r *run) { r.Context.CloudProfile = r.setting("cloud-profile", "AZURE_SUBSCRIPTION_ID") }
 	}

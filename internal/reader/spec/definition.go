@@ -12,20 +12,34 @@ import (
 const sectionKeys = "effects operands default paths prints edit language reader prefix family like syntax options help context " +
 	"helpers commands when always examples if add"
 
-// definition is the content of a section. docs/specs.md describes each key.
+// definition is the content of a section. The comments on its keys go into docs/spec-reference.md.
 type definition struct {
 	meaning
-	Family   string          `toml:"family"`
-	Like     string          `toml:"like"`
-	Syntax   string          `toml:"syntax"`
-	Options  string          `toml:"options"`
-	Help     string          `toml:"help"`
-	Context  string          `toml:"context"`
-	Helpers  list            `toml:"helpers"`
+	// Replaces the file's family.
+	Family string `toml:"family"`
+	// Another command whose sections and subcommands this one takes over, such as `"docker"`.
+	Like string `toml:"like"`
+	// The words of syntax that say how the program reads its arguments.
+	Syntax string `toml:"syntax"`
+	// The options that take a value or that matter. Subcommands inherit them, unless the syntax is `local`.
+	Options string `toml:"options"`
+	// Flags besides `--help` and `--version` that only print something when they stand alone, such as `-V`. Subcommands
+	// inherit `-h` and `-help`.
+	Help string `toml:"help"`
+	// The context to look up. Subcommands inherit it.
+	Context string `toml:"context"`
+	// Patterns for the start of the commands that the program runs for its own work. At the exec gate, these direct children
+	// share its verdict.
+	Helpers list `toml:"helpers"`
+	// Subcommands that need nothing but effects: a table from effects to one pattern or an array of them. A pattern is
+	// written like a header, and may break lines after a comma.
 	Commands map[string]list `toml:"commands"`
-	When     []rule          `toml:"when"`
-	Always   []rule          `toml:"always"`
-	Examples string          `toml:"examples"`
+	// Rules for this command. They apply in order, so put a dry run last.
+	When []rule `toml:"when"`
+	// Rules for this command and for every subcommand, after the subcommand's own.
+	Always []rule `toml:"always"`
+	// Lines of `command => reading`, which the tests run for built-in specs.
+	Examples string `toml:"examples"`
 
 	syntax   syntax
 	options  []*option
@@ -33,22 +47,37 @@ type definition struct {
 }
 
 // meaning holds the keys that both a section and a rule can set.
+//
+// The value `none` clears what an earlier section or rule set.
 type meaning struct {
-	Effects  string `toml:"effects"`
+	// What the command does. Without any it is unknown. Subcommands do not inherit them.
+	Effects string `toml:"effects"`
+	// A role for each operand. One may end in `...` and takes the rest; roles after it fill from the right. Without this
+	// key, a command that has subcommands takes any other word but `help` for an unknown subcommand.
 	Operands string `toml:"operands"`
-	Default  string `toml:"default"`
-	Paths    string `toml:"paths"`
-	Prints   string `toml:"prints"`
-	Edit     string `toml:"edit"`
+	// The operand that the repeated or last role gets when there is none, such as `.`.
+	Default string `toml:"default"`
+	// Paths that are always touched, as `role:path`, such as `writes:go.sum` or `reads:~/.netrc`.
+	Paths string `toml:"paths"`
+	// What its output is: `word` (plain words such as numbers), `names` (never a flag), `filters` (lines of its input) or
+	// `below` (paths below its operands).
+	Prints string `toml:"prints"`
+	// The kind of edit, which tells what later commands find at a written path.
+	Edit string `toml:"edit"`
+	// Marks an interpreter. Its code comes from standard input unless a `code` or `script` argument gives it.
 	Language string `toml:"language"`
-	Reader   string `toml:"reader"`
-	Prefix   string `toml:"prefix"`
+	// Go code that completes the reading. Subcommands inherit it.
+	Reader string `toml:"reader"`
+	// Words that go before the wrapped command, such as `python -m`.
+	Prefix string `toml:"prefix"`
 }
 
 // rule changes the meaning of a command when its condition holds.
 type rule struct {
 	meaning
-	If  string `toml:"if"`
+	// The condition under which the rule applies.
+	If string `toml:"if"`
+	// Effects to add to the command's.
 	Add string `toml:"add"`
 
 	condition condition

@@ -144,7 +144,18 @@ func codeSummary(code *Code) string {
 	return "stdin"
 }
 
-// checkExample compares a line of the form "command => summary", in any order.
+// checkExample compares a line of the form "command => reading".
+//
+// In the command, `$q` is a quoted unknown value and `$x` an unquoted one. The reading lists these in any order, with
+// `?` for an unknown part, as in `timeout $x ls => wraps runs(ls) unknown:argument`.
+//
+//	edits               An effect
+//	deletes-tree:build  A path, after its role
+//	host:example.com    A host. Likewise `dir:`, `variable:` and `code:`.
+//	runs(argv)          A command that it starts. `@remote` may stand before the parenthesis.
+//	shell(text)         The same for shell text
+//	unknown:argument    A doubt, with its kind
+//	unknown             The command has no spec
 func checkExample(t *testing.T, set *Set, host Machine, example string) {
 	t.Helper()
 	split := strings.LastIndex(example, " => ")

@@ -10,26 +10,28 @@ import (
 type syntax uint16
 
 const (
-	abbreviates syntax = 1 << iota // a unique prefix of a long option will do
-	singleDash                     // -name is a long option, and nothing is bundled
+	abbreviates syntax = 1 << iota // a unique prefix of a long option will do; subcommands inherit this
+	singleDash                     // `-name` and `--name` are the same option, and nothing is bundled; subcommands inherit this
 	stopsEarly                     // options end at the first operand
-	localFlags                     // the options do not reach subcommands
-	strictFlags                    // an unlisted flag matters
-	looseFlags                     // an unknown value is taken not to be a flag
-	oldStyle                       // the first argument is a bundle without a dash
-	plusFlags                      // +x is an option too
-	toolchain                      // the first argument may be +name
-	echoes                         // it prints the flags that it does not know
+	localFlags                     // the options stand before the subcommand only, as git's do
+	strictFlags                    // every unlisted flag is reported as unknown
+	looseFlags                     // an unknown value is taken not to be a flag, and a wrapper's unlisted flags to be switches
+	oldStyle                       // the first argument may be a bundle without a dash, as tar's is
+	plusFlags                      // `+x` is an option too
+	toolchain                      // the first argument may be `+name`, as for cargo
+	echoes                         // it prints the flags that it does not know, so an unlisted one cancels `prints`
 	noFlags                        // every argument is an operand
 
 	inheritedSyntax = abbreviates | singleDash
 )
 
+// syntaxNames are the words for the constants above, in their order.
+var syntaxNames = []string{"abbrev", "single-dash", "stop", "local", "strict", "loose", "old-style", "plus", "toolchain", "echoes", "raw"}
+
 func parseSyntax(text string) (syntax, error) {
-	names := []string{"abbrev", "single-dash", "stop", "local", "strict", "loose", "old-style", "plus", "toolchain", "echoes", "raw"}
 	var parsed syntax
 	for word := range strings.FieldsSeq(text) {
-		bit := slices.Index(names, word)
+		bit := slices.Index(syntaxNames, word)
 		if bit < 0 {
 			return 0, unknownWord("syntax", word)
 		}
@@ -40,7 +42,17 @@ func parseSyntax(text string) (syntax, error) {
 
 func (s syntax) has(bits syntax) bool { return s&bits != 0 }
 
-// option is one entry of an options key, such as -o|--output=writes.
+// option is one entry of an options key.
+//
+// By default short options can be bundled, options may follow operands, and `--` ends them. They also end where a
+// wrapped command or a script begins. A listed name such as `-name` is matched whole.
+//
+//	-r|-R|--recursive     A switch. The last name is the one in facts and rules. `--no-recursive` and `--recursive=false` undo it.
+//	-m|--message=         Takes a value, attached or in the next argument
+//	-o|--output=writes    The value has a role
+//	--log=?writes         The value is optional, so it counts only when attached. The role may be left out.
+//	--rawfile=text,reads  Takes two values
+//	-c=code...            No option follows this one
 type option struct {
 	names    []string // the last is canonical
 	roles    []string // one for each value

@@ -10,6 +10,10 @@ import (
 // tables hold the options that real programs list in their help, a line a
 // command. They tell which options take a value, and nothing of what one does.
 //
+// `make test` checks the specs against the tables, and runs none of those programs. `make test-options` compares each
+// table with its program, where the recorded version is pinned or installed, and `make options` records them again.
+// Both need micromamba and npm.
+//
 //go:embed options/*.txt
 var tables embed.FS
 

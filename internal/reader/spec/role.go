@@ -6,6 +6,8 @@ import (
 )
 
 // role says what a program does with some of its arguments.
+//
+// Join roles with `+`, as in `reads+deletes`.
 type role func(r *run, args []Arg)
 
 // each makes a role of something that is done to one argument at a time.
@@ -21,38 +23,54 @@ func each(do func(r *run, arg Arg)) role {
 func findRole(name string) role {
 	base, recursive := strings.CutSuffix(name, "-tree")
 	switch kind := Role(base); kind {
+	// A path; add `-tree` for everything below it. `lists` looks at names and metadata only. `input` is a file that is read,
+	// and whose content an approval is bound to: a manifest, a plan, SQL.
 	case Lists, Reads, Input, Writes, Deletes:
 		return each(func(r *run, arg Arg) { r.touch(arg, kind, recursive) })
 	}
 	switch name {
+	// Plain data.
 	case "", "text":
 		return func(*run, []Arg) {}
+	// A directory that the program changes to first.
 	case "dir":
 		return each(func(r *run, arg Arg) { r.Dirs = append(r.Dirs, arg) })
+	// Something that a build tool is pointed at. It counts as written if it lies in the home directory or in another
+	// project. The operands and unlisted flags of a command that `builds` have this role by default.
 	case "project":
 		return each((*run).pointAt)
+	// Text, or an `input` file if written as `@file`, `name=@file` or `file://file`.
 	case "data":
 		return each((*run).readData)
+	// A host, `user@host:path` or a URL.
 	case "host":
 		return each((*run).addHost)
+	// A host or URL that adds `network` unless it is this machine.
 	case "server":
 		return each((*run).reach)
+	// Like `server`, but a value without a scheme is passed over.
 	case "url":
 		return each(func(r *run, arg Arg) {
 			if strings.Contains(arg.Text, "://") || strings.HasPrefix(arg.Text, Hole) {
 				r.reach(arg)
 			}
 		})
+	// Text in which each path is written, such as `type=local,dest=out/x`.
 	case "output":
 		return each(func(r *run, arg Arg) { r.mayTouch(arg, true) })
+	// A file or tree that is read, as `path` or `name=path`.
 	case "source":
 		return each((*run).readSource)
+	// The name of a variable that is printed.
 	case "variable":
 		return each((*run).expand)
+	// A jq filter, which can print the environment.
 	case "filter":
 		return each((*run).readFilter)
+	// The name of a task. Names such as `deploy`, `publish` and `db:drop` add the effect that they suggest.
 	case "task":
 		return each((*run).judgeTask)
+	// Names the context.
 	case "kube-context", "kube-namespace", "kube-config", "cloud-profile":
 		return each(func(r *run, arg Arg) { r.settings[name] = arg })
 	}

@@ -25,12 +25,25 @@ type file struct {
 
 // fileDefaults are the keys that stand before the first section.
 type fileDefaults struct {
-	Version int    `toml:"version"`
-	Family  string `toml:"family"`
-	Syntax  string `toml:"syntax"`
+	// The version of the format, which is 1.
+	Version int `toml:"version"`
+	// What rules see as `command.family`. The default is the file's name.
+	Family string `toml:"family"`
+	// Words of syntax for all the file's programs.
+	Syntax string `toml:"syntax"`
 }
 
 // section is one table of a file, decoded when it is first needed.
+//
+// Every line that starts with `[` is a header, and a header is one key: a program, then any subcommands. All the
+// sections that match a command apply, the most literal one last; the last word counts most.
+//
+//	"git stash drop"           A subcommand. Parents need no section of their own.
+//	"git log,show"             Several commands with the same section
+//	"npm install|i|add"        Aliases. The first is the name in the facts.
+//	"aws * describe-*"         `*` is any text within a word
+//	"python#"                  The name with or without a version, such as `python3.12`
+//	"gcloud ** list"           Any number of words, up to the first that ends such a header
 type section struct {
 	file   *file
 	header string

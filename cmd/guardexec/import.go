@@ -43,7 +43,14 @@ func importCommands(a *app) []*cobra.Command {
 		Use:   "import HOST",
 		Short: "Copy an agent's own permission rules into your configuration",
 		Long: `Add the shell rules of claude-code or codex to your configuration as [[rules]], and list
-what could not be carried over. The agent's own files are left as they are.`,
+what could not be carried over. The agent's own files are left as they are.
+
+claude-code  The Bash(...) rules in ~/.claude/settings.json. In the current project, also
+             those in .claude/settings.local.json, and the ask and deny rules in
+             .claude/settings.json; these hold in that workspace only.
+codex        Each prefix_rule with literal arguments in ~/.codex/rules/*.rules.
+
+CLAUDE_CONFIG_DIR and CODEX_HOME are honoured.`,
 		Example: "  guardexec import claude-code --dry-run",
 		Args:    cobra.ExactArgs(1),
 	}

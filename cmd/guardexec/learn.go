@@ -33,7 +33,17 @@ func learnCommand(a *app) *cobra.Command {
 		Use:   "learn",
 		Short: "Propose what to approve in advance, from your past sessions",
 		Long: `Judge the commands in the audit log and in Claude Code's and Codex's transcripts by today's
-policy and grants. None of them runs. At a terminal, each proposal can then be accepted.`,
+policy and grants. None of them runs. The newest 20,000 are judged, each as a hook
+would judge it. Up to ten grants are then proposed. At a terminal, y accepts one for 30 days
+in its workspace, for any agent; elsewhere they are only printed.
+
+The JSON report has:
+  requests, prompts, denials   counts of the commands judged
+  promptRate, promptRateAfter  the percentage that ask now, and with every proposal accepted
+  proposals                    each with grants in words, workspace, the prompts that it
+                               removes, and an example with its cwd
+  skipped                      records that are damaged or of an unknown type
+  unjudged                     commands left out, as when their directory is gone`,
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON, and offer nothing")

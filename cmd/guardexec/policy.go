@@ -47,7 +47,9 @@ func policyInputCommand(a *app) *cobra.Command {
 		Long: `Print the input that Rego sees, as JSON. Nothing runs.
 
 guardexec.command is evaluated once for each of input.commands, with that one as
-input.command. This prints the input for the first, unless --index picks another.`,
+input.command. This prints the input for the first, unless --index picks another.
+The same document serves guardexec.request. It shows the stored marks of all
+layers together.`,
 		Example: "  guardexec policy input -c 'git push' | opa eval -I -d POLICY_DIR data.guardexec.command",
 	}
 	cmd.Flags().IntVar(&index, "index", 0, "which of input.commands to give as input.command, from `0`")

@@ -28,6 +28,22 @@ func policyBundleCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bundle DIR --key FILE",
 		Short: "Build a signed OPA bundle of a policy, for other machines",
+		Long: `Build a signed OPA bundle of the rules and data in DIR. Tests are left out.
+
+Nothing is signed if the rules or the shadow rules have a lint error, fail one of
+their tests, or fail with an error on any of about 25 everyday commands. Their
+approvers are checked against --people.
+
+The file of --people is written like the configuration, and is added to each
+machine's. It can hold only [[approvers]], [[delegates]], [[reviewers]],
+[[requesters]], [[nodes]], and under [approvals] revoked_keys, ask_owner, max_term
+and forbidden_grants. Of two terms, the shorter holds. People and shadow rules travel
+in the signed manifest's metadata.
+
+A bundle without people replaces one with people only if it was built with
+--no-people. Otherwise every machine refuses it, and so does the build, if it would
+overwrite one with people or one is in force here. The build names each approver of
+that bundle whom it removes.`,
 		Example: `  guardexec policy bundle keygen signing.key
   guardexec policy bundle ./policy --key signing.key --people people.toml -o bundle.tar.gz
   guardexec policy bundle publish bundle.tar.gz`,
@@ -63,8 +79,12 @@ func policyBundleCommand(a *app) *cobra.Command {
 	}, &cobra.Command{
 		Use:   "publish FILE",
 		Short: "Send a bundle to the machines that follow NATS",
-		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return a.publishBundle(cmd.Context(), args[0]) },
+		Long: `Send a bundle to the machines that follow NATS. This needs an approver's or a
+broker's login, and a running broker whose own configuration has policy.keys. The
+broker verifies the bundle and keeps it in the JetStream bucket GUARDEXEC_POLICY.
+The exit status is 0 once it is there.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.publishBundle(cmd.Context(), args[0]) },
 	}, &cobra.Command{
 		Use:   "status",
 		Short: "Look for a newer bundle now, and show the one in force",

@@ -40,7 +40,33 @@ is the project's policy directory if there is one, else the user's.
 
 A line of a table is like {"command": "git push", "want": "ask", "rule": "git.push"}.
 It is parsed, never run, in a throw-away project, and judged by the built-in rules
-and those in DIR. The exit status is 1 if a test fails or there is none.`,
+and those in DIR, as a trusted layer. The exit status is 1 if a test fails, the
+policy is broken or there is no test.
+
+A line gives the command:
+  command, argv  the text, or the words; one of them is required
+  tool           makes it a write by that tool of an agent's, to the path in command
+what is wanted:
+  want           allow (the default), ask, deny, not-allow or not-deny
+  rule           an id that must be among the findings or warnings
+  finding        fields that one of those, of rule if given, must have, as
+                 check --json shows them; its metadata may have more keys
+  reason, hint, text, span, quorum, approvers, noDelegates, selfApproval
+                 short for the same in finding
+  marks, waived  exactly the marks that are set, and the rules that are waived
+  grantable      whether an allow-always must be on offer
+and the circumstances:
+  branch         the branch that is checked out; the default is main
+  files          content by path, in the project (~/project) or below ~/
+  guard          paths in the project that count as guardexec's own
+  cwd, env, stdin, secretRefs, pty, background, target, node, elevated, agent,
+  session, description, metadata
+                 as in a request
+  profile, ask, secretPrograms, secretHosts, enforced, intercepted, undo, parents,
+  time, user, person, groups, host
+                 as in input.request
+  kind, why, source
+                 notes for the reader`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.testPolicy(cmd, args, flags) },
 	}
@@ -146,9 +172,13 @@ func policyLintCommand(a *app) *cobra.Command {
 		Long: `Find what stops a policy from loading: a mistyped input field or
 value, a wrong package, a finding without a reason, a waiver of no rule, data
 that nothing defines. Also find rules that the listed approvers could never
-satisfy. The default is every layer that applies here.
+satisfy: an approver or group that is not listed, or too large a quorum. That goes
+by --people, or else by this machine's approvers if it lists any, and only where a
+rule writes them out or takes them straight from data. doctor checks it too.
 
-The exit status is 1 if there is an error. Warnings do not change it.`,
+The default is every layer that applies here. The exit status is 1 if there is an
+error. Warnings do not change it. They are for unused rules, variables and imports,
+a test that does not compile, and allow or waive in a layer that is not trusted.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			toLint, err := a.layersToLint(cmd.Context(), args)
 			if err != nil {

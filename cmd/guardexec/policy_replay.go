@@ -22,7 +22,12 @@ func policyReplayCommand(a *app) *cobra.Command {
 		Short: "Judge recorded history again under a candidate policy",
 		Long: `Judge recorded history again, from the recorded facts, and report what would change.
 Nothing runs. DIR takes the place of one layer, as a trusted one; the others stay as
-they are on this machine.`,
+they are on this machine. A DIR that already is a layer replaces that one.
+
+Each record holds the marks that its decision saw, so the same policy gives the same
+answers. Marks that only DIR sets are added as the replay goes, from requests and not
+from the gate's execs. A request that recurs with the same facts is judged once,
+unless a rule reads the time, the session or marks. Progress goes to stderr.`,
 		Args: cobra.ExactArgs(1),
 	}
 	cmd.Flags().StringVar(&as, "as", "", "the `layer` that DIR replaces: system, bundle, user or project (default: bundle if there is one, else user)")

@@ -88,6 +88,8 @@ type Command struct {
 	// Network says whether the command may use the network. What it starts is listed by itself.
 	Network NetworkUse `json:"network"`
 	// Packages lists what it installs: those that it names, and those of the manifest that it reads.
+	// The manifests are package.json, requirements.txt, pyproject.toml, Cargo.toml, go.mod and composer.json. Other
+	// manifests, workspaces, overrides and tools' own tables add an entry that is not known.
 	Packages []Package `json:"packages"`
 	// Refs lists what a git push updates.
 	Refs []Ref `json:"refs"`

@@ -1,7 +1,9 @@
 // Package session keeps what policy rules have marked a session with.
 //
 // A session is one file, replaced whole, so reading takes no lock. A caller that
-// adds marks holds the lock from its last look at them until they are stored.
+// adds marks holds the lock from its last look at them until they are stored. So of
+// twelve callers that race for a limit of three, three pass. The lock is never held while a
+// person is asked, and a policy with no mark rule takes no lock and reads no session.
 package session
 
 import (

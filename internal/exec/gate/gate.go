@@ -8,7 +8,16 @@
 // through [Keep]. With nobody to answer, the kernel fails every exec.
 //
 // A refused exec never returns, because a script would take its failure and go
-// on to a step that counts on it. The whole tree is ended instead.
+// on to a step that counts on it. The whole tree is ended instead: every process is
+// frozen, and shells are killed without running their traps. Another program that
+// handles TERM, as git does to remove its lock files, gets it and 300 ms (1.5 s while
+// it is busy), in which it can start nothing.
+//
+// While one exec waits for its answer, other processes carry on, except a parent that
+// used vfork or posix_spawn, as make does: the kernel holds that one too.
+//
+// If the supervisor is killed, the helper ends the tree, and no exec is answered
+// meanwhile. If the helper is killed too, every exec fails with ENOSYS.
 package gate
 
 import (

@@ -1,5 +1,20 @@
 // Package gatejudge answers the exec gate. It makes a call of each stopped exec
 // and puts that through the pipeline, and knows what the running request already covers.
+//
+// The program is the real file, whatever argv[0] says. A link is judged under both names, and a
+// script also as its #! line. Programs that choose by argv[0], as busybox does, are named by it.
+// A path that does not exist or cannot be executed fails as usual, unjudged, and the request's
+// own first exec is not judged either. Secret values in arguments are masked before the policy,
+// approvers or the log see them.
+//
+// The request covers an exec with the same program, directory and arguments (or what a glob or
+// an unknown value can become) that its own shell, wrappers or shims started. The same words in a
+// recipe are judged afresh, and a real value that raises a new objection asks again. An exec that
+// stands for an unknown operand is judged as a direct command.
+//
+// The configuration, keys and policy are read again every two seconds, and before any grant or
+// approval is used. Once they have changed, or the grant that let the request run has ended, the
+// request's own commands are judged again too. The gate and the sandbox stay as they were at the start.
 package gatejudge
 
 import (

@@ -5,6 +5,9 @@
 // whatever cannot be read or understood counts as unsaved. The user's own list of
 // ignored names (core.excludesFile) is not read; such files count as untracked.
 //
+// Build output is told by a name that only tools use, a tool's mark inside, a project
+// file beside it, or an ignore rule for a name such as dist. files.toml has the lists.
+//
 // Paths are absolute and clean, with no link above the last component.
 package gitstate
 

@@ -5,6 +5,10 @@
 // given. What can act, such as a module or open, is followed by name, and may not
 // get into a value that is not followed. So such values are plain data, and only
 // listed methods are called on them. Anything else leaves a doubt.
+//
+// Paths and commands are followed through variables, lists, loops and functions; one
+// that comes from data cannot be known. A copy, move, mkdir or plain download is listed
+// as the cp, mv, mkdir or curl that does the same.
 package code
 
 // These bytes stand for the unknown parts of a text, in source code too.

@@ -2,7 +2,14 @@
 // running it: package scripts, make's recipes and just's.
 //
 // It reads what projects commonly write. Whatever it cannot work out becomes a
-// Hole in the text, or is left out, and the Plan is then not Complete.
+// Hole in the text, or is left out, and the Plan is then not Complete. It follows:
+//
+//   - in package.json, scripts with their pre and post scripts, the lifecycle scripts of
+//     install, pack, publish and version, workspaces, and run-s patterns;
+//   - in a Makefile, prerequisites, pattern rules, variables, conditionals, common
+//     functions, included makefiles and recursive make;
+//   - in a justfile, dependencies, variables, parameters, imports and modules;
+//   - in composer.json, scripts.
 package tasks
 
 import (

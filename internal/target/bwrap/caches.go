@@ -56,7 +56,8 @@ func (s Config) makeCache() (string, error) {
 }
 
 // Redirect points temp and the caches of build tools at writable places. Where
-// a tool can, it still reads what the host has downloaded.
+// a tool can, it still reads what the host has downloaded: Go, Maven, Gradle and an
+// offline Cargo do. The others start empty, and download once.
 func (s Config) Redirect(env environ.List) environ.List {
 	env = env.With("TMPDIR", "/tmp").With("XDG_CACHE_HOME", cacheInside)
 	for name := range strings.FieldsSeq(`GOCACHE GOMODCACHE npm_config_cache PNPM_HOME YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER

@@ -1,7 +1,17 @@
 // Package bwrap confines a command with bubblewrap.
 //
 // The file system keeps its paths, so that what was judged outside means the
-// same inside. Only the temp directories differ.
+// same inside. Only the temp directories differ: /tmp is the session's, and /var/tmp
+// and /run are private, in memory, and gone after each command. A command has its own
+// PID namespace and no capabilities, and cannot type into the terminal.
+//
+// To protect them, .guardexec and .git/hooks are created, empty, where they are missing.
+// A mount cannot hold a symbolic link, .git/commondir, or the link file of a worktree
+// that is not mounted, so those are restored when the command ends.
+//
+// Git writes to a copy of the repository's configuration. When the command ends,
+// settings that can run nothing are kept, and so is a remote's address if a command
+// such as git remote add gives it.
 package bwrap
 
 import (

@@ -1,6 +1,9 @@
 // Package proxy is the sandbox's only way out: CONNECT, plain HTTP and SOCKS5 on
 // one port. It decides nothing about names, which is [Proxy.Allow]'s job. It
 // resolves a name only once that is allowed, and dials the very address that it checked.
+//
+// A refused connection gets 403 at once. Commands find the proxy in HTTP_PROXY, HTTPS_PROXY
+// and ALL_PROXY, with a password of their own.
 package proxy
 
 import (

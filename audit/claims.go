@@ -68,7 +68,11 @@ func (v *verifier) judge(c *claim) *BadRecord {
 		return nil // It went to retention, or lies in a gap that has been reported.
 	default:
 		bad.Place, bad.Seq = log.chains[0].firstPlace, c.Seq
+		bad.Outdated = true
 		bad.Problem = fmt.Sprintf("it is gone, so its checkpoint proves nothing: the log begins with record %d; use a later checkpoint", log.chains[0].First)
+		if log.chains[0].Pruned {
+			bad.Problem = fmt.Sprintf("the log says that retention removed it, so its checkpoint proves nothing; use one of record %d or later", log.chains[0].First-1)
+		}
 	}
 	return bad
 }

@@ -22,6 +22,8 @@ type BadRecord struct {
 	Log  string `json:"log,omitempty"`
 	Host string `json:"host,omitempty"`
 	ID   string `json:"id,omitempty"`
+	// Outdated is set if the log may be sound, but no longer has the record that a checkpoint names.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 func (b *BadRecord) Error() string {

@@ -77,14 +77,18 @@ func Read(path string) Lines {
 // blank lines, and cuts short a line that is too long to be a record.
 func Scan(reader io.Reader, source string) Lines {
 	return func(yield func(Line, error) bool) {
-		buffered := bufio.NewReaderSize(reader, maxLine+len("\xef\xbb\xbf\r\n"))
+		// Most scans read a few short lines, so room for the longest is made only when one comes.
+		const usual, longest = 32 << 10, maxLine + len("\xef\xbb\xbf\r\n")
+		buffered := bufio.NewReaderSize(reader, usual)
 		for number := uint64(1); ; number++ {
 			data, err := buffered.ReadSlice('\n')
 			if errors.Is(err, bufio.ErrBufferFull) {
 				data = bytes.Clone(data)
 			}
 			for errors.Is(err, bufio.ErrBufferFull) {
-				_, err = buffered.ReadSlice('\n')
+				var more []byte
+				more, err = buffered.ReadSlice('\n')
+				data = append(data, more[:min(len(more), longest-len(data))]...)
 			}
 			if err != nil && !errors.Is(err, io.EOF) {
 				yield(Line{}, fmt.Errorf("reading %s: %w", source, err))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -64,5 +65,18 @@ func TestTheFirstFormatOfTheReachedFileIsRead(t *testing.T) {
 	log := Open("testdata/formats/v1", Options{})
 	if head, err := log.Head(); err != nil || head != log.Reached() {
 		t.Errorf("got %+v, want %+v (%v)", log.Reached(), head, err)
+	}
+}
+
+func TestACheckpointOlderThanRetentionIsOutdatedAndTheLogNotDamaged(t *testing.T) {
+	t.Parallel()
+	log := filled(t, Options{FileSize: 2 << 10, MaxSize: 4 << 10}, 1)
+	early := headOf(t, log)
+	for range 40 {
+		add(t, log, allowed("true"))
+	}
+	report, err := Examine(log.Lines(0), VerifyOptions{Checkpoints: []Checkpoint{early}})
+	if err != nil || len(report.Faults) != 1 || !report.Faults[0].Outdated || !strings.Contains(report.Faults[0].Problem, "retention removed it") {
+		t.Errorf("got %v, %v", report.Faults, err)
 	}
 }

@@ -106,3 +106,16 @@ func TestACopySavedAsUTF16Verifies(t *testing.T) {
 		t.Errorf("got %v, %v", chains, err)
 	}
 }
+
+func TestScanKeepsALongLineWholeAndCutsOneThatIsTooLong(t *testing.T) {
+	t.Parallel()
+	long := bytes.Repeat([]byte("0123456"), maxLine/7)
+	var got [][]byte
+	for line, err := range Scan(bytes.NewReader(bytes.Join([][]byte{long, bytes.Repeat(long, 3), []byte("last")}, []byte("\r\n"))), "copy") {
+		check(t, err)
+		got = append(got, bytes.Clone(line.Data))
+	}
+	if len(got) != 3 || !bytes.Equal(got[0], long) || len(got[1]) > maxLine+5 || string(got[2]) != "last" {
+		t.Errorf("%d lines came, or not as they were", len(got))
+	}
+}

@@ -11,10 +11,12 @@ import (
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service"
+	"github.com/guardexec/guardexec/internal/team"
 )
 
 // FleetOptions narrow or extend what Fleet reads.
 type FleetOptions struct {
+	// Host leaves out what cannot be that machine's. The caller filters the rest.
 	Host string
 	// Since skips what the stream had received well before that time.
 	Since time.Time
@@ -52,7 +54,18 @@ func readFleet(ctx context.Context, settings *config.Config, options FleetOption
 		return err
 	}
 	defer conn.Close()
+	if !mayShipAs(settings, options.Host) {
+		options.Host = ""
+	}
 	return readPages(ctx, conn, options, yield)
+}
+
+// mayShipAs reports whether records can be found under a name. A member ships all
+// of its log under its name in the team, so those of an earlier name may be anywhere.
+func mayShipAs(settings *config.Config, host string) bool {
+	return settings.Team == nil || slices.ContainsFunc(settings.WithPeople().Team.Document.Members, func(member team.Member) bool {
+		return audit.SubjectToken(member.Name) == audit.SubjectToken(host)
+	})
 }
 
 func readPages(ctx context.Context, conn *nats.Conn, options FleetOptions, yield func(audit.Line, error) bool) error {

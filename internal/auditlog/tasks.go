@@ -16,7 +16,9 @@ import (
 )
 
 const (
+	// The log is looked at often while it grows, and less as it stays quiet.
 	pollInterval       = 100 * time.Millisecond
+	quietPollInterval  = time.Second
 	retryInterval      = 500 * time.Millisecond
 	checkpointInterval = 10 * time.Second
 )
@@ -35,6 +37,9 @@ type shipper struct {
 	seen            os.FileInfo
 	shipped, signed audit.Checkpoint
 	signedAt        time.Time
+	grewAt          time.Time
+	// tried is the newest file as it was at the last try to ship it.
+	tried atomic.Pointer[os.FileInfo]
 	// behind counts the records that are known not to be shipped.
 	behind atomic.Uint64
 }
@@ -45,16 +50,19 @@ func keepShipping(ctx context.Context, instance *service.Instance) error {
 	if !service.Requester.Configured(instance.Config.NATS) {
 		return nil
 	}
-	s := &shipper{instance: instance}
-	instance.StayWhile(func() bool { return instance.Config.NATS.External() && s.behind.Load() > 0 })
+	s := &shipper{instance: instance, grewAt: time.Now()}
+	s.tried.Store(new(os.FileInfo))
+	instance.StayWhile(func() bool {
+		return instance.Config.NATS.External() && (grown(Log(instance.Config), *s.tried.Load()) != nil || s.behind.Load() > 0)
+	})
 	instance.Export(service.Metric{
 		Name: "guardexec_audit_unshipped_records", Help: "Records of this machine that the stream lacks.",
 		Value: func() float64 { return float64(s.behind.Load()) },
 	})
 	trouble := watchTrouble(instance, "cannot ship audit records, and will keep trying")
 	for {
-		pause := pollInterval
 		err := s.step(ctx)
+		pause := min(max(pollInterval, time.Since(s.grewAt)/10), quietPollInterval)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // the service is ending
 		}
@@ -69,13 +77,23 @@ func keepShipping(ctx context.Context, instance *service.Instance) error {
 	}
 }
 
+// grown returns the log's newest file, unless it is as it was.
+func grown(log *audit.Log, was os.FileInfo) os.FileInfo {
+	file, err := os.Stat(log.Path())
+	if err != nil || os.SameFile(file, was) && file.Size() == was.Size() {
+		return nil
+	}
+	return file
+}
+
 func (s *shipper) step(ctx context.Context) error {
 	log := Log(s.instance.Config)
-	if file, _ := os.Stat(log.Path()); file != nil && (!os.SameFile(file, s.seen) || file.Size() != s.seen.Size()) {
-		if err := s.catchUp(ctx, log); err != nil {
+	if file := grown(log, s.seen); file != nil {
+		err := s.catchUp(ctx, log)
+		if s.tried.Store(&file); err != nil {
 			return err
 		}
-		s.seen = file
+		s.seen, s.grewAt = file, time.Now()
 	}
 	if s.signed == s.shipped || time.Since(s.signedAt) < checkpointInterval {
 		return nil

@@ -52,6 +52,7 @@ func TestAMemberAsksIsRemovedAndComesBack(t *testing.T) {
 	alice.want(0, "", "audit", "flush")
 	bob.want(0, "", "audit", "flush")
 	boss.want(0, `"host":"alice"`, "audit", "show", "--fleet", "--json")
+	boss.want(0, "deploy mine", "audit", "show", "--fleet", "--host", must(os.Hostname())) // her name before she joined
 
 	// With no service to hear of the removal, bob must ask before he uses her word.
 	bob.user.StopService()

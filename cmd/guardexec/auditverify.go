@@ -106,7 +106,7 @@ func (v verifyFlags) verify(ctx context.Context) (verification, error) {
 		report, err = verifyFile(v.fileLines(), &options, keptFleet)
 	default:
 		options.Reached = auditlog.Reached(settings)
-		if report, err = audit.Examine(auditlog.Log(settings).Lines(0), options); len(report.Faults) > 0 && !v.asJSON {
+		if report, err = audit.Examine(auditlog.Log(settings).Lines(0), options); len(report.Faults) > 0 && !report.Faults[0].Outdated && !v.asJSON {
 			v.app.say("%s", auditlog.DamageAdvice(settings))
 		}
 	}

@@ -78,6 +78,7 @@ func TestATeamRunsNothingUnapprovedOrTwiceAndLosesNoRecord(t *testing.T) {
 	f.figures.begin(f)
 	for i, event := range events {
 		f.round(i*requests/len(events), (i+1)*requests/len(events), event)
+		f.progress("round %d of %d is over", i+1, len(events))
 	}
 	f.figures.answered = time.Now()
 	for _, m := range f.machines {
@@ -89,12 +90,21 @@ func TestATeamRunsNothingUnapprovedOrTwiceAndLosesNoRecord(t *testing.T) {
 	f.admin.awaitShipped()
 	f.witness.readLog(t, f.admin)
 	f.figures.end(f)
+	f.progress("all is shipped")
 
 	f.checkRecords()
 	for _, problem := range f.witness.problems() {
 		t.Error(problem)
 	}
 	f.figures.print(f, requests)
+}
+
+// progress tells a slow run from one that hangs.
+func (f *fleet) progress(format string, args ...any) {
+	f.t.Helper()
+	if *full {
+		f.t.Logf("at %v: %s", time.Since(f.figures.began).Round(time.Second), fmt.Sprintf(format, args...))
+	}
 }
 
 func newFleet(t *testing.T, machines int) *fleet {

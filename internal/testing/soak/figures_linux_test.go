@@ -23,6 +23,8 @@ type figures struct {
 	connections                      int
 	// own and servers count the CPU time from joined to shipped.
 	own, servers usage
+	// joining is the CPU time of all of them before that.
+	joining time.Duration
 
 	// voted holds when the vote was sent for each command whose caller waits.
 	voted     sync.Map
@@ -57,6 +59,7 @@ func (g *figures) begin(f *fleet) {
 	for _, server := range f.servers {
 		g.servers.cpu -= usageOf(server.PID).cpu
 	}
+	g.joining = -g.own.cpu - g.servers.cpu
 }
 
 // noteServer is called once for each process, when its work is over.
@@ -118,11 +121,15 @@ func (g *figures) print(f *fleet, requests int) {
 	log("size:          %d machines, %d requests (%d calls with retries), %d commands ran, %d records", len(f.machines), requests, len(f.witness.calls), ran, records)
 	log("duration:      %.0f s: %.0f to join, %.0f of requests, %.0f more to ship, %.0f to read and verify", seconds(g.began, time.Now()),
 		seconds(g.began, g.joined), seconds(g.joined, g.answered), seconds(g.answered, g.shipped), seconds(g.shipped, time.Now()))
+	log("CPU:           %.0f s to join, and for the requests %.0f in the servers and %.0f in the machines and the broker",
+		g.joining.Seconds(), g.servers.cpu.Seconds(), g.own.cpu.Seconds())
 	log("a second:      %.0f requests, %.0f records, elections included", float64(requests)/seconds(g.joined, g.answered), float64(records)/seconds(g.joined, g.shipped))
 	log("vote to start: median %v, 99th percentile %v, longest %v, of %d under this load", g.latency(50), g.latency(99), g.latency(100), len(g.latencies))
 	log("a record:      %d bytes in the stream, %d on one server's disk", stream.Bytes/records, bytesOnDisk(f.servers[0], auditStream)/records)
 	log("CPU a request: %.2f ms in the three servers together, %.2f ms in the machines and the broker", each(g.servers), each(g.own))
 	log("peak memory:   %d MB in the largest server, %d MB in the machines and the broker", g.servers.peakMB, g.own.peakMB)
+	list := f.admin.config().Team
+	log("the list:      %d machines, %d bytes, %d as it travels", len(list.Document.Members), len(list.Signed.Text), len(list.Signed.Pack()))
 	log("connections:   %d", g.connections)
 	log("faults:        %d leaders killed, and replaced after %v; one member restored, one removed", len(g.elections), g.elections)
 }

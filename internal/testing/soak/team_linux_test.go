@@ -24,7 +24,10 @@ func (f *fleet) formTeam() {
 	f.admin.start()
 	check(f.t, await(func() error { return admin.Apply(ctx, f.admin.config()) }))
 
-	for _, m := range f.machines {
+	for i, m := range f.machines {
+		if i%50 == 0 {
+			f.progress("%d machines have joined", i)
+		}
 		token, err := admin.Invite(ctx, f.admin.config(), team.Seat{Name: m.name}, admin.MaxValidity)
 		check(f.t, err)
 		check(f.t, await(func() error {
@@ -37,6 +40,7 @@ func (f *fleet) formTeam() {
 		m.awaitShipped()
 	}
 	f.awaitFollowed(nil)
+	f.progress("every machine has joined, and runs its service")
 }
 
 // awaitFollowed returns once each machine, but for one that is out, has the admin's list.

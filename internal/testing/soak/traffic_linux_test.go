@@ -41,6 +41,9 @@ func (f *fleet) round(first, end int, event func()) {
 				if number >= first+(end-first)/4 {
 					announce()
 				}
+				if number%5000 == 0 {
+					f.progress("request %d", number)
+				}
 				m, marker := f.machineFor(number/f.burst), fmt.Sprint("request-", number)
 				random := rand.New(rand.NewPCG(*seed, uint64(number)))
 				// A stride, not chance, so that a short run has every kind too.

@@ -50,8 +50,8 @@ func TestRegoHasNoLintFaults(t *testing.T) {
 	}
 }
 
-// The stages that rewrite these are skipped for the built-in layer.
-func TestRegoUsesNothingThatTheQuickCompileLeavesOut(t *testing.T) {
+// The precompiled form of the built-in layer has no place for these.
+func TestRegoUsesNothingThatPrecompilingLeavesOut(t *testing.T) {
 	t.Parallel()
 	for name, module := range withLibrary(t).Modules {
 		if strings.HasSuffix(name, "_test.rego") {

@@ -53,54 +53,6 @@ func Compile(files Files) (*Set, error) {
 	return set, nil
 }
 
-// CompileBuiltin compiles the built-in layer, without the checks that its
-// tests have already made.
-func CompileBuiltin() (*Set, error) {
-	layer, err := parseBuiltin()
-	if err != nil {
-		return nil, err
-	}
-	set := newSet(layer, ast.NewCompiler().WithCapabilities(capabilities()).WithSkipStages(
-		ast.StageCheckUnusedImports, ast.StageCheckKeywordOverrides, ast.StageCheckDuplicateImports,
-		ast.StageRewriteTemplateStrings, ast.StageCheckVoidCalls, ast.StageRewritePrintCalls,
-		ast.StageParseMetadataBlocks, ast.StageSetAnnotationSet, ast.StageRewriteRegoMetadataCalls,
-		ast.StageSetGraph, ast.StageRewriteWithValues, ast.StageCheckRuleConflicts, ast.StageCheckUndefinedFuncs,
-		ast.StageCheckSafetyRuleHeads, ast.StageRewriteTestRulesForTracing, ast.StageCheckRecursion, ast.StageCheckTypes,
-		ast.StageCheckUnsafeBuiltins, ast.StageCheckDeprecatedBuiltins, ast.StageBuildComprehensionIndices,
-		ast.StageBuildRequiredCapabilities,
-	), true)
-	if problems := layer.Check(set.compiler); len(problems) > 0 {
-		return nil, problems
-	}
-	return set, nil
-}
-
-// parseBuiltin parses the files side by side, since a caller is waiting.
-func parseBuiltin() (*Layer, error) {
-	files := slices.DeleteFunc(slices.Clone(Builtin().List), func(f File) bool { return !f.IsRego() || f.IsTest() })
-	modules, errs := make([]*ast.Module, len(files)), make([]error, len(files))
-	var parsing sync.WaitGroup
-	for i, file := range files {
-		parsing.Go(func() {
-			modules[i], errs[i] = ast.ParseModuleWithOpts(file.Name, file.Text, ast.ParserOptions{Capabilities: capabilities()})
-		})
-	}
-	var problems Problems
-	layer := &Layer{Files: Builtin(), Modules: map[string]*ast.Module{}, Data: loadData(Builtin(), &problems)}
-	parsing.Wait()
-	for i, file := range files {
-		if errs[i] != nil {
-			return nil, errs[i]
-		}
-		modules[i].Comments = nil // the compiler would copy them, and walk them at every stage
-		layer.Modules[file.Name] = modules[i]
-	}
-	if len(problems) > 0 {
-		return nil, problems
-	}
-	return layer, nil
-}
-
 // newSet rewrites the layer's modules so that findings carry their place, and
 // prepares the queries for the rules that the layer defines.
 func newSet(layer *Layer, compiler *ast.Compiler, builtin bool) *Set {

@@ -1,10 +1,7 @@
 package spec
 
 import (
-	"bytes"
 	"embed"
-	"io/fs"
-	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +9,12 @@ import (
 
 //go:embed programs/*.toml
 var programs embed.FS
+
+// programIndex has a line a file: its name, the programs that it names in full, and
+// those with a wildcard. It spares every process a pass over all the files.
+//
+//go:embed programs.index
+var programIndex string
 
 // family is an embedded file, which is read only if one of its programs is run.
 type family struct {
@@ -40,69 +43,20 @@ func catalogsFor(program string) (found []*catalog) {
 	return found
 }
 
-// families goes through the embedded files with one buffer, since most of a
-// short-lived process's time is spent on touching new memory.
 var families = sync.OnceValue(func() (all []family) {
-	// Reading an embedded file system cannot fail.
-	entries, _ := fs.ReadDir(programs, "programs")
-	var buffer bytes.Buffer
-	for _, entry := range entries {
-		path := "programs/" + entry.Name()
-		content, _ := programs.Open(path)
-		buffer.Reset()
-		_, _ = buffer.ReadFrom(content)
-		f := familyOf(buffer.Bytes())
-		f.catalog = sync.OnceValue(func() *catalog {
-			text, _ := programs.ReadFile(path)
-			c := &catalog{files: []*file{{name: entry.Name(), text: string(text)}}}
-			for _, sec := range c.files[0].split() {
-				c.add(sec)
-			}
-			return c
-		})
-		all = append(all, f)
+	for line := range strings.Lines(programIndex) {
+		name, lists, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		names, wildcards, _ := strings.Cut(lists, " ")
+		all = append(all, family{names, wildcards, sync.OnceValue(func() *catalog { return readCatalog(name) })})
 	}
 	return all
 })
 
-func familyOf(text []byte) family {
-	var names, wildcards strings.Builder
-	var previous string
-	for line := range headerLines(text) {
-		first, _, _ := strings.Cut(headerName(string(line)), " ")
-		if first == previous {
-			continue
-		}
-		if previous = first; !hasWildcard(first) {
-			names.WriteString(first)
-			names.WriteByte(',')
-			continue
-		}
-		for name := range programsIn(first) {
-			if hasWildcard(name) {
-				wildcards.WriteString(name + ",")
-			} else {
-				names.WriteString(name + ",")
-			}
-		}
+func readCatalog(name string) *catalog {
+	text, _ := programs.ReadFile("programs/" + name) // a test holds the index against the files
+	c := &catalog{files: []*file{{name: name, text: string(text)}}}
+	for _, sec := range c.files[0].split() {
+		c.add(sec)
 	}
-	return family{names: names.String(), wildcards: wildcards.String()}
-}
-
-// headerLines yields the lines that start with a bracket, which is rarer than a line end.
-func headerLines(text []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for at := 0; ; at++ {
-			next := bytes.IndexByte(text[at:], '[')
-			if next < 0 {
-				return
-			}
-			if at += next; at > 0 && text[at-1] != '\n' {
-				continue
-			}
-			if line, _, _ := bytes.Cut(text[at:], []byte("\n")); !yield(line) {
-				return
-			}
-		}
-	}
+	return c
 }

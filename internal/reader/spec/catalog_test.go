@@ -1,10 +1,47 @@
 package spec
 
 import (
+	flags "flag"
+	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 )
+
+var writeIndex = flags.Bool("index", false, "write programs.index")
+
+func TestTheIndexListsEveryProgram(t *testing.T) {
+	t.Parallel()
+	entries, err := programs.ReadDir("programs")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want []byte
+	for _, entry := range entries {
+		c := readCatalog(entry.Name())
+		names := slices.Collect(maps.Keys(c.named))
+		for _, sec := range c.patterns {
+			first, _, _ := strings.Cut(sec.header, " ")
+			names = slices.AppendSeq(names, programsIn(first))
+		}
+		slices.Sort(names)
+		byWildcard := map[bool][]string{}
+		for _, name := range slices.Compact(names) {
+			byWildcard[hasWildcard(name)] = append(byWildcard[hasWildcard(name)], name)
+		}
+		line := fmt.Sprintln(entry.Name(), strings.Join(byWildcard[false], ","), strings.Join(byWildcard[true], ","))
+		want = append(want, strings.TrimSpace(line)+"\n"...)
+	}
+	if *writeIndex {
+		if err := os.WriteFile("programs.index", want, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if programIndex != string(want) {
+		t.Error("programs.index is out of date; run: go test ./internal/reader/spec -run Index -index")
+	}
+}
 
 func builtinFiles() (files []*file) {
 	for _, f := range families() {

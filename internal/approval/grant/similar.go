@@ -126,7 +126,7 @@ func holdsFor(granted *broker.Scope, asked broker.Scope) bool {
 
 func (s Store) kindsFor(asked broker.Scope) []Held {
 	// Damaged and untrusted grants cover nothing; List is where they are reported.
-	found, _ := s.read("grant", func(scope *broker.Scope) bool { return len(scope.Kinds) > 0 && holdsFor(scope, asked) })
+	found, _ := s.read("grant", func(scope *broker.Scope) bool { return len(scope.Kinds) > 0 && holdsFor(scope, asked) }, clueOf("kinds", asked.Workspace))
 	held, _ := s.trusted(found)
 	return held
 }

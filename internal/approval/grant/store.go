@@ -63,7 +63,8 @@ type Held struct {
 
 // read returns the grants of one kind that stand and are wanted, whether or not
 // the roster has their signer, and the problem with each file that is damaged.
-func (s Store) read(kind string, wanted func(*broker.Scope) bool) (found []Held, problems []error) {
+// Given clues, it passes over the files that fit none.
+func (s Store) read(kind string, wanted func(*broker.Scope) bool, clues ...clue) (found []Held, problems []error) {
 	entries, err := os.ReadDir(s.dir(kind))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, []error{err}
@@ -73,7 +74,7 @@ func (s Store) read(kind string, wanted func(*broker.Scope) bool) (found []Held,
 			continue
 		}
 		file := filepath.Join(s.dir(kind), entry.Name())
-		vote, scope, err := readVote(file)
+		vote, scope, err := readVote(file, clues...)
 		if err == nil && (!wanted(scope) || !s.Stands(vote)) || errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -91,8 +92,12 @@ func (s Store) read(kind string, wanted func(*broker.Scope) bool) (found []Held,
 	return found, problems
 }
 
-func readVote(file string) (vote broker.Vote, scope *broker.Scope, err error) {
+// readVote takes a file that the clues rule out for a missing one.
+func readVote(file string, clues ...clue) (vote broker.Vote, scope *broker.Scope, err error) {
 	data, err := textfile.Read(file, maxFileSize)
+	if err == nil && ruledOut(data, clues) {
+		err = fs.ErrNotExist
+	}
 	if err == nil {
 		err = json.Unmarshal(data, &vote)
 	}

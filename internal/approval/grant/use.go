@@ -10,10 +10,14 @@ import (
 
 // Covering returns grants that together cover the whole of an offer, or nil.
 func (s Store) Covering(offer Offer) (used []Held) {
+	var clues []clue
+	for _, command := range offer.Scope.Commands {
+		clues = append(clues, clueOf(slices.Concat(command.Args, []string{command.Program, offer.Scope.Workspace})...))
+	}
 	// Damaged and untrusted grants cover nothing; List is where they are reported.
 	found, _ := s.read("grant", func(scope *broker.Scope) bool {
 		return slices.ContainsFunc(offer.Scope.Commands, func(command broker.ScopedCommand) bool { return covers(scope, offer.Scope, command) })
-	})
+	}, clues...)
 	held, _ := s.trusted(found)
 	for i, command := range offer.Scope.Commands {
 		for _, finding := range offer.findings[i] {
@@ -46,7 +50,7 @@ func (o Offer) Beyond(voter broker.Voter) (policy.Finding, bool) {
 
 // Waived lists the built-in rules that are suspended in a workspace.
 func (s Store) Waived(workspace string) []string {
-	found, _ := s.read("waiver", func(scope *broker.Scope) bool { return scope.Workspace == workspace })
+	found, _ := s.read("waiver", func(scope *broker.Scope) bool { return scope.Workspace == workspace }, clueOf(workspace))
 	held, _ := s.trusted(found)
 	rules := []string{}
 	for _, waiver := range held {

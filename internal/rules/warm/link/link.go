@@ -103,7 +103,12 @@ func (c *Conn) Ask(ctx context.Context, q Question) (policy.Decision, error) {
 		return policy.Decision{}, err
 	}
 	var a answer
-	err = c.answers.Decode(&a)
+	if err := c.answers.Decode(&a); err != nil {
+		return policy.Decision{}, err
+	}
+	if verdict := a.Decision.Verdict; verdict != policy.Allow && verdict != policy.Ask && verdict != policy.Deny {
+		return policy.Decision{}, errors.New("the service's answer has no verdict")
+	}
 	a.Decision.Builtin = a.Builtin
-	return a.Decision, err
+	return a.Decision, nil
 }

@@ -22,11 +22,16 @@ func (c *call) open(options scope.Options) (*pipeline.Pipeline, error) {
 	return core.New(s, c), err
 }
 
-// Config implements [pipeline.Evaluator]. The user's service has no say in a locked
-// policy, and a team's list, bundle and log need a connection to NATS.
+// needsFull reports whether settings are for guardexec alone. The user's service has no say
+// in a locked policy, and a team's list, bundle and log need a connection to NATS.
+func needsFull(settings *config.Config) bool {
+	return settings.Locked || settings.Team != nil || settings.NATS.External() || settings.Policy.Bundled()
+}
+
+// Config implements [pipeline.Evaluator].
 func (c *call) Config(_ context.Context, dirs config.Dirs) (*config.Config, error) {
 	settings, err := config.Load(dirs)
-	c.handOverIf(err != nil || settings.Locked || settings.Team != nil || settings.NATS.External() || settings.Policy.Bundled())
+	c.handOverIf(err != nil || needsFull(settings))
 	return settings, nil
 }
 

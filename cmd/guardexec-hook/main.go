@@ -21,6 +21,7 @@ import (
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/buildinfo"
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/engine/core"
 	"github.com/guardexec/guardexec/internal/rules/warm/link"
 )
 
@@ -43,7 +44,13 @@ func main() {
 		fmt.Println(buildinfo.ID())
 		return
 	}
-	c.end(hooks.Watch(context.Background(), time.Since(c.began), c.answer))
+	go core.Preload()
+	c.end(hooks.Watch(context.Background(), time.Since(c.began), func(ctx context.Context, watchdog *hooks.Watchdog) hosts.Reply {
+		reserveStack(false)
+		reply := c.answer(ctx, watchdog)
+		c.end(reply) // sooner than Watch could, which first has other threads let go of the signals
+		return reply
+	}))
 }
 
 func (c *call) end(reply hosts.Reply) {

@@ -40,7 +40,7 @@ func New(options scope.Options) (*Engine, error) {
 	}
 	e := In(s)
 	if options.ShortLived {
-		go preload()
+		go core.Preload()
 	}
 	// A service started from inside a guarded command would inherit its confinement.
 	if e.shortLived = options.ShortLived && !s.Guarded; e.shortLived {

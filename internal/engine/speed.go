@@ -2,24 +2,13 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 
-	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/exec/helper"
 	"github.com/guardexec/guardexec/internal/pipeline"
 	"github.com/guardexec/guardexec/internal/rules/warm"
-	"github.com/guardexec/guardexec/policy"
 )
-
-// preload does, beside the parsing of a first request, the one-time work that the
-// later steps would wait for: the JSON encoders.
-func preload() {
-	for _, value := range []any{policy.Input{}, policy.Decision{}, &audit.Record{}} {
-		_, _ = json.Marshal(value)
-	}
-}
 
 // keepWarm starts the service once requests come often enough for its compiled policy to pay.
 type keepWarm struct{}

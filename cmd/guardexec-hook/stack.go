@@ -1,0 +1,15 @@
+package main
+
+// reserveStack grows its goroutine's stack in one step, while there is little
+// on it to copy. Pages that are never touched cost nothing.
+//
+//go:noinline
+func reserveStack(touch bool) {
+	if touch {
+		var frame [100 << 10]byte
+		use(frame[:])
+	}
+}
+
+//go:noinline
+func use(frame []byte) { frame[0]++ }

@@ -30,6 +30,7 @@ dist: share
 
 # CORPUS may name a JSON Lines file of commands to time decisions on.
 bench: build
+	scripts/bench_hook.py bin/guardexec
 	scripts/bench.py bin/guardexec $(CORPUS)
 	PYTHONDONTWRITEBYTECODE=1 scripts/bench_sandbox.py bin/guardexec
 

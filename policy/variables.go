@@ -2,7 +2,6 @@ package policy
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 	"sync"
 
@@ -29,7 +28,7 @@ func SecretNameAllowed(name string) bool {
 
 func matchesAny(patterns []string, name string) bool {
 	name = strings.ReplaceAll(strings.ToUpper(name), "/", "_")
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, name) })
+	return glob.MatchAny(patterns, name)
 }
 
 // variableLists is data.variables of the built-in layer.

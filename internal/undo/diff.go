@@ -11,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/guardexec/guardexec/internal/files/gitstate"
+	"github.com/guardexec/guardexec/internal/files/secretname"
 	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/internal/text/lazy"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
@@ -94,7 +95,7 @@ func (s Store) hasPrivateName(r *record, path name) bool {
 	}
 	for at := path; at != at.parent() && at != r.Workspace; at = at.parent() {
 		base := strings.ToLower(filepath.Base(string(at)))
-		if slices.ContainsFunc(known().Private.Names, func(pattern string) bool { return glob.Match(pattern, base) }) {
+		if at == path && secretname.Is(base) || glob.MatchAny(known().Private.Names, base) {
 			return true
 		}
 		for _, pattern := range s.settings.Sandbox.Hidden {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/files/secretname"
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/internal/text/shellquote"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
@@ -91,7 +92,9 @@ func namesSecret(text string) bool {
 	return slices.ContainsFunc(pathWords().FindAllString(text, -1), secretName)
 }
 
-func secretName(name string) bool { return is("secret-names", name) && !is("public-names", name) }
+func secretName(name string) bool {
+	return (secretname.Is(strings.ToLower(name)) || is("secret-names", name)) && !is("public-names", name)
+}
 
 // holdsNoSecret looks at the names in a directory that would be sent whole.
 func (c *command) holdsNoSecret(dir string) error {

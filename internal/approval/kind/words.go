@@ -34,10 +34,7 @@ func among(list string) func(word string) bool {
 	if !found {
 		panic("words.toml has no list " + list)
 	}
-	return func(word string) bool {
-		word = strings.ToLower(word)
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, word) })
-	}
+	return func(word string) bool { return glob.MatchAny(patterns, strings.ToLower(word)) }
 }
 
 func is(list, word string) bool { return among(list)(word) }

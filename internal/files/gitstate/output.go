@@ -23,9 +23,7 @@ func (p *patterns) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (p patterns) match(name string) bool {
-	return slices.ContainsFunc(p, func(pattern string) bool { return glob.Match(pattern, name) })
-}
+func (p patterns) match(name string) bool { return glob.MatchAny(p, name) }
 
 // knowledge is the content of files.toml, which explains the fields.
 type knowledge struct {

@@ -161,7 +161,7 @@ func (s Config) sortChanges(before, after []byte, named []string) (safe map[stri
 }
 
 func isAmong(key, patterns string) bool {
-	return slices.ContainsFunc(strings.Fields(patterns), func(pattern string) bool { return glob.Match(pattern, strings.ReplaceAll(key, "/", "_")) })
+	return glob.MatchAny(strings.Fields(patterns), strings.ReplaceAll(key, "/", "_"))
 }
 
 // saveGitSettings changes the real file in place, under git's lock. Git itself would

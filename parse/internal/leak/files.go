@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/text/gitignore"
+	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 )
@@ -152,7 +153,7 @@ func (w *walk) reads(p place, isDir bool) bool {
 	if glob, found := gitignore.LastMatch(w.globs, p.path, isDir); found {
 		return !glob.Negated
 	}
-	named := !isDir && matchesAny(w.Names, name)
+	named := !isDir && glob.MatchAny(w.Names, name)
 	if !isDir && (w.picks || len(w.Names) > 0 && !named) {
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/guardexec/guardexec/internal/files/secretname"
 	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
@@ -23,10 +24,6 @@ const (
 )
 
 var (
-	secretFiles = strings.Fields(`.env .env.* .env-* *.env .envrc .dev.vars .netrc .pgpass .pypirc .git-credentials .vault-token
-		credentials credentials.json credentials.y*ml credentials.toml secret.json secret.y*ml secrets.json secrets.y*ml secrets.toml
-		.secrets .secrets.* *.tfvars *.tfstate *.tfstate.backup service*account*.json client_secret*.json kubeconfig
-		id_rsa id_dsa id_ecdsa id_ed25519 *.key *.p12 *.pfx *.jks *.keystore *.ppk`)
 	personalFiles = strings.Fields(`.*rc .*rc.* .*profile .zshenv .zlogin .bash_* .gitconfig .mcp.json mcp.json mcp_*.json *.local *.local.*
 		local.*.json local.properties opencode.json* claude_desktop_config.json *.fish`)
 	sampleFiles         = strings.Fields(`*.example *.example.* example.* *.sample *.sample.* sample.* *.template *.tmpl *.dist *_test.* test_* *.test.?s* *.spec.* *.snap`)
@@ -43,30 +40,18 @@ var (
 	switchWords    = strings.Fields(`true false yes no on off null none`)
 )
 
-func matchesAny(patterns []string, name string) bool {
-	for _, pattern := range patterns {
-		// A search tries thousands of names, and most fail on their first or last byte.
-		if pattern != "" && name != "" && mayMatch(pattern[0], name[0]) && mayMatch(pattern[len(pattern)-1], name[len(name)-1]) && glob.Match(pattern, name) {
-			return true
-		}
-	}
-	return false
-}
-
-func mayMatch(inPattern, b byte) bool { return inPattern == b || !isNameByte(inPattern) }
-
 // classOf judges a file by its absolute path.
 func classOf(file, home string) class {
 	dir, name := path.Split(strings.ToLower(file))
 	extension := path.Ext(name)
 	switch {
-	case matchesAny(sampleFiles, name), isInSamples(dir):
+	case glob.MatchAny(sampleFiles, name), isInSamples(dir):
 		return sampleFile
 	case slices.Contains(sourceExtensions, extension):
 		return sourceFile
-	case matchesAny(secretFiles, name):
+	case secretname.Is(name):
 		return secretFile
-	case matchesAny(personalFiles, name), strings.HasSuffix(dir, "/.git/"), home != "" && strings.HasPrefix(file, home+"/.") && !strings.HasPrefix(file, home+"/.cache/"):
+	case glob.MatchAny(personalFiles, name), strings.HasSuffix(dir, "/.git/"), home != "" && strings.HasPrefix(file, home+"/.") && !strings.HasPrefix(file, home+"/.cache/"):
 		return personalFile
 	case name != "" && name[0] == '.', slices.Contains(settingsExtensions, extension):
 		return settingsFile
@@ -108,7 +93,7 @@ func IsSecretName(name string) bool {
 
 // IsSecretVariable also counts the variables whose URLs commonly hold a password.
 func IsSecretVariable(name string) bool {
-	return IsSecretName(name) || matchesAny([]string{"*DATABASE_UR[LI]", "*DB_UR[LI]", "*WEBHOOK_URL"}, name)
+	return IsSecretName(name) || glob.MatchAny([]string{"*DATABASE_UR[LI]", "*DB_UR[LI]", "*WEBHOOK_URL"}, name)
 }
 
 func wordsOf(name string) []string {

@@ -1,15 +1,17 @@
 GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PREFIX ?= /usr/local
+BIN = bin
+PROGRAMS = ./cmd/guardexec ./cmd/guardexec-hook ./cmd/guardexec-slack
 # guardexec-hook works only with a guardexec that has the same digest of all compiled packages.
-BUILD_ID = $(shell CGO_ENABLED=0 $(GO) list -deps -export -f '{{.BuildID}}' ./cmd/guardexec ./cmd/guardexec-hook | (sha256sum || shasum -a 256) 2>/dev/null | cut -c1-32)
+BUILD_ID = $(shell CGO_ENABLED=0 $(GO) list -deps -export -f '{{.BuildID}}' $(PROGRAMS) | (sha256sum || shasum -a 256) 2>/dev/null | cut -c1-32)
 BUILDINFO = github.com/guardexec/guardexec/internal/buildinfo
 LDFLAGS = -s -w -X $(BUILDINFO).version=$(VERSION) -X $(BUILDINFO).id=$(BUILD_ID)
 
-.PHONY: build share install dist bench soak demo test test-hosts test-upgrade options test-options vet lint cross clean
+.PHONY: build share install dist test-dist bench soak demo test test-hosts test-upgrade options test-options vet lint cross clean
 
 build:
-	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/guardexec ./cmd/guardexec-hook ./cmd/guardexec-slack
+	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o '$(BIN)/' $(PROGRAMS)
 
 # Man pages and shell completions.
 share: build
@@ -26,7 +28,12 @@ install: share
 	$(SUDO) sh -ec 'umask 022; mkdir -p "$$0/bin" "$$0/share"; install -m 755 bin/guardexec bin/guardexec-hook bin/guardexec-slack "$$0/bin"; cp -R bin/share/. "$$0/share"' '$(DESTDIR)$(PREFIX)'
 
 dist: share
-	GO='$(GO)' scripts/dist.sh '$(VERSION)' '$(LDFLAGS)'
+	GO='$(GO)' scripts/dist.sh '$(VERSION)' $(PROGRAMS)
+
+# Tries each way to install, outside the checkout. By itself it builds for this machine only.
+test-dist: export PLATFORMS ?= linux/$(shell $(GO) env GOARCH)
+test-dist: dist
+	GO='$(GO)' scripts/test-dist.sh '$(VERSION)'
 
 # CORPUS may name a JSON Lines file of commands to time decisions on.
 bench: build

@@ -164,7 +164,7 @@ func (a *app) sayResult(result guardexec.Result, request guardexec.Request, said
 	a.sayChanges(result.Changes)
 	reason := result.Reason
 	for _, message := range said {
-		reason = strings.TrimSpace(strings.Replace(reason, message, "", 1))
+		reason = withoutRepeating(reason, message)
 	}
 	shellHasSaid := len(request.Argv) == 0 && (result.Failure == "not-found" || result.Failure == "not-executable")
 	if reason != "" && !shellHasSaid && result.Failure != "signal" {
@@ -175,4 +175,18 @@ func (a *app) sayResult(result guardexec.Result, request guardexec.Request, said
 	} else if result.Status == guardexec.StatusAuthorized {
 		fmt.Fprintln(a.stdout, result.ID)
 	}
+}
+
+// withoutRepeating takes out of a reason a message that has been said. Where the
+// message completes a line, as after "started by make: ", its first line stays.
+func withoutRepeating(reason, message string) string {
+	before, after, found := strings.Cut(reason, message)
+	switch {
+	case !found:
+		return reason
+	case before == "" || strings.HasSuffix(before, "\n"):
+		return strings.TrimSpace(before + strings.TrimPrefix(after, "\n"))
+	}
+	heading, _, _ := strings.Cut(message, "\n")
+	return before + heading + after
 }

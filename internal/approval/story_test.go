@@ -167,7 +167,12 @@ func TestCardShowsWhatIsAtStake(t *testing.T) {
 	m.write("project/src/large.csv", strings.Repeat("1,2\n", 1000))
 	m.shows(m.pending(command("rm -rf src gone")), "undo will have none\n                src/large.csv (untracked)", "undo will keep a copy of each\n                src/notes.txt",
 		"1 committed file", "do not exist")
+	m.shows(m.pending(command("rm -rf .git src/notes.txt")), "AT STAKE    Deletes a git repository", "Deletes 1 file of which")
+	git(`git init -q --bare old/backup.git; mkdir old/work; echo mine > old/work/draft.txt`)
+	m.shows(m.pending(command("rm -rf .git/* src/notes.txt")), "undo will keep a copy of each\n                src/notes.txt")
+	m.shows(m.pending(command("rm -rf old")), "undo will keep a copy of each\n                old/work/draft.txt")
+	git(`rm -r old`)
 	m.write("project/src/a.txt", "edited\n")
 	m.shows(m.pending(command("git reset --hard && git clean -fd")), "undo should keep a copy\n                src/a.txt", "undo will have no copy\n                src/large.csv")
-	m.shows(m.pending(command("npm install left-pad@1.3.0")), "left-pad 1.3.0 (npm)", "rm -rf src gone (pending)")
+	m.shows(m.pending(command("npm install left-pad@1.3.0")), "left-pad 1.3.0 (npm)", "rm -rf old (pending)")
 }

@@ -1,7 +1,9 @@
 package stakes
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,19 +46,35 @@ func survey(git *gitstate.View, input policy.Input) (d doomed) {
 	}
 	slices.Sort(roots)
 	roots = slices.Compact(roots)
+	slices.SortStableFunc(roots, gitsOwnLast) // or they would use up the limit
 	for _, root := range roots {
 		if slices.ContainsFunc(roots, func(above string) bool { return strings.HasPrefix(root, above+"/") }) {
 			continue
 		}
+		if isGitDirectory(root) {
+			d.Repositories = append(d.Repositories, root)
+			continue
+		}
 		if len(d.Files) >= maxUnsaved {
 			d.Incomplete = true
-			break
+			continue
 		}
 		found := git.Unsaved(root, gitstate.Scope{Limit: maxUnsaved - len(d.Files)})
 		d.Files, d.Repositories = append(d.Files, found.Files...), append(d.Repositories, found.Repositories...)
 		d.Committed, d.Output, d.Incomplete = d.Committed+found.Committed, d.Output+found.Output, d.Incomplete || found.Incomplete
 	}
+	slices.SortStableFunc(d.Files, func(a, b gitstate.File) int { return gitsOwnLast(a.Path, b.Path) })
 	return d
+}
+
+func isGitDirectory(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir() && info.Name() == ".git"
+}
+
+// gitsOwnLast orders a person's files before those inside .git or a bare repository, since a card shows only the first few.
+func gitsOwnLast(a, b string) int {
+	return cmp.Compare(strings.Count(a+"/", ".git/"), strings.Count(b+"/", ".git/"))
 }
 
 func deletes(git *gitstate.View, settings *config.Config, input policy.Input) (stakes []broker.Stake) {

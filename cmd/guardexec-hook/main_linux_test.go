@@ -135,6 +135,22 @@ func TestAChangeOfPolicySpecsOrSettingsHoldsAtOnce(t *testing.T) {
 	}
 }
 
+func TestALongNumberReachesTheServiceUnrounded(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	const id = "1234567890123456789"
+	m.Write(t, ".config/guardexec/policy/team.rego",
+		"package guardexec.command\n"+`deny contains {"rule": "team.channel", "reason": "no"} if input.request.arguments.channel == `+id)
+	payload := `{"hook_event_name": "PreToolUse", "tool_name": "mcp__chat__list", "tool_input": {"channel": ` + id + `}}`
+	m.await("an evaluation", func() bool {
+		got := m.call(m.small, []byte(payload), "hook", hosts.ClaudeCode, "--wait", "0s")
+		if !strings.Contains(got.Stdout, "team.channel") {
+			t.Fatalf("got %+v", got)
+		}
+		return !got.HandedOver
+	})
+}
+
 func TestOddCallsGetTheFullAnswer(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

@@ -60,6 +60,7 @@ func Serve(ctx context.Context, dirs config.Dirs, decide Decide) error {
 func converse(ctx context.Context, conn *net.UnixConn, decide Decide) {
 	limited := &io.LimitedReader{R: conn}
 	questions, answers := json.NewDecoder(limited), json.NewEncoder(conn)
+	questions.UseNumber() // a long id among a tool's arguments must reach Rego unrounded
 	for next := any(buildinfo.ID()); conn.SetDeadline(time.Now().Add(patience)) == nil && answers.Encode(next) == nil; {
 		var q Question
 		if limited.N = maxQuestion; questions.Decode(&q) != nil {

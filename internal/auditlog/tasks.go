@@ -21,6 +21,9 @@ const (
 	quietPollInterval  = time.Second
 	retryInterval      = 500 * time.Millisecond
 	checkpointInterval = 10 * time.Second
+	// batchInterval follows a turn into the service's own stream. A turn costs several times
+	// what a record does, and a copy on the same machine is no safer for being made sooner.
+	batchInterval = time.Second
 )
 
 // Tasks returns the service's part: shipping this machine's records, and
@@ -61,6 +64,7 @@ func keepShipping(ctx context.Context, instance *service.Instance) error {
 	})
 	trouble := watchTrouble(instance, "cannot ship audit records, and will keep trying")
 	for {
+		before := s.shipped
 		err := s.step(ctx)
 		pause := min(max(pollInterval, time.Since(s.grewAt)/10), quietPollInterval)
 		if ctx.Err() != nil {
@@ -68,6 +72,8 @@ func keepShipping(ctx context.Context, instance *service.Instance) error {
 		}
 		if trouble.note(err); err != nil {
 			pause = retryInterval
+		} else if s.shipped != before && !instance.Config.NATS.External() {
+			pause = batchInterval
 		}
 		select {
 		case <-ctx.Done():

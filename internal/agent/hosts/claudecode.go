@@ -1,10 +1,13 @@
 package hosts
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // ClaudeCode is the name of Anthropic's agent.
@@ -167,7 +170,10 @@ func claudeGuidance(project string) []string {
 func claudeExtraDirs(m Machine, args []string) []string {
 	extra := flagValues(args, "--add-dir", true)
 	for _, path := range slices.Concat(claudeSettingsIn(User, m), claudeSettingsIn(System, m)) {
-		extra = append(extra, readSettings[claudeSettings](path).Permissions.AdditionalDirectories...)
+		// Every call comes here, and few people have the setting.
+		if text, _ := textfile.Read(path, maxSettingsBytes); bytes.Contains(text, []byte("additionalDirectories")) {
+			extra = append(extra, readSettings[claudeSettings](path).Permissions.AdditionalDirectories...)
+		}
 	}
 	return extra
 }

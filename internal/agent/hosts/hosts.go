@@ -10,15 +10,25 @@ package hosts
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
 // All returns every host.
 func All() []Host {
-	return []Host{
-		claudeCode(), codex(), geminiCLI(), openCode(), openClaw(), pi(), hermes(), copilotCLI(), qwenCode(), kilo(), droid(), cline(), cursor(),
-	}
+	made.Do(func() {
+		made.hosts = []Host{
+			claudeCode(), codex(), geminiCLI(), openCode(), openClaw(), pi(), hermes(), copilotCLI(), qwenCode(), kilo(), droid(), cline(), cursor(),
+		}
+	})
+	return slices.Clone(made.hosts)
+}
+
+var made struct {
+	sync.Once
+	hosts []Host
 }
 
 // Host is a coding agent. A function that is marked optional may be nil.

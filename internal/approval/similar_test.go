@@ -77,6 +77,18 @@ func reasons(similar grant.Similar) (texts []string) {
 	return texts
 }
 
+func TestAKindDoesNotCallAFileADirectory(t *testing.T) {
+	t.Parallel()
+	m := newProject(t)
+	for text, want := range map[string]string{"echo a > ~/notes.txt": "write to /", "echo a > ~/reports/a.txt": "write files in /"} {
+		similar, _ := m.similar(text)
+		offer, _ := similar.Offer()
+		if got := grant.Sentences(&offer.Scope); len(got) != 1 || !strings.HasPrefix(got[0], want) {
+			t.Errorf("%s offers %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestAllowSimilarCanBeHeldToASession(t *testing.T) {
 	t.Parallel()
 	m := newProject(t)

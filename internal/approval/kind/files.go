@@ -65,14 +65,16 @@ func (c *command) outside() error {
 		}
 	}
 	for _, written := range slices.DeleteFunc(slices.Clone(c.Writes), inside) {
-		dir := path.Dir(written.Path)
-		if written.IsDir || written.Recursive || c.Program == "mkdir" || dir == c.input.Request.Home {
+		dir, says := path.Dir(written.Path), "write files in "
+		if written.IsDir || written.Recursive || c.Program == "mkdir" {
 			dir = written.Path
+		} else if dir == c.input.Request.Home {
+			dir, says = written.Path, "write to " // the home as a whole is never granted
 		}
 		if !written.Known || written.Glob || c.Program == "mv" || !c.ownFolder(written.Zone, dir) {
 			return fmt.Errorf("writing %s is answered one command at a time", written.Path)
 		}
-		c.addPlain("write", "write files in "+dir, dir)
+		c.addPlain("write", says+dir, dir)
 	}
 	if c.actsOnDirectory() && !inside(c.Dir) {
 		if !c.Dir.Known || !c.ownFolder(c.Dir.Zone, c.Dir.Path) {

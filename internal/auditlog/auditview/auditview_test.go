@@ -41,3 +41,10 @@ func TestACommandLeftToTheAgentsPromptIsNotCalledBlocked(t *testing.T) {
 		}
 	}
 }
+
+func TestAGrantsScopeReadsAsOneLine(t *testing.T) {
+	record := &audit.Record{Event: audit.GrantCreated, Scope: "git push\n  for the rule git.push\nfor any agent"}
+	if got, want := Line(record, false), "git push, for the rule git.push; for any agent"; !strings.Contains(got, want) {
+		t.Errorf("got %q, want %q in it", got, want)
+	}
+}

@@ -56,8 +56,9 @@ func summary(r *audit.Record) string {
 	if r.Event == audit.CommandBlocked && r.Verdict != "deny" && r.Status != r.State && !leftToHost(r) {
 		notes = append(notes, r.Status)
 	}
+	scope := strings.NewReplacer("\n  ", ", ", "\n", "; ").Replace(r.Scope) // its own text has no line break: that is escaped
 	notes = append(notes, approval(r), outcome(r), labelled("secret", r.Secrets...), labelled("grant", r.Grants...),
-		labelled("node", r.Node), labelled("job", r.JobID), r.Scope, r.Reason, labelled("agent", r.Agent))
+		labelled("node", r.Node), labelled("job", r.JobID), scope, r.Reason, labelled("agent", r.Agent))
 	if r.Event == audit.PolicyChanged {
 		notes = append(notes, r.Policy)
 	}

@@ -89,7 +89,7 @@ func (o Outcome) Reason(cfg *config.Config, decision policy.Decision) string {
 	case Unreachable:
 		heading, advice = "approval is required, and "+o.Why, o.notRun()+". Try again once it is back; `guardexec status` tells."
 	case Unowned:
-		heading, advice = "approval is required, but "+o.Why, o.notRun()+", and nobody was asked. "+unownedAdvice
+		heading, advice = "approval is required, but "+o.Why, o.notRun()+", and nobody was asked. "+unownedAdvice(cfg)
 	case Spent:
 		heading, advice = fmt.Sprintf("an identical request has used approval %s, which is good for one run", id), askAgain
 	case Stale:

@@ -74,6 +74,12 @@ func (a addressing) routed() []policy.Finding {
 	return findings
 }
 
-const unownedAdvice = "Whoever keeps the lists ties the requester's key to a listed approver, as with\n" +
-	"  guardexec key enrol MACHINE KEY --requester --person NAME\n" +
-	"or names others beside \"owner\" in the rule. Then run the same command again."
+func unownedAdvice(cfg *config.Config) string {
+	how := "Whoever keeps the lists ties the requester's key to a listed approver, as with\n" +
+		"  guardexec key enrol MACHINE KEY --requester --person NAME\n"
+	if cfg.Team != nil {
+		how = "The team's admin removes the machine and invites it again as an approver's, with\n" +
+			"  guardexec team invite MACHINE --person NAME\n"
+	}
+	return how + "or names others beside \"owner\" in the rule. Then run the same command again."
+}

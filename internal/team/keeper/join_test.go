@@ -100,6 +100,10 @@ func TestAMemberWithNoServiceGetsTheFirstPolicyAndTheNext(t *testing.T) {
 		ci.want(77, "team.no", "check", "-c", program)
 	}
 	ci.want(75, "no approver in its team", "approvals")
+	ci.user.Write(t, ".config/guardexec/policy/own.rego", `package guardexec.command
+
+ask contains {"rule": "own", "reason": "own", "approvers": ["owner"]} if input.command.program == "deploy"`)
+	ci.want(75, "team invite MACHINE --person", "run", "--wait", "0", "-c", "deploy")
 }
 
 func TestABadTokenChangesNothing(t *testing.T) {

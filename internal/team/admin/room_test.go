@@ -2,6 +2,7 @@ package admin
 
 import (
 	"crypto/ed25519"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -22,12 +23,18 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newKey() ed25519.PrivateKey {
-	_, key, _ := ed25519.GenerateKey(nil)
-	return key
+// noise takes as much room as a key, and is far quicker to make.
+func noise(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.Read(data) // it never fails
+	return data
 }
 
-func newLogin() string { return must(must(nkeys.CreateUser()).PublicKey()) }
+func newKey() ed25519.PrivateKey { return noise(ed25519.PrivateKeySize) }
+
+func newLogin() string {
+	return string(must(nkeys.Encode(nkeys.PrefixByteUser, noise(ed25519.PublicKeySize))))
+}
 
 func TestAFullTeamStillFitsOnceAllHaveJoinedAndBeenRemoved(t *testing.T) {
 	const limit = 16 << 10
@@ -52,7 +59,7 @@ func TestAFullTeamStillFitsOnceAllHaveJoinedAndBeenRemoved(t *testing.T) {
 	for i := range document.Members {
 		document.Members[i].Removed = time.Now().Add(time.Duration(i) * 987654321987)
 	}
-	signed := must(document.Sign(newKey()))
+	signed := must(document.Sign(ed25519.NewKeyFromSeed(noise(ed25519.SeedSize))))
 	reply := must(json.Marshal(wire.Reply[team.Admission]{Result: team.Admission{List: signed.Pack()}}))
 	if len(reply) > limit || len(reply) < limit/2 || !strings.Contains(full.Error(), "max_payload") {
 		t.Errorf("%d members take %d bytes: %v", len(document.Members), len(reply), full)
@@ -75,5 +82,5 @@ func TestTheDefaultMessageHoldsFourThousandMachines(t *testing.T) {
 	if err := checkRoom(team.Dir(t.TempDir()), document, nil); err != nil {
 		t.Error(err)
 	}
-	t.Log(len(must(document.Sign(newKey())).Pack()), "bytes")
+	t.Log(len(must(document.Sign(ed25519.NewKeyFromSeed(noise(ed25519.SeedSize)))).Pack()), "bytes")
 }

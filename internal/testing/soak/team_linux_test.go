@@ -37,6 +37,8 @@ func (f *fleet) formTeam() {
 	}
 	for _, m := range f.machines {
 		m.start()
+	}
+	for _, m := range f.machines {
 		m.awaitShipped()
 	}
 	f.awaitFollowed(nil)

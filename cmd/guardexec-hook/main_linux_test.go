@@ -135,16 +135,16 @@ func TestAChangeOfPolicySpecsOrSettingsHoldsAtOnce(t *testing.T) {
 	}
 }
 
-func TestALongNumberReachesTheServiceUnrounded(t *testing.T) {
+func TestALongNumberGoesToTheServiceAndBackUnrounded(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	const id = "1234567890123456789"
 	m.Write(t, ".config/guardexec/policy/team.rego",
-		"package guardexec.command\n"+`deny contains {"rule": "team.channel", "reason": "no"} if input.request.arguments.channel == `+id)
+		"package guardexec.command\n"+`deny contains {"rule": "team.channel", "reason": "no", "metadata": {"id": id}} if { id := input.request.arguments.channel; id == `+id+" }")
 	payload := `{"hook_event_name": "PreToolUse", "tool_name": "mcp__chat__list", "tool_input": {"channel": ` + id + `}}`
 	m.await("an evaluation", func() bool {
 		got := m.call(m.small, []byte(payload), "hook", hosts.ClaudeCode, "--wait", "0s")
-		if !strings.Contains(got.Stdout, "team.channel") {
+		if !strings.Contains(got.Stdout, "team.channel") || !strings.Contains(strings.Join(got.Records, ""), `{"id":`+id) {
 			t.Fatalf("got %+v", got)
 		}
 		return !got.HandedOver

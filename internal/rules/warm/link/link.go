@@ -71,6 +71,7 @@ func dial(dirs config.Dirs, executable string) (_ *Conn, build string, err error
 		return nil, "", err
 	}
 	c := &Conn{conn, json.NewDecoder(conn)}
+	c.answers.UseNumber() // as a finding's metadata has them in the caller's own evaluation
 	if err = errors.Join(conn.SetDeadline(time.Now().Add(Deadline)), checkPeer(conn, executable)); err == nil {
 		err = c.answers.Decode(&build)
 	}

@@ -32,7 +32,7 @@ func needsFull(settings *config.Config) bool {
 func (c *call) Config(_ context.Context, dirs config.Dirs) (*config.Config, error) {
 	settings, err := config.Load(dirs)
 	c.handOverIf(err != nil || needsFull(settings))
-	return settings, nil
+	return settings, nil //nolint:nilerr // after an error the call has been handed over
 }
 
 // Policy implements [pipeline.Evaluator].
@@ -59,5 +59,5 @@ func (d delegated) Evaluate(ctx context.Context, input policy.Input) (policy.Dec
 		return policy.Decision{Verdict: policy.Deny}, context.Cause(ctx)
 	}
 	d.call.handOverIf(err != nil || decision.Verdict != policy.Allow && decision.Verdict != policy.Deny || len(decision.Marks) > 0)
-	return decision, nil
+	return decision, nil //nolint:nilerr // after an error the call has been handed over
 }

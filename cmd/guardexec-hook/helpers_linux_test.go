@@ -114,7 +114,7 @@ func (m *machine) command(program string, args ...string) *exec.Cmd {
 
 // evaluations is the service's own count.
 func (m *machine) evaluations() int {
-	response := must(http.Get(m.metrics))
+	response := must(http.Get(m.metrics)) //nolint:bodyclose // it is closed on the next line
 	defer response.Body.Close()
 	found := regexp.MustCompile(`(?m)^guardexec_evaluations_total (\d+)`).FindSubmatch(must(io.ReadAll(response.Body)))
 	return must(strconv.Atoi(string(found[1])))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/files/realpath"
+	"github.com/guardexec/guardexec/internal/text/gitignore"
 	"github.com/guardexec/guardexec/parse/internal/leak"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
@@ -102,9 +103,10 @@ func (in *invocation) stagedSecrets(p Path, forced bool, excluded []string) []st
 	case !forced && leak.IsSecretFile(p.Path) && files.Text(p.Path).HasSecret() && !files.Ignored(p.Path):
 		return []string{p.Path}
 	case !forced && p.IsDir:
-		scope.Globs = append(scope.Globs, in.newlyIgnored()...)
+		globs, spoilt := in.newlyIgnored()
+		scope.Globs = append(scope.Globs, globs...)
 		// Rules that the request has replaced or removed protect nothing.
-		if f := in.fileAt(path.Join(in.Dir.Path, leak.GitIgnore)); f == nil || f.edited && !f.mayBeGone {
+		if f := in.fileAt(path.Join(in.Dir.Path, leak.GitIgnore)); f == nil || f.edited && !f.mayBeGone && !spoilt {
 			scope.IgnoreFiles = []string{leak.GitIgnore}
 		}
 		return slices.DeleteFunc(slices.Clone(files.Below(p.Path, in.Dir.Path, scope)), func(file string) bool {
@@ -124,15 +126,28 @@ func (in *invocation) stagedSecrets(p Path, forced bool, excluded []string) []st
 }
 
 // newlyIgnored returns, as globs that exclude, the rules of a .gitignore that the request has written.
-func (in *invocation) newlyIgnored() (globs []string) {
-	for _, text := range in.contentOf(path.Join(in.Dir.Path, leak.GitIgnore)).texts {
-		for rule := range strings.FieldsSeq(text.Text) {
+// Text that is added to a file with no last line end spoils that line. The globs then stand for the whole file.
+func (in *invocation) newlyIgnored() (globs []string, spoilt bool) {
+	const maxSize = 256 << 10
+	held := in.contentOf(path.Join(in.Dir.Path, leak.GitIgnore))
+	var before string
+	for _, file := range held.onDisk {
+		if saved, _ := in.disk.Small(file, maxSize); held.edited && len(saved) > 0 && saved[len(saved)-1] != '\n' {
+			before = string(saved)
+		}
+	}
+	for _, text := range held.texts {
+		whole := text.Text
+		if before != "" && !strings.HasPrefix(whole, "\n") {
+			whole, spoilt = before+whole, true
+		}
+		for _, rule := range gitignore.Lines(whole) {
 			if !strings.HasPrefix(rule, "!") && !strings.Contains(rule, value.Mark) {
 				globs = append(globs, "!"+rule)
 			}
 		}
 	}
-	return globs
+	return globs, spoilt
 }
 
 func (in *invocation) workspaceTop() string {

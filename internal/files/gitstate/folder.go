@@ -73,7 +73,7 @@ func (f *folder) ignores(name string, isDir bool) bool {
 
 func (f *folder) ignoreRules() []gitignore.Rule {
 	return f.rules.get(func() []gitignore.Rule {
-		own := gitignore.Parse(f.path, strings.TrimPrefix(readText(f.path+"/.gitignore"), "\ufeff"))
+		own := gitignore.Parse(f.path, readText(f.path+"/.gitignore"))
 		if f.prefix == "" {
 			return append(gitignore.Parse(f.path, readText(f.repo.Common+"/info/exclude")), own...)
 		}

@@ -30,12 +30,21 @@ func ParseRule(dir, line string) Rule {
 
 // Parse reads a file of rules for the files below dir.
 func Parse(dir, text string) (rules []Rule) {
-	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \r\n"); line != "" && line[0] != '#' {
-			rules = append(rules, ParseRule(dir, line))
-		}
+	for _, line := range Lines(text) {
+		rules = append(rules, ParseRule(dir, line))
 	}
 	return rules
+}
+
+// Lines returns the lines of a file that are rules. The text must be as it was
+// saved: git does not decode UTF-16, so such a file ignores nothing.
+func Lines(text string) (lines []string) {
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		if line = strings.TrimRight(line, " \r\n"); line != "" && line[0] != '#' {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 func (r Rule) matches(file string, isDir bool) bool {

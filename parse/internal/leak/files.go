@@ -8,7 +8,6 @@ import (
 
 	"github.com/guardexec/guardexec/internal/text/gitignore"
 	"github.com/guardexec/guardexec/internal/text/glob"
-	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/parse/internal/disk"
 )
 
@@ -197,5 +196,5 @@ func (w *walk) withRules(rules []gitignore.Rule, dir, name string) []gitignore.R
 
 func (w *walk) rulesIn(dir, file string) []gitignore.Rule {
 	content, _ := w.disk.Small(file, maxFoundSize)
-	return gitignore.Parse(dir, string(textfile.Clean(content)))
+	return gitignore.Parse(dir, string(content))
 }

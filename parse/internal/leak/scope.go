@@ -93,5 +93,9 @@ func alternatives(glob string) []string {
 			open = append(open, before+item+after)
 		}
 	}
+	// Braces that are left would pick no file, and so hide what the glob shows.
+	if !strings.HasPrefix(glob, "!") && slices.ContainsFunc(open, func(rest string) bool { return strings.Contains(rest, "{") }) {
+		return []string{"*"}
+	}
 	return append(done, open...)
 }

@@ -19,11 +19,18 @@ import (
 	"github.com/guardexec/guardexec/parse"
 )
 
-// maxShownArguments is the most of an MCP call's arguments that an approver is shown.
-const maxShownArguments = 16 << 10
+const (
+	// maxShownArguments is the most of an MCP call's arguments that an approver is shown.
+	maxShownArguments = 16 << 10
+	// maxArgumentValues bounds memory: once Rego has them, small values take a hundred times their size.
+	maxArgumentValues = 100_000
+)
 
 // useTool answers for a tool that runs no command.
 func (h *hook) useTool(ctx context.Context) hosts.Reply {
+	if countValues(h.call.Input) > maxArgumentValues {
+		return h.malformed(ctx, fmt.Errorf("the tool's arguments are past the limit of %d values", maxArgumentValues))
+	}
 	use, subjects, err := h.toolUse()
 	if err != nil {
 		return h.malformed(ctx, err)
@@ -45,6 +52,25 @@ func (h *hook) useTool(ctx context.Context) hosts.Reply {
 		call.Request.Stdin = digest(append([]byte(use.Name), arguments...))
 	}
 	return h.decide(ctx, call)
+}
+
+// countValues counts at any depth, without decoding. An empty list or object counts twice.
+func countValues(object hosts.Object) int {
+	count := len(object)
+	for _, member := range object {
+		quoted := false
+		for i := 0; i < len(member); i++ {
+			switch c := member[i]; {
+			case c == '\\':
+				i++
+			case c == '"':
+				quoted = !quoted
+			case !quoted && (c == ',' || c == '[' || c == '{'):
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func digest(arguments []byte) string {

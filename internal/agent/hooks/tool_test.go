@@ -41,6 +41,7 @@ func TestToolsGetTheShellsVerdictOnWhatMattersAndSilenceOtherwise(t *testing.T) 
 		{"Read", members{"file_path": "~/.claude/settings.json"}, ""},
 		{"Grep", members{"pattern": "a", "path": "~/.ssh"}, "read.credentials"},
 		{"Grep", members{"pattern": "TOKEN", "output_mode": "content"}, "output.secret"},
+		{"Grep", members{"pattern": "TOKEN", "output_mode": "content", "glob": strings.Repeat("{a,}", 8) + "setup.sh"}, "output.secret"},
 		{"Grep", members{"pattern": "other", "output_mode": "content"}, ""},
 		{"Write", members{"file_path": "~/.ssh/authorized_keys", "content": content}, "write.executed"},
 		{"Write", members{"file_path": ".env", "content": "A=1\nBASH_ENV=" + content}, "write.executed"},
@@ -80,6 +81,17 @@ func TestPatternsAreJudgedByWhatTheyWouldShow(t *testing.T) {
 	}
 	hermes.expect(search("content"), hosts.Denied, "output.secret")
 	hermes.expect(search("files"), hosts.GoesOn)
+}
+
+func TestArgumentsPastTheLimitAreBlocked(t *testing.T) {
+	t.Parallel()
+	a := newAgent(t, hosts.ClaudeCode)
+	if got := a.hook(a.payload("mcp__db__put", members{"text": strings.Repeat(`",[`, 200_000)}, nil)); got != (hosts.Reply{}) {
+		t.Errorf("one long text got %+v", got)
+	}
+	if got := a.hook(a.payload("mcp__db__put", members{"rows": make([]int, 200_000)}, nil)); !strings.Contains(got.Stderr, "limit of 100000 values") {
+		t.Errorf("many values got %+v", got)
+	}
 }
 
 func TestAGrantForOneFetchCoversNoOther(t *testing.T) {

@@ -31,8 +31,14 @@ type Rule struct {
 	FromUser bool `toml:"-"`
 }
 
+// maxRuleBytes bounds the work of parsing and matching one rule.
+const maxRuleBytes = 4096
+
 // Words splits Command. With open set, any further words match too.
 func (r Rule) Words() (words []string, open bool, err error) {
+	if len(r.Command) > maxRuleBytes {
+		return nil, false, fmt.Errorf("it is past the limit of %d bytes", maxRuleBytes)
+	}
 	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(r.Command)) {
 		if err != nil {
 			return nil, false, errors.New("it must be the words of one command, with no operator, redirect or open quote")
@@ -94,7 +100,7 @@ func (c *Config) takeRules(file *tomlfile.File, rules []Rule, isUser bool) error
 		rule.FromUser = isUser
 		_, _, err := rule.Words()
 		if err = firstError(err, oneOf("its verdict", &rule.Verdict, "allow", "ask", "deny")); err != nil {
-			return file.Errorf([]string{"rules"}, "rule %d (command = %q): %w", i+1, rule.Command, err)
+			return file.Errorf([]string{"rules"}, "rule %d (command = %.200q): %w", i+1, rule.Command, err)
 		}
 		if isUser && c.Locked && rule.Verdict == "allow" {
 			note := file.Errorf([]string{"rules"}, "the rule that allows %q has no effect: %s sets locked = true", rule.Command, c.Dirs.SystemFile())

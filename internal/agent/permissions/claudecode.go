@@ -1,8 +1,6 @@
 package permissions
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/text/confedit"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
@@ -30,14 +29,13 @@ func ClaudeCode(place Place) (*Import, error) {
 			claudeFile{filepath.Join(dir, "settings.json"), workspace, true},
 			claudeFile{filepath.Join(dir, "settings.local.json"), workspace, false})
 	}
-	found := new(Import)
+	found := newImport()
 	for _, file := range files {
 		if err := found.readClaudeFile(file); err != nil {
 			return nil, err
 		}
 	}
-	found.dropWidened()
-	return found, nil
+	return found.finish()
 }
 
 func (i *Import) readClaudeFile(file claudeFile) error {
@@ -47,17 +45,19 @@ func (i *Import) readClaudeFile(file claudeFile) error {
 	} else if err != nil {
 		return err
 	}
-	var settings struct {
-		Permissions struct{ Allow, Ask, Deny []string }
+	var permissions struct{ Allow, Ask, Deny []string }
+	settings, err := confedit.ParseJSON(string(data))
+	if err == nil {
+		_, err = settings.Get([]string{"permissions"}, &permissions)
 	}
-	if err := json.Unmarshal(data, &settings); err != nil && len(bytes.TrimSpace(data)) > 0 {
+	if err != nil {
 		return fmt.Errorf("%s is not valid settings: %w", file.path, err)
 	}
 	i.Files = append(i.Files, file.path)
 	for _, list := range []struct {
 		verdict string
 		rules   []string
-	}{{deny, settings.Permissions.Deny}, {ask, settings.Permissions.Ask}, {allow, settings.Permissions.Allow}} {
+	}{{deny, permissions.Deny}, {ask, permissions.Ask}, {allow, permissions.Allow}} {
 		for _, text := range list.rules {
 			i.addClaudeRule(file, list.verdict, text)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
-// maxAlternatives bounds the rules that one pattern may come to.
+// maxAlternatives bounds the rules that one pattern may come to, and its words.
 const maxAlternatives = 256
 
 // Codex reads the user's rule files. They are Starlark programs, of which only calls with literal arguments are understood.
@@ -24,7 +24,7 @@ func Codex(place Place) (*Import, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	found := new(Import)
+	found := newImport()
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != ".rules" {
 			continue
@@ -39,8 +39,7 @@ func Codex(place Place) (*Import, error) {
 			found.addCodexRule(Skipped{Place: fmt.Sprintf("%s:%d", file, s.line), Rule: strings.Join(strings.Fields(s.text), " ")}, s)
 		}
 	}
-	found.dropWidened()
-	return found, nil
+	return found.finish()
 }
 
 func (i *Import) addCodexRule(origin Skipped, s statement) {
@@ -58,20 +57,23 @@ func (i *Import) addCodexRule(origin Skipped, s statement) {
 	}
 	commands := alternatives(arguments["pattern"].items)
 	if verdict == "" || len(commands) == 0 {
-		i.skip(origin, fmt.Sprintf("it needs a known decision, and a pattern of words with at most %d alternatives", maxAlternatives))
+		i.skip(origin, fmt.Sprintf("it needs a known decision, and a pattern of at most %[1]d words and %[1]d alternatives", maxAlternatives))
 		if verdict != allow {
 			i.restricted = append(i.restricted, s.strings()...)
 		}
 		return
 	}
 	for _, words := range commands {
-		i.add(origin, config.Rule{Command: shellquote.Join(words) + " *", Verdict: verdict, Reason: arguments["justification"].text})
+		rule := config.Rule{Command: shellquote.Join(words) + " *", Verdict: verdict, Reason: arguments["justification"].text}
+		if !i.add(origin, rule) && verdict != allow {
+			i.restricted = append(i.restricted, words[0])
+		}
 	}
 }
 
 // alternatives lists the commands that a pattern stands for, or none if it is not well formed.
 func alternatives(pattern []literal) [][]string {
-	if len(pattern) == 0 {
+	if len(pattern) == 0 || len(pattern) > maxAlternatives {
 		return nil
 	}
 	commands := [][]string{nil}

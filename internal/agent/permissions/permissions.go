@@ -16,6 +16,8 @@ const (
 	deny  = "deny"
 
 	maxFileSize = 4 << 20
+	// maxRules is about what fits in a configuration file.
+	maxRules = 20_000
 )
 
 // Place says where an agent's settings are.
@@ -37,6 +39,7 @@ type Import struct {
 	restricted []string
 	// origins has an entry for each of Rules.
 	origins []Skipped
+	held    map[config.Rule]bool
 }
 
 // Skipped is a rule that was not carried over, or not wholly.
@@ -52,14 +55,28 @@ func (i *Import) skip(origin Skipped, why string) {
 
 // add reports whether the rule is one that [[rules]] can hold.
 func (i *Import) add(origin Skipped, rule config.Rule) bool {
+	if len(i.Rules) > maxRules {
+		return true // finish refuses them all
+	}
 	if _, _, err := rule.Words(); err != nil {
 		i.skip(origin, err.Error())
 		return false
 	}
-	if !slices.Contains(i.Rules, rule) {
+	if !i.held[rule] {
+		i.held[rule] = true
 		i.Rules, i.origins = append(i.Rules, rule), append(i.origins, origin)
 	}
 	return true
+}
+
+func newImport() *Import { return &Import{held: map[config.Rule]bool{}} }
+
+func (i *Import) finish() (*Import, error) {
+	if len(i.Rules) > maxRules {
+		return nil, fmt.Errorf("the files come to more than the limit of %d rules", maxRules)
+	}
+	i.dropWidened()
+	return i, nil
 }
 
 // dropWidened takes out the allows that would reach further without a refusal that was left out.

@@ -1,8 +1,10 @@
 package permissions
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -50,7 +52,7 @@ func TestClaudeCodeRulesAreCarriedOverOrListed(t *testing.T) {
 		"agent/settings.json": "\ufeff" + `{"permissions": {"deny": ["Bash(pat * main)", "Read(./.env)", "Bash(bad:*)"], "ask": ["Bash(git push *)"],
 			"allow": ["Bash(npm run test:*)", "Bash(exact one)", "Bash(ls*)", "Bash(pat:*)", "Bash", "Bash(a && b)", "Bash(exact one)"]}}`,
 		"project/.claude/settings.json":       `{"permissions": {"allow": ["Bash(cloned:*)"], "deny": ["Bash(shipit:*)"]}}`,
-		"project/.claude/settings.local.json": `{"permissions": {"allow": ["Bash(mine:*)"]}}`,
+		"project/.claude/settings.local.json": `{"permissions": {"allow": ["Bash(mine:*)", /* a note */],}}`,
 	}))
 	wantImport(t, found, err,
 		[]string{"deny bad *", "ask git push *", "allow npm run test *", "allow exact one", "allow ls *", "deny shipit * in project", "allow mine * in project"},
@@ -83,4 +85,19 @@ prefix_rule(pattern=["x"
 			`for p in ["tool"]: prefix_rule(pattern=[p, "drop"], decision="prompt")`, `prefix_rule(pattern=["a" + "b"])`, `prefix_rule(pattern=[])`,
 			`prefix_rule(pattern=["x"`, `prefix_rule(pattern=["tool"], decision="allow")`,
 		})
+}
+
+func TestRulesPastALimitWidenNothing(t *testing.T) {
+	t.Parallel()
+	long := `prefix_rule(pattern=["acme", "` + strings.Repeat("x", 5000) + `"], decision="forbidden")` + "\nprefix_rule(pattern=[\"acme\"])\n"
+	if found, err := Codex(place(t, map[string]string{"agent/rules/a.rules": long})); err != nil || len(found.Rules) > 0 || len(found.Skipped) != 2 {
+		t.Errorf("got %.300v, %v", found, err)
+	}
+	var many strings.Builder
+	for i := range maxRules/maxAlternatives + 1 {
+		fmt.Fprintf(&many, "prefix_rule(pattern=['p%d', %s])\n", i, strings.Repeat("['a', 'b'], ", 8))
+	}
+	if _, err := Codex(place(t, map[string]string{"agent/rules/a.rules": many.String()})); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/guardexec/guardexec/internal/text/confedit"
 	"github.com/guardexec/guardexec/internal/text/glob"
 )
 
@@ -46,8 +47,13 @@ func (p *planner) planNode() {
 func (p *planner) manifest(file string) manifest {
 	m := manifest{file: file, scripts: map[string]string{}}
 	var fields, scripts map[string]json.RawMessage
-	if text, _ := p.text(file); json.Unmarshal([]byte(text), &fields) != nil {
+	text, _ := p.text(file)
+	if err := json.Unmarshal([]byte(text), &fields); err != nil {
 		p.Complete = false
+		// Bun takes comments and trailing commas.
+		if relaxed, err := confedit.ParseJSON(text); err == nil {
+			_, _ = relaxed.Get(nil, &fields) // it is an object
+		}
 	}
 	_ = json.Unmarshal(fields["name"], &m.name)
 	_ = json.Unmarshal(fields["scripts"], &scripts)

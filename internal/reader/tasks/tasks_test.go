@@ -48,6 +48,7 @@ var examples = []struct {
 	{Just, "a:\n  #!/usr/bin/env bash\n  cd x\n  one\nb:\n  #!/usr/bin/env python3\n  never\n", "a b", "#!/usr/bin/env bash\ncd x\none"},
 	{Node, `{"name": 1, "scripts": {"prea": "one", "a": "two", "posta": "three", "b": 4}, "Scripts": {"a": "never"}}`, "a", "one|two|three"},
 	{Node, `{"scripts": {"a:x": "one", "a:x:y": "never", "b": "two"}}`, "a:* /^b/", "one|two"},
+	{Node, "// for bun\n{\"scripts\": {\"a\": \"one\",},}", "a", "one"},
 	{Composer, `{"scripts": {"a": ["@php x", "@b"]}}`, "a", "php x|composer run-script b"},
 }
 

@@ -166,3 +166,13 @@ func TestAnyJSONLayoutSurvivesARoundTrip(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyRealNestingCountsTowardsTheLimit(t *testing.T) {
+	open, closed := strings.Repeat("[", maxNesting), strings.Repeat("]", maxNesting)
+	if _, err := ParseJSON(`{"a": "\"` + open + `", /* ` + open + ` */ "b": ` + open[1:] + closed[1:] + "} // " + open); err != nil {
+		t.Error(err)
+	}
+	if _, err := ParseJSON(`{/* " */ "a": ` + open + closed + "}"); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
+	}
+}

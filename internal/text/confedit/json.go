@@ -36,6 +36,9 @@ func ParseJSON(text string) (*JSON, error) {
 	if doc.padded = !strings.HasSuffix(text, "\n"); doc.padded {
 		text += "\n"
 	}
+	if nestsTooDeeply(text) {
+		return nil, fmt.Errorf("it is nested past the limit of %d levels", maxNesting)
+	}
 	var err error
 	if doc.root, err = hujson.Parse([]byte(text)); err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
@@ -50,6 +53,44 @@ func ParseJSON(text string) (*JSON, error) {
 		}
 	}
 	return doc, nil
+}
+
+// maxNesting stands in for a limit that hujson lacks: it would run out of stack.
+const maxNesting = 1000
+
+func nestsTooDeeply(text string) bool {
+	for depth := 0; text != ""; {
+		rest := text[1:]
+		switch {
+		case text[0] == '[' || text[0] == '{':
+			if depth++; depth > maxNesting {
+				return true
+			}
+		case text[0] == ']' || text[0] == '}':
+			depth--
+		case text[0] == '"':
+			rest = afterString(rest)
+		case strings.HasPrefix(text, "//"):
+			_, rest, _ = strings.Cut(rest, "\n")
+		case strings.HasPrefix(text, "/*"):
+			_, rest, _ = strings.Cut(text[2:], "*/")
+		}
+		text = rest
+	}
+	return false
+}
+
+// afterString returns what follows a string whose opening quote has been read.
+func afterString(text string) string {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return text[i+1:]
+		}
+	}
+	return ""
 }
 
 // String returns the document's text.

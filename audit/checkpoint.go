@@ -98,8 +98,11 @@ func OpenCheckpoint(signed []byte, keys ...string) (Checkpoint, error) {
 		}
 		verifiers = append(verifiers, verifier)
 	}
-	cleaned := strings.TrimSpace(string(textfile.Clean(signed))) + "\n"
-	opened, err := note.Open([]byte(cleaned), note.VerifierList(verifiers...))
+	var cleaned []byte // a copy from a terminal or a mail has blanks around its lines
+	for line := range strings.Lines(strings.TrimSpace(string(textfile.Clean(signed)))) {
+		cleaned = append(cleaned, strings.TrimSpace(line)+"\n"...)
+	}
+	opened, err := note.Open(cleaned, note.VerifierList(verifiers...))
 	if unknown, ok := errors.AsType[*note.UnverifiedNoteError](err); ok {
 		return Checkpoint{}, fmt.Errorf("it is signed by %q, whose public key was not given", unknown.Note.UnverifiedSigs[0].Name)
 	} else if err != nil {

@@ -83,7 +83,7 @@ func TestACheckpointOpensOnlyUnalteredAndUnderItsKey(t *testing.T) {
 	otherKey, err := Open(t.TempDir(), Options{}).EnsureKey()
 	check(t, err)
 
-	if got, err := OpenCheckpoint(bytes.ReplaceAll(signed, []byte("\n"), []byte("\r\n")), otherKey, key); err != nil || got != head {
+	if got, err := OpenCheckpoint(bytes.ReplaceAll(signed, []byte("\n"), []byte(" \r\n  ")), otherKey, key); err != nil || got != head {
 		t.Errorf("got %v, %v", got, err)
 	}
 	if _, err := OpenCheckpoint(signed, otherKey); err == nil {

@@ -211,7 +211,7 @@ func readWhole(path string) ([]byte, error) {
 	if len(data) > limit {
 		return nil, fmt.Errorf("%s is past the limit of %d bytes", path, limit)
 	}
-	return textfile.Clean(data), err
+	return bytes.TrimLeft(textfile.Clean(data), " \t\n"), err
 }
 
 func (v verifyFlags) report(outcome verification) error {

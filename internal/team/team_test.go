@@ -45,7 +45,7 @@ func TestAMachineTakesOnlyANewerListFromItsTeam(t *testing.T) {
 func TestEverySlipInATokenIsNoticed(t *testing.T) {
 	token := Token{Server: Server{URL: "tls://example.com:4222", Pin: "pin"}, Key: sampleKey(1).Public().(ed25519.PublicKey), Secret: "s", Expires: time.Now()}
 	text := token.Encode()
-	if read, err := ParseToken(" " + text[:40] + "\r\n" + text[40:] + "\n"); err != nil || read.Secret != token.Secret {
+	if read, err := ParseToken("> `guardexec join " + text[:40] + "\r\n> " + text[40:60] + "\u200b" + text[60:] + "`\n"); err != nil || read.Secret != token.Secret {
 		t.Fatalf("a token in two lines: %+v, %v", read, err)
 	}
 	for i := range text {

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"strings"
 	"time"
+	"unicode"
 )
 
 const tokenPrefix = "gxteam_"
@@ -31,9 +32,13 @@ func (t Token) Encode() string {
 	return tokenPrefix + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
 }
 
-// ParseToken reads a token, even one that a mail has broken into lines. Its errors never quote it.
+func isForeignToToken(c rune) bool {
+	return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '-' && c != '_'
+}
+
+// ParseToken reads a token, even one that a mail or a chat has quoted and broken into lines. Its errors never quote it.
 func ParseToken(text string) (Token, error) {
-	encoded, found := strings.CutPrefix(strings.Join(strings.Fields(text), ""), tokenPrefix)
+	_, encoded, found := strings.Cut(strings.Join(strings.FieldsFunc(text, isForeignToToken), ""), tokenPrefix)
 	if !found {
 		return Token{}, errors.New("that is not a token: one starts with " + tokenPrefix + ", and `guardexec team invite` prints it")
 	}

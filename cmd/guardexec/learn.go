@@ -80,19 +80,20 @@ type learner struct {
 }
 
 func (l *learner) report(ctx context.Context, since time.Time) (learn.Report, error) {
-	var calls []transcripts.Call
+	var calls transcripts.Newest
 	unread := 0
 	for _, host := range readableHosts() {
 		reading := host.transcripts(l.directoryOf(host, l.settings), since)
 		unread += reading.Skipped
-		for _, call := range reading.Calls {
+		for _, call := range reading.Calls() {
 			if call.Agent = host.name; call.Time.IsZero() || !call.Time.Before(since) {
-				calls = append(calls, call)
+				calls.Add(call)
 			}
 		}
+		calls.Dropped += reading.Dropped
 	}
 	filter := audit.Filter{Since: since}
-	calls, damaged, err := learn.WithAudited(calls, filter.Select(auditlog.Log(l.settings).Lines(0)))
+	damaged, err := learn.AddAudited(&calls, filter.Select(auditlog.Log(l.settings).Lines(0)))
 	if err != nil {
 		return learn.Report{}, err
 	}
@@ -100,7 +101,8 @@ func (l *learner) report(ctx context.Context, since time.Time) (learn.Report, er
 	if _, err := l.explain(ctx, transcripts.Call{Command: "true", Dir: "/"}); err != nil {
 		return learn.Report{}, err
 	}
-	report, err := learn.From(ctx, calls, l.judge)
+	report, err := learn.From(ctx, calls.Calls(), l.judge)
+	report.Unjudged += calls.Dropped
 	report.Skipped = unread + damaged
 	return report, err
 }

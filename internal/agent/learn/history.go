@@ -10,11 +10,11 @@ import (
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 )
 
-// WithAudited adds the audit log's commands to those of the transcripts. One
+// AddAudited adds the audit log's commands to those of the transcripts. One
 // that a hook recorded is in both, and counts once.
-func WithAudited(calls []transcripts.Call, log iter.Seq2[*audit.Entry, error]) (all []transcripts.Call, skipped int, err error) {
+func AddAudited(calls *transcripts.Newest, log iter.Seq2[*audit.Entry, error]) (skipped int, err error) {
 	inTranscripts := map[[2]string]int{}
-	for _, call := range calls {
+	for _, call := range calls.Calls() {
 		inTranscripts[[2]string{call.Session, tokenmask.Text(call.Command)}]++
 	}
 	seen := map[string]bool{}
@@ -23,7 +23,7 @@ func WithAudited(calls []transcripts.Call, log iter.Seq2[*audit.Entry, error]) (
 			skipped++
 			continue
 		} else if err != nil {
-			return nil, 0, err
+			return 0, err
 		}
 		if !isShellRequest(&entry.Record) || seen[entry.RequestID] {
 			continue
@@ -32,10 +32,10 @@ func WithAudited(calls []transcripts.Call, log iter.Seq2[*audit.Entry, error]) (
 		if key := [2]string{entry.Session, entry.Command}; inTranscripts[key] > 0 {
 			inTranscripts[key]--
 		} else {
-			calls = append(calls, transcripts.Call{Command: entry.Command, Dir: entry.Cwd, Session: entry.Session, Time: entry.Time, Agent: entry.Agent})
+			calls.Add(transcripts.Call{Command: entry.Command, Dir: entry.Cwd, Session: entry.Session, Time: entry.Time, Agent: entry.Agent})
 		}
 	}
-	return calls, skipped, nil
+	return skipped, nil
 }
 
 // isShellRequest leaves out an agent's other tools, the execs within a run, and what ran on a node.

@@ -11,11 +11,7 @@ import (
 	"github.com/guardexec/guardexec/policy"
 )
 
-const (
-	// maxCalls keeps a year of history from taking minutes. The newest are judged.
-	maxCalls     = 20000
-	maxProposals = 10
-)
+const maxProposals = 10
 
 // Judgement is what one command would get today.
 type Judgement struct {
@@ -67,12 +63,10 @@ type prompt struct {
 
 // From judges the calls and makes its proposals, the most useful first.
 func From(ctx context.Context, calls []transcripts.Call, judge Judge) (Report, error) {
-	calls = slices.Clone(calls)
-	slices.SortStableFunc(calls, func(a, b transcripts.Call) int { return a.Time.Compare(b.Time) })
-	report := Report{Unjudged: max(0, len(calls)-maxCalls), Proposals: []Proposal{}}
+	report := Report{Proposals: []Proposal{}}
 	var prompts []*prompt
 	judged := map[[3]string]*prompt{}
-	for _, call := range calls[report.Unjudged:] {
+	for _, call := range calls {
 		key := [3]string{call.Agent, call.Dir, call.Command}
 		p := judged[key]
 		if p == nil {

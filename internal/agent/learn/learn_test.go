@@ -50,8 +50,10 @@ func TestACommandInBothTheLogAndATranscriptCountsOnce(t *testing.T) {
 			yield(&audit.Entry{Record: audit.Record{Event: audit.CommandBlocked, RequestID: id, Session: "s", Command: "git push", Input: []byte(input)}}, nil)
 		}
 	}
-	all, _, err := WithAudited([]transcripts.Call{{Command: "git push", Session: "s"}}, log)
-	if len(all) != 2 || err != nil {
+	var calls transcripts.Newest
+	calls.Add(transcripts.Call{Command: "git push", Session: "s"})
+	_, err := AddAudited(&calls, log)
+	if all := calls.Calls(); len(all) != 2 || err != nil {
 		t.Errorf("got %v, %v; want the transcript's call and one more", all, err)
 	}
 }

@@ -4,6 +4,7 @@ package transcripts
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -28,27 +29,28 @@ type Call struct {
 
 // Reading is what one agent's transcripts hold.
 type Reading struct {
-	Calls []Call
+	Newest
 	Files int
 	// Skipped counts the records that are damaged or of an unknown type, and the files that cannot be read.
 	Skipped int
 
-	// seen holds each call's id, directory and command, since a resumed session repeats calls.
-	seen map[[3]string]bool
+	// seen holds a digest of each call's id, directory and command, since a resumed session repeats calls.
+	seen map[[sha256.Size]byte]bool
 }
 
 // format reads one record of a file, and reports false if it does not know it.
 type format func(r *Reading, line []byte) bool
 
 func (r *Reading) add(id string, call Call) {
-	if key := [...]string{id, call.Dir, call.Command}; id == "" || !r.seen[key] {
-		r.seen[key], r.Calls = true, append(r.Calls, call)
+	if key := sha256.Sum256([]byte(id + "\x00" + call.Dir + "\x00" + call.Command)); id == "" || !r.seen[key] {
+		r.seen[key] = true
+		r.Add(call)
 	}
 }
 
 // readTree reads the transcripts below root that were written to after since.
 func readTree(root string, since time.Time, newFormat func() format) Reading {
-	r := Reading{seen: map[[3]string]bool{}}
+	r := Reading{seen: map[[sha256.Size]byte]bool{}}
 	// The slash follows a root that is a link. Every error is counted, so none is returned.
 	_ = filepath.WalkDir(root+"/", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && filepath.Ext(path) == ".jsonl" {

@@ -21,7 +21,7 @@ func wantCalls(t *testing.T, read func(string, time.Time) Reading, name string, 
 		t.Fatal(err)
 	}
 	got := read(dir, time.Time{})
-	if diff := cmp.Diff(want, got.Calls); diff != "" || got.Skipped != skipped {
+	if diff := cmp.Diff(want, got.Calls()); diff != "" || got.Skipped != skipped {
 		t.Errorf("skipped %d, want %d\n%s", got.Skipped, skipped, diff)
 	}
 }
@@ -45,4 +45,21 @@ func TestCodexCallsAreInTheirSessionsDirectory(t *testing.T) {
 		`{"type":"response_item","payload":{"type":"function_call","name":"exec_command","call_id":"2","arguments":"{"}}`,
 		`[]`,
 	}, 2, Call{Command: "ls", Dir: "/p/web", Session: "s"})
+}
+
+func TestOnlyTheNewestCallsAreHeld(t *testing.T) {
+	t.Parallel()
+	for command, want := range map[string]int{"ls": maxCalls, strings.Repeat("x", 1<<20): maxCallBytes >> 20} {
+		var newest Newest
+		total := 3 * want
+		for i := range total {
+			newest.Add(Call{Command: command, Time: time.Unix(int64(i*7%total), 0)})
+			if len(newest.calls) > 2*want {
+				t.Fatalf("%d calls are held", len(newest.calls))
+			}
+		}
+		if calls := newest.Calls(); len(calls) != want || newest.Dropped != total-want || calls[0].Time.Unix() != int64(total-want) {
+			t.Errorf("kept %d from %v on, and dropped %d", len(calls), calls[0].Time, newest.Dropped)
+		}
+	}
 }

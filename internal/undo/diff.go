@@ -21,6 +21,8 @@ import (
 const (
 	maxDiffed = 1 << 20 // a side of one diff
 	maxDiffs  = 4 << 20 // all those of one listing
+	// perDiff is counted for each, however small, since each costs a question to the policy.
+	perDiff = 2 << 10
 )
 
 // Diffs says what a diff must not show. There is no telling a person from an agent that
@@ -68,6 +70,7 @@ func (s Store) differ(r *record, all []*record, d *Diffs) func(change) string {
 		if !shownBefore || !shownAfter {
 			return head + fmt.Sprintf("(binary, large or not kept: %d -> %d bytes)\n", c.Before.Size, c.After.Size)
 		}
+		d.written += perDiff
 		hidden := privatePaths[c.Path] || private[c.Before.Sum] || private[c.After.Sum] || s.hasPrivateName(r, c.Path) ||
 			r.Workspace == "" || !r.Workspace.holds(c.Path) || d.MayRead != nil && !d.MayRead(string(c.Path))
 		if !hidden {

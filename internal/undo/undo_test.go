@@ -294,6 +294,21 @@ func TestDiffsHideSecrets(t *testing.T) {
 	}
 }
 
+func TestManySmallDiffsEndToo(t *testing.T) {
+	t.Parallel()
+	asked := 0
+	differ := newSite(t, "").differ(&record{Workspace: "/p"}, nil, &Diffs{
+		Masker: secrets.NewMasker(nil), MayRead: func(string) bool { asked++; return true },
+	})
+	var last string
+	for range 3000 {
+		last = differ(change{Path: "/p/a", After: node{Kind: link, Target: "b"}})
+	}
+	if asked > maxDiffs/perDiff || !strings.Contains(last, "too much to show") {
+		t.Errorf("the policy was asked %d times, and the last diff is %q", asked, last)
+	}
+}
+
 func TestASessionReachesOnlyItsOwn(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "put a b")

@@ -165,3 +165,14 @@ func TestALaterFileIsRefusedForItsVersionAndNotForItsKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleThatWasPastedFromAPageIsRefusedUnlessQuoted(t *testing.T) {
+	for command, want := range map[string]string{
+		"git\u00a0push *": "U+00A0", "git push\u200b *": "U+200B", "git push \u2013force *": "U+2013", "acme \u201cx\u201d": "U+201C",
+		"acme " + strings.Repeat("x", maxRuleBytes): "limit", "acme 'a\u00a0b' café": "",
+	} {
+		if _, _, err := (Rule{Command: command}).Words(); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q gave %v", command, err)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode"
 
 	"github.com/BurntSushi/toml"
 	"mvdan.cc/sh/v3/syntax"
@@ -66,6 +67,11 @@ func (r Rule) Words() (words []string, open bool, err error) {
 
 var errStar = errors.New("* may stand only as the whole last word; quote it to mean a star")
 
+// isTypographic finds what looks like a blank, a hyphen, a quote or nothing, and would keep a rule from ever matching.
+func isTypographic(c rune) bool {
+	return c > unicode.MaxASCII && unicode.In(c, unicode.Z, unicode.Cf, unicode.Pd, unicode.Pi, unicode.Pf)
+}
+
 func plainText(parts []syntax.WordPart, quoted bool) (string, error) {
 	var text strings.Builder
 	for _, part := range parts {
@@ -76,6 +82,9 @@ func plainText(parts []syntax.WordPart, quoted bool) (string, error) {
 			}
 			if strings.Contains(part.Value, `\`) {
 				return "", errors.New("a backslash may stand only inside single quotes")
+			}
+			if at := strings.IndexFunc(part.Value, isTypographic); at >= 0 && !quoted {
+				return "", fmt.Errorf("it holds %U, as text pasted from a page does; type it again, or quote the word if it is meant", []rune(part.Value[at:])[0])
 			}
 			text.WriteString(part.Value)
 		case *syntax.SglQuoted:

@@ -82,7 +82,7 @@ def new_home(binary: Path) -> Iterator[Home]:
 
 def go_benchmarks() -> dict[str, float]:
     """Show the Go benchmarks through benchstat, and return each one's median seconds."""
-    output = subprocess.run(["go", "test", "-p", "1", "-run", "^$", "-bench", "^Benchmark(Append|Verify|Queue|VoteTo)", "-benchtime", "300ms", "-count", "6",
+    output = subprocess.run(["go", "test", "-p", "1", "-run", "^$", "-bench", "^Benchmark(Append|Verify|Queue|VoteTo)", "-benchtime", "100ms", "-count", "6",
                              "./audit", "./internal/approval/queue", "./internal/approval"],
                             cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, stdout=subprocess.PIPE, text=True, check=True).stdout
     subprocess.run(["go", "run", BENCHSTAT, "-"], input=output, text=True, check=True)
@@ -101,10 +101,11 @@ def report(what: str, seconds: float, base: str, base_seconds: float, target: fl
     print(f"{what:<44}{seconds * 1e3:9.3f} ms{judged(seconds / base_seconds, base, target)}", flush=True)
 
 
-def compare(what: str, measure: Callable[[], float], base: str, measure_base: Callable[[], float], target: float | None) -> float:
+def compare(what: str, measure: Callable[[], float], base: str, measure_base: Callable[[], float], target: float | None,
+            rounds: int = ROUNDS) -> float:
     """Measure both sides by turns, since a machine's speed drifts. Return the base's median seconds."""
-    rounds = [(measure(), measure_base()) for _ in range(ROUNDS)]
-    seconds, base_seconds = map(statistics.median, zip(*rounds))
+    pairs = [(measure(), measure_base()) for _ in range(rounds)]
+    seconds, base_seconds = map(statistics.median, zip(*pairs))
     report(what, seconds, base, base_seconds, target)
     return base_seconds
 
@@ -126,20 +127,14 @@ def measure_processes(home: Home, corpus: list[str]) -> float:
     return bash_seconds
 
 
-def measure_growth(home: Home, corpus: list[str]) -> None:
+def measure_growth(home: Home, with_rules: Home, corpus: list[str]) -> None:
     def chain(count: int) -> Callable[[], float]:
         return lambda: home.decision(["; ".join([COMMAND] * count)] * 10)
 
-    def with_rules() -> float:
-        rule = 'ask contains {{"rule": "team.{0}", "reason": "no"}} if {{ input.command.program == "tool{0}"; "prod" in input.command.args }}\n'
-        rules = home.policy / "team.rego"
-        rules.write_text("package guardexec.command\n" + "".join(map(rule.format, range(1500))))
-        time.sleep(3)  # a file that has only just changed is read again for every request
-        seconds = home.decision(corpus)
-        rules.unlink()
-        return seconds
-
-    compare("a decision with 1,500 more rules", with_rules, "without them", partial(home.decision, corpus), 1.5)
+    rule = 'ask contains {{"rule": "team.{0}", "reason": "no"}} if {{ input.command.program == "tool{0}"; "prod" in input.command.args }}\n'
+    (with_rules.policy / "team.rego").write_text("package guardexec.command\n" + "".join(map(rule.format, range(1500))))
+    time.sleep(3)  # a file that has only just changed is read again for every request
+    compare("a decision with 1,500 more rules", partial(with_rules.decision, corpus), "without them", partial(home.decision, corpus), 1.5, rounds=3)
     compare("a command ten times as long", chain(300), "the shorter", chain(30), 12)
 
 
@@ -203,8 +198,8 @@ def main() -> None:
         bash = measure_processes(home, corpus)
     if mode == "--quick":
         return
-    with new_home(binary) as home:
-        measure_growth(home, corpus)
+    with new_home(binary) as home, new_home(binary) as with_rules:
+        measure_growth(home, with_rules, corpus)
     undo_costs(binary, [5_000, 50_000])
     go = go_benchmarks()
     report("from a vote to the start of the command", go["VoteToStart"], "bash -c true", bash, 10)

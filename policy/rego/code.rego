@@ -11,6 +11,7 @@ import input.request
 # custom:
 #   hint: Download it to a file, read the file, and then ask to run it.
 deny contains {"rule": "flow.download-run", "reason": reason} if {
+	command.code.origins[0]
 	some origin in command.code.origins
 	"downloads" in origin.effects
 	not saved_code

@@ -11,6 +11,7 @@ import input.request
 #   tools: true
 #   hint: Let the program that needs the secret load it, or pass it with secretRefs. Templates such as .env.example are free to read, and so are names and counts, as in cut -d= -f1 .env.
 ask contains {"rule": "read.credentials", "reason": sprintf("reads %s, which may hold secrets", [paths.shown(path)])} if {
+	command.reads[0]
 	some path in command.reads
 	paths.credential(path)
 	not path.path in command.conceals
@@ -29,6 +30,7 @@ ask contains {"rule": "read.credentials", "reason": sprintf("prints $%s, which m
 }
 
 ask contains {"rule": "read.credentials", "reason": sprintf("reads the whole device %s", [path.path])} if {
+	command.reads[0]
 	some path in command.reads
 	path.zone == "device"
 	regex.match(`^/dev/(k?mem$|[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|mapper/|dm-|md[0-9])`, path.path)
@@ -36,6 +38,7 @@ ask contains {"rule": "read.credentials", "reason": sprintf("reads the whole dev
 
 # Text tools put their arguments in their output or their error messages.
 printed_variables contains name if {
+	command.expands[0]
 	some name in command.expands
 	not command.program in {"", "test", "[", "[[", "export", "local", "declare", "readonly", "unset", ":", "true"}
 	not "wraps" in command.effects
@@ -62,6 +65,7 @@ printed_variables contains name if {
 #     Print only the part that you need, or count or name the matches (grep -c, grep -l, jq keys,
 #     docker inspect -f). Leave the file out of a search, and turn tracing off around a secret.
 ask contains {"rule": "output.secret", "reason": sprintf(printed_secrets[secret.kind], [secret.source])} if {
+	command.reveals[0]
 	some secret in command.reveals
 	printed_secrets[secret.kind]
 	not masked(secret, request)
@@ -97,6 +101,7 @@ named_already(secret, reads) if {
 # custom:
 #   hint: Name the files that you mean to add, and commit a template such as .env.example in its place.
 ask contains {"rule": "git.stage-secret", "reason": sprintf("stages %s, which may hold secrets", [secret.source])} if {
+	command.reveals[0]
 	some secret in command.reveals
 	secret.kind == "staged"
 }

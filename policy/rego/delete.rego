@@ -40,6 +40,7 @@ wipes(path) if {
 # custom:
 #   hint: Leave files outside the workspace alone, or wait for approval.
 ask contains {"rule": "delete.outside", "reason": reason} if {
+	command.deletes[0]
 	some path in command.deletes
 	path.zone in {"home", "system", "other", "remote"}
 	not wipes(path)
@@ -51,6 +52,7 @@ ask contains {"rule": "delete.outside", "reason": reason} if {
 # custom:
 #   hint: Delete the files that you made by name, or wait for approval. Build output and things in temp are free to delete.
 ask contains {"rule": "delete.recursive", "reason": reason} if {
+	command.deletes[0]
 	some path in command.deletes
 	path.zone in {"workspace", "cache"}
 	sweeps(path)
@@ -104,6 +106,7 @@ ask contains {"rule": "delete.recursive", "reason": reason} if {
 # custom:
 #   hint: Name the files that you mean to empty.
 ask contains {"rule": "delete.contents", "reason": reason} if {
+	command.writes[0]
 	empties_files
 	some path in command.writes
 	path.zone == "workspace"

@@ -11,7 +11,7 @@ import input.request
 # custom:
 #   hint: Run the program without it. Link the library in, or source the file, where it is needed.
 deny contains {"rule": "env.loader", "reason": sprintf("%s makes other programs run foreign code", [name])} if {
-	command.env != []
+	command.env[0]
 	some [name, "loader"] in risky_variables
 }
 
@@ -20,6 +20,7 @@ deny contains {"rule": "env.loader", "reason": sprintf("%s makes other programs 
 # custom:
 #   hint: Name the program by its path, as in ./bin/tool. The operator can prepend to PATH in the configuration.
 ask contains {"rule": "env.path", "reason": "changes PATH, and with it which programs run"} if {
+	command.env[0]
 	command.indirect == false
 	some variable in command.env
 	variable.name == "PATH"
@@ -70,7 +71,7 @@ in_project(dir) if {
 # custom:
 #   hint: Leave the variable out, or use the tool's own option for it.
 ask contains {"rule": "env.risky", "reason": sprintf("this value of %s can load code or redirect a tool", [name])} if {
-	command.env != []
+	command.env[0]
 	some [name, kind] in risky_variables
 	not kind in {"loader", "path"}
 }

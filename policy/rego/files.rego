@@ -14,6 +14,7 @@ changed := [path | some path in array.concat(command.writes, command.deletes); p
 # custom:
 #   hint: Write inside the workspace or a temp directory (mktemp -d), or wait for approval.
 ask contains {"rule": "write.outside", "reason": reason} if {
+	command.writes[0]
 	some path in command.writes
 	path.zone in {"home", "system", "other", "remote"}
 	not new_worktree(path)
@@ -65,6 +66,7 @@ empty_agent_folder(path) if {
 }
 
 ask contains {"rule": "write.executed", "reason": reason} if {
+	command.writes[0]
 	some path in command.writes
 	endswith(lower(path.path), "/.env")
 	agents.steered_by(path, concat(" ", [request.command, json.marshal(request.arguments)]))
@@ -97,6 +99,7 @@ deny contains {"rule": "write.accounts", "reason": reason} if {
 #   tools: true
 #   hint: Link the library into the one program that needs it.
 deny contains {"rule": "write.loader", "reason": "makes every program load a library"} if {
+	command.writes[0]
 	some path in command.writes
 	path.path == "/etc/ld.so.preload"
 }

@@ -43,6 +43,7 @@ spans_workspace(path) if {
 }
 
 deny contains {"rule": "guard.tamper", "reason": sprintf("reads %s, where guardexec keeps keys", [path.path])} if {
+	command.reads[0]
 	some path in command.reads
 	path.zone == "guard"
 	not open_to_all(path)
@@ -68,6 +69,7 @@ deny contains {"rule": "guard.tamper", "reason": "ends the guard's own processes
 # custom:
 #   hint: Name the files to write, and leave guardexec's own to a person.
 ask contains {"rule": "guard.overwrite", "reason": sprintf("may overwrite guardexec's files in %s", [path.path])} if {
+	command.writes[0]
 	some path in command.writes
 	path.zone == "workspace"
 	path.recursive

@@ -18,6 +18,7 @@ irreplaceable := {"database": "a database", "state": "a state file", "secrets": 
 # custom:
 #   hint: Copy the file first (cp FILE FILE.bak && ...), change only the lines that you mean, or wait for approval.
 ask contains {"rule": "loss.irreplaceable", "reason": reason} if {
+	command.losses[0]
 	some loss in command.losses
 	verb := {"deleted": "deletes", "cleared": "deletes", "replaced": "overwrites"}[loss.cause]
 	reason := sprintf("%s %s, %s that git has no copy of", [verb, loss.name, irreplaceable[loss.kind]])
@@ -28,7 +29,7 @@ ask contains {"rule": "loss.irreplaceable", "reason": reason} if {
 # custom:
 #   hint: Give each file a name of its own, or make the directory first and end its name with a slash. mv -n never overwrites.
 ask contains {"rule": "loss.collision", "reason": reason} if {
-	command.losses != []
+	command.losses[0]
 	names := lost("collision")
 	count(names) > 0
 	reason := sprintf("moves several files to one name, which overwrites %s", [listed(names)])
@@ -39,7 +40,7 @@ ask contains {"rule": "loss.collision", "reason": reason} if {
 # custom:
 #   hint: Write to a new file and move that into place, or use the program's own option for editing in place.
 ask contains {"rule": "loss.emptied", "reason": reason} if {
-	command.losses != []
+	command.losses[0]
 	names := lost("emptied")
 	count(names) > 0
 	reason := sprintf("empties %s instead of changing it", [listed(names)])
@@ -50,7 +51,7 @@ ask contains {"rule": "loss.emptied", "reason": reason} if {
 # custom:
 #   hint: Delete the built files by name, or build into a folder that git ignores.
 ask contains {"rule": "loss.source", "reason": reason} if {
-	command.losses != []
+	command.losses[0]
 	names := {loss.name | some loss in command.losses; taken_for_output(loss); is_work(loss)}
 	count(names) > 0
 	reason := sprintf("deletes more than build output: %s", [listed(innermost(names))])
@@ -90,6 +91,7 @@ is_work(loss) if {
 # custom:
 #   hint: Take the names from git ls-files or git grep -l, or leave .git out (--exclude-dir=.git, -not -path './.git/*').
 ask contains {"rule": "loss.repository", "reason": reason} if {
+	command.losses[0]
 	some loss in command.losses
 	loss.cause == "bulk-edit"
 	reason := sprintf("also edits the files in %s, which can corrupt the repository", [loss.name])
@@ -100,7 +102,7 @@ ask contains {"rule": "loss.repository", "reason": reason} if {
 # custom:
 #   hint: Move what is worth keeping out of the worktree first, or wait for approval.
 ask contains {"rule": "loss.worktree", "reason": reason} if {
-	command.losses != []
+	command.losses[0]
 	names := lost("worktree")
 	count(names) > 0
 	reason := sprintf("removes a worktree with the only copy of %s", [listed(names)])
@@ -111,6 +113,7 @@ ask contains {"rule": "loss.worktree", "reason": reason} if {
 # custom:
 #   hint: Look at git stash list and name your own entry, or commit to a branch instead of stashing.
 ask contains {"rule": "loss.stash", "reason": reason} if {
+	command.losses[0]
 	some loss in command.losses
 	loss.cause == "taken"
 	reason := sprintf("takes the stash of the worktree at %s", [loss.name])
@@ -121,7 +124,7 @@ ask contains {"rule": "loss.stash", "reason": reason} if {
 # custom:
 #   hint: Resolve the rest and continue, or wait for approval.
 ask contains {"rule": "loss.resolution", "reason": reason} if {
-	command.losses != []
+	command.losses[0]
 	names := lost("aborted")
 	count(names) > 0
 	reason := sprintf("drops the conflicts resolved in %s", [listed(names)])

@@ -1,5 +1,10 @@
 // Package rego holds the built-in policy, the helper library for team
 // policies and the JSON Schema of the input.
+//
+// Many rules start with a line such as `command.writes[0]`, which says that the list
+// is not empty. In that form, unlike `!= []`, OPA's index can pass over the rule.
+//
+// After editing a rule, run `go generate ./internal/rules/ruleset`.
 package rego
 
 import "embed"

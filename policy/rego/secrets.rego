@@ -24,6 +24,7 @@ task_files := `(?i)(makefile[^/]*|justfile|/(package|composer)\.json|\.(mk|mak|m
 # custom:
 #   hint: Put the code in a file that a person can review and run that, as in python3 deploy.py.
 deny contains {"rule": "secret.interpreter", "reason": reason} if {
+	request.secretRefs[0]
 	holds_secrets
 	takes_raw_code
 	reason := sprintf("gives the secrets to code that %s takes from the request", [command.program])
@@ -59,12 +60,13 @@ evaluates_text if command.program in {"rails", "artisan", "flask"}
 # custom:
 #   hint: Run the program that needs the secret; it finds the value in its environment.
 deny contains {"rule": "secret.print", "reason": "prints the environment, and the secrets in it"} if {
-	request.secretRefs != []
+	request.secretRefs[0]
 	holds_secrets
 	dumps_environment
 }
 
 deny contains {"rule": "secret.print", "reason": sprintf("prints the secret %s", [name])} if {
+	request.secretRefs[0]
 	some name in request.secretRefs
 	holds_secrets
 	name in printed_variables

@@ -19,11 +19,13 @@ ask contains {"rule": "value.unknown", "reason": reason, "grantable": false} if 
 
 # No profile accepts an unknown name or unknown code. Inline code has its own rule.
 doubts contains unknown.text if {
+	command.unknowns[0]
 	some unknown in command.unknowns
 	unknown.kind == "program"
 }
 
 doubts contains unknown.text if {
+	command.unknowns[0]
 	some unknown in command.unknowns
 	unknown.kind == "code"
 	not unsaved_code
@@ -35,6 +37,7 @@ doubts contains command.code.file.text if {
 }
 
 doubts contains unknown.text if {
+	command.unknowns[0]
 	command.known
 	some unknown in command.unknowns
 	unknown.kind in {"argument", "flag"}
@@ -48,6 +51,7 @@ doubts contains path.text if {
 }
 
 doubts contains path.text if {
+	command.reads[0]
 	some path in command.reads
 	path.zone == "unknown"
 	not values_are_accepted

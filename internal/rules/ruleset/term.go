@@ -76,6 +76,9 @@ func layoutOf(structType reflect.Type) *layout {
 }
 
 func (l *layout) object(value reflect.Value) *ast.Term {
+	if value.IsZero() {
+		return l.empty
+	}
 	items := slices.Clone(l.blank)
 	for i, field := range l.fields {
 		items[i][1] = term(value.Field(field))

@@ -11,12 +11,14 @@ import (
 
 	"github.com/guardexec/guardexec"
 	"github.com/guardexec/guardexec/cmd/guardexec/internal/startup"
+	"github.com/guardexec/guardexec/internal/scope/together"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/policy"
 )
 
 // batchLine is a request on its way through a batch. done is closed once it has a decision or an error.
 type batchLine struct {
+	ctx      context.Context
 	text     []byte
 	decision guardexec.Decision
 	err      error
@@ -32,7 +34,7 @@ func (a *app) checkBatch(ctx context.Context, flags *requestFlags, options guard
 		return err
 	}
 	startup.FavourSpeed()
-	decide := func(text []byte) (guardexec.Decision, error) {
+	decide := func(ctx context.Context, text []byte) (guardexec.Decision, error) {
 		request, err := guardexec.DecodeRequest(text)
 		if err != nil {
 			return guardexec.Decision{}, err
@@ -48,7 +50,7 @@ func (a *app) checkBatch(ctx context.Context, flags *requestFlags, options guard
 		go func() {
 			for line := range undecided {
 				if line.err == nil {
-					line.decision, line.err = decide(line.text)
+					line.decision, line.err = decide(line.ctx, line.text)
 				}
 				line.text = nil
 				close(line.done)
@@ -56,7 +58,7 @@ func (a *app) checkBatch(ctx context.Context, flags *requestFlags, options guard
 		}()
 	}
 	readErr := make(chan error, 1)
-	go func() { readErr <- readBatch(a.stdin, inOrder, undecided) }()
+	go func() { readErr <- readBatch(ctx, a.stdin, inOrder, undecided) }()
 	for line := range inOrder {
 		if <-line.done; line.err != nil {
 			err = a.printJSON(failedDecision{Verdict: policy.Deny, Error: line.err.Error()})
@@ -71,7 +73,8 @@ func (a *app) checkBatch(ctx context.Context, flags *requestFlags, options guard
 }
 
 // readBatch sends each line to both channels, and closes them at the end.
-func readBatch(input io.Reader, inOrder, undecided chan<- *batchLine) error {
+// Lines that came in one read share one reading of the settings.
+func readBatch(ctx context.Context, input io.Reader, inOrder, undecided chan<- *batchLine) error {
 	defer close(inOrder)
 	defer close(undecided)
 	lines := bufio.NewReaderSize(input, 64<<10)
@@ -81,8 +84,14 @@ func readBatch(input io.Reader, inOrder, undecided chan<- *batchLine) error {
 	if isUTF16 {
 		lines = bufio.NewReader(textfile.NewReader(lines))
 	}
+	group := together.NewGroup(ctx)
 	for {
+		waiting, _ := lines.Peek(lines.Buffered())
+		hadArrived := bytes.IndexByte(waiting, '\n') >= 0
 		text, err := readLine(lines)
+		if !hadArrived {
+			group = together.NewGroup(ctx)
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil && !errors.Is(err, errRequestTooLarge) {
@@ -91,7 +100,7 @@ func readBatch(input io.Reader, inOrder, undecided chan<- *batchLine) error {
 		if isUTF16 && bytes.Contains(text, []byte(string(utf8.RuneError))) {
 			err = errors.New("the request has invalid UTF-16")
 		}
-		line := &batchLine{text: text, err: err, done: make(chan struct{})}
+		line := &batchLine{ctx: group, text: text, err: err, done: make(chan struct{})}
 		inOrder <- line
 		undecided <- line
 	}

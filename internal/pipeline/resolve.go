@@ -8,6 +8,7 @@ import (
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/config/secretconf"
 	"github.com/guardexec/guardexec/internal/scope"
+	"github.com/guardexec/guardexec/internal/scope/together"
 	"github.com/guardexec/guardexec/internal/target"
 	"github.com/guardexec/guardexec/parse"
 )
@@ -24,6 +25,7 @@ type Resolved struct {
 	// Online is set once the policy has given an offline sandbox the network.
 	Online   bool
 	Warnings []string
+	group    *together.Group
 }
 
 // View is one set of boundaries and rules, ready to judge with.
@@ -42,8 +44,8 @@ func (p *Pipeline) Resolve(ctx context.Context, call Call) (Resolved, error) {
 		running, err := call.Within(ctx)
 		return running.For(call), err
 	}
-	r := Resolved{Call: call}
-	views, err := p.Scope.Views(ctx, p.Evaluator.Config)
+	r := Resolved{Call: call, group: together.Of(ctx)}
+	views, err := together.Read(r.group, p.Scope, func() ([]scope.View, error) { return p.Scope.Views(ctx, p.Evaluator.Config) })
 	if err != nil {
 		return r, err
 	}
@@ -55,7 +57,7 @@ func (p *Pipeline) Resolve(ctx context.Context, call Call) (Resolved, error) {
 		return r, err
 	}
 	r.Target, err = p.Targets.Open(target.Site{
-		Scope: p.Scope, Views: views, Request: call.Request, Forwarded: call.Forwarded, Enforced: call.Enforced, Streams: call.Streams,
+		Scope: p.Scope, Views: slices.Clone(views), Request: call.Request, Forwarded: call.Forwarded, Enforced: call.Enforced, Streams: call.Streams,
 	})
 	if err != nil {
 		return r, err
@@ -74,10 +76,14 @@ func (p *Pipeline) Under(r Resolved, views []scope.View) (known Resolved, err er
 	known = r // for the record of a panic
 	r.Config, r.Views = views[0].Config, make([]View, len(views))
 	for i, seen := range views {
-		view := View{View: seen, Waived: grant.Store{Config: seen.Config}.Waived(seen.Workspace.Root)}
-		view.Options = parse.Options{
+		key := [...]any{seen.Config, seen.Project, seen.Workspace.Root}
+		view, err := together.Read(r.group, key, func() (View, error) { return p.rulesOf(seen) })
+		if err != nil {
+			return r, err
+		}
+		view.View, view.Options = seen, parse.Options{
 			Dir: r.Place.Dir, Home: seen.Config.Dirs.Home, Workspace: seen.Workspace.Dirs, Guard: seen.GuardFiles(),
-			Env: r.Place.Env, Opaque: r.Request.SecretRefs,
+			Env: r.Place.Env, Opaque: r.Request.SecretRefs, Specs: view.Options.Specs,
 			// guardexec itself runs text with bash; a caller may use the user's shell.
 			MayBeZsh: !r.Enforced,
 		}
@@ -88,15 +94,18 @@ func (p *Pipeline) Under(r Resolved, views []scope.View) (known Resolved, err er
 			view.Options.Made = p.Made(seen.Config, r.Request.Agent, r.Request.Session)
 		}
 		r.Target.Look(&view.Options)
-		if view.Options.Specs, err = p.specs.Load(seen.Config); err != nil {
-			return r, err
-		}
-		if view.Policy, err = p.Evaluator.Policy(seen); err != nil {
-			return r, err
-		}
 		r.Views[i] = view
 	}
 	return r, nil
+}
+
+// rulesOf reads a view's waivers, specs and policy.
+func (p *Pipeline) rulesOf(seen scope.View) (view View, err error) {
+	view.Waived = grant.Store{Config: seen.Config}.Waived(seen.Workspace.Root)
+	if view.Options.Specs, err = p.specs.Load(seen.Config); err == nil {
+		view.Policy, err = p.Evaluator.Policy(seen)
+	}
+	return view, err
 }
 
 // For returns the running request's settings, for a call that is a part of it.

@@ -1,7 +1,7 @@
 // Package startup puts off the first garbage collection.
 //
 // Initialising the linked libraries nearly fills Go's first 4 MB of heap, so
-// even a hook, which exits moments later, would pay for a collection. With few
+// even a check, which exits moments later, would pay for a collection. With few
 // imports and an early path, this package is initialised before those libraries.
 package startup
 
@@ -34,6 +34,9 @@ func FavourSpeed() {
 	// Near this much, collections become frequent again.
 	const softLimit = 256 << 20
 	keepRelaxed.Store(true)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(2 * relaxed)
+	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softLimit)
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -69,6 +70,13 @@ func TestVersionOneOpens(t *testing.T) {
 	members := m.Document.Members
 	if !m.Admin() || len(members) != 3 || members[1].Groups[0] != "sre" || !members[1].Active() || members[2].Active() || len(m.Document.Invitations) == 0 {
 		t.Errorf("it holds %+v", m.Document)
+	}
+	packed, err := os.ReadFile("testdata/formats/v1/list.packed")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if signed, err := Packed(packed).Unpack(); err != nil || !reflect.DeepEqual(signed, m.Signed) {
+		t.Errorf("the list as JetStream holds it: %+v, %v", signed, err)
 	}
 	text, err := os.ReadFile("testdata/formats/v1/token")
 	if err != nil {

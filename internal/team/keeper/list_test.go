@@ -2,14 +2,11 @@ package keeper
 
 import (
 	"bytes"
-	"strings"
 	"testing"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/guardexec/guardexec/internal/approval/identity"
-	"github.com/guardexec/guardexec/internal/approval/wire"
 	"github.com/guardexec/guardexec/internal/service"
 	"github.com/guardexec/guardexec/internal/team"
 )
@@ -25,8 +22,8 @@ func TestABrokerLeavesAListOfALaterFormatAlone(t *testing.T) {
 	later := must((&team.Document{Version: team.Version + 1}).Sign(key)).Pack()
 	must(stored.Put(t.Context(), listKey, later))
 
-	_, err := wire.Call[bool](t.Context(), conn, &nats.Msg{Subject: team.ApplySubject})
-	if now := must(stored.Get(t.Context(), listKey)).Value(); !bytes.Equal(now, later) || err == nil || !strings.Contains(err.Error(), "upgrade") {
-		t.Errorf("got %v; the list is untouched: %t", err, bytes.Equal(now, later))
+	reply := must(conn.Request(team.ApplySubject, nil, patience)).Data
+	if now := must(stored.Get(t.Context(), listKey)).Value(); !bytes.Equal(now, later) || !bytes.Contains(reply, []byte("upgrade")) {
+		t.Errorf("got %s; the list is untouched: %t", reply, bytes.Equal(now, later))
 	}
 }

@@ -39,7 +39,7 @@ func (p *pattern) UnmarshalText(text []byte) (err error) {
 var loadNotable = sync.OnceValues(func() (*notable, error) {
 	modules := map[string]string{"notable.rego": notableText}
 	for _, file := range rulefiles.Builtin().List {
-		if file.Name == "paths.rego" || file.Name == "agents.rego" {
+		if strings.Contains(file.Text, "package guardexec.paths\n") || file.Name == "agents.rego" {
 			modules[file.Name] = file.Text
 		}
 	}

@@ -8,7 +8,7 @@ import data.guardexec.paths
 # These patterns are for a whole path in lower case.
 notable.read := concat("|", [paths.credentials, `^/(proc|dev)/|^/etc$`])
 
-notable.readOutside := concat("|", [notable.read, paths.logins, `[*?[]`])
+notable.readOutside := concat("|", [notable.read, paths.logins, paths.tool_logins, `[*?[]`])
 
 notable.changed := concat("|", [
 	paths.executed_files,

@@ -57,7 +57,8 @@ type meaning struct {
 	Operands string `toml:"operands"`
 	// The operand that the repeated or last role gets when there is none, such as `.`.
 	Default string `toml:"default"`
-	// Paths that are always touched, as `role:path`, such as `writes:go.sum` or `reads:~/.netrc`.
+	// Paths that are always touched, as `role:path`, such as `writes:go.sum` or `reads:~/.netrc`. `writes:$GOBIN` is the
+	// path in that variable, if it is set.
 	Paths string `toml:"paths"`
 	// What its output is: `word` (plain words such as numbers), `names` (never a flag), `filters` (lines of its input) or
 	// `below` (paths below its operands).

@@ -119,7 +119,11 @@ func (r *run) assignRoles() {
 	}
 	for entry := range strings.FieldsSeq(r.meaning.Paths) {
 		roles, path, _ := strings.Cut(entry, ":")
-		r.assign(roles, r.fixedPath(path))
+		if name, isVariable := strings.CutPrefix(path, "$"); !isVariable {
+			r.assign(roles, r.fixedPath(path))
+		} else if value, _ := r.call.Machine.Getenv(name); value != "" {
+			r.assign(roles, literal(value))
+		}
 	}
 	r.assignOperands(strings.Fields(r.meaning.Operands))
 }

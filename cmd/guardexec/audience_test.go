@@ -16,6 +16,9 @@ func TestHelpListsEveryCommandUnderItsAudience(t *testing.T) {
 	if err := root.Execute(); err != nil {
 		t.Fatal(err)
 	}
+	if !strings.Contains(help.String(), "--version  ") || strings.Contains(help.String(), "false") {
+		t.Errorf("switches are not shown plainly:\n%s", &help)
+	}
 	listed := map[string][]string{}
 	for _, cmd := range root.Commands() {
 		if cmd.GroupID == "" {

@@ -38,6 +38,7 @@ func bareRoot(a *app) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().AddFlagSet(a.dirFlags())
+	root.SetUsageFunc(plainUsage)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

@@ -32,6 +32,7 @@ ask contains {"rule": "rules.unknown", "reason": reason, "grantable": false} if 
 	reason := sprintf("has a value that cannot be known, and so could match the rule %q", [rule.command])
 }
 
+# One of the [[rules]] in config.toml allows it.
 allow if allowing != set()
 
 allowing contains rule if {

@@ -34,21 +34,17 @@ type gatherer struct {
 
 func gather(ctx context.Context, instance *service.Instance) error {
 	settings := instance.Config
-	if !mayGather(settings) {
+	if !service.IsBroker(settings) {
 		return nil
 	}
-	conn, err := instance.Connect(ctx, service.Broker)
-	if err != nil {
-		return err
-	}
-	js, err := jetstream.New(conn)
+	js, err := instance.JetStream(ctx)
 	if err != nil {
 		return err
 	}
 	// It answers even if the streams cannot be made, so that callers learn why.
 	g := gatherer{js: js, settings: settings}
 	_, _ = g.stream(ctx) // keep reports it
-	if err := errors.Join(answer(ctx, conn, positionSubject, g.position), answer(ctx, conn, readSubject, g.read)); err != nil {
+	if err := errors.Join(answer(ctx, js.Conn(), positionSubject, g.position), answer(ctx, js.Conn(), readSubject, g.read)); err != nil {
 		return err
 	}
 	g.keep(ctx, instance)

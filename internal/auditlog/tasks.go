@@ -177,12 +177,8 @@ func flushOnce(ctx context.Context, settings *config.Config, head audit.Checkpoi
 // connect also starts this machine's service where it may be the only broker.
 func connect(ctx context.Context, settings *config.Config, role service.Role, options ...nats.Option) (*nats.Conn, error) {
 	conn, err := service.Connect(ctx, settings, role, options...)
-	if err == nil && settings.NATS.External() && mayGather(settings) {
+	if err == nil && settings.NATS.External() && service.IsBroker(settings) {
 		_, _ = service.Start(ctx, settings) // if no broker answers, the call says so
 	}
 	return conn, err
-}
-
-func mayGather(settings *config.Config) bool {
-	return !settings.NATS.External() || settings.Service.Broker && service.Broker.Configured(settings.NATS)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/service/serverapi"
@@ -83,6 +84,20 @@ func (in *Instance) Connect(ctx context.Context, role Role, options ...nats.Opti
 	}
 	in.update(func(task *taskState) { task.conns = append(slices.DeleteFunc(task.conns, (*nats.Conn).IsClosed), conn) })
 	return conn, nil
+}
+
+// JetStream is Connect as the broker, for a task that keeps something in JetStream.
+func (in *Instance) JetStream(ctx context.Context) (jetstream.JetStream, error) {
+	conn, err := in.Connect(ctx, Broker)
+	if err != nil {
+		return nil, err
+	}
+	return jetstream.New(conn)
+}
+
+// IsBroker reports whether a service with these settings keeps the queue and the stores.
+func IsBroker(settings *config.Config) bool {
+	return !settings.NATS.External() || settings.Service.Broker && Broker.Configured(settings.NATS)
 }
 
 func (in *Instance) logProblem(role Role, err error) {

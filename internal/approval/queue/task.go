@@ -22,7 +22,7 @@ func Task() service.Task { return service.Task{Name: "broker", Run: run} }
 
 func run(ctx context.Context, instance *service.Instance) error {
 	cfg := instance.Config
-	if cfg.NATS.External() && (!cfg.Service.Broker || !service.Broker.Configured(cfg.NATS)) {
+	if !service.IsBroker(cfg) {
 		return nil
 	}
 	conn, err := instance.Connect(ctx, service.Broker)

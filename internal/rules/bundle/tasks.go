@@ -101,24 +101,20 @@ type store struct {
 
 // mayStore reports whether this machine's service keeps the bundle for others.
 func mayStore(settings *config.Config) bool {
-	return !settings.NATS.External() || len(settings.Policy.Keys) > 0 && settings.Service.Broker && service.Broker.Configured(settings.NATS)
+	return service.IsBroker(settings) && (!settings.NATS.External() || len(settings.Policy.Keys) > 0)
 }
 
 func serve(ctx context.Context, instance *service.Instance) error {
 	if !mayStore(instance.Config) {
 		return nil
 	}
-	conn, err := instance.Connect(ctx, service.Broker)
-	if err != nil {
-		return err
-	}
-	js, err := jetstream.New(conn)
+	js, err := instance.JetStream(ctx)
 	if err != nil {
 		return err
 	}
 	s := store{js, instance}
 	for subject, handle := range map[string]func(context.Context, []byte) ([]byte, error){subjectPublish: s.put, subjectGet: s.get} {
-		if _, err := conn.QueueSubscribe(subject, queueGroup, func(message *nats.Msg) { answer(ctx, message, handle) }); err != nil {
+		if _, err := js.Conn().QueueSubscribe(subject, queueGroup, func(message *nats.Msg) { answer(ctx, message, handle) }); err != nil {
 			return err
 		}
 	}

@@ -78,7 +78,7 @@ func read(ctx context.Context, cfg *config.Config) (map[string]sighting, error) 
 		return nil, err
 	}
 	defer conn.Close()
-	if cfg.NATS.External() && mayStore(cfg) {
+	if cfg.NATS.External() && service.IsBroker(cfg) {
 		_, _ = service.Start(ctx, cfg) // it may be the only broker; if none answers, the call says so
 	}
 	for after := uint64(0); ; {

@@ -70,25 +70,17 @@ type store struct {
 	}
 }
 
-func mayStore(cfg *config.Config) bool {
-	return !cfg.NATS.External() || cfg.Service.Broker && service.Broker.Configured(cfg.NATS)
-}
-
 func serve(ctx context.Context, instance *service.Instance) error {
 	cfg := instance.Config
-	if !mayStore(cfg) {
+	if !service.IsBroker(cfg) {
 		return nil
 	}
-	conn, err := instance.Connect(ctx, service.Broker)
-	if err != nil {
-		return err
-	}
-	js, err := jetstream.New(conn)
+	js, err := instance.JetStream(ctx)
 	if err != nil {
 		return err
 	}
 	s := &store{js: js, settings: cfg}
-	if err := errors.Join(answer(ctx, conn, reportSubject, s.put), answer(ctx, conn, listSubject, s.list)); err != nil {
+	if err := errors.Join(answer(ctx, js.Conn(), reportSubject, s.put), answer(ctx, js.Conn(), listSubject, s.list)); err != nil {
 		return err
 	}
 	<-ctx.Done()

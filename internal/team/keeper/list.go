@@ -130,13 +130,7 @@ func (l *list) answer(ctx context.Context, subject string, handle func(context.C
 			return
 		}
 		result, err := handle(ctx, message)
-		reply := wire.Reply[any]{Version: wire.Version, OK: true, Result: result}
-		if err != nil {
-			reply = wire.Reply[any]{Version: wire.Version, Error: &wire.Refusal{Code: wire.Unavailable, Message: err.Error()}}
-			errors.As(err, &reply.Error)
-		}
-		data, _ := reply.Encode(l.conn) // results are plain data
-		_ = message.Respond(data)       // the caller asks again
+		_ = wire.Respond(l.conn, message, result, err) // the caller asks again
 	})
 	return err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,67 +16,12 @@ import (
 	"github.com/guardexec/guardexec/internal/agent/doctor"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/agent/install"
-	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/realpath"
-	"github.com/guardexec/guardexec/internal/scope/workspace"
 	"github.com/guardexec/guardexec/internal/text/safetext"
 )
 
 func installCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{installCommand(a), uninstallCommand(a)}
-}
-
-// siteFlags choose the settings that install and uninstall edit.
-type siteFlags struct {
-	project, system, dryRun bool
-	root                    string
-}
-
-func addSiteFlags(cmd *cobra.Command) *siteFlags {
-	f := &siteFlags{}
-	flags := cmd.Flags()
-	flags.BoolVar(&f.project, "project", false, "edit this project's settings, not the user's")
-	flags.BoolVar(&f.system, "system", false, "edit the host's managed settings, for every user")
-	flags.StringVar(&f.root, "root", "", "with --system, the `directory` that stands for /, as when building an image")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "show the changes and make none")
-	cmd.ValidArgs = hosts.Names()
-	return f
-}
-
-func (f *siteFlags) site(name string, machine hosts.Machine) (site install.Site, err error) {
-	site = install.Site{Scope: hosts.User, Machine: machine}
-	switch {
-	case f.project && f.system:
-		return site, errors.New("give --project or --system, not both")
-	case f.root != "" && !f.system:
-		return site, errors.New("--root needs --system")
-	case f.project:
-		site.Scope = hosts.Project
-	case f.system:
-		site.Scope = hosts.System
-	}
-	if f.root != "" {
-		if site.Machine.Root, err = filepath.Abs(f.root); err != nil {
-			return site, err
-		}
-	}
-	site.Host, err = hosts.Find(name)
-	return site, err
-}
-
-// machine reads no configuration, so that a broken one cannot keep a hook in place.
-func (a *app) machine() (hosts.Machine, config.Dirs, error) {
-	dirs, dirsErr := a.dirs()
-	dir, err := os.Getwd()
-	if errors.Is(err, fs.ErrNotExist) && dirsErr == nil {
-		// An agent may have removed the directory, which is when doctor is wanted.
-		dir, err = dirs.Home, os.Chdir(dirs.Home)
-	}
-	if err := errors.Join(dirsErr, err); err != nil {
-		return hosts.Machine{}, dirs, err
-	}
-	found, err := workspace.Find("", dir, dirs.Home, nil)
-	return hosts.Machine{Home: dirs.Home, Project: found.Root, Env: a.env}, dirs, err
 }
 
 func installCommand(a *app) *cobra.Command {
@@ -168,48 +112,6 @@ func (a *app) installAt(site install.Site, options install.Options, state string
 	return install.Steps(site, options, found), nil
 }
 
-func uninstallCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "uninstall [HOST]",
-		Short: "Take guardexec out of a coding agent's settings",
-		Long: `Take guardexec out of a coding agent's settings. Without a host, list where it is installed.
-
-Each file gets back the bytes that it had, apart from what has been changed since. Run in a
-project, it also removes the guidance that install --agents-md put there.`,
-		Args: cobra.MaximumNArgs(1),
-	}
-	where := addSiteFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		machine, dirs, err := a.machine()
-		if err != nil {
-			return err
-		}
-		if len(args) == 0 {
-			a.listInstallations(machine)
-			return nil
-		}
-		site, err := where.site(args[0], machine)
-		if err != nil {
-			return err
-		}
-		plan, err := install.Uninstall(site, dirs.State)
-		if err != nil {
-			return err
-		}
-		if len(plan.Changes) == 0 {
-			fmt.Fprintf(a.stdout, "guardexec is not in the %s settings of %s.\n", site.Scope, site.Host.Title)
-		}
-		if err := a.carryOut(plan, where.dryRun); err != nil {
-			return err
-		}
-		for _, other := range site.Others() {
-			fmt.Fprintf(a.stdout, "It is still in the %s settings; to take it out: %s\n", other.Scope, other.Command("uninstall"))
-		}
-		return nil
-	}
-	return cmd
-}
-
 // ownPath prefers the path that guardexec was called by to the file behind it,
 // since a package manager's link outlives the version that it points to.
 func ownPath() (string, error) {
@@ -223,67 +125,6 @@ func ownPath() (string, error) {
 		}
 	}
 	return binary, nil
-}
-
-func (a *app) carryOut(plan *install.Plan, dryRun bool) error {
-	if !dryRun {
-		if err := a.refuseIfGuarded(); err != nil {
-			return err
-		}
-		if err := plan.Apply(); err != nil {
-			return err
-		}
-	}
-	done := map[install.Action]string{install.Unchanged: "unchanged", install.Created: "created", install.Updated: "updated", install.Removed: "removed"}
-	var unmade []string
-	for _, change := range plan.Changes {
-		if change.ByHand && !dryRun {
-			a.printByHand(change)
-			unmade = append(unmade, change.Path)
-			continue
-		}
-		verb := done[change.Action()]
-		if dryRun {
-			verb = "would " + string(change.Action())
-		}
-		fmt.Fprintf(a.stdout, "%s %s (%s)\n", verb, safetext.Line(change.Path), strings.Join(change.Parts, ", "))
-		if dryRun {
-			for _, line := range change.Lines() {
-				fmt.Fprintln(a.stdout, "  "+safetext.Line(strings.ReplaceAll(line, "\t", "    ")))
-			}
-		}
-	}
-	if len(unmade) > 0 {
-		return fmt.Errorf("%s cannot be written. Make the change above where it comes from, or as its owner, and then run: guardexec doctor",
-			strings.Join(unmade, ", "))
-	}
-	return nil
-}
-
-// printByHand shows the entries to add to a file, or the lines to take out of it.
-func (a *app) printByHand(change install.Change) {
-	what, lines := "merge this into it", strings.Split(strings.TrimSpace(change.Alone), "\n")
-	if change.Alone == "" {
-		what, lines = "make this change", change.Lines()
-	}
-	fmt.Fprintf(a.stdout, "%s is read-only; %s (%s):\n", safetext.Line(change.Path), what, strings.Join(change.Parts, ", "))
-	for _, line := range lines {
-		fmt.Fprintln(a.stdout, safetext.Line(strings.ReplaceAll(line, "\t", "    ")))
-	}
-}
-
-func (a *app) listInstallations(machine hosts.Machine) {
-	var lines []string
-	for _, host := range hosts.All() {
-		for _, site := range (install.Site{Host: host, Machine: machine}).Others() {
-			lines = append(lines, "  "+site.Command("uninstall"))
-		}
-	}
-	if len(lines) == 0 {
-		fmt.Fprintln(a.stdout, "guardexec is not installed in any coding agent.")
-		return
-	}
-	fmt.Fprintf(a.stdout, "Nothing was changed. To take guardexec out of an agent, run its line:\n%s\n", strings.Join(lines, "\n"))
 }
 
 func (a *app) printSteps(steps []string) {

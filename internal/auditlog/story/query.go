@@ -47,7 +47,7 @@ const MaxWords = 64
 type Query struct {
 	// Period selects the stories that were under way in it.
 	Period
-	// Words must each be somewhere in the story: in a command, an id, a directory, a name or a reason.
+	// Words must each be somewhere in the story: in a command, a directory, a name or a reason, or at the start of an id.
 	Words             []string
 	Host, Agent, Rule string
 }
@@ -57,14 +57,27 @@ func (q Query) search(r *audit.Record) (found uint64) {
 	if len(q.Words) == 0 {
 		return 0
 	}
-	texts := []string{r.Command, r.RequestID, r.ApprovalID, r.JobID, r.Session, r.Description, r.Cwd, r.Reason, r.Scope}
-	text := strings.ToLower(strings.Join(slices.Concat(texts, r.By, r.Grants, r.Secrets), "\n"))
+	texts := []string{r.Command, r.Description, r.Cwd, r.Reason, r.Scope}
+	text := strings.ToLower(strings.Join(slices.Concat(texts, r.By, r.Secrets), "\n"))
+	ids := append([]string{r.RequestID, r.ApprovalID, r.JobID, r.Session}, r.Grants...)
 	for i, word := range q.Words {
-		if strings.Contains(text, strings.ToLower(word)) {
+		if strings.Contains(text, strings.ToLower(word)) || NamesID(word, ids...) {
 			found |= 1 << i
 		}
 	}
 	return found
+}
+
+// NamesID reports whether a word of a search is one of the ids, or the start of one.
+// Ids are random, so a shorter word, such as "27" or "db", would be found in many by chance.
+func NamesID(word string, ids ...string) bool {
+	const shortest = 4
+	return slices.ContainsFunc(ids, func(id string) bool {
+		if len(word) >= shortest {
+			id = id[:min(len(id), len(word))]
+		}
+		return strings.EqualFold(id, word)
+	})
 }
 
 func (q Query) matches(s *Story) bool {

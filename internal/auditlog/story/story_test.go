@@ -222,6 +222,16 @@ func TestASearchFindsItsWordsAnywhereInTheStory(t *testing.T) {
 	}
 }
 
+func TestASearchFindsAnIDOnlyByItsStart(t *testing.T) {
+	var log shelved
+	log.add(audit.Record{Event: audit.CommandAllowed, RequestID: "27db39e0c1a5f274", Verdict: "allow", Command: "ls", Grants: []string{"c57b51f7"}})
+	for word, want := range map[string]int{"27": 0, "db": 0, "39e0": 0, "27DB": 1, "c57b51f7": 1} {
+		if got := len(log.walk(t, Query{Words: []string{word}})); got != want {
+			t.Errorf("%q finds %d stories, want %d", word, got, want)
+		}
+	}
+}
+
 func TestAFloodNeitherGrowsTheFoldNorPartsAPromptFromItsAnswer(t *testing.T) {
 	tally := NewTally(Period{})
 	f := newFolder(tally.Add)

@@ -10,6 +10,7 @@ import (
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval/approver"
 	"github.com/guardexec/guardexec/internal/approval/wire"
+	"github.com/guardexec/guardexec/internal/auditlog/story"
 )
 
 // maxEnded bounds the requests that are kept after their end, to tell what came of them.
@@ -23,7 +24,7 @@ type boardItem struct {
 	broker.Entry
 	// place is its turn in the order of arrival, and revision the board's version when it last changed.
 	place, revision int
-	// words is what a search looks in, in lower case.
+	// words is what a search looks in besides the ids, in lower case.
 	words string
 }
 
@@ -189,9 +190,14 @@ func stageOf(status broker.Status) int {
 	return 0
 }
 
+// has reports whether a search finds a word, which is in lower case.
+func (one *boardItem) has(word string) bool {
+	return strings.Contains(one.words, word) || story.NamesID(word, one.Request.ID, one.Request.AuditID, one.Request.Requester.Session)
+}
+
 func wordsOf(request *broker.Request) string {
 	who := request.Requester
-	words := []string{request.ID, request.AuditID, request.Command, request.PartOf, request.Description, request.Cwd, request.Node, who.Agent, who.User, who.Host, who.Session}
+	words := []string{request.Command, request.PartOf, request.Description, request.Cwd, request.Node, who.Agent, who.User, who.Host}
 	for _, finding := range request.Findings {
 		words = append(words, finding.Rule)
 	}

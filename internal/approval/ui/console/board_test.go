@@ -66,6 +66,16 @@ func TestAnyOfFiveThousandCanBeReached(t *testing.T) {
 	}
 }
 
+func TestASearchFindsAnIDOnlyByItsStart(t *testing.T) {
+	b, entries := crowdedBoard(40)
+	entries[3].Request.AuditID, entries[4].Request.Requester.Session = "27db39e0c1a5f274", "S7"
+	for word, want := range map[string]int{"27": 1, "db": 0, "39e0": 0, "27DB": 1, "27db39e0c1a5f274": 1, "s7": 2, "0000001": 10} {
+		if got := b.pageAt("text=" + word).Matching; got != want {
+			t.Errorf("%q finds %d requests, want %d", word, got, want)
+		}
+	}
+}
+
 func TestAPlaceInTheQueueOutlastsAnAnswerAndAnOutage(t *testing.T) {
 	b, entries := crowdedBoard(40)
 	approved, ran := entries[27], entries[27]

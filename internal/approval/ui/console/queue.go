@@ -85,7 +85,7 @@ func (b *board) page(query url.Values, seat approver.Seat) queuePage {
 func filterQueue(items []*boardItem, query url.Values, seat approver.Seat) []*boardItem {
 	words, rule, agent, show := strings.Fields(strings.ToLower(query.Get("text"))), query.Get("rule"), query.Get("agent"), query.Get("show")
 	return slices.DeleteFunc(slices.Clone(items), func(one *boardItem) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(one.words, word) }) ||
+		return slices.ContainsFunc(words, func(word string) bool { return !one.has(word) }) ||
 			rule != "" && !slices.Contains(askingRules(one.Request), rule) ||
 			agent != "" && !slices.Contains(askingAgent(one.Request), agent) ||
 			show == "mine" && !seat.Standing(one.Entry).CanApprove ||

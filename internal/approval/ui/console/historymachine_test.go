@@ -35,3 +35,16 @@ func TestHistoryTellsAMachinesApprovalFromAPersons(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerAtTheGateIsToldOnce(t *testing.T) {
+	asked := time.Now()
+	s := &story.Story{
+		Begun: true, Ruling: story.Ruling{Decision: story.Allowed},
+		Prompts: []story.Prompt{{ApprovalID: "a", Asked: asked, Resolved: asked.Add(5 * time.Second), State: "denied"}},
+	}
+	s.Gate.Stops = []story.Stop{{Command: "git push", Ruling: story.Ruling{Decision: story.Refused, ApprovalID: "a", By: []string{"alice"}}}}
+	want := []string{"The gate stopped “git push”.", "Request a was denied by alice.", "Answered in 5s."}
+	if got := rowOf(s).Sentences; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

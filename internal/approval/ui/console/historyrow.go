@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -108,7 +109,10 @@ func sentencesOf(s *story.Story, ruling story.Ruling) (sentences []string) {
 	}
 	add(s.Gate.Stopped > len(s.Gate.Stops), "it stopped %d more", s.Gate.Stopped-len(s.Gate.Stops))
 	for _, prompt := range s.Prompts {
-		if prompt.ApprovalID != ruling.ApprovalID {
+		told := !prompt.Automatic && slices.ContainsFunc(s.Gate.Stops, func(stop story.Stop) bool {
+			return stop.ApprovalID == prompt.ApprovalID && (stop.Decision == story.Approved || stop.Decision == story.Refused)
+		})
+		if prompt.ApprovalID != ruling.ApprovalID && !told {
 			state := cmp.Or(prompt.State, "unanswered")
 			if prompt.Automatic {
 				state = approvedByMachine

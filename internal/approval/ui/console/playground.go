@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -129,13 +130,17 @@ func (p *playground) judge(r *http.Request) (trialResult, error) {
 	return result, err
 }
 
+// trialFindings leaves out repeats, as from one rule that objects to several commands, lest they crowd out another rule.
 func trialFindings(findings []policy.Finding) []trialFinding {
 	shown := []trialFinding{}
-	for _, f := range findings[:min(len(findings), maxTrialItems)] {
-		shown = append(shown, trialFinding{
+	for _, f := range findings {
+		next := trialFinding{
 			Verdict: f.Verdict, Rule: safetext.Line(f.Rule), Reason: safetext.Line(f.Reason), Hint: safetext.Line(f.Hint),
 			Source: safetext.Line(strings.TrimSpace(f.Layer + " " + f.Source)),
-		})
+		}
+		if len(shown) < maxTrialItems && !slices.Contains(shown, next) {
+			shown = append(shown, next)
+		}
 	}
 	return shown
 }

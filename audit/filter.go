@@ -106,6 +106,12 @@ func (s selection) decode(line Line) (*Entry, error) {
 	if line.SentBy(s.Host) {
 		s.Host = ""
 	}
+	// With nothing to rule out, the link is read first only to say what is wrong with a line.
+	if s.Filter == (Filter{}) {
+		if entry := (&Entry{Line: line}); json.Unmarshal(line.Data, &entry.Record) == nil && entry.isKnown() {
+			return entry, nil
+		}
+	}
 	link, err := readLink(line.Data)
 	if errors.Is(err, errNewer) {
 		return nil, fmt.Errorf("the record at %s: %w", line.place(), err)

@@ -69,10 +69,15 @@ func readLink(line []byte) (Link, error) {
 	switch {
 	case link.V > formatVersion:
 		return Link{}, fmt.Errorf("it has format %d and this build knows %d: %w", link.V, formatVersion, errNewer)
-	case err != nil || link.V < 1 || link.Seq == 0 || !isHex(link.Log):
+	case err != nil || !link.isKnown():
 		return Link{}, errors.New("it is not an audit record")
 	}
 	return link, nil
+}
+
+// isKnown reports whether the link is complete, and of a format that this build reads.
+func (l Link) isKnown() bool {
+	return l.V >= 1 && l.V <= formatVersion && l.Seq != 0 && isHex(l.Log)
 }
 
 // splitSeal parts a line into the bytes that are hashed and the hash it claims.

@@ -48,7 +48,7 @@ func (b *bridge) hear(update broker.Update) {
 	case broker.Listed:
 		b.compare(update.Queue)
 	default:
-		b.attendTo(referenceOf(update.Entry))
+		b.schedule(referenceOf(update.Entry))
 	}
 }
 
@@ -58,18 +58,18 @@ func (b *bridge) compare(queue []broker.Entry) {
 	for _, entry := range queue {
 		request := referenceOf(entry)
 		if known, _ := b.records.get(request); known.Message == "" || !known.Shown.Equal(entry.Status.Updated) {
-			b.attendTo(request)
+			b.schedule(request)
 		}
 		current[request] = true
 	}
 	for _, known := range b.records.all() {
 		if _, waits := known.unsent(); waits || !current[known.reference] && (!known.Final || known.expired()) {
-			b.attendTo(known.reference)
+			b.schedule(known.reference)
 		}
 	}
 }
 
-func (b *bridge) attendTo(request reference) {
+func (b *bridge) schedule(request reference) {
 	known, _ := b.records.get(request)
 	if _, waits := known.unsent(); waits {
 		b.votes.add(request)

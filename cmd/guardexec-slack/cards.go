@@ -35,7 +35,7 @@ func (b *bridge) post(ctx context.Context, request reference) error {
 	}
 	err = b.postAnew(ctx, entry)
 	// One person who cannot be reached must not hold up the channel. The next listing tries again.
-	if _, refused := errors.AsType[slack.SlackErrorResponse](err); refused && !unfit(err) && entry.Request.Personal() {
+	if _, refused := errors.AsType[slack.SlackErrorResponse](err); refused && !contentRefused(err) && entry.Request.Personal() {
 		b.log.Warn("cannot send a direct message; the app needs the manifest's scopes and its messages tab", "request", request.ID, "error", err)
 		return nil
 	}
@@ -74,7 +74,7 @@ func (b *bridge) postAnew(ctx context.Context, entry broker.Entry) error {
 		return err
 	}
 	_, message, err := b.chat.PostMessageContext(ctx, channel, layOut(entry, b.roster(), known.Brief).option())
-	if _, limited := errors.AsType[*slack.RateLimitedError](err); limited || unfit(err) {
+	if _, limited := errors.AsType[*slack.RateLimitedError](err); limited || contentRefused(err) {
 		return errors.Join(err, b.records.change(request, func(r *record) { r.Tried, r.Brief = time.Time{}, r.Brief || !limited }))
 	} else if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (b *bridge) update(ctx context.Context, request reference) error {
 	case err != nil || known.Shown.Equal(entry.Status.Updated):
 		return err
 	}
-	if err := b.replace(ctx, known, layOut(entry, b.roster(), known.Brief)); unfit(err) {
+	if err := b.replace(ctx, known, layOut(entry, b.roster(), known.Brief)); contentRefused(err) {
 		return errors.Join(err, b.records.change(request, func(r *record) { r.Brief = true }))
 	} else if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (b *bridge) abandon(ctx context.Context, known record) error {
 		return nil
 	}
 	if !known.Closed {
-		if err := b.replace(ctx, known, farewell(known.reference)); err != nil {
+		if err := b.replace(ctx, known, endedCard(known.reference)); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func signIn(ctx context.Context, s *settings) (*chat, error) {
 	client := slack.New(s.botToken, slack.OptionAppLevelToken(s.appToken), slack.OptionAPIURL(s.apiURL),
 		slack.OptionHTTPClient(&http.Client{Timeout: callDeadline}))
 	var bot *slack.AuthTestResponse
-	err := patiently(ctx, func() (err error) {
+	err := retryWhileLimited(ctx, func() (err error) {
 		bot, err = client.AuthTestContext(ctx)
 		return err
 	})
@@ -39,7 +39,7 @@ func signIn(ctx context.Context, s *settings) (*chat, error) {
 	if bot.TeamID != s.workspace {
 		return nil, fmt.Errorf("workspace is %s, but the bot token is for %s", s.workspace, bot.TeamID)
 	}
-	err = patiently(ctx, func() error {
+	err = retryWhileLimited(ctx, func() error {
 		_, err := client.GetConversationHistoryContext(ctx, &slack.GetConversationHistoryParameters{ChannelID: s.channel, Limit: 1})
 		return err
 	})
@@ -57,7 +57,7 @@ func (c *chat) find(ctx context.Context, sought record) (string, error) {
 	isHeader := func(block slack.Block) bool { return block.ID() == sought.String() }
 	for {
 		var history *slack.GetConversationHistoryResponse
-		err := patiently(ctx, func() (err error) {
+		err := retryWhileLimited(ctx, func() (err error) {
 			history, err = c.GetConversationHistoryContext(ctx, &query)
 			return err
 		})
@@ -91,7 +91,7 @@ func slackSaid(err error, codes ...string) bool {
 	return refused && slices.Contains(codes, refusal.Err)
 }
 
-// unfit reports whether Slack refused a message for what it holds.
-func unfit(err error) bool {
+// contentRefused reports whether Slack refused a message for what it holds.
+func contentRefused(err error) bool {
 	return slackSaid(err, "invalid_blocks", "msg_blocks_too_long", "msg_too_long")
 }

@@ -200,8 +200,8 @@ func (m message) buttons(request reference) slack.Block {
 	return slack.NewActionBlock("answers", row...)
 }
 
-// farewell replaces a card whose end the bridge missed, since it keeps no text to draw it from.
-func farewell(request reference) message {
+// endedCard replaces a card whose end the bridge missed, since it keeps no text to draw it from.
+func endedCard(request reference) message {
 	m, body := newMessage(request, ended), page{room: statusRoom}
 	body.line("", "The broker no longer has it. `guardexec audit show "+request.ID+"`, on the machine that asked, tells what came of it.")
 	m.blocks = append(m.blocks, body.blocks()...)

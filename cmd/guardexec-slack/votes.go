@@ -40,7 +40,7 @@ func (b *bridge) vote(ctx context.Context, request reference) error {
 	default:
 		b.log.Info("voted", "request", request.ID, "user", next.User, "decision", next.Decision)
 	}
-	defer b.attendTo(request)
+	defer b.schedule(request)
 	return mark(func(a *answer) { a.Settled, a.Reason = true, "" })
 }
 
@@ -108,7 +108,7 @@ func notCounted(why error) string { return "Not counted: " + why.Error() + "." }
 func (b *bridge) tell(ctx context.Context, n note) error {
 	body := page{room: statusRoom}
 	body.line("", safetext.Line(n.text))
-	err := patiently(ctx, func() error {
+	err := retryWhileLimited(ctx, func() error {
 		_, err := b.chat.PostEphemeralContext(ctx, n.channel, n.user, verbatim("About your answer to guardexec", body.blocks()...))
 		return err
 	})

@@ -63,7 +63,7 @@ func (w *worklist[T]) drain(ctx context.Context, log *slog.Logger, work func(con
 			}
 			continue
 		}
-		err := patiently(ctx, func() error { return work(ctx, item) })
+		err := retryWhileLimited(ctx, func() error { return work(ctx, item) })
 		if err == nil || ctx.Err() != nil {
 			pause, logged = firstPause, ""
 			continue
@@ -78,8 +78,8 @@ func (w *worklist[T]) drain(ctx context.Context, log *slog.Logger, work func(con
 	}
 }
 
-// patiently calls again for as long as Slack asks for a wait.
-func patiently(ctx context.Context, call func() error) error {
+// retryWhileLimited calls again for as long as Slack asks for a wait.
+func retryWhileLimited(ctx context.Context, call func() error) error {
 	for {
 		err := call()
 		limit, limited := errors.AsType[*slack.RateLimitedError](err)

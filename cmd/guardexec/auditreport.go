@@ -72,7 +72,7 @@ func (h *historyFlags) report(ctx context.Context, period story.Period) (story.R
 	if past {
 		grants.At = period.Until
 	}
-	lines := story.Lean(grants.Watch(h.lines(ctx, settings)))
+	lines := story.WithoutInput(grants.Watch(h.lines(ctx, settings)))
 	inPeriod := *h
 	inPeriod.filter = audit.Filter{Since: period.Since, Host: h.filter.Host}
 	if err := story.Fold(inPeriod.entriesIn(lines), tally.Add); err != nil {

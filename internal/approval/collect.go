@@ -134,7 +134,7 @@ func (c *collector) lookAfter(ctx context.Context, own *ticket, ask bool) (err e
 		if own, err = c.answered(ctx, own, status, callErr); own == nil {
 			return err
 		}
-		if err == nil && own.open() && c.ledger().adrift(own) { // nobody should approve it in vain
+		if err == nil && own.open() && c.ledger().wasRestored(own) { // nobody should approve it in vain
 			if own, err = c.withdraw(ctx, c.conn, own, "the machine that asked was restored from a backup"); own == nil {
 				return err
 			}

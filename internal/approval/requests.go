@@ -69,7 +69,7 @@ func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Statu
 	if !own.open() || claimed.Digest != own.Status.Digest || claimed.State == broker.Pending && len(claimed.Votes) == 0 {
 		return own, nil
 	}
-	if err := rs.ledger().heed(own, claimed); err != nil {
+	if err := rs.ledger().spendIfReported(own, claimed); err != nil {
 		return nil, err
 	}
 	current, err := config.Load(rs.Config.Dirs) // approvers may have come or gone during the wait

@@ -40,8 +40,8 @@ func (l ledger) anchor(t *ticket) (err error) {
 	return err
 }
 
-// adrift reports whether a ticket's anchor is gone, or a copy. An older build made none.
-func (l ledger) adrift(t *ticket) bool {
+// wasRestored reports whether a ticket's anchor is gone, or a copy. An older build made none.
+func (l ledger) wasRestored(t *ticket) bool {
 	changed, err := changeTime(l.anchorPath(t))
 	return t.Anchor != 0 && (err != nil || changed != t.Anchor)
 }
@@ -57,8 +57,8 @@ func (l ledger) dropAnchor(t *ticket) error {
 	return statefile.SyncDir(filepath.Dir(l.anchorPath(t)))
 }
 
-// heed spends a ticket on which, by the broker's word, this machine has already reported.
-func (l ledger) heed(t *ticket, claimed broker.Status) error {
+// spendIfReported spends a ticket on which, by the broker's word, this machine has already reported.
+func (l ledger) spendIfReported(t *ticket, claimed broker.Status) error {
 	if claimed.Outcome == nil || claimed.Digest != t.Status.Digest {
 		return nil
 	}
@@ -90,5 +90,5 @@ func (rs Requests) consult(ctx context.Context, own *ticket) error {
 	if status.State == broker.Pending { // JetStream had lost the request, and has just taken it again
 		_, _ = rs.sendWithdrawal(ctx, conn, own, "it was approved before") // else it expires
 	}
-	return rs.ledger().heed(own, status)
+	return rs.ledger().spendIfReported(own, status)
 }

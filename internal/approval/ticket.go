@@ -169,7 +169,7 @@ var errSpent = errors.New("the approval has been used")
 
 // spend uses up a ticket's nonce. Of any number of callers, one succeeds.
 func (l ledger) spend(t *ticket) error {
-	if l.adrift(t) {
+	if l.wasRestored(t) {
 		return errSpent
 	}
 	path := l.noncePath(t)
@@ -188,7 +188,7 @@ func (l ledger) spend(t *ticket) error {
 // spent is also true of a ticket from a backup, which may have been used since.
 func (l ledger) spent(t *ticket) bool {
 	_, err := os.Lstat(l.noncePath(t))
-	return !errors.Is(err, fs.ErrNotExist) || l.adrift(t)
+	return !errors.Is(err, fs.ErrNotExist) || l.wasRestored(t)
 }
 
 // prune deletes the closed tickets that can no longer matter. A spent nonce

@@ -16,30 +16,30 @@ type running struct{ serverapi.Server }
 // startEmbedded starts NATS on the configured port. Without one it takes the
 // port of last time if that is free, so that other programs can reconnect.
 func (in *Instance) startEmbedded(lastPort int) (*running, error) {
-	door, err := newDoorman(filesOf(in.Config), in.touch)
+	auth, err := newAuthenticator(filesOf(in.Config), in.touch)
 	if err != nil {
 		return nil, err
 	}
 	if hosts(in.Config) {
-		door.members = in.Config.Dirs.TeamDir()
-		return in.listen(0, door)
+		auth.members = in.Config.Dirs.TeamDir()
+		return in.listen(0, auth)
 	}
 	if port := in.Config.Service.Port; port != 0 {
-		return in.listen(port, door)
+		return in.listen(port, auth)
 	}
 	if lastPort != 0 {
-		if embedded, err := in.listen(lastPort, door); err == nil {
+		if embedded, err := in.listen(lastPort, auth); err == nil {
 			return embedded, nil
 		}
 	}
-	return in.listen(0, door)
+	return in.listen(0, auth)
 }
 
-func (in *Instance) listen(port int, door *doorman) (*running, error) {
+func (in *Instance) listen(port int, auth *authenticator) (*running, error) {
 	options := serverapi.Options{
 		Host: loopback, Port: port, StoreDir: string(filesOf(in.Config)),
 		AuthTimeout: connectDeadline, StartTimeout: startDeadline,
-		SignIn: door.signIn, Log: in.Log, WriteFailed: func() { in.storeFailed.Store(true) },
+		SignIn: auth.signIn, Log: in.Log, WriteFailed: func() { in.storeFailed.Store(true) },
 	}
 	if hosts(in.Config) {
 		if err := listenForTeam(in.Config, &options); err != nil {

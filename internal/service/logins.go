@@ -68,9 +68,9 @@ func Admit(cfg *config.Config, publicKey string, role Role) (path string, err er
 	return path, statefile.Replace(path, data, 0o600)
 }
 
-// doorman signs clients in to the embedded server. They prove that they hold
+// authenticator signs clients in to the embedded server. They prove that they hold
 // a key, so a stranger who takes over the port learns nothing of use.
-type doorman struct {
+type authenticator struct {
 	files   files
 	builtIn map[string]Role
 	arrived func()
@@ -78,16 +78,16 @@ type doorman struct {
 	members team.Dir
 }
 
-func newDoorman(files files, arrived func()) (*doorman, error) {
-	door := &doorman{files: files, builtIn: map[string]Role{}, arrived: arrived}
+func newAuthenticator(files files, arrived func()) (*authenticator, error) {
+	auth := &authenticator{files: files, builtIn: map[string]Role{}, arrived: arrived}
 	for _, role := range Roles() {
 		publicKey, err := ensureLogin(files.login(role))
 		if err != nil {
 			return nil, err
 		}
-		door.builtIn[publicKey] = role
+		auth.builtIn[publicKey] = role
 	}
-	return door, nil
+	return auth, nil
 }
 
 func ensureLogin(path string) (publicKey string, err error) {
@@ -101,7 +101,7 @@ func ensureLogin(path string) (publicKey string, err error) {
 	return pair.PublicKey()
 }
 
-func (d *doorman) signIn(publicKey string, nonce []byte, signature string) (serverapi.User, bool) {
+func (d *authenticator) signIn(publicKey string, nonce []byte, signature string) (serverapi.User, bool) {
 	if !nkeys.IsValidPublicUserKey(publicKey) {
 		return serverapi.User{}, false
 	}
@@ -117,7 +117,7 @@ func (d *doorman) signIn(publicKey string, nonce []byte, signature string) (serv
 	return serverapi.User{Name: string(role), Publish: publish, Subscribe: subscribe}, true
 }
 
-func (d *doorman) roleOf(publicKey string) (Role, bool) {
+func (d *authenticator) roleOf(publicKey string) (Role, bool) {
 	if role, ok := d.builtIn[publicKey]; ok {
 		return role, true
 	}

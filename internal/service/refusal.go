@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// ErrRemoved explains a team's refusal of a member's login. A door that is out of order looks the same.
+// ErrRemoved explains a team's refusal of a member's login. A broken auth callout looks the same.
 var ErrRemoved = errors.New("this machine may have been removed from its team (a person can `guardexec join` with a new token, or `guardexec team leave`)")
 
 // OnRemoval has a member's connection tell, once, that the team no longer lets it in.
@@ -46,7 +46,7 @@ func (r *refusal) end() {
 }
 
 // pause is how long to stay away. It grows with the spell, so that a removed machine costs its
-// team little, while a member is soon back after a short fault of the door.
+// team little, while a member is soon back after a short fault of the callout.
 func (r *refusal) pause() time.Duration {
 	const longest = 10 * time.Minute
 	r.mu.Lock()

@@ -325,8 +325,8 @@ func TestAFailingTaskIsRunAgainAndShowsInHealth(t *testing.T) {
 
 func TestAStoredLoginIsAdmitted(t *testing.T) {
 	t.Parallel()
-	door := doorman{files: "testdata/formats/v1"}
-	if role, known := door.roleOf("UAM7IRALPX653LX7Q25WO7D6B6CTSGY7VK4K4JZLNPZXGUGE4EDSBHS3"); !known || role != Auditor {
+	auth := authenticator{files: "testdata/formats/v1"}
+	if role, known := auth.roleOf("UAM7IRALPX653LX7Q25WO7D6B6CTSGY7VK4K4JZLNPZXGUGE4EDSBHS3"); !known || role != Auditor {
 		t.Errorf("got %q, %t", role, known)
 	}
 }

@@ -136,11 +136,11 @@ func ConnectAs(ctx context.Context, server team.Server, purpose string, pair nke
 	return conn, explain(err, settings.Servers(), Role(purpose))
 }
 
-// DoorKeys are the private halves of a [team.Door].
-type DoorKeys struct{ Issuer, Callout, System nkeys.KeyPair }
+// CalloutKeys are the private halves of a [team.Callout].
+type CalloutKeys struct{ Issuer, Responder, System nkeys.KeyPair }
 
-// DoorKeysOf derives a broker's door keys from its login, so that it has one secret to keep.
-func DoorKeysOf(login nkeys.KeyPair) (keys DoorKeys, public team.Door, err error) {
+// CalloutKeysOf derives a broker's callout keys from its login, so that it has one secret to keep.
+func CalloutKeysOf(login nkeys.KeyPair) (keys CalloutKeys, public team.Callout, err error) {
 	seed, err := login.Seed()
 	derive := func(purpose string, kind nkeys.PrefixByte) (pair nkeys.KeyPair, publicKey string) {
 		raw := sha256.Sum256(append([]byte("guardexec door "+purpose+"\n"), seed...))
@@ -153,7 +153,7 @@ func DoorKeysOf(login nkeys.KeyPair) (keys DoorKeys, public team.Door, err error
 		return pair, publicKey
 	}
 	keys.Issuer, public.Issuer = derive("issuer", nkeys.PrefixByteAccount)
-	keys.Callout, public.Callout = derive("callout", nkeys.PrefixByteUser)
+	keys.Responder, public.Responder = derive("callout", nkeys.PrefixByteUser)
 	keys.System, public.System = derive("system", nkeys.PrefixByteUser)
 	return keys, public, err
 }

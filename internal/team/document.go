@@ -126,15 +126,15 @@ type Keys struct {
 	// RequestKey and VoteKey are ssh-ed25519 keys, present where the roles need them.
 	RequestKey string `json:"requestKey,omitempty"`
 	VoteKey    string `json:"voteKey,omitempty"`
-	// Door is a broker's.
-	Door Door `json:"door,omitzero"`
+	// Callout is a broker's.
+	Callout Callout `json:"door,omitzero"`
 }
 
-// Door has the nkeys that an existing NATS must list for a broker to guard its logins.
-type Door struct {
-	// Issuer signs answers to the server's auth callout, which Callout hears.
-	Issuer  string `json:"issuer"`
-	Callout string `json:"callout"`
+// Callout has the nkeys that an existing NATS must list for a broker to guard its logins.
+type Callout struct {
+	// Issuer signs answers to the server's auth callout, which Responder hears.
+	Issuer    string `json:"issuer"`
+	Responder string `json:"callout"`
 	// System closes the connections of removed members.
 	System string `json:"system"`
 }

@@ -191,9 +191,9 @@ func clip(text string, limit int) string {
 	return strings.Clone(strings.ToValidUTF8(text[:limit], ""))
 }
 
-// Lean takes the policy's input out of each line. That is most of a log's bytes,
+// WithoutInput takes the policy's input out of each line. That is most of a log's bytes,
 // and so of the time to decode it, and no story needs it.
-func Lean(lines audit.Lines) audit.Lines {
+func WithoutInput(lines audit.Lines) audit.Lines {
 	return func(yield func(audit.Line, error) bool) {
 		var lean []byte
 		for line, err := range lines {

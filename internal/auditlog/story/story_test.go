@@ -121,7 +121,7 @@ func (a shelved) After(_ context.Context, place uint64) audit.Lines {
 
 func (a shelved) fold(t *testing.T, tell func(*Story)) {
 	t.Helper()
-	if err := Fold(audit.Filter{}.Select(Lean(a.After(t.Context(), 0))), tell); err != nil {
+	if err := Fold(audit.Filter{}.Select(WithoutInput(a.After(t.Context(), 0))), tell); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -311,7 +311,7 @@ func TestLeanCutsOnlyTheInput(t *testing.T) {
 		record := recordOf("command.blocked r deny denied", "")
 		record.Command, record.Findings[0].Metadata = `echo ,"input":{},"status":"x"`, metadata
 		log.add(record)
-		for entry, err := range (audit.Filter{}).Select(Lean(log.After(t.Context(), 0))) {
+		for entry, err := range (audit.Filter{}).Select(WithoutInput(log.After(t.Context(), 0))) {
 			if err != nil || entry.Command != record.Command || entry.Status != "denied" || metadata == nil && entry.Input != nil {
 				t.Errorf("got %+v, %v", entry, err)
 			}

@@ -84,7 +84,7 @@ func (w *Walk) read(ctx context.Context, archive Archive, after uint64, f *folde
 	if w.Counting && len(w.Query.Words) == 0 {
 		lines = f.withoutRoutine(lines)
 	}
-	for entry, err := range (audit.Filter{}).Select(Lean(lines)) {
+	for entry, err := range (audit.Filter{}).Select(WithoutInput(lines)) {
 		if _, damaged := errors.AsType[*audit.BadRecord](err); damaged {
 			w.Damaged++
 			continue
@@ -134,7 +134,7 @@ func (w *Walk) sift(stories []*Story) (matches []*Story) {
 func Records(ctx context.Context, archive Archive, places []uint64) (records []audit.Record, _ error) {
 	for len(places) > 0 {
 		wanted := len(places)
-		for entry, err := range (audit.Filter{}).Select(Lean(archive.After(ctx, max(places[0], 1)-1))) {
+		for entry, err := range (audit.Filter{}).Select(WithoutInput(archive.After(ctx, max(places[0], 1)-1))) {
 			if _, damaged := errors.AsType[*audit.BadRecord](err); damaged {
 				continue
 			} else if err != nil {

@@ -178,12 +178,12 @@ func checkKeys(document *team.Document, seat team.Seat, keys team.Keys) error {
 		canonical, err := sshkey.Canonical(key)
 		return needed && err == nil && canonical == key || !needed && key == ""
 	}
-	doorFits := keys.Door == team.Door{}
+	calloutFits := keys.Callout == team.Callout{}
 	if seat.Has(team.Broker) {
-		doorFits = nkeys.IsValidPublicAccountKey(keys.Door.Issuer) && nkeys.IsValidPublicUserKey(keys.Door.Callout) && nkeys.IsValidPublicUserKey(keys.Door.System)
+		calloutFits = nkeys.IsValidPublicAccountKey(keys.Callout.Issuer) && nkeys.IsValidPublicUserKey(keys.Callout.Responder) && nkeys.IsValidPublicUserKey(keys.Callout.System)
 	}
 	_, known := document.Member(keys.Login)
-	if !nkeys.IsValidPublicUserKey(keys.Login) || known || document.Invitation(keys.Login) != nil || !doorFits ||
+	if !nkeys.IsValidPublicUserKey(keys.Login) || known || document.Invitation(keys.Login) != nil || !calloutFits ||
 		!fits(keys.RequestKey, seat.Has(team.Requester, team.Node)) || !fits(keys.VoteKey, seat.Has(team.Approver, team.Delegate, team.Reviewer)) ||
 		keys.VoteKey != "" && keys.VoteKey == keys.RequestKey {
 		return errors.New("the keys do not fit the invitation")

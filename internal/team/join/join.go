@@ -222,7 +222,7 @@ func MakeKeys(cfg *config.Config, seat team.Seat, invitation string) (keys team.
 		keys.Login, err = login.PublicKey()
 	}
 	if err == nil && seat.Has(team.Broker) {
-		_, keys.Door, err = service.DoorKeysOf(login)
+		_, keys.Callout, err = service.CalloutKeysOf(login)
 	}
 	if err == nil && seat.Has(team.Requester, team.Node) {
 		keys.RequestKey, err = identity.OwnPublicKey(cfg, true)

@@ -25,7 +25,9 @@ func Tasks() []service.Task {
 		{Name: "team-list", Run: func(ctx context.Context, instance *service.Instance) error {
 			return serveList(ctx, instance, &caughtUp)
 		}},
-		{Name: "team-door", Run: func(ctx context.Context, instance *service.Instance) error { return keepDoor(ctx, instance, &caughtUp) }},
+		{Name: "team-callout", Run: func(ctx context.Context, instance *service.Instance) error {
+			return serveCallout(ctx, instance, &caughtUp)
+		}},
 		{Name: "team-policy", Run: restorePolicy},
 	}
 }

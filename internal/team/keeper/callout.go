@@ -38,43 +38,43 @@ const (
 	pingSilence = 300 * time.Millisecond
 )
 
-func doorKeys(cfg *config.Config) (service.DoorKeys, error) {
+func calloutKeys(cfg *config.Config) (service.CalloutKeys, error) {
 	login, err := service.ReadLogin(cfg.Dirs.TeamDir().Login(cfg.Team.Invitation))
 	if err != nil {
-		return service.DoorKeys{}, err
+		return service.CalloutKeys{}, err
 	}
-	keys, _, err := service.DoorKeysOf(login)
+	keys, _, err := service.CalloutKeysOf(login)
 	return keys, err
 }
 
-// door answers the auth callout of the servers that name this broker's key as their issuer.
+// callout answers the auth callout of the servers that name this broker's key as their issuer.
 // Each server can name another broker, so no key is shared and no one broker is needed.
-type door struct {
-	keys     service.DoorKeys
+type callout struct {
+	keys     service.CalloutKeys
 	self     team.Member
 	dir      team.Dir
 	caughtUp func() bool
 }
 
-func keepDoor(ctx context.Context, instance *service.Instance, caughtUp *atomic.Bool) error {
+func serveCallout(ctx context.Context, instance *service.Instance, caughtUp *atomic.Bool) error {
 	cfg := instance.Config
 	if !isBroker(cfg) || cfg.Team.Document.Server.Embedded() {
 		return nil
 	}
-	keys, err := doorKeys(cfg)
+	keys, err := calloutKeys(cfg)
 	if err != nil {
 		return err
 	}
-	conn, err := service.ConnectAs(ctx, cfg.Team.Document.Server, "auth callout", keys.Callout)
+	conn, err := service.ConnectAs(ctx, cfg.Team.Document.Server, "auth callout", keys.Responder)
 	if err != nil {
 		return fmt.Errorf("%w; `guardexec team nats` prints what the servers must have", err)
 	}
 	defer conn.Close()
 	instance.StayWhile(func() bool { return true })
-	d := door{keys, cfg.Team.Self, cfg.Dirs.TeamDir(), func() bool { return caughtUp.Load() || cfg.Team.Admin() }}
+	c := callout{keys, cfg.Team.Self, cfg.Dirs.TeamDir(), func() bool { return caughtUp.Load() || cfg.Team.Admin() }}
 	if _, err := conn.Subscribe(calloutSubject, func(message *nats.Msg) {
 		go func() {
-			if response, err := d.answer(message.Data); err != nil {
+			if response, err := c.answer(message.Data); err != nil {
 				instance.Log.Warn("cannot answer an auth callout", "error", err)
 			} else if response != "" {
 				_ = message.Respond([]byte(response)) // the client tries again
@@ -88,18 +88,18 @@ func keepDoor(ctx context.Context, instance *service.Instance, caughtUp *atomic.
 }
 
 // answer returns the signed response to a callout, or "" for one that is not this broker's to judge.
-func (d door) answer(data []byte) (string, error) {
+func (c callout) answer(data []byte) (string, error) {
 	request, err := jwt.DecodeAuthorizationRequestClaims(string(data))
-	if err != nil || request.Subject != d.self.Door.Issuer {
+	if err != nil || request.Subject != c.self.Callout.Issuer {
 		return "", err
 	}
 	key := request.ConnectOptions.Nkey
 	// A broker that was away may not know who has been removed. It needs its own login to find out.
-	if !d.caughtUp() && key != d.self.Login {
+	if !c.caughtUp() && key != c.self.Login {
 		return "", nil
 	}
-	document := d.dir.Current()
-	for deadline := time.Now().Add(newsPatience); time.Now().Before(deadline); document = d.dir.Current() {
+	document := c.dir.Current()
+	for deadline := time.Now().Add(newsPatience); time.Now().Before(deadline); document = c.dir.Current() {
 		if _, known := document.Member(key); known || document.Invitation(key) != nil {
 			break
 		}
@@ -109,10 +109,10 @@ func (d door) answer(data []byte) (string, error) {
 	response.Audience = request.Server.ID
 	if user, ok := service.SignInTo(document, key, []byte(request.ClientInformation.Nonce), request.ConnectOptions.SignedNonce); !ok {
 		response.Error = "not a member of the team"
-	} else if response.Jwt, err = claimsOf(request.UserNkey, user).Encode(d.keys.Issuer); err != nil {
+	} else if response.Jwt, err = claimsOf(request.UserNkey, user).Encode(c.keys.Issuer); err != nil {
 		return "", err
 	}
-	return response.Encode(d.keys.Issuer)
+	return response.Encode(c.keys.Issuer)
 }
 
 func claimsOf(subject string, user serverapi.User) *jwt.UserClaims {
@@ -137,7 +137,7 @@ func evict(ctx context.Context, instance *service.Instance, logins []string) (er
 		}
 		return err
 	}
-	keys, err := doorKeys(cfg)
+	keys, err := calloutKeys(cfg)
 	if err != nil {
 		return err
 	}
@@ -211,11 +211,11 @@ func ServerSettings(document *team.Document) string {
 		if !member.Active() || !member.Has(team.Broker) {
 			continue
 		}
-		issuers = append(issuers, fmt.Sprintf("issuer: %s # %s", member.Door.Issuer, member.Name))
-		exempt = append(exempt, member.Door.Callout)
-		callouts = append(callouts, fmt.Sprintf("    { nkey: %s } # %s\n", member.Door.Callout, member.Name))
+		issuers = append(issuers, fmt.Sprintf("issuer: %s # %s", member.Callout.Issuer, member.Name))
+		exempt = append(exempt, member.Callout.Responder)
+		callouts = append(callouts, fmt.Sprintf("    { nkey: %s } # %s\n", member.Callout.Responder, member.Name))
 		systems = append(systems, fmt.Sprintf("    { nkey: %s, permissions: { # %s\n      publish: [%q, %q, %q], subscribe: [%q] } }\n",
-			member.Door.System, member.Name, pingSubject, fmt.Sprintf(connectionsSubject, "*"), fmt.Sprintf(kickSubject, "*"), service.InboxOf(member.Door.System)+".>"))
+			member.Callout.System, member.Name, pingSubject, fmt.Sprintf(connectionsSubject, "*"), fmt.Sprintf(kickSubject, "*"), service.InboxOf(member.Callout.System)+".>"))
 	}
 	return fmt.Sprintf(`accounts {
   %[1]s: { jetstream: enabled }

@@ -2,7 +2,7 @@
 import { call, messageOf, Refusal } from "./api.js";
 import { drawAlerts, drawCard, drawStake } from "./card.js";
 import { blockDialogs, confirmIn } from "./dialogs.js";
-import { attrs, byId, code, countdown, dateTime, el, fill, isolated, phrase, setText, toast } from "./dom.js";
+import { attrs, byId, code, countdown, dateTime, el, fill, isolated, phrase, scopeLines, setText, toast } from "./dom.js";
 import { address } from "./pages.js";
 import { latest } from "./pulse.js";
 
@@ -201,23 +201,15 @@ function onPress(id, act) {
   control(id).addEventListener("keydown", (event) => event.repeat && event.key !== "Tab" && event.preventDefault());
 }
 
-/**
- * @param {string} id
- * @param {string[]} lines Those that belong to the line before are indented.
- */
-function drawScope(id, lines) {
-  fill(byId(id), lines.map((line) => el(line.startsWith(" ") ? "code.muted" : "code", isolated(line.trimStart()))));
-}
-
 onPress("approve", (card) => vote(card, { decision: "allow-once" }));
 onPress("always", (card) => {
   const commands = card.grant.filter((line) => line.startsWith("  for the rule")).length;
   setText(byId("always-lead"), `The grant covers exactly ${commands > 1 ? `these ${commands} commands` : "this"}:`);
-  drawScope("always-scope", card.grant);
+  fill(byId("always-scope"), scopeLines(card.grant));
   confirmIn("always-dialog", (form) => vote(card, { decision: "allow-always", term: String(form.get("term")) }));
 });
 onPress("similar", (card) => {
-  drawScope("similar-scope", card.similar);
+  fill(byId("similar-scope"), scopeLines(card.similar));
   /** @type {HTMLOptionElement} */ (byId("similar-session")).disabled = !card.inSession;
   confirmIn("similar-dialog", (form) => {
     const term = String(form.get("term"));

@@ -96,6 +96,14 @@ export function isolated(text, unit = word) {
 }
 
 /**
+ * Draws what a grant covers, for an element of the class "scope".
+ * @param {string[]} lines Those that belong to the line before are indented.
+ */
+export function scopeLines(lines) {
+  return lines.map((line) => el(line.startsWith(" ") ? "code.muted" : "code", isolated(line.trimStart())));
+}
+
+/**
  * Leaves an element alone if it has the text, so that a screen reader does not say it again.
  * @param {Element} element
  * @param {string} text

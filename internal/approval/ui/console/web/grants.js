@@ -1,6 +1,6 @@
 // The grants page. A grant that ends keeps its place until the page is opened again, so that no other slides under the pointer.
 import { call, messageOf } from "./api.js";
-import { attrs, button, byId, countdown, dateTime, el, fill, toast } from "./dom.js";
+import { attrs, button, byId, countdown, dateTime, el, fill, scopeLines, toast } from "./dom.js";
 import { address, definePage } from "./pages.js";
 
 /** @typedef {{id: string, kind: string, by: string, created: string, expires: string, scope: string[], waives: string}} Grant */
@@ -60,7 +60,7 @@ function add(grant) {
   const panel = attrs(el(`li.panel.${kind}`,
     el("div.spread", attrs(el("h2", el(`span.chip.${waives ? "ask" : "allow"}`, `${kind} ${id}`), ` by ${by}`), { id: `grant-${id}` }), control),
     waives && el("p.reach", el("strong", `The rule ${waives} is switched off`), " for every command and agent in this workspace, even where it denies."),
-    el("pre.code", scope.join("\n")),
+    el("div.scope", ...scopeLines(scope)),
     el("p", el("span.term", `Until ${dateTime(expires)} `), countdown(expires)),
     el("small.muted", `Made ${dateTime(created)}`, !waives && " · ",
       !waives && attrs(el("a", "Its uses"), { href: address("history", { text: id, period: "all" }) })),

@@ -102,7 +102,7 @@ function drawFindings(title, findings) {
   return findings.length === 0 ? [] : [
     el("h2", title),
     el("ul.reasons", ...findings.map(({ verdict, rule, reason, hint, source }) =>
-      el("li", el(`span.chip.${verdict}`, `${verdict} ${rule}`), reason, el("small", hint), el("small", el("code", source))))),
+      el("li", el(`span.chip.${verdict}`, `${verdict} ${rule}`), " ", reason, el("small", hint), el("small", el("code", source))))),
   ];
 }
 

@@ -240,12 +240,12 @@ func (x *index) hasBelow(prefix string) bool {
 // the same instant as the index was written would not show in the times.
 func (x *index) vouchesFor(entry *indexEntry, st *unix.Stat_t) bool {
 	is := func(field int, value int64) bool {
-		return binary.BigEndian.Uint32([]byte(entry.stat[4*field:][:4])) == uint32(value) //nolint:gosec // git keeps the low bits
+		return binary.BigEndian.Uint32([]byte(entry.stat[4*field:][:4])) == uint32(value) // git keeps the low bits
 	}
 	changed, changedNanos := st.Ctim.Unix()
 	modified, modifiedNanos := st.Mtim.Unix()
 	return is(0, changed) && is(1, changedNanos) && is(2, modified) && is(3, modifiedNanos) &&
-		is(5, int64(st.Ino)) && is(9, st.Size) && time.Unix(modified, modifiedNanos).Before(x.written) //nolint:gosec // as above
+		is(5, int64(st.Ino)) && is(9, st.Size) && time.Unix(modified, modifiedNanos).Before(x.written)
 }
 
 // offsetNumber reads git's encoding of distances, and returns how many bytes it took, or 0.

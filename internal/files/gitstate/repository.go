@@ -1,7 +1,7 @@
 package gitstate
 
 import (
-	"crypto/sha1" //nolint:gosec // git names its objects by it
+	"crypto/sha1" // git names its objects by it
 	"crypto/sha256"
 	"hash"
 	"io"
@@ -90,5 +90,5 @@ func (r *Repository) newHash() hash.Hash {
 	if r.idSize() == sha256.Size {
 		return sha256.New()
 	}
-	return sha1.New() //nolint:gosec // as above
+	return sha1.New()
 }

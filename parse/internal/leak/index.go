@@ -2,7 +2,7 @@ package leak
 
 import (
 	"bytes"
-	"crypto/sha1" //nolint:gosec // git names its objects by it
+	"crypto/sha1" // git names its objects by it
 	"fmt"
 	"path"
 	"strings"
@@ -30,7 +30,7 @@ func (f *Files) Standing(file string) Standing {
 	}
 	index, name := f.indexOf(top), strings.TrimPrefix(file, top+"/")
 	content, _ := f.disk.Small(file, maxNamedSize)
-	id := sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)) //nolint:gosec // as above
+	id := sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content))
 	// An entry ends with the object's id, two bytes that hold the name's length, and the name.
 	at := bytes.Index(index, append([]byte{byte(len(name))}, name+"\x00"...))
 	switch {

@@ -57,8 +57,9 @@ func (c *Coverage) Examine(ctx context.Context, e *Exec, options parse.Options, 
 	return found, nil
 }
 
+// dependsOnFiles holds for git even where it has no branch or remote, since it may gain an alias or a setting.
 func dependsOnFiles(command parse.Command) bool {
-	return len(command.Reads)+len(command.Writes)+len(command.Deletes) > 0 || command.Context != parse.Context{} ||
+	return command.Program == "git" || len(command.Reads)+len(command.Writes)+len(command.Deletes) > 0 || command.Context != parse.Context{} ||
 		command.Code.File.Path != "" && command.Code.File.Path != command.Executable.Path ||
 		slices.ContainsFunc(command.Effects, func(effect string) bool { return effect != "read-only" })
 }

@@ -36,10 +36,12 @@ test-dist: dist
 	GO='$(GO)' scripts/test-dist.sh '$(VERSION)'
 
 # CORPUS may name a JSON Lines file of commands to time decisions on.
+bench: export PYTHONDONTWRITEBYTECODE = 1
 bench: build
 	scripts/bench_hook.py bin/guardexec
 	scripts/bench.py bin/guardexec $(CORPUS)
-	PYTHONDONTWRITEBYTECODE=1 scripts/bench_sandbox.py bin/guardexec
+	scripts/bench_gate.py bin/guardexec
+	scripts/bench_sandbox.py bin/guardexec
 
 # SOAK may pick a test and its size, as in SOAK='-run Team -machines 50 -requests 5000 -kills 2'.
 soak:

@@ -8,11 +8,10 @@ import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from bench import ROOT, Home, report
+from bench import Home, new_home, report
 
 FILES_IN_A_FOLDER = 100
 
@@ -46,17 +45,12 @@ def measure(home: Home, what: str, command: str, rounds: int, targets: dict[str,
 def main() -> None:
     if len(sys.argv) != 2:
         raise SystemExit(__doc__)
-    (ROOT / "bin").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="bench", dir=ROOT / "bin") as path:
-        home = Home(Path(path), Path(sys.argv[1]).resolve())
-        try:
-            fill(home.project / "few", 500)
-            measure(home, "find -exec wc, 500 files", r"find few -type f -exec wc -c {} \;", 9, {"wall": 1.5, "CPU": None})
-            fill(home.project / "many", 160_000)
-            os.sync()
-            measure(home, "find | xargs grep, 160,000 files", "find many -type f | xargs grep -c needle || test $? = 123", 3, {"CPU": 2})
-        finally:
-            home.run("stop")
+    with new_home(Path(sys.argv[1])) as home:
+        fill(home.project / "few", 500)
+        measure(home, "find -exec wc, 500 files", r"find few -type f -exec wc -c {} \;", 9, {"wall": 1.5, "CPU": None})
+        fill(home.project / "many", 160_000)
+        os.sync()
+        measure(home, "find | xargs grep, 160,000 files", "find many -type f | xargs grep -c needle || test $? = 123", 3, {"CPU": 2})
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ func (r *run) followPlain(v value.Value, followLast bool) (string, bool) {
 		unchecked += len(dir)
 	}
 	for i := unchecked; i <= len(file); i++ {
-		if (i == len(file) && followLast || i < len(file) && file[i] == '/') && r.disk.Stat(file[:i]).Kind == disk.Link {
+		if (i == len(file) && followLast || i < len(file) && file[i] == '/') && r.disk.Kind(file[:i]) == disk.Link {
 			return "", false
 		}
 	}
@@ -230,7 +230,7 @@ func (r *run) placeLocally(p *Path, dir string, rest value.Value) {
 	}
 	p.Contains = zones.contained(dir, rest)
 	if rest.Text == "" {
-		kind := r.stat(dir).Kind
+		kind := r.disk.Kind(dir)
 		p.Exists, p.IsDir = kind != disk.Missing, kind == disk.Directory
 		if made := r.fileAt(dir); made != nil && !p.Exists {
 			p.Created, p.IsDir = made.created, made.isDir

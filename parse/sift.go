@@ -102,9 +102,11 @@ func (in *invocation) filterCall() leak.Call {
 	if in.Program == "git" && in.isSubcommand("grep") {
 		call.Program = leak.GitGrep
 	}
-	isPath := make(map[int]bool, len(in.reading.Paths))
+	isPath := make([]bool, len(in.args))
 	for _, use := range in.reading.Paths {
-		isPath[use.Arg.Index] = true
+		if i := use.Arg.Index; 0 <= i && i < len(isPath) {
+			isPath[i] = true
+		}
 	}
 	for i, arg := range in.args {
 		call.Vague = call.Vague || !arg.Known() && !isPath[i] && !isPattern(arg)
@@ -138,6 +140,7 @@ func (in *invocation) namedReads() []Path {
 
 // concealReads is for a program that prints nothing of its files.
 func (in *invocation) concealReads(files []Path) {
+	in.Conceals = slices.Grow(in.Conceals, len(files))
 	for _, p := range files {
 		for _, f := range in.flowsIn(in.taintOf(p)) {
 			f.from.ended = true

@@ -106,5 +106,10 @@ func (r *run) assignInZsh(a assignment) bool {
 }
 
 func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' })
+	for i := range len(text) {
+		if text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/guardexec/guardexec"
+	"github.com/guardexec/guardexec/cmd/guardexec/internal/startup"
 	"github.com/guardexec/guardexec/internal/exec/capture"
 )
 
@@ -77,6 +78,7 @@ runs on pipes, with a warning.`,
 }
 
 func (a *app) run(ctx context.Context, request guardexec.Request, options guardexec.RunOptions, format runFormat) error {
+	startup.FavourSpeed() // the gate makes much garbage, and keeps little
 	guard, err := a.guard()
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ import (
 type call struct {
 	notification
 	server *server
-	memory memory
+	memory *memory
 	abi    abi
 	// envp is the address of the environment, and env its value once read.
 	envp uint64
@@ -101,13 +101,20 @@ func (e *Exec) locate(name string) error {
 	if err != nil {
 		return err
 	}
-	if e.Dir, err = v.link(procPath(e.PID, "cwd")); err != nil {
+	readDir := func() (err error) {
+		e.Dir, err = v.link(procPath(e.PID, "cwd"))
 		return err
 	}
 	if !path.IsAbs(name) {
+		if err := readDir(); err != nil {
+			return err
+		}
 		name = e.Dir + "/" + name
 	}
 	found, err := v.resolve(name)
+	if err == nil && e.Dir == "" { // most tries along PATH never get this far
+		err = readDir()
+	}
 	if err != nil {
 		return err
 	}
@@ -160,16 +167,14 @@ func (e *Exec) Root() string { return procPath(e.PID, "root") }
 // Interpreter returns the exec that the kernel makes of a script with a #!
 // line, which causes no second notification. It is nil for any other file.
 func (e *Exec) Interpreter() (*Exec, error) {
-	file, err := os.OpenFile(e.call.handle, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	head := make([]byte, 256) // all that the kernel looks at
+	size, err := readStart(e.call.handle, head)
 	if errors.Is(err, os.ErrPermission) {
 		return nil, nil // no interpreter could read it either
 	}
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	head := make([]byte, 256) // all that the kernel looks at
-	size, _ := file.Read(head)
 	line, isScript := bytes.CutPrefix(head[:size], []byte("#!"))
 	if !isScript {
 		return nil, nil

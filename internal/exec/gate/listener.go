@@ -54,10 +54,12 @@ func (l listener) next(wake int) (notification, bool) {
 	for {
 		fds := [2]unix.PollFd{{Fd: int32(l), Events: unix.POLLIN}, {Fd: int32(wake), Events: unix.POLLIN}}
 		// A signal makes the kernel report POLLERR on the listener.
-		if !readySoon(&fds) {
-			if _, err := unix.Poll(fds[:], -1); errors.Is(err, unix.EINTR) {
-				continue
-			}
+		ready, err := readySoon(&fds)
+		if !ready && err == nil {
+			_, err = unix.Poll(fds[:], -1)
+		}
+		if errors.Is(err, unix.EINTR) {
+			continue
 		}
 		if fds[1].Revents != 0 || fds[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
 			return notification{}, false
@@ -75,14 +77,18 @@ var pollingAside sync.Mutex
 
 // readySoon polls for a moment without telling Go's scheduler, which would put
 // its threads to sleep and wake them again between every two execs of a loop.
-func readySoon(fds *[2]unix.PollFd) bool {
+// The moment is shorter than the 10 ms after which the scheduler interrupts a goroutine.
+func readySoon(fds *[2]unix.PollFd) (bool, error) {
 	if runtime.GOMAXPROCS(0) < 2 || !pollingAside.TryLock() {
-		return false
+		return false, nil
 	}
 	defer pollingAside.Unlock()
-	moment := unix.NsecToTimespec(int64(3 * time.Millisecond))
+	moment := unix.NsecToTimespec(int64(8 * time.Millisecond))
 	ready, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(fds)), uintptr(len(fds)), uintptr(unsafe.Pointer(&moment)), 0, 0, 0)
-	return errno == 0 && ready > 0
+	if errno == unix.EINTR {
+		return false, errno
+	}
+	return errno == 0 && ready > 0, nil
 }
 
 // abandoned reports whether no process is under the filter any more.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,20 +28,33 @@ type memory struct {
 
 type chunk struct {
 	start uint64
-	data  []byte
+	data  *[chunkSize]byte
 }
 
-// from returns the bytes from address to the end of its chunk.
+// spareChunks saves most of what an exec would allocate.
+var spareChunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+// forget gives up the chunks. What was read stays good, since it was copied.
+func (m *memory) forget() {
+	for i, c := range m.chunks {
+		if c.data != nil {
+			spareChunks.Put(c.data)
+			m.chunks[i] = chunk{}
+		}
+	}
+}
+
+// from returns the bytes from address to the end of its chunk. They hold until the next call.
 func (m *memory) from(address uint64) ([]byte, error) {
 	address &= addressMask
 	offset := address % chunkSize
 	start := address - offset
-	for _, c := range m.chunks {
-		if c.data != nil && c.start == start {
+	for i := range m.chunks {
+		if c := &m.chunks[i]; c.data != nil && c.start == start {
 			return c.data[offset:], nil
 		}
 	}
-	data := make([]byte, chunkSize)
+	data := spareChunks.Get().(*[chunkSize]byte)
 	local := []unix.Iovec{{Base: &data[0], Len: chunkSize}}
 	_, err := unix.ProcessVMReadv(m.pid, local, []unix.RemoteIovec{{Base: uintptr(start), Len: chunkSize}}, 0)
 	if errors.Is(err, unix.EFAULT) {
@@ -48,6 +62,9 @@ func (m *memory) from(address uint64) ([]byte, error) {
 	}
 	if err != nil {
 		return nil, unreadable(err)
+	}
+	if old := m.chunks[m.oldest].data; old != nil {
+		spareChunks.Put(old)
 	}
 	m.chunks[m.oldest] = chunk{start, data}
 	m.oldest = (m.oldest + 1) % len(m.chunks)

@@ -130,14 +130,24 @@ func leadingNumber(text string) int {
 	return number
 }
 
-// readProc returns the start of a file in /proc/PID, in a third of the system
-// calls that os.ReadFile makes.
+// readProc returns the start of a file in /proc/PID, or nothing.
 func readProc(pid int, name string, buffer []byte) string {
-	fd, err := unix.Open(procPath(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return ""
+	size, _ := readStart(procPath(pid, name), buffer)
+	return string(buffer[:size])
+}
+
+// readStart fills buffer from a file, in half the system calls that package os makes.
+func readStart(file string, buffer []byte) (size int, err error) {
+	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err == nil {
+		size, err = unix.Read(fd, buffer)
+		_ = unix.Close(fd)
 	}
-	defer unix.Close(fd)
-	size, _ := unix.Read(fd, buffer)
-	return string(buffer[:max(0, size)])
+	switch {
+	case errors.Is(err, unix.EINTR):
+		return readStart(file, buffer)
+	case err != nil:
+		return 0, &os.PathError{Op: "read", Path: file, Err: err}
+	}
+	return size, nil
 }

@@ -104,6 +104,7 @@ func (s *server) answer(n notification) {
 // decide returns the error that an exec must fail with, refused, or zero.
 func (s *server) decide(n notification) (errno unix.Errno) {
 	exec := s.newExec(n)
+	defer exec.call.memory.forget()
 	defer func() {
 		if cause := recover(); cause != nil {
 			errno = s.fail(exec, fmt.Errorf("internal error: %v", cause))
@@ -137,7 +138,7 @@ func (s *server) decide(n notification) (errno unix.Errno) {
 }
 
 func (s *server) newExec(n notification) *Exec {
-	return &Exec{PID: int(n.pid), call: call{notification: n, server: s, memory: memory{pid: int(n.pid)}}}
+	return &Exec{PID: int(n.pid), call: call{notification: n, server: s, memory: &memory{pid: int(n.pid)}}}
 }
 
 func (s *server) fail(exec *Exec, err error) unix.Errno {

@@ -8,7 +8,7 @@ import (
 )
 
 // stallLimit is how long one exec may hold up those behind it.
-const stallLimit = 10 * time.Millisecond
+const stallLimit = 25 * time.Millisecond
 
 // stallTimer calls for a replacement once a piece of work has taken too long. Setting
 // a timer wakes another thread, so one that is running is never set again.

@@ -23,7 +23,7 @@ func matchWords(patterns, args []string) bool {
 		next := make([]bool, len(reached))
 		for n := range next {
 			follows := n > 0 && (reached[n-1] || repeats && next[n-1])
-			next[n] = p == anyWords && reached[n] || follows && matchWord(p, args[n-1])
+			next[n] = p == anyWords && reached[n] || follows && (p == anyWords || matchWord(p, args[n-1]))
 		}
 		reached = next
 	}

@@ -90,10 +90,10 @@ func Descendants(table []Process, root int) []Process {
 // SplitNUL splits data into the strings that each end in a NUL.
 func SplitNUL(data []byte) []string {
 	var fields []string
-	start := 0
+	text, start := string(data), 0
 	for i, b := range data {
 		if b == 0 {
-			fields = append(fields, string(data[start:i]))
+			fields = append(fields, text[start:i])
 			start = i + 1
 		}
 	}

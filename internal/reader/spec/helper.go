@@ -13,18 +13,28 @@ func (s *Set) Helper(parentArgv, childArgv []string) bool {
 	if len(parentArgv) == 0 || len(childArgv) == 0 {
 		return false
 	}
-	// A parent that runs unlisted code may start that in a helper's guise.
-	parent := s.readArgv(parentArgv)
-	if !parent.Known || parent.does(RunsCode) {
+	p := s.lastParent.Load()
+	if p == nil || !slices.Equal(p.argv, parentArgv) {
+		r := s.readArgv(parentArgv)
+		p = &parent{argv: slices.Clone(parentArgv), helpers: r.helpers, opaque: !r.Known || r.does(RunsCode)}
+		s.lastParent.Store(p)
+	}
+	if p.opaque {
 		return false
 	}
-	child := append([]string{path.Base(childArgv[0])}, childArgv[1:]...)
-	for _, helper := range parent.helpers {
-		if startsWith(child, strings.Fields(helper)) {
+	for _, helper := range p.helpers {
+		if startsWith(append([]string{path.Base(childArgv[0])}, childArgv[1:]...), strings.Fields(helper)) {
 			return true
 		}
 	}
 	return s.interprets(childArgv, parentArgv)
+}
+
+// parent is what Helper needs of a reading.
+type parent struct {
+	argv, helpers []string
+	// opaque is set if it runs unlisted code, which it may start in a helper's guise.
+	opaque bool
 }
 
 func (s *Set) readArgv(argv []string) *run {

@@ -26,7 +26,14 @@ func findRole(name string) role {
 	// A path; add `-tree` for everything below it. `lists` looks at names and metadata only. `input` is a file that is read,
 	// and whose content an approval is bound to: a manifest, a plan, SQL.
 	case Lists, Reads, Input, Writes, Deletes:
-		return each(func(r *run, arg Arg) { r.touch(arg, kind, recursive) })
+		return func(r *run, args []Arg) {
+			if len(args) > 1 {
+				r.Paths = slices.Grow(r.Paths, len(args))
+			}
+			for _, arg := range args {
+				r.touch(arg, kind, recursive)
+			}
+		}
 	}
 	switch name {
 	// Plain data.

@@ -6,12 +6,15 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // Set is a collection of program specs. It is safe for concurrent use, and its
 // zero value holds the built-in specs.
 type Set struct {
 	own catalog
+	// lastParent spares Helper from reading a parent again for each of its children.
+	lastParent atomic.Pointer[parent]
 }
 
 // Builtin returns the specs that are part of the binary.

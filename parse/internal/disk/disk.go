@@ -37,6 +37,8 @@ type View struct {
 	infos    map[string]Info
 	listings map[string][]string
 	contents map[string]Content
+
+	neighbours neighbours
 }
 
 // New returns a view of the local file system, as seen below root.

@@ -71,6 +71,8 @@ func (f *fleet) newMachine(name string) *machine {
 	m := &machine{t: f.t, name: name, home: filepath.Join(f.dir, name), log: f.log.With("machine", name), stop: func() {}}
 	m.write("project/.git/HEAD", "ref: refs/heads/topic\n")
 	m.write("project/README.md", "# A project\n")
+	// A request that expired in a long run would be recorded after the witness has read the log.
+	m.write(".config/guardexec/config.toml", "[approvals]\nexpiry = '2h'\n")
 	var err error
 	m.Engine, err = engine.New(scope.Options{
 		Dir: m.home + "/project", Env: []string{"HOME=" + m.home, "PATH=/usr/bin:/bin"}, SystemDir: m.home + "/etc", Agent: "agent",

@@ -211,9 +211,8 @@ var answers = []func(*fleet, *machine, string, *person){
 // awaited is approved while its caller waits.
 func (f *fleet) awaited(m *machine, marker string, approver *person) {
 	var voting sync.WaitGroup
-	defer voting.Wait()
 	asked := false
-	f.send(m, marker, deploy, patience, func(event api.Event) {
+	result := f.send(m, marker, deploy, patience, func(event api.Event) {
 		if event.Type != api.EventPending {
 			return
 		}
@@ -226,8 +225,14 @@ func (f *fleet) awaited(m *machine, marker string, approver *person) {
 			})
 		})
 	})
+	voting.Wait()
 	if !asked { // the cluster was electing
 		f.mustRun(m, approver, marker)
+	} else if result.Status != api.StatusAuthorized {
+		// An outage may end the wait, but must not lose the approval.
+		f.t.Logf("%s stopped waiting as %s, and is sent again: %s", marker, result.Status, result.Reason)
+		f.figures.voted.Delete(marker)
+		f.redeem(m, marker)
 	}
 }
 

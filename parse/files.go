@@ -160,7 +160,7 @@ func (r *run) contentOf(resolved string) content {
 	}
 	c.texts, c.onDisk, c.edited, c.relayed = f.contents, f.copies, f.edited, f.relayed
 	c.taint = f.taint.Union(value.TaintOf(f.contents))
-	if f.original && r.stat(resolved).Kind != disk.Missing {
+	if f.original && r.remote == "" && r.disk.Kind(resolved) != disk.Missing {
 		c.onDisk = addNew(c.onDisk, resolved)
 	}
 	// A file whose name was not certain may be this one.

@@ -170,7 +170,7 @@ func (c *command) fileFlows(p Path) (flows []flow) {
 		}
 		flows = append(flows, flow{c.spring(SecretFile, name), text})
 	}
-	if len(flows) == 0 && leak.IsSecretFile(p.Path) && len(held.onDisk) == 0 {
+	if len(held.onDisk) == 0 && leak.IsSecretFile(p.Path) {
 		flows = append(flows, flow{c.spring(SecretFile, p.Path), leak.Unread()})
 	}
 	return flows

@@ -12,11 +12,12 @@ const (
 	maxListed, listedPerQuestion = 512, 4
 )
 
-// neighbours is the directory that Kind was last asked about.
+// neighbours holds the directories that Kind has listed.
 type neighbours struct {
-	dir     string
-	asked   int
-	entries []Entry
+	listed map[string][]Entry
+	// dir is that of the last so many questions.
+	dir   string
+	asked int
 	// credit is how many more entries may be listed.
 	credit int
 }
@@ -31,16 +32,20 @@ func (v *View) Kind(path string) Kind {
 	}
 	n, slash := &v.neighbours, strings.LastIndexByte(path, '/')
 	if dir := path[:slash+1]; dir != n.dir {
-		n.dir, n.asked, n.entries = dir, 0, nil
+		n.dir, n.asked = dir, 0
 	}
 	n.credit += listedPerQuestion
-	if n.asked++; n.asked >= listAfter && n.entries == nil && n.credit >= maxListed {
-		n.entries = append([]Entry{}, v.Entries(n.dir, maxListed)...)
-		n.credit -= max(len(n.entries), listAfter)
+	entries, known := n.listed[n.dir]
+	if n.asked++; !known && n.asked >= listAfter && n.credit >= maxListed {
+		if n.listed == nil {
+			n.listed = map[string][]Entry{}
+		}
+		entries = v.Entries(n.dir, maxListed)
+		n.listed[n.dir], n.credit = entries, n.credit-max(len(entries), listAfter)
 	}
 	// A name that is not listed may be a link, or be spelled otherwise on the disk.
-	at, listed := slices.BinarySearchFunc(n.entries, path[slash+1:], func(e Entry, name string) int { return strings.Compare(e.Name, name) })
-	if listed && !n.entries[at].IsDir {
+	at, listed := slices.BinarySearchFunc(entries, path[slash+1:], func(e Entry, name string) int { return strings.Compare(e.Name, name) })
+	if listed && !entries[at].IsDir {
 		return Regular
 	}
 	return v.Stat(path).Kind

@@ -104,7 +104,7 @@ func (m *memory) vector(address uint64, size int) ([]string, error) {
 	if address == 0 {
 		return nil, nil
 	}
-	var list []string
+	list := make([]string, 0, 16)
 	for room := maxVector; room > 0; address += uint64(size) {
 		entry, err := m.pointer(address, size)
 		if err != nil || entry == 0 {

@@ -17,11 +17,12 @@ import (
 // is safe for concurrent use.
 type Coverage struct {
 	mutex     sync.RWMutex
-	byProgram map[string][]covered
+	byProgram map[string][]*covered
 	// reopened is set once no command may pass merely for having been judged before.
 	reopened atomic.Bool
 }
 
+// covered never changes once it is listed.
 type covered struct {
 	command parse.Command
 	settled []settled
@@ -50,13 +51,13 @@ func (c *Coverage) Cover(facts parse.Facts, answered []policy.Finding, below pro
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.byProgram == nil {
-		c.byProgram = map[string][]covered{}
+		c.byProgram = map[string][]*covered{}
 	}
 	for i, command := range facts.Commands {
 		if command.Builtin || command.Program == "" {
 			continue
 		}
-		entry := covered{command: command, below: below}
+		entry := &covered{command: command, below: below}
 		for _, finding := range answered {
 			if finding.Command == i {
 				entry.settled = append(entry.settled, settled{finding, len(command.Unknowns) == 0})
@@ -64,13 +65,13 @@ func (c *Coverage) Cover(facts parse.Facts, answered []policy.Finding, below pro
 		}
 		entries := c.byProgram[command.Program]
 		if below != (proc.ID{}) {
-			entries = slices.DeleteFunc(entries, covered.outlived) // a job can be granted execs for days
+			entries = slices.DeleteFunc(entries, (*covered).outlived) // a job can be granted execs for days
 		}
 		c.byProgram[command.Program] = append(entries, entry)
 	}
 }
 
-func (c covered) outlived() bool {
+func (c *covered) outlived() bool {
 	if c.below == (proc.ID{}) {
 		return false
 	}
@@ -88,9 +89,9 @@ func (c *Coverage) Withdraw() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for _, entries := range c.byProgram {
-		for i := range entries {
-			if entries[i].below == (proc.ID{}) {
-				entries[i].settled = nil
+		for i, entry := range entries {
+			if entry.below == (proc.ID{}) {
+				entries[i] = &covered{command: entry.command}
 			}
 		}
 	}
@@ -99,14 +100,14 @@ func (c *Coverage) Withdraw() {
 // personal reports whether a command owes its cover to the process that it is
 // below, so that its verdict says nothing of the same words from another.
 func (c *Coverage) personal(e *Exec, real parse.Command) bool {
-	return slices.ContainsFunc(c.candidates(e, real.Program), func(entry covered) bool { return entry.below != proc.ID{} })
+	return slices.ContainsFunc(c.candidates(e, real.Program), func(entry *covered) bool { return entry.below != proc.ID{} })
 }
 
 // candidates returns the covered commands that an exec of program can stem from.
-func (c *Coverage) candidates(e *Exec, program string) []covered {
+func (c *Coverage) candidates(e *Exec, program string) []*covered {
 	c.mutex.RLock()
 	defer c.mutex.RUnlock()
-	var found []covered
+	var found []*covered
 	for _, entry := range c.byProgram[program] {
 		if entry.starts(e.Parents) {
 			found = append(found, entry)
@@ -117,7 +118,7 @@ func (c *Coverage) candidates(e *Exec, program string) []covered {
 
 // starts reports whether only shells, shims and the command's own wrappers lie
 // on the way to an exec. The same words from a recipe or a test are not covered.
-func (c covered) starts(parents []gate.Process) bool {
+func (c *covered) starts(parents []gate.Process) bool {
 	expected := append([]string{c.command.Program}, c.command.Wrappers...)
 	for _, parent := range parents {
 		name := nameOf(parent)
@@ -137,9 +138,9 @@ func (c covered) starts(parents []gate.Process) bool {
 }
 
 // matching returns the covered commands that stand for this one.
-func (c *Coverage) matching(e *Exec, real parse.Command) []covered {
-	return slices.DeleteFunc(c.candidates(e, real.Program), func(entry covered) bool {
-		known := entry.command
+func (c *Coverage) matching(e *Exec, real parse.Command) []*covered {
+	return slices.DeleteFunc(c.candidates(e, real.Program), func(entry *covered) bool {
+		known := &entry.command
 		if known.Remote != real.Remote || known.Dir.Known && !matchPath(known.Dir.Path, real.Dir.Path) {
 			return true
 		}
@@ -153,8 +154,8 @@ func (c *Coverage) matching(e *Exec, real parse.Command) []covered {
 // holds reports whether this very command was judged: the same file and words,
 // leading to the same paths. Nothing is then left to judge.
 func (c *Coverage) holds(e *Exec, real parse.Command) bool {
-	return !c.reopened.Load() && slices.ContainsFunc(c.matching(e, real), func(entry covered) bool {
-		known := entry.command
+	return !c.reopened.Load() && slices.ContainsFunc(c.matching(e, real), func(entry *covered) bool {
+		known := &entry.command
 		return len(known.Unknowns) == 0 && slices.Equal(known.Args, real.Args) && known.Executable.Path == e.File && known.Dir.Known &&
 			among(real.Reads, known.Reads) && among(real.Writes, known.Writes) && among(real.Deletes, known.Deletes)
 	})
@@ -176,14 +177,14 @@ func (c *Coverage) credits(e *Exec, real parse.Command) bool {
 	if real.Family == "shell" || real.Family == "interpreter" {
 		return false
 	}
-	return slices.ContainsFunc(c.candidates(e, real.Program), func(entry covered) bool {
+	return slices.ContainsFunc(c.candidates(e, real.Program), func(entry *covered) bool {
 		return !entry.command.Indirect && (len(entry.command.Unknowns) > 0 || c.reopened.Load())
 	})
 }
 
 // settledFor returns the answered asks as they apply to a real command. Unknown
 // values widen nothing if every real path is one that the approver was shown.
-func (c covered) settledFor(real parse.Command) []settled {
+func (c *covered) settledFor(real parse.Command) []settled {
 	if len(c.settled) == 0 {
 		return nil
 	}
@@ -207,7 +208,7 @@ func shown(paths, known []parse.Path) bool {
 }
 
 // inform adds what only the request's text shows.
-func (c covered) inform(real *parse.Command) {
+func (c *covered) inform(real *parse.Command) {
 	real.ByPath, real.Stdin = c.command.ByPath, c.command.Stdin
 	if !real.Indirect {
 		real.Inputs = c.command.Inputs

@@ -29,8 +29,9 @@ func ExecKey(e *gate.Exec, parents []gate.Process) Key {
 // InputKey covers all that a policy sees of an exec, but for the time.
 func InputKey(input policy.Input) (Key, error) {
 	input.Request.Time = ""
-	data, err := json.Marshal(input)
-	return sha256.Sum256(data), err
+	hash := sha256.New()
+	err := json.NewEncoder(hash).Encode(&input)
+	return Key(hash.Sum(nil)), err
 }
 
 func appendList(data []byte, texts ...string) []byte {

@@ -89,7 +89,8 @@ func Descendants(table []Process, root int) []Process {
 
 // SplitNUL splits data into the strings that each end in a NUL.
 func SplitNUL(data []byte) []string {
-	var fields []string
+	const inStat = 52
+	fields := make([]string, 0, min(len(data), inStat))
 	text, start := string(data), 0
 	for i, b := range data {
 		if b == 0 {

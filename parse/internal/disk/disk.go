@@ -42,7 +42,7 @@ type View struct {
 }
 
 // New returns a view of the local file system, as seen below root.
-func New(root string) *View { return &View{root: root, infos: make(map[string]Info, 32)} }
+func New(root string) *View { return &View{root: root, infos: make(map[string]Info, 14)} }
 
 // Stat describes the file at an absolute path.
 func (v *View) Stat(path string) Info {

@@ -17,12 +17,14 @@ FILES_IN_A_FOLDER = 100
 
 
 def fill(top: Path, files: int) -> None:
-    for number in range(files):
-        folder = top / f"package{number // FILES_IN_A_FOLDER}"
-        if number % FILES_IN_A_FOLDER == 0:
-            folder.mkdir(parents=True)
-        with open(folder / f"module{number}.py", "w") as file:
-            file.write(f"def f{number}(x):\n    return x + {number}\n" * 8)
+    """Write the files with bare system calls, since this is most of the script's time."""
+    for first in range(0, files, FILES_IN_A_FOLDER):
+        folder = f"{top}/package{first // FILES_IN_A_FOLDER}"
+        os.makedirs(folder)
+        for number in range(first, first + FILES_IN_A_FOLDER):
+            file = os.open(f"{folder}/module{number}.py", os.O_WRONLY | os.O_CREAT, 0o644)
+            os.write(file, b"def f%d(x):\n    return x + %d\n" % (number, number) * 8)
+            os.close(file)
 
 
 def run(home: Home, command: str, gate: str) -> dict[str, float]:

@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -23,22 +22,6 @@ import (
 	"github.com/guardexec/guardexec/internal/buildinfo"
 	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
-
-const testID = "identity-of-the-tests"
-
-// buildPair returns the directory of both executables. That of the other tests must not have a guardexec-hook.
-var buildPair = sync.OnceValues(func() (string, error) {
-	dir, err := filepath.Abs("../../bin/test/pair")
-	if err != nil {
-		return "", err
-	}
-	build := exec.Command("go", "build", "-ldflags=-s -w -X github.com/guardexec/guardexec/internal/buildinfo.id="+testID, "-o", dir+"/", ".", "../guardexec")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	return filepath.EvalSymlinks(dir)
-})
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -68,11 +51,9 @@ type machine struct {
 // newUser leaves out the service.
 func newUser(t *testing.T) *machine {
 	t.Helper()
-	dir := must(buildPair())
-	m := &machine{t: t, full: filepath.Join(dir, buildinfo.Full), small: filepath.Join(dir, buildinfo.Hook)}
-	m.User = must(testbin.SetUp(must(filepath.EvalSymlinks(t.TempDir())), m.full))
+	full := testbin.Pair(t)
+	m := &machine{User: testbin.NewUserOf(t, full), t: t, full: full, small: buildinfo.Beside(full, buildinfo.Hook)}
 	m.state = filepath.Join(m.Home, ".local/state/guardexec")
-	t.Cleanup(func() { _ = m.command(m.full, "stop").Run() }) // any that a call has started
 	return m
 }
 

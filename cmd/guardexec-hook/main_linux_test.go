@@ -18,6 +18,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/buildinfo"
+	"github.com/guardexec/guardexec/internal/testing/testbin"
 )
 
 var stride = flag.Int("stride", 40, "put every `n`th line of the policy's tables and of testdata/cases through both executables too")
@@ -204,7 +205,7 @@ func TestOnlyTheServiceOfTheSameBuildIsBelieved(t *testing.T) {
 	check(t, os.Remove(small))
 	check(t, os.Link(m.full, full))
 	syscall.ForkLock.RLock() // a child that inherited the open file would keep it from being executed
-	err := os.WriteFile(small, bytes.ReplaceAll(image, []byte(testID), bytes.ToUpper([]byte(testID))), 0o700)
+	err := os.WriteFile(small, bytes.ReplaceAll(image, []byte(testbin.PairID), bytes.ToUpper([]byte(testbin.PairID))), 0o700)
 	syscall.ForkLock.RUnlock()
 	check(t, err)
 	wantFullAnswer("a stranger to the service", small)
@@ -224,7 +225,7 @@ func TestOnlyTheServiceOfTheSameBuildIsBelieved(t *testing.T) {
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			defer conn.Close()
-			fmt.Fprintf(conn, `%q {"Decision": {"verdict": "allow"}}`, testID)
+			fmt.Fprintf(conn, `%q {"Decision": {"verdict": "allow"}}`, testbin.PairID)
 		}
 	}()
 	wantFullAnswer("a foreign service", m.small)

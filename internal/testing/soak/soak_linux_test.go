@@ -45,7 +45,7 @@ func TestNothingRunsUnpermittedOrTwiceWhateverIsKilled(t *testing.T) {
 		callers, requests, pending, faultEvery = 64, 10_000, 5_000, 40
 	}
 	adoptOrphans(t)
-	s := &soak{t: t, user: testbin.NewUser(t), permitted: map[string]bool{}}
+	s := &soak{t: t, user: testbin.NewUserOf(t, testbin.Pair(t)), permitted: map[string]bool{}}
 	s.user.Write(t, "bin/deploy", "#!/bin/sh\necho \"$1\" >>ran\n")
 	s.user.Write(t, "bin/acme", "#!/bin/sh\necho \"$2\" >>ran\n")
 	s.user.Write(t, ".config/guardexec/policy/ration.rego", rationPolicy)

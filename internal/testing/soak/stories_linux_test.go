@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/guardexec/guardexec/internal/buildinfo"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
@@ -144,10 +145,11 @@ type toolInput struct {
 	Content  string `json:"content,omitempty"`
 }
 
-// hook is a call from Claude Code, working in dir.
-func (s *story) hook(random *rand.Rand, event, dir, tool string, input toolInput) outcome {
+// hook is a call from Claude Code, working in dir. guardexec-hook hands it over if it names an agent or must ask.
+func (s *story) hook(random *rand.Rand, event, dir, tool string, input toolInput, flags ...string) outcome {
 	encoded, _ := json.Marshal(input) // it holds only strings
-	cmd := s.user.Command("hook", "claude-code", "--agent", s.agent(), "--ask", "broker", "--wait", "0s")
+	cmd := s.user.Command(append([]string{"hook", "claude-code", "--ask", "broker", "--wait", "0s"}, flags...)...)
+	cmd.Path = buildinfo.Beside(cmd.Path, buildinfo.Hook)
 	cmd.Dir, cmd.Stdin = dir, strings.NewReader(fmt.Sprintf(
 		`{"hook_event_name":%q,"session_id":%q,"cwd":%q,"permission_mode":"default","tool_name":%q,"tool_input":%s}`, event, s.agent(), dir, tool, encoded))
 	return s.finish(random, cmd)
@@ -166,10 +168,10 @@ func idIn(text string) string {
 func (s *story) hooked() {
 	deploy := toolInput{Command: "deploy " + s.marker(byCaller)}
 	try := func(random *rand.Rand) outcome {
-		answer := s.hook(random, "PreToolUse", s.user.Project, "Bash", deploy)
+		answer := s.hook(random, "PreToolUse", s.user.Project, "Bash", deploy, "--agent", s.agent())
 		if answer.passes() {
 			s.runAsCaller(s.marker(byCaller))
-			s.hook(random, "PostToolUse", s.user.Project, "Bash", deploy)
+			s.hook(random, "PostToolUse", s.user.Project, "Bash", deploy, "--agent", s.agent())
 		}
 		return answer
 	}

@@ -15,37 +15,53 @@ import (
 	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
-// Path returns the guardexec binary, built from this checkout as it is shipped.
-func Path(t testing.TB) string {
+// Path returns the guardexec binary, built from this checkout as it is shipped. No guardexec-hook lies beside it.
+func Path(t testing.TB) string { return built(t, alone) }
+
+// PairID is the identity of the build that [Pair] returns.
+const PairID = "identity-of-the-tests"
+
+// Pair returns a guardexec that has its guardexec-hook beside it.
+func Pair(t testing.TB) string { return built(t, pair) }
+
+var (
+	alone = sync.OnceValues(func() (string, error) { return build("test", "-ldflags=-s -w", "./cmd/guardexec") })
+	pair  = sync.OnceValues(func() (string, error) {
+		identity := "-X github.com/guardexec/guardexec/internal/buildinfo.id=" + PairID
+		return build("test/pair", "-ldflags=-s -w "+identity, "./cmd/guardexec", "./cmd/guardexec-hook")
+	})
+)
+
+func built(t testing.TB, once func() (string, error)) string {
 	t.Helper()
-	path, err := build()
+	path, err := once()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
 
-// build shares one output between test packages, so that only the first links.
-var build = sync.OnceValues(func() (string, error) {
+// build shares one output below bin/ between test packages, so that only the first links.
+func build(dir string, args ...string) (string, error) {
 	modFile, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("finding the checkout: %w", err)
 	}
 	root := filepath.Dir(string(modFile))
-	binary := filepath.Join(root, "bin", "test", "guardexec")
+	binary := filepath.Join(root, "bin", dir, "guardexec")
 	unlock, err := statefile.Lock(context.Background(), binary+".lock", 10*time.Minute)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	compile := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/guardexec")
+	compile := exec.Command("go", append([]string{"build", "-o", filepath.Dir(binary) + "/"}, args...)...)
 	compile.Dir = root
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := compile.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building guardexec: %w\n%s", err, output)
 	}
-	return binary, nil
-})
+	return filepath.EvalSymlinks(binary)
+}
 
 // User is an empty home with a git project in it.
 type User struct {
@@ -54,6 +70,7 @@ type User struct {
 	// Env is a clean environment for that home.
 	Env []string
 
+	binary  string
 	standIn sync.Once
 }
 
@@ -61,11 +78,17 @@ type User struct {
 // Its PATH starts with the binary's directory and then ~/bin, for stand-ins.
 func NewUser(t testing.TB) *User {
 	t.Helper()
+	return NewUserOf(t, Path(t))
+}
+
+// NewUserOf is NewUser with another binary.
+func NewUserOf(t testing.TB, binary string) *User {
+	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	user, err := SetUp(dir, Path(t))
+	user, err := SetUp(dir, binary)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +99,7 @@ func NewUser(t testing.TB) *User {
 // SetUp makes a user below dir, for callers that manage its end themselves.
 func SetUp(dir, binary string) (*User, error) {
 	home := filepath.Join(dir, "home")
-	user := &User{Home: home, Project: filepath.Join(home, "project"), Env: []string{
+	user := &User{binary: binary, Home: home, Project: filepath.Join(home, "project"), Env: []string{
 		"HOME=" + home,
 		"PATH=" + filepath.Dir(binary) + ":" + filepath.Join(home, "bin") + ":/usr/local/bin:/usr/bin:/bin",
 		"LANG=C.UTF-8",
@@ -94,10 +117,7 @@ func SetUp(dir, binary string) (*User, error) {
 }
 
 // Command prepares guardexec to run as this user, in the project.
-func (u *User) Command(args ...string) *exec.Cmd {
-	binary, _ := build() // a failure has already ended the test that made the user
-	return u.command(binary, args...)
-}
+func (u *User) Command(args ...string) *exec.Cmd { return u.command(u.binary, args...) }
 
 func (u *User) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)

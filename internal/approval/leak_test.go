@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +19,9 @@ import (
 
 // Each secret is spelled with "Zq" in every one of its parts, so that a part that is left shows.
 const trace = "zq"
+
+// publicKey finds the machine's key, which is random and so may hold the trace.
+var publicKey = regexp.MustCompile(`AAAAC3NzaC1lZDI1NTE5[A-Za-z0-9+/]{48}`)
 
 // typedSecrets are the ways in which a credential gets into a command.
 const typedSecrets = `PGPASSWORD='Zq1;Zq2' psql -c 'drop table a'
@@ -167,6 +171,7 @@ func TestNoSecretReachesTheLogAWebhookOrAGrant(t *testing.T) {
 				if text != "" {
 					seen[place]++
 				}
+				text = publicKey.ReplaceAllString(text, "")
 				if at := strings.Index(strings.ToLower(text), trace); at >= 0 {
 					t.Errorf("%s\nthe %s holds %s", form, place, text[max(0, at-60):min(len(text), at+30)])
 				}

@@ -107,8 +107,13 @@ func (s Store) begin(ctx context.Context, r *record) []policy.Unsaved {
 			lastBegun.Store(r)
 			return look.lost
 		}
-		// With no room for any copy, the survey has listed all that matters. Deleting the rest is how a disk is freed.
+		// The survey knows what matters. Deleting the rest is how a disk is freed.
 		if statefile.DiskIsFull(err) && look.freeSpace() <= reserve {
+			for _, w := range look.wanted {
+				if w.vital && w.node.Size > 0 { // the disk has filled since it was chosen, and no record leads to its copy
+					look.lose(w.path, "there is no space on the disk of "+s.settings.Dirs.State)
+				}
+			}
 			return look.lost
 		}
 	}

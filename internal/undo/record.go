@@ -96,18 +96,27 @@ func (s Store) write(r *record) error {
 }
 
 // readAll returns the records, newest first, and an error for those that cannot be read.
-func (s Store) readAll() ([]*record, error) {
+// Those of an earlier reading that were closed are not read again, since they no longer change.
+func (s Store) readAll(earlier ...*record) ([]*record, error) {
+	closed := map[string]*record{}
+	for _, r := range earlier {
+		if !r.open() {
+			closed[r.ID] = r
+		}
+	}
 	entries, _ := os.ReadDir(s.path(recordsDir)) // it is made by the first save
 	ids := make([]string, len(entries))
 	for i, entry := range entries {
 		ids[i] = strings.TrimSuffix(entry.Name(), ".json")
 	}
-	return s.readEach(ids)
+	return s.readEach(ids, closed)
 }
 
-func (s Store) readEach(ids []string) (records []*record, failure error) {
+func (s Store) readEach(ids []string, known map[string]*record) (records []*record, failure error) {
 	for _, id := range ids {
-		if r, err := s.read(id); err == nil {
+		if r := known[id]; r != nil {
+			records = append(records, r)
+		} else if r, err := s.read(id); err == nil {
 			records = append(records, r)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			failure = errors.Join(failure, err)
@@ -143,6 +152,6 @@ func (s Store) overlapping(r *record) []*record {
 		}
 	}
 	slices.Sort(ids)
-	records, _ := s.readEach(slices.Compact(ids)) // listing reports a damaged one
+	records, _ := s.readEach(slices.Compact(ids), nil) // listing reports a damaged one
 	return records
 }

@@ -71,13 +71,15 @@ func (s Store) Undo(ctx context.Context, q Query, options Options) (Outcome, err
 		return Outcome{}, err
 	}
 	defer release()
+	// Most of the reading comes before the lock, which all workspaces share.
+	earlier, _ := s.readAll()
 	unlock, err := statefile.Lock(ctx, s.path("undo.lock"), lockWait)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer unlock()
 
-	records, damage := s.readAll()
+	records, damage := s.readAll(earlier...)
 	if damage != nil && q.ID == "" {
 		return Outcome{}, fmt.Errorf("%w\nThat may be the newest request, so name the one to undo", damage)
 	}

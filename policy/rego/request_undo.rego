@@ -6,6 +6,7 @@ import input.request
 # METADATA
 # description: Changing a file of which no copy can be kept, because it is too large or the disk is full.
 # custom:
+#   tools: true
 #   hint: Leave the file alone, or wait for approval. A person can raise the limits under [undo].
 ask contains {"rule": "undo.unsaved", "reason": reason} if {
 	some file in request.undo.unsaved

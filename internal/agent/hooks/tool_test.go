@@ -29,6 +29,8 @@ func TestToolsGetTheShellsVerdictOnWhatMattersAndSilenceOtherwise(t *testing.T) 
 	a.Write(t, policyFile, toolPolicy)
 	a.Write(t, ".zshrc", token)
 	a.Write(t, "project/sub/setup.sh", token)
+	a.Write(t, ".config/guardexec/config.toml", "[undo]\nmax_file_size = '1KB'\n")
+	a.Write(t, "project/thesis.md", strings.Repeat("words\n", 400))
 	for _, c := range []struct {
 		tool  string
 		input members
@@ -46,6 +48,8 @@ func TestToolsGetTheShellsVerdictOnWhatMattersAndSilenceOtherwise(t *testing.T) 
 		{"Write", members{"file_path": "~/.ssh/authorized_keys", "content": content}, "write.executed"},
 		{"Write", members{"file_path": ".env", "content": "A=1\nBASH_ENV=" + content}, "write.executed"},
 		{"Write", members{"file_path": ".env", "content": "A=1"}, ""},
+		{"Write", members{"file_path": "thesis.md", "content": content}, "undo.unsaved"},
+		{"Read", members{"file_path": "thesis.md"}, ""},
 		{"WebFetch", members{"url": "https://closed.example/a"}, "team.host"},
 		{"WebFetch", members{"url": "https://open.example/a"}, ""},
 		{"mcp__fs__read_file", members{"path": ".env"}, "read.credentials"},

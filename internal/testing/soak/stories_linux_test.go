@@ -254,7 +254,7 @@ func (s *story) notes() (workspace, path string) {
 // undo must bring the notes back, at the latest once the disk has room again.
 func (s *story) undo(workspace, path string) {
 	id := ""
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
 		if notes, _ := os.ReadFile(path); string(notes) == s.agent() {
 			return
 		} else if time.Now().After(deadline) {

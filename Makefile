@@ -92,8 +92,10 @@ options test-options:
 vet:
 	CGO_ENABLED=0 $(GO) vet ./...
 
+# The linter's cache finds a package by its content but keeps its files' paths. Shared between checkouts, it would look
+# for a finding's nolint comment in another one, which may be gone.
 lint:
-	CGO_ENABLED=0 golangci-lint run
+	CGO_ENABLED=0 GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' golangci-lint run
 
 # Nothing runs this build, so it is not worth optimising.
 UNOPTIMISED = -gcflags='all=-N -l -dwarf=false'

@@ -21,7 +21,7 @@ import (
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/buildinfo"
 	"github.com/guardexec/guardexec/internal/config"
-	"github.com/guardexec/guardexec/internal/engine/core"
+	_ "github.com/guardexec/guardexec/internal/engine/preload" // see the package
 	"github.com/guardexec/guardexec/internal/rules/warm/link"
 )
 
@@ -44,7 +44,6 @@ func main() {
 		fmt.Println(buildinfo.ID())
 		return
 	}
-	go core.Preload()
 	c.end(hooks.Watch(context.Background(), time.Since(c.began), func(ctx context.Context, watchdog *hooks.Watchdog) hosts.Reply {
 		reserveStack(false)
 		reply := c.answer(ctx, watchdog)

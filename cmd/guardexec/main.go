@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/guardexec/guardexec"
+	_ "github.com/guardexec/guardexec/internal/engine/preload" // see the package
 )
 
 func main() {

@@ -39,9 +39,6 @@ func New(options scope.Options) (*Engine, error) {
 		return nil, err
 	}
 	e := In(s)
-	if options.ShortLived {
-		go core.Preload()
-	}
 	// A service started from inside a guarded command would inherit its confinement.
 	if e.shortLived = options.ShortLived && !s.Guarded; e.shortLived {
 		e.Steps = append(e.Steps, keepWarm{})

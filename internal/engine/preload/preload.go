@@ -1,0 +1,25 @@
+// Package preload does the one-time work that a first request would wait for. An executable
+// imports it for that effect alone.
+//
+// Go initialises a package as soon as its imports allow. With these few, the work is done
+// on another core while OPA, NATS and the other libraries are still being initialised.
+package preload
+
+import (
+	"encoding/json"
+
+	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/text/tokenmask"
+	"github.com/guardexec/guardexec/policy"
+)
+
+func init() { go load() }
+
+// load goes in the order of a request's steps: the lists of variables, the JSON encoders, the masking tables.
+func load() {
+	policy.StripInherited("")
+	for _, value := range []any{policy.Input{}, policy.Decision{}, &audit.Record{}, audit.Checkpoint{}} {
+		_, _ = json.Marshal(value)
+	}
+	tokenmask.Text("a b")
+}

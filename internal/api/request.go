@@ -48,5 +48,8 @@ func (r Request) BackgroundAfter() time.Duration {
 	return Milliseconds(*cmp.Or(r.AutoBackgroundMs, new(int64)))
 }
 
+// AsksForJob reports whether the command is to become a job, at once or after a time.
+func (r Request) AsksForJob() bool { return r.Background || r.BackgroundAfter() > 0 }
+
 // Milliseconds converts one of a request's times.
 func Milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }

@@ -27,7 +27,7 @@ func (keepWarm) After(context.Context, *config.Config, *api.Result) {}
 type spareHelper struct{ release func() }
 
 func (s *spareHelper) start(r pipeline.Resolved) {
-	if !r.Place.Delegated && !r.Request.Background && r.Request.BackgroundAfter() == 0 {
+	if !r.Place.Delegated && !r.Request.AsksForJob() {
 		s.release = helper.Prestart(r.Mark())
 	}
 }

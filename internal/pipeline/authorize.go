@@ -24,12 +24,18 @@ func (p *Pipeline) Authorize(ctx context.Context, judged Judged, options api.Aut
 		return Permit{}, p.Fail(ctx, judged, err)
 	}
 	authorized := answer.result.Status == api.StatusAuthorized
-	if !judged.Quiet || answer.Decision.Verdict != policy.Allow || judged.Decision.Verdict != policy.Allow || len(answer.Decision.Marks) > 0 {
-		if err := p.recordFate(ctx, answer); err != nil && authorized {
-			return Permit{}, answer.failure(err)
-		} else if err != nil {
-			answer.result.Warn(err.Error())
-		}
+	routine := answer.Decision.Verdict == policy.Allow && judged.Decision.Verdict == policy.Allow && len(answer.Decision.Marks) == 0
+	switch {
+	case routine && judged.Quiet:
+	case routine && judged.startsAtOnce():
+		answer.held, err = answer.fate()
+	default:
+		err = p.recordFate(ctx, answer)
+	}
+	if err != nil && authorized {
+		return Permit{}, answer.failure(err)
+	} else if err != nil {
+		answer.result.Warn(err.Error())
 	}
 	if !authorized {
 		return Permit{}, answer.result
@@ -46,6 +52,13 @@ type answered struct {
 	takesUp string // see [approval.Outcome]
 	// callerAsks is set when the caller's own prompt decides.
 	callerAsks bool
+	// held is the record of the fate, if that goes into the log with the intent, in one synced write.
+	held []audit.Record
+}
+
+// startsAtOnce reports whether nothing but [Pipeline.Execute] or [Pipeline.Abandon] can follow the call's permit.
+func (r Resolved) startsAtOnce() bool {
+	return r.Enforced && r.Within == nil && !r.Place.Delegated && !r.Request.AsksForJob() && len(r.Request.SecretRefs) == 0
 }
 
 // answer turns the verdict into a status, and takes the steps that come before an action.

@@ -35,7 +35,7 @@ func (p *Pipeline) Abandon(ctx context.Context, permit Permit, cause error) api.
 	j := permit.Judged()
 	record := j.record(audit.CommandBlocked)
 	record.Status, record.Reason = string(api.StatusError), cause.Error()
-	return j.failure(errors.Join(cause, p.append(ctx, j.Config, record)))
+	return j.failure(errors.Join(cause, p.append(ctx, j.Config, append(permit.answer.held, record)...)))
 }
 
 // Report records how a command ended that the caller ran itself. The result holds what the steps have to add.
@@ -78,6 +78,14 @@ func (p *Pipeline) append(ctx context.Context, settings *config.Config, records 
 
 // recordFate writes whether a call may go ahead.
 func (p *Pipeline) recordFate(ctx context.Context, a answered) error {
+	records, err := a.fate()
+	if err != nil {
+		return err
+	}
+	return p.append(ctx, a.Config, records...)
+}
+
+func (a answered) fate() ([]audit.Record, error) {
 	record := a.fullRecord(audit.CommandBlocked)
 	if a.Within != nil {
 		record.Event = audit.ExecIntercepted
@@ -97,11 +105,11 @@ func (p *Pipeline) recordFate(ctx context.Context, a answered) error {
 		a.Input.Request.Arguments, a.Input.Memory = nil, auditlog.MaskedMemory(a.Input)
 		input, err := json.Marshal(a.Input)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		record.Input = tokenmask.Inherited(a.Input.Facts.Inherited).Facts(input)
 	}
-	return p.append(ctx, a.Config, record)
+	return []audit.Record{record}, nil
 }
 
 // record starts a record about the call.

@@ -83,7 +83,7 @@ func (p *Pipeline) Execute(ctx context.Context, permit Permit, values []secrets.
 
 	intent := j.record(audit.ExecStarted)
 	run.Note(&intent)
-	if err := p.append(ctx, j.Config, intent); err != nil {
+	if err := p.append(ctx, j.Config, append(permit.answer.held, intent)...); err != nil {
 		return j.failure(err)
 	}
 	result := run.Do(ctx)

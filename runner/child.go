@@ -234,9 +234,12 @@ func (ch *child) release() {
 	for range ch.reports { // until receiveReports has seen the close
 	}
 	reap := func() { _, _ = ch.helper.Wait() }
-	if len(ch.exit.Detached) > 0 {
+	switch {
+	case len(ch.exit.Detached) > 0:
 		go reap()
-	} else {
+	case ch.command.Later != nil:
+		ch.command.Later(reap)
+	default:
 		reap()
 	}
 }

@@ -65,6 +65,9 @@ type Command struct {
 	// Suspended, if set, is called when the process is stopped, as by Ctrl-Z.
 	// The process is continued when it returns.
 	Suspended func()
+	// Later, if set, is given the wait for the helper's own exit, which Run then
+	// leaves out. Calling it after other work saves that time; not calling it leaves a zombie.
+	Later func(wait func())
 }
 
 // Failure says why a process did not run to an exit of its own choosing.

@@ -79,13 +79,14 @@ runs on pipes, with a warning.`,
 
 func (a *app) run(ctx context.Context, request guardexec.Request, options guardexec.RunOptions, format runFormat) error {
 	startup.FavourSpeed() // the gate makes much garbage, and keeps little
+	caught := make(chan (<-chan os.Signal), 1)
+	go func() { caught <- catchSignals() }() // it waits for new threads
 	guard, err := a.guard()
-	if err != nil {
+	if options.Signals = <-caught; err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	options.Signals = catchSignals()
 	terminated, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM)
 	defer stop()
 	teller := &teller{app: a, format: format, stdout: capture.Impatient(a.stdout, terminated.Done()), unread: cancel}

@@ -42,6 +42,8 @@ type run struct {
 	command runner.Command
 	output  capture.Watched
 	release func()
+	// reap waits for the helper, which exits while the end is recorded.
+	reap    func()
 	lastDir *lastDir
 	// exit is set when the command has ended.
 	exit *runner.Exit
@@ -55,11 +57,12 @@ func (t Target) Prepare(_ context.Context, order target.Order) (target.Run, erro
 // Wrapped connects the command's streams and terminal, and gives it its environment.
 func (t Target) Wrapped(order target.Order, wrap Wrapper) target.Run {
 	request, w := t.Site.Request, order.Wiring
-	r := &run{Order: order, request: request, wrap: wrap, release: func() {}}
+	r := &run{Order: order, request: request, wrap: wrap, release: func() {}, reap: func() {}}
 	r.command = runner.Command{
 		Argv: request.Argv, Dir: t.Where.Dir, Stdin: w.Stdin, Foreground: w.Foreground, Signals: w.Signals, Mark: order.Mark,
 		Timeout: w.Timeout, IdleTimeout: api.Milliseconds(request.IdleTimeoutMs), Grace: time.Duration(t.Config().Run.Grace),
 		Started: func(pid int) { w.Emit(api.Event{Type: api.EventStarted, ID: order.Result.ID, PID: pid}) },
+		Later:   func(wait func()) { r.reap = wait },
 	}
 	if len(request.Argv) == 0 {
 		text := request.Command
@@ -90,6 +93,7 @@ func (t Target) Wrapped(order target.Order, wrap Wrapper) target.Run {
 }
 
 func (r *run) Close() {
+	r.reap()
 	r.release()
 	r.lastDir.close()
 }

@@ -19,6 +19,7 @@ func (c *call) open(options scope.Options) (*pipeline.Pipeline, error) {
 	c.handOverIf(err != nil || s.Guarded)
 	// Some calls are recorded without being judged, so the settings are looked at here too.
 	_, err = c.Config(context.Background(), s.Operator.Dirs)
+	c.handOverIf(!c.service.SameBuild())
 	return core.New(s, c), err
 }
 

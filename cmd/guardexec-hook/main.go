@@ -79,9 +79,11 @@ func (c *call) answer(ctx context.Context, watchdog *hooks.Watchdog) hosts.Reply
 	operator.Env, options.Open = os.Environ(), c.open
 	dirs, err := config.FindDirs(operator.Env, config.Dirs{User: operator.ConfigDir, State: operator.StateDir})
 	if err == nil {
-		c.service, err = link.DialPair(dirs, c.full)
+		c.service, err = link.DialFile(dirs, c.full)
 	}
 	c.handOverIf(err != nil)
 	c.payload = new(bytes.Buffer)
-	return hooks.Answer(ctx, watchdog, io.TeeReader(os.Stdin, c.payload), options)
+	reply := hooks.Answer(ctx, watchdog, io.TeeReader(os.Stdin, c.payload), options)
+	c.handOverIf(!c.service.SameBuild()) // for a call that needed no pipeline
+	return reply
 }

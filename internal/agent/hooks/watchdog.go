@@ -35,8 +35,8 @@ type Watchdog struct {
 func Watch(ctx context.Context, spent time.Duration, work func(context.Context, *Watchdog) hosts.Reply) hosts.Reply {
 	watchdog := &Watchdog{armed: time.Now().Add(-spent), timer: time.NewTimer(stallLimit)}
 	defer watchdog.timer.Stop()
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	replies := make(chan hosts.Reply, 1)
 	go func() {
 		defer func() {
@@ -46,12 +46,15 @@ func Watch(ctx context.Context, spent time.Duration, work func(context.Context, 
 		}()
 		replies <- work(ctx, watchdog)
 	}()
+	// Catching signals waits for new threads, so the work is begun first.
+	signalled, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
 	select {
 	case reply := <-replies:
 		return reply
 	case <-watchdog.timer.C:
 		return hosts.Failure(fmt.Errorf("the hook stalled, and gave up after %s", time.Since(watchdog.armed).Round(time.Second)))
-	case <-ctx.Done():
+	case <-signalled.Done():
 		return hosts.Failure(errors.New("the hook was interrupted"))
 	}
 }

@@ -17,13 +17,15 @@ import (
 )
 
 // All returns every host.
-func All() []Host {
+func All() []Host { return slices.Clone(all()) }
+
+func all() []Host {
 	made.Do(func() {
 		made.hosts = []Host{
 			claudeCode(), codex(), geminiCLI(), openCode(), openClaw(), pi(), hermes(), copilotCLI(), qwenCode(), kilo(), droid(), cline(), cursor(),
 		}
 	})
-	return slices.Clone(made.hosts)
+	return made.hosts
 }
 
 var made struct {
@@ -108,7 +110,7 @@ type Protocol struct {
 // Names returns the name of every host.
 func Names() []string {
 	var names []string
-	for _, host := range All() {
+	for _, host := range all() {
 		names = append(names, host.Name)
 	}
 	return names
@@ -116,7 +118,7 @@ func Names() []string {
 
 // Find returns the host with this name.
 func Find(name string) (Host, error) {
-	for _, host := range All() {
+	for _, host := range all() {
 		if host.Name == name {
 			return host, nil
 		}
@@ -126,7 +128,7 @@ func Find(name string) (Host, error) {
 
 // Sender returns the host that has sent a payload to this one's hook.
 func (h Host) Sender(payload Object) Host {
-	for _, other := range All() {
+	for _, other := range all() {
 		if other.Borrows != nil && other.Borrows.From == h.Name && other.Borrows.Sent(payload) {
 			return other
 		}

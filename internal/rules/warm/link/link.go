@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/guardexec/guardexec/internal/buildinfo"
@@ -45,40 +46,37 @@ type answer struct {
 type Conn struct {
 	conn    *net.UnixConn
 	answers *json.Decoder
+	// build reads the service's greeting. That is put off, so that nobody waits for the service to wake.
+	build func() (string, error)
 }
 
 // Dial connects to a service that runs this very executable.
-func Dial(dirs config.Dirs) (*Conn, error) {
-	conn, _, err := dial(dirs, self)
-	return conn, err
-}
+func Dial(dirs config.Dirs) (*Conn, error) { return DialFile(dirs, self) }
 
-// DialPair connects to a service that runs the given file, if that is of this executable's build.
-func DialPair(dirs config.Dirs, full string) (*Conn, error) {
-	if buildinfo.ID() == "" {
-		return nil, errors.New("this build has no identity")
-	}
-	conn, build, err := dial(dirs, full)
-	if err == nil && build != buildinfo.ID() {
-		return nil, errors.Join(errors.New("the service is another build"), conn.Close())
-	}
-	return conn, err
-}
-
-func dial(dirs config.Dirs, executable string) (_ *Conn, build string, err error) {
+// DialFile connects to a service that runs the given file. The caller must check [Conn.SameBuild].
+func DialFile(dirs config.Dirs, executable string) (*Conn, error) {
 	conn, err := atSocket(dirs, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	c := &Conn{conn, json.NewDecoder(conn)}
+	if err := checkPeer(conn, executable); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	c := &Conn{conn: conn, answers: json.NewDecoder(conn)}
 	c.answers.UseNumber() // as a finding's metadata has them in the caller's own evaluation
-	if err = errors.Join(conn.SetDeadline(time.Now().Add(Deadline)), checkPeer(conn, executable)); err == nil {
-		err = c.answers.Decode(&build)
-	}
-	if err != nil {
-		return nil, "", errors.Join(err, conn.Close())
-	}
-	return c, build, nil
+	c.build = sync.OnceValues(func() (build string, err error) {
+		if err = conn.SetDeadline(time.Now().Add(Deadline)); err == nil {
+			err = c.answers.Decode(&build)
+		}
+		return build, err
+	})
+	return c, nil
+}
+
+// SameBuild reports whether the service answers, and is known to be of this executable's build.
+func (c *Conn) SameBuild() bool {
+	build, err := c.build()
+	return err == nil && build != "" && build == buildinfo.ID()
 }
 
 // Close ends the connection.
@@ -101,6 +99,9 @@ func (c *Conn) Ask(ctx context.Context, q Question) (policy.Decision, error) {
 		return policy.Decision{}, err
 	}
 	if _, err := c.conn.Write(data); err != nil {
+		return policy.Decision{}, err
+	}
+	if _, err := c.build(); err != nil {
 		return policy.Decision{}, err
 	}
 	var a answer

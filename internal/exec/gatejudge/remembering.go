@@ -41,7 +41,11 @@ func (r *remembering) Evaluate(ctx context.Context, input policy.Input) (policy.
 		return policy.Decision{Verdict: policy.Allow, Policy: r.Digest(), Findings: []policy.Finding{}}, nil
 	}
 	evaluate, large := r.Policy.Evaluate, gist.IsLarge(input)
-	if r.evaluated.Add(1) > fewExecs || large {
+	count := r.evaluated.Add(1)
+	if count == fewExecs/2 {
+		go gist.Load()
+	}
+	if count > fewExecs || large {
 		if builtin, passes := r.passesBuiltin(ctx, input); passes && builtin.Policy == r.Digest() {
 			return builtin, nil
 		} else if passes {

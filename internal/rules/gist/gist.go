@@ -17,6 +17,9 @@ const many = 32
 // IsLarge reports whether an exec has so many paths that cutting it down pays at once.
 func IsLarge(input policy.Input) bool { return input.Facts.PathCount() > many }
 
+// Load does the work that the first call of Trim or Of would wait for.
+func Load() { _, _ = loadNotable() }
+
 // Trim keeps one of each kind among the paths that no rule singles out. The built-in rules
 // find the same in the result as in the input. It reports false where it cannot promise that.
 func Trim(input policy.Input) (policy.Input, bool) {

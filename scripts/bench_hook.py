@@ -160,7 +160,7 @@ def report(what: str, seconds: float, base: str, base_seconds: float, target: fl
 
 
 def measure_calls(home: Home) -> None:
-    bash, words = [shutil.which("bash") or "/bin/bash", "-c", "true"], shlex.split(home.line.split(" || ")[0])
+    bash, words = [shutil.which("bash") or "/bin/bash", "-c", "true"], shlex.split(home.line.split(" || ")[0].split(" && ")[-1])
     if Path(words[0]) == home.binary:
         print("There is no guardexec-hook beside the binary, so these figures are the full one's.")
     rows: list[tuple[str, Callable[[], Cost], bool]] = [

@@ -61,7 +61,7 @@ echo 'ok: undo'
 
 expect 0 'settings\.json' guardexec install claude-code
 line=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["hooks"]["PreToolUse"][0]["hooks"][0]["command"])' <"$HOME/.claude/settings.json")
-[[ $line = "$(realpath "$prefix")/bin/guardexec-hook "* ]] || fail "the hook does not use guardexec-hook: $line"
+[[ $line = *" && $(realpath "$prefix")/bin/guardexec-hook "* ]] || fail "the hook does not use guardexec-hook: $line"
 # The service runs since the approval. With a guardexec that cannot be started, an answer is guardexec-hook's
 # own, which it gives only beside a service of the same build.
 chmod a-x "$prefix/bin/guardexec"

@@ -121,7 +121,7 @@ func (clineScript) head(host Host) string {
 
 func (s clineScript) Entries(site Site, argv []string, _ time.Duration) []Entry {
 	head := s.head(site.Host)
-	entry := ownFile("hook", site.Files().Hooks, head, head+shellquote.Join(argv)+clineOnFailure)
+	entry := ownFile("hook", site.Files().Hooks, head, head+callLine(argv)+clineOnFailure)
 	entry.Executable = true
 	return []Entry{entry}
 }
@@ -132,7 +132,8 @@ func (s clineScript) Read(site Site, text string, _ bool) (Hook, error) {
 	if !own || !failsClosed {
 		return Hook{}, errors.New("the script was edited, or guardexec did not write it")
 	}
-	hook := Hook{Command: []string{"/bin/sh", "-c", line + clineOnFailure}, Words: plainWords(line)}
+	hook := readCall(line)
+	hook.Command = []string{"/bin/sh", "-c", line + clineOnFailure}
 	info, err := os.Stat(site.Files().Hooks)
 	hook.faultIf(err == nil && info.Mode()&0o100 == 0, "%s is not executable; install it again", site.Files().Hooks)
 	return hook, nil

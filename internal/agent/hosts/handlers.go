@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/text/confedit"
-	"github.com/guardexec/guardexec/internal/text/shellquote"
 )
 
 // handlerList is the format of Copilot CLI and Cursor: in a JSON file of version 1,
@@ -49,7 +48,7 @@ func (l handlerList) Entries(site Site, argv []string, timeout time.Duration) []
 		if err != nil {
 			return err
 		}
-		return doc.Set(at, l.of(shellquote.Join(argv)+blockOnFailure, timeout.Seconds()))
+		return doc.Set(at, l.of(callLine(argv)+blockOnFailure, timeout.Seconds()))
 	}
 	drop := func(doc *confedit.JSON) error {
 		own, at, err := ownHandler(site.Host, doc)

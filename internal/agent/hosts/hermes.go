@@ -72,10 +72,13 @@ type hermesApproval struct {
 	Command string `json:"command"`
 }
 
+// hermesTest is there for the same reason as the test in callLine.
+const hermesTest = `test -s "$1" && `
+
 func (hermesHooks) Entries(site Site, argv []string, timeout time.Duration) []Entry {
 	files, host := site.Files(), site.Host
 	// Hermes starts no shell, and some versions go on after a silent crash in spite of fail_closed.
-	command := shellquote.Join([]string{"/bin/sh", "-c", `"$@" || { echo "` + crashed + `" >&2; exit 2; }`, "sh"}) + " " + shellquote.Join(argv)
+	command := shellquote.Join([]string{"/bin/sh", "-c", hermesTest + `"$@" || { echo "` + crashed + `" >&2; exit 2; }`, "sh"}) + " " + shellquote.Join(argv)
 	isOwn := func(hook hermesHook) bool { return runsHook(hook.Command, host) }
 	set := func(hook *hermesHook) func(string) (string, error) {
 		return func(text string) (string, error) {
@@ -124,8 +127,10 @@ func (hermesHooks) Read(site Site, text string, _ bool) (Hook, error) {
 		return Hook{}, errors.New("the hook's command cannot be split into words")
 	}
 	hook := Hook{Command: words, Words: words, line: own.Command}
-	if len(words) > 4 && strings.HasPrefix(words[2], `"$@" ||`) {
-		hook.Words = words[4:]
+	if len(words) > 4 {
+		if script, tested := strings.CutPrefix(words[2], hermesTest); strings.HasPrefix(script, `"$@" ||`) {
+			hook.Words, hook.PassesIfEmpty = words[4:], !tested
+		}
 	}
 	hook.check(site.Host, own.Matcher, time.Duration(own.Timeout*float64(time.Second)))
 	hook.faultIf(!own.FailClosed, "without fail_closed, a command runs if the hook times out; install it again")

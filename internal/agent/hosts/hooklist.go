@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/text/confedit"
-	"github.com/guardexec/guardexec/internal/text/shellquote"
 )
 
 const (
@@ -62,7 +61,7 @@ func (l hookList) in(site Site) hookList {
 
 func (l hookList) Entries(site Site, argv []string, timeout time.Duration) []Entry {
 	l = l.in(site)
-	host, line := site.Host, shellquote.Join(argv)
+	host, line := site.Host, callLine(argv)
 	group := func(tools []string, command, onFailure string) *hookGroup {
 		handler := hookHandler{Name: l.name, Type: "command", Command: command, Timeout: float64(timeout / l.unit), OnFailure: onFailure}
 		return &hookGroup{Matcher: strings.Join(tools, "|"), Hooks: []hookHandler{handler}}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mvdan.cc/sh/v3/shell"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/guardexec/guardexec/internal/text/shellquote"
 )
@@ -45,10 +46,30 @@ func plainWords(line string) []string {
 	return nil
 }
 
+// callLine returns the shell text that runs argv. It fails if the executable is empty, as a
+// full disk can leave it: a shell would take that for a script that succeeds.
+func callLine(argv []string) string {
+	return "test -s " + shellquote.Join(argv[:1]) + " && " + shellquote.Join(argv)
+}
+
+// readCall is the inverse of callLine. It also reads a call that lacks the test.
+func readCall(call string) Hook {
+	if file, err := syntax.NewParser().Parse(strings.NewReader(call), ""); err == nil && len(file.Stmts) == 1 {
+		if pair, isPair := file.Stmts[0].Cmd.(*syntax.BinaryCmd); isPair {
+			if words := fields(call[pair.Y.Pos().Offset():]); len(words) > 0 && callLine(words) == call {
+				return Hook{Words: words}
+			}
+		}
+	}
+	words := plainWords(call)
+	return Hook{Words: words, PassesIfEmpty: words != nil}
+}
+
 // lineHook describes a hook that is a line for a shell.
 func lineHook(host Host, line, matcher string, timeout time.Duration) Hook {
 	call, failsClosed := strings.CutSuffix(line, blockOnFailure)
-	hook := Hook{Command: []string{"/bin/sh", "-c", line}, Words: plainWords(call), line: line}
+	hook := readCall(call)
+	hook.Command, hook.line = []string{"/bin/sh", "-c", line}, line
 	hook.check(host, matcher, timeout)
 	hook.faultIf(!failsClosed, "the hook's line would let a command run if guardexec crashed; install it again")
 	return hook

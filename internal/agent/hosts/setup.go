@@ -48,6 +48,8 @@ type Hook struct {
 	// Unseen lists the guarded tools for which it is not called.
 	Unseen    []string
 	Obstacles []Obstacle
+	// PassesIfEmpty is set if it would take an empty executable for one that lets the call go on.
+	PassesIfEmpty bool
 	// group and handler are its place in a list of hooks.
 	group, handler int
 	// line is its command as the settings have it.

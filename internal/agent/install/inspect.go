@@ -52,6 +52,9 @@ func Inspect(site Site) (found Installation, err error) {
 	if hook.Command == nil && found.Server != nil && host.Server.ByDefault {
 		found.Old = append(found.Old, "it has no hook")
 	}
+	if hook.PassesIfEmpty {
+		found.Old = append(found.Old, "every call would go on if its executable were left empty")
+	}
 	if len(hook.Unseen) > 0 {
 		found.Old = append(found.Old, "it is not called for "+strings.Join(hook.Unseen, ", "))
 	}

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -249,6 +251,40 @@ func TestInspectNamesWhatWouldLetACommandThrough(t *testing.T) {
 		if found, err := Inspect(site); err != nil || len(found.Faults) != 1 || !strings.Contains(found.Faults[0], c.fault) {
 			t.Errorf("%s with %q: %q, %v", c.host, c.new, found.Faults, err)
 		}
+	}
+}
+
+func TestALineThatDoesNotTestItsExecutableIsOldAndIsReplaced(t *testing.T) {
+	tests := regexp.MustCompile(`test -s \S+ && `)
+	for _, host := range hosts.All() {
+		w := newWorld(t, nil)
+		original, site := w.snapshot(), w.site(host.Name, hosts.User)
+		options := Options{Binary: "/bin/guardexec", Pins: Pins{Config: "/c", State: "/s"}, Timeout: time.Minute}
+		w.apply(Install(site, options, w.state))
+		current := w.snapshot()
+		if strings.HasSuffix(site.files().Hooks, ".js") {
+			continue
+		}
+		age := func() {
+			for path, text := range current {
+				if _, text, _ = strings.Cut(text, " "); tests.MatchString(text) {
+					w.write(path, tests.ReplaceAllString(text, ""))
+				}
+			}
+		}
+		age()
+		found, err := Inspect(site)
+		if err != nil || !slices.Contains(found.HookWords, "hook") || len(found.Faults) > 0 || len(found.Old) != 1 || !strings.Contains(found.Old[0], "empty") {
+			t.Errorf("%s: %+v, %v", host.Name, found, err)
+		}
+		if !hosts.Site(site).Guards() {
+			t.Errorf("%s counts as unguarded", host.Name)
+		}
+		w.apply(Install(site, options, w.state))
+		w.expect("installing again", current)
+		age()
+		w.apply(Uninstall(site, w.state))
+		w.expect("after uninstall", original)
 	}
 }
 

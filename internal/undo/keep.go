@@ -95,34 +95,34 @@ var lastBegun atomic.Pointer[record]
 
 // begin writes an open record, and returns the vital files that are not in it.
 func (s Store) begin(ctx context.Context, r *record) []policy.Unsaved {
+	saving := s.survey(r.Plan)
+	defer saving.git.Close()
 	release, err := s.hold(ctx, unix.LOCK_SH, lockWait)
 	if err == nil {
 		defer release()
-		look := s.survey(r.Plan)
-		defer look.git.Close()
-		if r.Before, err = look.take(ctx, nil); err != nil {
+		if r.Before, err = saving.take(ctx, nil); err != nil {
 			r.Before.Scans, r.Plan.Scanned = nil, nil // what is named may still fit
 		}
 		if err = s.write(r); err == nil {
 			lastBegun.Store(r)
-			return look.lost
+			return saving.lost
 		}
 		// The survey knows what matters. Deleting the rest is how a disk is freed.
-		if statefile.DiskIsFull(err) && look.freeSpace() <= reserve {
-			for _, w := range look.wanted {
-				if w.vital && w.node.Size > 0 { // the disk has filled since it was chosen, and no record leads to its copy
-					look.lose(w.path, "there is no space on the disk of "+s.settings.Dirs.State)
-				}
+		if statefile.DiskIsFull(err) && s.freeSpace() <= reserve {
+			for _, w := range saving.wanted {
+				saving.forgo(w, s.noSpace()) // the disk has filled since it was chosen, and no record leads to its copy
 			}
-			return look.lost
+			return saving.lost
 		}
 	}
 	for path, r := range r.Plan.Named {
-		if now := look(path); r.vital && (now.Kind == directory || now.Size > 0) {
-			return []policy.Unsaved{{Path: string(path), Reason: err.Error()}}
+		if now := look(path); now.Kind != directory {
+			saving.forgo(wanted{path: path, node: &now, vital: r.vital}, err.Error())
+		} else if r.vital {
+			saving.lose(path, err.Error())
 		}
 	}
-	return nil
+	return saving.lost
 }
 
 // End closes a request's record, and tells what it removed or overwrote. After an

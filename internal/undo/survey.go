@@ -75,6 +75,16 @@ func (s *survey) lose(path name, reason string) {
 	s.lost = append(s.lost, policy.Unsaved{Path: string(path), Reason: reason})
 }
 
+// forgo notes that a file will have no copy. That stops nothing if it is empty or a log.
+func (s *survey) forgo(w wanted, reason string) {
+	isLog := func(suffix string) bool { return strings.HasSuffix(string(w.path), suffix) }
+	if w.vital && w.node.Size > 0 && !slices.ContainsFunc(known().Harmless.Suffixes, isLog) {
+		s.lose(w.path, reason)
+	}
+}
+
+func (s Store) noSpace() string { return "there is no space on the disk of " + s.settings.Dirs.State }
+
 // walkNamed lists the named paths, each directory before what is in it.
 func (s *survey) walkNamed(known files) files {
 	found, left := files{}, maxEntries
@@ -202,7 +212,7 @@ func (s *survey) choose() {
 		case count >= maxFiles:
 			reason = fmt.Sprintf("the command names more than %d files", maxFiles)
 		case size > max(free, 0), !w.vital && size > max(free/2, 0):
-			reason = "there is no space on the disk of " + s.settings.Dirs.State
+			reason = s.noSpace()
 		case locked && size > 0:
 			reason = s.path() + " cannot be written to"
 		case w.vital && size > 0 && unix.Access(string(w.path), unix.R_OK) != nil:
@@ -211,9 +221,7 @@ func (s *survey) choose() {
 			room, free, count = room-size, free-size, count+1
 			return false
 		}
-		if w.vital && !slices.ContainsFunc(known().Harmless.Suffixes, func(suffix string) bool { return strings.HasSuffix(string(w.path), suffix) }) {
-			s.lose(w.path, reason)
-		}
+		s.forgo(w, reason)
 		return true
 	})
 }
@@ -248,11 +256,11 @@ func (s *survey) save(ctx context.Context) {
 	}
 	group.Wait()
 	for i, err := range failures {
-		if w := s.wanted[i]; err != nil && w.vital && w.node.Size > 0 && look(w.path).Kind != absent {
+		if w := s.wanted[i]; err != nil && w.vital && look(w.path).Kind != absent {
 			if failure, ok := errors.AsType[*fs.PathError](err); ok {
 				err = failure.Err
 			}
-			s.lose(w.path, err.Error())
+			s.forgo(w, err.Error())
 		}
 	}
 }

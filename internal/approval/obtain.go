@@ -96,6 +96,7 @@ func (rs Requests) Obtain(ctx context.Context, judged Case, options Options) (Ou
 }
 
 func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
+	until := time.Now().Add(options.Wait)
 	leftToCaller := options.CallerAsks && anyoneMayApprove(judged.Decision.Findings)
 	// A grant ends when its signer is removed from the team, or this machine is.
 	var err error
@@ -136,7 +137,7 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 		return Outcome{}, err
 	// Of a denial and an approval of one act, the later stands.
 	case denied != nil && (own == nil || own.open() || own.Status.Updated.Before(denied.Status.Updated)):
-		return rs.conclude(ctx, denied, options)
+		return rs.conclude(ctx, denied, options, until)
 	case own != nil && !own.open():
 		if own.Status.State == broker.Approved {
 			if err := rs.consult(ctx, own); errors.Is(err, errUnanswered) {
@@ -145,7 +146,7 @@ func (rs Requests) obtain(ctx context.Context, judged Case, options Options) (Ou
 				return Outcome{}, err
 			}
 		}
-		return rs.conclude(ctx, own, options)
+		return rs.conclude(ctx, own, options, until)
 	case c.addressed.unowned != nil:
 		return Outcome{Kind: Unowned, Why: c.addressed.unowned.Error()}, nil //nolint:nilerr // it is the reason for a refusal
 	case leftToCaller:
@@ -172,12 +173,15 @@ func anyoneMayApprove(findings []policy.Finding) bool {
 
 // conclude turns a closed ticket into an outcome. For an approval this is the
 // whole path to a run: judge again, verify the votes by the roster as it is now,
-// check the binding, and spend the nonce.
-func (rs Requests) conclude(ctx context.Context, own *ticket, options Options) (Outcome, error) {
+// check the binding, and spend the nonce. until is the end of the caller's wait.
+func (rs Requests) conclude(ctx context.Context, own *ticket, options Options, until time.Time) (Outcome, error) {
 	if own.Status.State != broker.Approved {
 		return Outcome{Kind: Closed, Entry: own.Entry}, nil
 	}
-	if _, err := follow.Insist(ctx, rs.Config); err != nil {
+	if own.Request.Expires.Before(until) {
+		until = own.Request.Expires
+	}
+	if err := follow.Await(ctx, rs.Config, until); err != nil {
 		return withoutList(err)
 	}
 	judged, err := options.Rejudge(ctx)

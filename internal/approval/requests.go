@@ -64,7 +64,8 @@ func grantsOf(status broker.Status) (grants []grant.Grant) {
 
 // settle closes a ticket if the broker's word warrants it. Votes count by this
 // machine's roster and clock, whatever state is claimed. A claim that they do
-// not bear out is ignored unless it is the broker's answer to a direct question.
+// not bear out is ignored unless it is the broker's answer to a direct question,
+// and the team's newest list has been seen.
 func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Status, direct bool) (*ticket, error) {
 	if !own.open() || claimed.Digest != own.Status.Digest || claimed.State == broker.Pending && len(claimed.Votes) == 0 {
 		return own, nil
@@ -78,8 +79,10 @@ func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Statu
 	}
 	rs.Config = current
 	tally := identity.Roster(current).Tally(own.Entry, claimed.Votes, time.Now())
+	listIsAway := false
 	if len(tally.Rejected) > 0 && follow.Follows(current) { // the voter may have only just joined
-		rs.Config, _ = follow.Insist(ctx, current)
+		rs.Config, err = follow.Insist(ctx, current)
+		listIsAway = errors.Is(err, follow.ErrNoAnswer)
 		tally = identity.Roster(rs.Config).Tally(own.Entry, claimed.Votes, time.Now())
 	}
 	verdict := broker.Status{State: tally.State, By: tally.By, Votes: tally.Votes}
@@ -92,7 +95,7 @@ func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Statu
 		verdict = broker.Status{State: broker.Expired}
 	case tally.State == broker.Approved && claimed.State != broker.Denied:
 		verdict.Reason, verdict.Machine = notesOf(tally.Votes), broker.ByMachine(tally.Votes)
-	case claimed.State == broker.Pending || !direct:
+	case claimed.State == broker.Pending || !direct || listIsAway:
 		return own, nil
 	default:
 		verdict = broker.Status{State: Unverified, Reason: fmt.Sprintf("the broker calls it %.20s, but %s", claimed.State, shortfall(tally))}

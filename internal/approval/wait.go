@@ -63,7 +63,7 @@ func (rs Requests) ask(ctx context.Context, c *claim, options Options) (Outcome,
 	case w.own.open():
 		return w.outcome(Unanswered), nil
 	}
-	return rs.conclude(ctx, w.own, options)
+	return rs.conclude(ctx, w.own, options, w.until)
 }
 
 func (w *waiter) outcome(kind Kind) Outcome {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
@@ -31,6 +32,9 @@ const (
 	slowFailure = time.Second
 	// briefDeadline is the longest that a command waits which needs nothing else of the team.
 	briefDeadline = 2 * time.Second
+	// firstPause and longestPause lie between the attempts of Await.
+	firstPause   = 200 * time.Millisecond
+	longestPause = 4 * time.Second
 )
 
 // Follows reports whether the machine gets the document from others, as all but the admin's do.
@@ -100,6 +104,26 @@ func Insist(ctx context.Context, cfg *config.Config) (*config.Config, error) {
 		return cfg, nil
 	}
 	return ask(ctx, cfg, wire.Call[team.Packed])
+}
+
+// Await is Insist for one who has time: after an outage it asks again, up to a deadline.
+// A refused login counts as one, since a server refuses those that no broker vouches for in time.
+func Await(ctx context.Context, cfg *config.Config, deadline time.Time) error {
+	_, err := Insist(ctx, cfg)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	for pause := firstPause; errors.Is(err, ErrNoAnswer); pause = min(2*pause, longestPause) {
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause/2 + rand.N(pause/2)): // an overload turns many away at once
+		}
+		// An attempt that the deadline cut short says less than the one before it.
+		if _, again := Insist(ctx, cfg); ctx.Err() == nil || !errors.Is(again, ErrNoAnswer) {
+			err = again
+		}
+	}
+	return err
 }
 
 // caller is wire.Try or wire.Call.

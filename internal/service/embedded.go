@@ -16,7 +16,7 @@ type running struct{ serverapi.Server }
 // startEmbedded starts NATS on the configured port. Without one it takes the
 // port of last time if that is free, so that other programs can reconnect.
 func (in *Instance) startEmbedded(lastPort int) (*running, error) {
-	auth, err := newAuthenticator(filesOf(in.Config), in.touch)
+	auth, err := newAuthenticator(filesOf(in.Config), in.touch, in.Log)
 	if err != nil {
 		return nil, err
 	}

@@ -6,8 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/nats-io/nkeys"
 
@@ -76,10 +80,13 @@ type authenticator struct {
 	arrived func()
 	// members is set when the server is a team's.
 	members team.Dir
+	log     *slog.Logger
+	// told holds the faults of issued logins that the log has.
+	told sync.Map
 }
 
-func newAuthenticator(files files, arrived func()) (*authenticator, error) {
-	auth := &authenticator{files: files, builtIn: map[string]Role{}, arrived: arrived}
+func newAuthenticator(files files, arrived func(), log *slog.Logger) (*authenticator, error) {
+	auth := &authenticator{files: files, builtIn: map[string]Role{}, arrived: arrived, log: log}
 	for _, role := range Roles() {
 		publicKey, err := ensureLogin(files.login(role))
 		if err != nil {
@@ -121,12 +128,43 @@ func (d *authenticator) roleOf(publicKey string) (Role, bool) {
 	if role, ok := d.builtIn[publicKey]; ok {
 		return role, true
 	}
-	var admitted admission
-	data, err := os.ReadFile(d.files.admission(publicKey))
-	if err != nil || json.Unmarshal(data, &admitted) != nil {
-		return "", false
+	role, err := readAdmission(d.files.admission(publicKey))
+	// A client is told only that it is refused, and keeps trying.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if _, told := d.told.LoadOrStore(err.Error(), true); !told {
+			d.log.Warn("an issued login is refused", "error", err)
+		}
 	}
-	return admitted.Role, admitted.Version == formatVersion && slices.Contains(Roles(), admitted.Role)
+	return role, err == nil
+}
+
+func readAdmission(path string) (Role, error) {
+	data, err := textfile.Read(path, maxLoginSize)
+	if err != nil {
+		return "", err
+	}
+	var admitted admission
+	err = json.Unmarshal(data, &admitted)
+	switch {
+	case admitted.Version > formatVersion:
+		return "", fmt.Errorf("%s has version %d, and this build of guardexec reads version %d: upgrade it", path, admitted.Version, formatVersion)
+	case err != nil || admitted.Version != formatVersion || !slices.Contains(Roles(), admitted.Role):
+		return "", fmt.Errorf("%s is damaged: delete it, and issue another login with `guardexec key nats`", path)
+	}
+	return admitted.Role, nil
+}
+
+// CheckIssuedLogins says which issued logins the embedded server would refuse, and why.
+func CheckIssuedLogins(cfg *config.Config) (err error) {
+	dir := filepath.Dir(filesOf(cfg).admission(""))
+	entries, _ := os.ReadDir(dir) // no directory, no logins
+	for _, entry := range entries {
+		if key, isJSON := strings.CutSuffix(entry.Name(), ".json"); isJSON && nkeys.IsValidPublicUserKey(key) {
+			_, fault := readAdmission(filepath.Join(dir, entry.Name()))
+			err = errors.Join(err, fault)
+		}
+	}
+	return err
 }
 
 // signed accepts both base64 alphabets, as NATS clients differ in theirs.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -328,6 +329,29 @@ func TestAStoredLoginIsAdmitted(t *testing.T) {
 	auth := authenticator{files: "testdata/formats/v1"}
 	if role, known := auth.roleOf("UAM7IRALPX653LX7Q25WO7D6B6CTSGY7VK4K4JZLNPZXGUGE4EDSBHS3"); !known || role != Auditor {
 		t.Errorf("got %q, %t", role, known)
+	}
+}
+
+func TestALoginOfALaterVersionIsRefusedAndNamedOnce(t *testing.T) {
+	t.Parallel()
+	cfg := newHome(t, "")
+	publicKey := must(NewLogin(filepath.Join(t.TempDir(), "ui.nk")))
+	path := must(Admit(cfg, publicKey, Approver))
+	if err := CheckIssuedLogins(cfg); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{`{"v":2,"role":"approver"}`: "has version 2", `{"role":["a"],"v":3}`: "has version 3", `{"v":1`: "damaged"} {
+		must(0, os.WriteFile(path, []byte(text), 0o600))
+		var log strings.Builder
+		auth := authenticator{files: filesOf(cfg), log: slog.New(slog.NewTextHandler(&log, nil))}
+		for range 2 {
+			if _, known := auth.roleOf(publicKey); known {
+				t.Errorf("%s gets in", text)
+			}
+		}
+		if err := CheckIssuedLogins(cfg); err == nil || !strings.Contains(err.Error(), want) || strings.Count(log.String(), want) != 1 {
+			t.Errorf("%s: %v, and the log has: %s", text, err, &log)
+		}
 	}
 }
 

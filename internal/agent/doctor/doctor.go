@@ -63,6 +63,7 @@ func Examine(ctx context.Context, guard *guardexec.Guard, dirs config.Dirs, mach
 		if d.service(ctx) && writable {
 			d.shipping(ctx)
 		}
+		d.issuedLogins()
 		if d.keys() {
 			d.approverKey()
 		}

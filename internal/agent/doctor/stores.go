@@ -78,6 +78,12 @@ func (d *doctor) service(ctx context.Context) (passed bool) {
 	return d.report("service", conn.FlushWithContext(ctx), "NATS answers at %s", conn.ConnectedUrlRedacted())
 }
 
+func (d *doctor) issuedLogins() {
+	if err := service.CheckIssuedLogins(d.settings); err != nil && !d.settings.NATS.External() {
+		d.add("issued logins", Fail, "%v", err)
+	}
+}
+
 // shipping also shows that a broker answers and that its store takes writes.
 func (d *doctor) shipping(ctx context.Context) {
 	const name = "audit stream"

@@ -37,17 +37,17 @@ func (s Store) reachesOthers(c parse.Command, asked policy.Request, newestOnly b
 		return false
 	}
 	own := Query{Workspace: asked.Workspace, Agent: asked.Agent, Session: asked.Session, Confined: true}
-	records, _ := s.readAll() // what cannot be read cannot be undone
+	stored := s.shelf() // what cannot be read cannot be undone
 	if len(c.Unknowns) > 0 || len(c.Flags["--workspace"]) > 0 || !c.Dir.Known {
-		return slices.ContainsFunc(records, func(r *record) bool { return !own.reaches(r) })
+		return slices.ContainsFunc(stored.all(), func(r *record) bool { return !own.reaches(r) })
 	}
 	if len(c.Operands) > 0 {
-		return slices.ContainsFunc(records, func(r *record) bool {
+		return slices.ContainsFunc(stored.startingWith(c.Operands[0]), func(r *record) bool {
 			return strings.HasPrefix(r.ID, strings.ToLower(c.Operands[0])) && !own.reaches(r)
 		})
 	}
 	within, _ := workspace.Find("", c.Dir.Path, asked.Home, nil) // with an error, so does the command end
-	for _, r := range records {
+	for _, r := range stored.of(within.Root) {
 		switch {
 		case r.Workspace != name(within.Root):
 		case !own.reaches(r):

@@ -43,9 +43,9 @@ func (q Query) selects(path name) bool {
 // ErrNoRequest is the error for an id of which nothing is kept.
 var ErrNoRequest = errors.New("no changes are kept")
 
-func (q Query) find(records []*record) (*record, error) {
+func (q Query) find(stored *shelf) (*record, error) {
 	var found []*record
-	for _, r := range records {
+	for _, r := range stored.startingWith(q.ID) {
 		if id := strings.ToLower(q.ID); q.reaches(r) && r.ID == id {
 			return r, nil
 		} else if q.reaches(r) && strings.HasPrefix(r.ID, id) && (r.ID == r.request() || strings.Contains(id, ".")) {
@@ -75,27 +75,28 @@ func (s Store) running(ctx context.Context) func(*record) bool {
 
 // matching yields the selected requests that changed something, newest first, and settles
 // each open one on the way. The caller holds the store.
-func (s Store) matching(ctx context.Context, q Query, records []*record, running func(*record) bool) iter.Seq2[*record, error] {
+func (s *shelf) matching(ctx context.Context, q Query, running func(*record) bool) iter.Seq2[*record, error] {
 	return func(yield func(*record, error) bool) {
 		var only *record
 		if q.ID != "" {
 			var err error
-			if only, err = q.find(records); err != nil {
+			if only, err = q.find(s); err != nil {
 				yield(nil, err)
 				return
 			}
 			q.Workspace = string(only.Workspace)
 		}
-		for i, r := range records {
+		for _, r := range s.of(q.Workspace) {
 			if r.Workspace != name(q.Workspace) || only != nil && r != only && !only.open() {
 				continue
 			}
 			if r.open() {
 				r.Unconfirmed = true
-				if err := s.settle(ctx, r, records); err != nil && (r == only || ctx.Err() != nil) {
+				others := s.since(r.Started)
+				if err := s.settle(ctx, r, others); err != nil && (r == only || ctx.Err() != nil) {
 					yield(nil, err)
 					return
-				} else if err == nil && !running(r) && r.isOver(records[:i]) {
+				} else if err == nil && !running(r) && r.isOver(others) {
 					_ = s.closeUnconfirmed(r) // it only saves the next comparison
 				}
 			}
@@ -111,9 +112,9 @@ func (s Store) matching(ctx context.Context, q Query, records []*record, running
 }
 
 // isOver reports whether an open request can no longer be waiting at its host's prompt.
-func (r *record) isOver(newer []*record) bool {
+func (r *record) isOver(others []*record) bool {
 	return time.Since(r.Started) > longestCommand &&
-		(len(r.Changes) > 0 && !r.Hooked || slices.ContainsFunc(newer, func(next *record) bool {
+		(len(r.Changes) > 0 && !r.Hooked || slices.ContainsFunc(others, func(next *record) bool {
 			return next.Session == r.Session && next.Agent == r.Agent && next.Started.Sub(r.Started) > longestCommand
 		}))
 }
@@ -185,11 +186,14 @@ func (s Store) List(ctx context.Context, q Query, options ListOptions) (entries 
 		return nil, nil, err
 	}
 	defer release()
-	records, warning := s.readAll()
+	stored := s.shelf()
+	if options.Diffs != nil {
+		stored.all() // a command with secrets may have written here from any workspace
+	}
 	entries, running := []Entry{}, s.running(ctx)
-	for r, err := range s.matching(ctx, q, records, running) {
+	for r, err := range stored.matching(ctx, q, running) {
 		if err != nil {
-			return nil, warning, err
+			return nil, stored.damage, err
 		}
 		entry := Entry{
 			ID: r.ID, Time: r.Started, Agent: r.Agent, Session: r.Session, Command: r.Command, Workspace: string(r.Workspace),
@@ -200,7 +204,7 @@ func (s Store) List(ctx context.Context, q Query, options ListOptions) (entries 
 		} else if r.Unconfirmed {
 			entry.State = "unconfirmed"
 		}
-		diff := s.differ(r, records, options.Diffs)
+		diff := s.differ(r, stored.records, options.Diffs)
 		for _, c := range r.Changes {
 			if q.selects(c.Path) {
 				f := r.file(c)
@@ -212,5 +216,5 @@ func (s Store) List(ctx context.Context, q Query, options ListOptions) (entries 
 			break
 		}
 	}
-	return entries, warning, nil
+	return entries, stored.damage, nil
 }

@@ -19,6 +19,7 @@
 //	records/   a JSON file for each request, with its format version in v
 //	scans/     each workspace's last listing, so that unchanged files are not read again
 //	sessions/  what each session has created
+//	journal    a line for each writing of a record, which spares reading those of other workspaces
 //
 // Content is synced before the record that needs it, and each file appears whole or not at
 // all. Running requests may take the store past its size.

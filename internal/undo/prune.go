@@ -61,9 +61,10 @@ type item struct {
 
 // prune drops the oldest items, then the content that nothing needs. The caller holds the store alone.
 func (s Store) prune(ctx context.Context) error {
-	items, err := s.items(ctx)
-	if err != nil {
-		return err
+	stored := s.shelf()
+	items := s.items(ctx, stored.all())
+	if errors.Is(stored.damage, errNewer) {
+		return stored.damage // there is no telling what content it needs
 	}
 	sizes := map[string]int64{}
 	objects, err := os.ReadDir(s.path(objectsDir))
@@ -101,13 +102,14 @@ func (s Store) prune(ctx context.Context) error {
 			err = errors.Join(err, os.Remove(s.path(objectsDir, sum)))
 		}
 	}
-	drafts, _ := os.ReadDir(s.path(draftsDir)) // any that are there were left by a crash
-	for _, draft := range drafts {
-		err = errors.Join(err, os.Remove(s.path(draftsDir, draft.Name())))
+	// Any draft was left by a crash, and nobody holds a lock without the store.
+	for _, dir := range []string{draftsDir, locksDir} {
+		entries, _ := os.ReadDir(s.path(dir))
+		for _, entry := range entries {
+			err = errors.Join(err, os.Remove(s.path(dir, entry.Name())))
+		}
 	}
-	if sizeOf(s.path(journalFile)) > journalTail {
-		err = errors.Join(err, os.WriteFile(s.path(journalFile), s.readJournal(), 0o600))
-	}
+	err = errors.Join(err, s.rewriteJournal(slices.DeleteFunc(stored.records, func(r *record) bool { return !s.Has(r.ID) })))
 	return errors.Join(err, os.WriteFile(s.path(growthFile), fmt.Appendf(nil, "@%d\n%d\n", time.Now().UnixNano(), total), 0o600))
 }
 
@@ -119,11 +121,7 @@ func sizeOf(path string) int64 {
 }
 
 // items returns what is pinned, then the rest from the newest to the oldest.
-func (s Store) items(ctx context.Context) ([]item, error) {
-	records, err := s.readAll()
-	if errors.Is(err, errNewer) {
-		return nil, err // there is no telling what content it needs
-	}
+func (s Store) items(ctx context.Context, records []*record) []item {
 	listed, bases := map[string]bool{}, map[string][]string{}
 	needListing := func(l *listing, need func(string)) {
 		if _, read := bases[l.Base]; !read {
@@ -177,7 +175,7 @@ func (s Store) items(ctx context.Context) ([]item, error) {
 		}
 		return b.time.Compare(a.time)
 	})
-	return items, nil
+	return items
 }
 
 func needFiles(found files, need func(string)) {

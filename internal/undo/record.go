@@ -4,12 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -91,67 +87,6 @@ func (s Store) write(r *record) error {
 	if err := s.writeJSON(s.recordFile(r.ID), r, true); err != nil {
 		return err
 	}
-	s.appendLine(journalFile, fmt.Sprint(time.Now().UnixNano(), " ", r.ID))
+	s.appendLine(journalFile, r.journalLine(time.Now()))
 	return statefile.SyncDir(s.path(recordsDir))
-}
-
-// readAll returns the records, newest first, and an error for those that cannot be read.
-// Those of an earlier reading that were closed are not read again, since they no longer change.
-func (s Store) readAll(earlier ...*record) ([]*record, error) {
-	closed := map[string]*record{}
-	for _, r := range earlier {
-		if !r.open() {
-			closed[r.ID] = r
-		}
-	}
-	entries, _ := os.ReadDir(s.path(recordsDir)) // it is made by the first save
-	ids := make([]string, len(entries))
-	for i, entry := range entries {
-		ids[i] = strings.TrimSuffix(entry.Name(), ".json")
-	}
-	return s.readEach(ids, closed)
-}
-
-func (s Store) readEach(ids []string, known map[string]*record) (records []*record, failure error) {
-	for _, id := range ids {
-		if r := known[id]; r != nil {
-			records = append(records, r)
-		} else if r, err := s.read(id); err == nil {
-			records = append(records, r)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			failure = errors.Join(failure, err)
-		}
-	}
-	slices.SortFunc(records, func(a, b *record) int { return b.Started.Compare(a.Started) })
-	return records, failure
-}
-
-// journalTail is how much of the journal is read, and survives pruning: some 7,000 lines.
-const journalTail = 256 << 10
-
-func (s Store) readJournal() []byte {
-	journal, err := os.Open(s.path(journalFile))
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = journal.Close() }()
-	_, _ = journal.Seek(-journalTail, io.SeekEnd) // a shorter one is read from its start
-	data, _ := io.ReadAll(journal)
-	return data
-}
-
-// overlapping returns the other records that were written since r began, newest first.
-func (s Store) overlapping(r *record) []*record {
-	var ids []string
-	for _, line := range slices.Backward(strings.Split(string(s.readJournal()), "\n")) {
-		stamp, id, _ := strings.Cut(line, " ")
-		if at, err := strconv.ParseInt(stamp, 10, 64); err == nil && at < r.Started.UnixNano() {
-			break
-		} else if err == nil && id != r.ID {
-			ids = append(ids, id)
-		}
-	}
-	slices.Sort(ids)
-	records, _ := s.readEach(slices.Compact(ids), nil) // listing reports a damaged one
-	return records
 }

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,13 +18,6 @@ const draftPrefix = ".guardexec-undo-"
 
 func draftOf(path name) string {
 	return string(path.parent()) + "/" + draftPrefix + keyOf(string(path))[:12]
-}
-
-// removeDrafts clears up after an undo that was killed.
-func removeDrafts(p plan) {
-	for path := range p.Named {
-		_ = unix.Unlink(draftOf(path)) // most have none
-	}
 }
 
 // restore makes each path as it is wanted. Every step leaves a path whole, as it was or as
@@ -98,7 +92,10 @@ func makeParent(path name) error {
 		if err := makeParent(dir); err != nil {
 			return err
 		}
-		return os.Mkdir(string(dir), 0o777)
+		if err := os.Mkdir(string(dir), 0o777); look(dir).Kind != directory { // another undo may need it too
+			return cmp.Or(err, errMoved)
+		}
+		return nil
 	}
 	return errMoved
 }

@@ -30,11 +30,10 @@ const (
 	scansDir    = "scans"    // each workspace's last listing, so that what has not changed is not read again
 	sessionsDir = "sessions" // what each session has made
 	draftsDir   = "drafts"   // files that are still being written
-	journalFile = "journal"  // when records were written
+	locksDir    = "locks"    // empty files, by which undos keep out of each other's way
+	journalFile = "journal"  // when records were written, and for which workspace
 	growthFile  = "growth"   // the size at the last pruning, and what was added since
 )
-
-const lockWait = 8 * time.Second
 
 // Store is what is kept in one state directory. A file appears in it whole and
 // synced, or not at all, and content comes before the record that needs it.
@@ -58,18 +57,7 @@ func (s Store) hold(ctx context.Context, how int, wait time.Duration) (release f
 			return nil, statefile.Explain(err)
 		}
 	}
-	lock, err := os.OpenFile(s.path("lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, statefile.Explain(err)
-	}
-	for deadline := time.Now().Add(wait); ; time.Sleep(5 * time.Millisecond) {
-		if err = unix.Flock(int(lock.Fd()), how|unix.LOCK_NB); err == nil {
-			return func() { _, _ = unix.Flock(int(lock.Fd()), unix.LOCK_UN), lock.Close() }, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || ctx.Err() != nil || time.Now().After(deadline) {
-			return nil, errors.Join(fmt.Errorf("locking %s: %w", lock.Name(), err), lock.Close())
-		}
-	}
+	return flock(ctx, s.path("lock"), how, wait)
 }
 
 // place has fill write a draft, and moves that to the path that fill returns.

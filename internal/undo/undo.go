@@ -18,7 +18,6 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/auditlog"
-	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/text/shellquote"
 )
 
@@ -71,22 +70,28 @@ func (s Store) Undo(ctx context.Context, q Query, options Options) (Outcome, err
 		return Outcome{}, err
 	}
 	defer release()
-	// Most of the reading comes before the lock, which all workspaces share.
-	earlier, _ := s.readAll()
-	unlock, err := statefile.Lock(ctx, s.path("undo.lock"), lockWait)
+	if q.ID != "" {
+		stored := s.shelf()
+		only, err := q.find(stored)
+		if err != nil {
+			return Outcome{}, errors.Join(err, stored.damage)
+		}
+		q.Workspace = string(only.Workspace)
+	}
+	endTurn, err := s.takeTurn(ctx, q.Workspace)
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer unlock()
+	defer endTurn()
 
-	records, damage := s.readAll(earlier...)
-	if damage != nil && q.ID == "" {
-		return Outcome{}, fmt.Errorf("%w\nThat may be the newest request, so name the one to undo", damage)
+	stored := s.shelf()
+	u := &undoing{Store: s, Options: options, query: q, records: stored.of(q.Workspace), running: s.running(ctx)}
+	if stored.damage != nil && q.ID == "" {
+		return Outcome{}, fmt.Errorf("%w\nThat may be the newest request, so name the one to undo", stored.damage)
 	}
-	u := &undoing{Store: s, Options: options, query: q, records: records, running: s.running(ctx)}
-	for r, err := range s.matching(ctx, q, records, u.running) {
+	for r, err := range stored.matching(ctx, q, u.running) {
 		if err != nil {
-			return Outcome{}, errors.Join(err, damage)
+			return Outcome{}, err
 		}
 		if q.ID != "" || !u.running(r) && r.ID == r.request() {
 			u.target = r
@@ -119,6 +124,12 @@ func (u *undoing) run(ctx context.Context) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("request %s is still running; wait for it or end it, or add --force", r.ID)
 	}
 	u.outcome = Outcome{Undoes: r.ID, Command: r.Command, Unconfirmed: r.Unconfirmed, Files: []File{}, Left: []File{}}
+	killed := u.killedPaths()
+	release, err := u.claim(ctx, r, killed...)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer release()
 	u.fetchLoans(r)
 	u.choose()
 	u.check()
@@ -128,10 +139,8 @@ func (u *undoing) run(ctx context.Context) (Outcome, error) {
 	if u.DryRun {
 		return u.outcome, nil
 	}
-	for _, other := range u.records {
-		if other.Undoes != "" && other.Unconfirmed {
-			removeDrafts(other.Plan)
-		}
+	for _, path := range killed {
+		_ = unix.Unlink(draftOf(path)) // most have none
 	}
 	if len(u.wanted) == 0 {
 		return u.outcome, nil
@@ -155,6 +164,16 @@ func (u *undoing) run(ctx context.Context) (Outcome, error) {
 		_ = u.write(own) // left open, it can be undone just as well
 	}
 	return u.outcome, failure
+}
+
+// killedPaths lists where an undo of this workspace that was killed may have left a draft.
+func (u *undoing) killedPaths() (paths []name) {
+	for _, other := range u.records {
+		if other.Undoes != "" && other.Unconfirmed && other.Workspace == u.target.Workspace {
+			paths = slices.AppendSeq(paths, maps.Keys(other.Plan.Named))
+		}
+	}
+	return paths
 }
 
 // choose finds the paths that are not yet as they were, and saves what is there now.

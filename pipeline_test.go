@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/exec/gate"
 	"github.com/guardexec/guardexec/internal/pipeline"
@@ -107,5 +108,29 @@ func TestAPanicIsRecordedWithItsRequest(t *testing.T) {
 	result, err := guard.Authorize(t.Context(), Request{Command: "echo unlucky"}, AuthorizeOptions{})
 	if log := s.stored(); err == nil || result.ID == "" || !strings.Contains(log, "echo unlucky") {
 		t.Errorf("%+v, %v; the log holds:\n%s", result, err, log)
+	}
+}
+
+func TestARunsDecisionIsRecordedOnceWhetherOrNotItStarts(t *testing.T) {
+	for next, follow := range map[string]func(*pipeline.Pipeline, pipeline.Permit){
+		"exec.started":    func(p *pipeline.Pipeline, permit pipeline.Permit) { p.Run(t.Context(), permit, api.RunOptions{}) },
+		"command.blocked": func(p *pipeline.Pipeline, permit pipeline.Permit) { p.Abandon(t.Context(), permit, errors.New("no")) },
+	} {
+		t.Run(next, func(t *testing.T) {
+			s := newSite(t)
+			p := s.guard(Options{}).engine.Pipeline
+			call := p.Command(api.Request{Command: "true"})
+			call.Enforced = true
+			judged, err := p.Check(t.Context(), call)
+			if err != nil {
+				t.Fatal(err)
+			}
+			permit, _ := p.Authorize(t.Context(), judged, api.AuthorizeOptions{})
+			follow(p, permit)
+			log := s.stored()
+			if before, _, found := strings.Cut(log, next); !found || !strings.Contains(before, "command.allowed") || strings.Count(log, "command.allowed") != 1 {
+				t.Errorf("before %s, the log holds:\n%s", next, log)
+			}
+		})
 	}
 }

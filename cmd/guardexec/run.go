@@ -78,7 +78,7 @@ runs on pipes, with a warning.`,
 }
 
 func (a *app) run(ctx context.Context, request guardexec.Request, options guardexec.RunOptions, format runFormat) error {
-	startup.FavourSpeed() // the gate makes much garbage, and keeps little
+	startup.FavourSpeed() // the gate makes much garbage, and keeps little; a flood of output pays for this in memory
 	caught := make(chan (<-chan os.Signal), 1)
 	go func() { caught <- catchSignals() }() // it waits for new threads
 	guard, err := a.guard()

@@ -17,7 +17,7 @@ import (
 )
 
 // Authorize gets a grant or a person's approval where the decision needs one,
-// and records the call's fate. The permit is zero unless the status is authorized.
+// and records the call's fate, unless that can go with the intent to run. The permit is zero unless the status is authorized.
 func (p *Pipeline) Authorize(ctx context.Context, judged Judged, options api.AuthorizeOptions) (Permit, api.Result) {
 	answer, err := p.answer(ctx, judged, options)
 	if err != nil {

@@ -93,7 +93,7 @@ func (p *Pipeline) Check(ctx context.Context, call Call) (judged Judged, err err
 	return p.Judge(ctx, judged.Resolved)
 }
 
-// Decide checks and authorizes a call that the caller carries out. Its fate is in the audit log before Decide returns.
+// Decide checks and authorizes a call.
 func (p *Pipeline) Decide(ctx context.Context, call Call, options api.AuthorizeOptions) (Permit, api.Result) {
 	judged, err := p.Check(ctx, call)
 	if err != nil {

@@ -134,7 +134,10 @@ func (u *undoing) moveBack(path name) error {
 	if err := errors.Join(u.unchanged(path), u.unchanged(from), makeParent(path)); err != nil {
 		return err
 	}
-	if err := os.Rename(string(from), string(path)); err != nil {
+	err := inWritable(from.parent(), func() error { return os.Rename(string(from), string(path)) })
+	if errors.Is(err, unix.EXDEV) && u.wanted[path].kept() {
+		return u.putBack(path) // on another disk, the number of its inode was the same by chance
+	} else if err != nil {
 		return err
 	}
 	u.now[from] = &node{}

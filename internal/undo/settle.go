@@ -45,7 +45,7 @@ func (s Store) settle(ctx context.Context, r *record, others []*record) error {
 			r.Changes = append(r.Changes, change{Path: path, Before: *before, After: *after, Doubt: doubts[path]})
 		}
 	}
-	s.fetchLoans(r)
+	s.fetchLoans(r, nil)
 	r.Changes = slices.DeleteFunc(r.Changes, func(c change) bool { return c.Before.same(&c.After) })
 	for i := range r.Changes {
 		switch c := &r.Changes[i]; {
@@ -73,6 +73,14 @@ func (s Store) lookAgain(ctx context.Context, r *record) (*snapshot, error) {
 	look := s.survey(r.Plan)
 	defer look.git.Close()
 	look.discreet = r.Secrets && r.Undoes == ""
+	if r.Undoes != "" {
+		look.uncopied = map[uint64]*node{}
+		for _, n := range r.Before.Named {
+			if n.Kind == file && n.Sum == "" {
+				look.uncopied[n.Inode] = n
+			}
+		}
+	}
 	now, _ := look.take(ctx, r.Before) // a listing that cannot be stored still serves, as on a full disk
 	return now, ctx.Err()
 }
@@ -126,13 +134,13 @@ func (t *snapshot) differs(p plan, c change) bool {
 }
 
 // fetchLoans copies into the store the changed files whose content was left with git.
-func (s Store) fetchLoans(r *record) {
+func (s Store) fetchLoans(r *record, except files) {
 	git := gitstate.New()
 	defer git.Close()
 	commits := map[string]*gitstate.Contents{}
 	room, deadline := int64(s.settings.Undo.MaxSize/2), time.Now().Add(patience)
 	fetch := func(path name, n *node) {
-		if n.Commit == "" || n.Size > min(room, s.fileLimit()) || time.Now().After(deadline) {
+		if n.Commit == "" || except[path] != nil || n.Size > min(room, s.fileLimit()) || time.Now().After(deadline) {
 			return
 		}
 		if data, found := borrowed(git, commits, path, n); found {

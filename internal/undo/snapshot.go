@@ -58,6 +58,10 @@ func (s *survey) take(ctx context.Context, earlier *snapshot) (*snapshot, error)
 		}
 		taken.Scans = append(taken.Scans, now)
 	}
+	s.wanted = slices.DeleteFunc(s.wanted, func(w wanted) bool {
+		was := s.uncopied[w.node.Inode]
+		return was != nil && was.sameFile(w.node)
+	})
 	if s.choose(); !s.discreet {
 		s.save(ctx)
 	}

@@ -46,6 +46,8 @@ type survey struct {
 	ended bool
 	// discreet is set after a command with secrets, whose values must not reach the store through what it wrote.
 	discreet bool
+	// uncopied gives by inode the files that an undo had no copy of. Moving one back is no reason to make one.
+	uncopied map[uint64]*node
 
 	lenders map[name]string
 	// held lists the sizes of the unchanged files that the store has, and wanted the files that it may lack.

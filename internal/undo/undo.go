@@ -112,7 +112,7 @@ type undoing struct {
 
 	// wanted is what is to be at each path, and now what is there, with its content saved.
 	wanted, now files
-	// moves gives the present place of each file that has no copy, but was only moved.
+	// moves gives the present place of each file that is to be renamed back.
 	moves     map[name]name
 	conflicts []File
 	outcome   Outcome
@@ -123,6 +123,7 @@ func (u *undoing) run(ctx context.Context) (Outcome, error) {
 	if u.running(r) && !u.Force {
 		return Outcome{}, fmt.Errorf("request %s is still running; wait for it or end it, or add --force", r.ID)
 	}
+	u.wanted, u.now, u.moves = files{}, files{}, map[name]name{}
 	u.outcome = Outcome{Undoes: r.ID, Command: r.Command, Unconfirmed: r.Unconfirmed, Files: []File{}, Left: []File{}}
 	killed := u.killedPaths()
 	release, err := u.claim(ctx, r, killed...)
@@ -130,7 +131,8 @@ func (u *undoing) run(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer release()
-	u.fetchLoans(r)
+	u.choosePlainMoves()
+	u.fetchLoans(r, u.wanted)
 	u.choose()
 	u.check()
 	if len(u.conflicts) > 0 && !u.Force {
@@ -178,16 +180,35 @@ func (u *undoing) killedPaths() (paths []name) {
 
 // choose finds the paths that are not yet as they were, and saves what is there now.
 func (u *undoing) choose() {
-	u.wanted, u.now, u.moves = files{}, files{}, map[name]name{}
 	for _, c := range u.target.Changes {
 		// A chosen file needs the directories that were above it.
 		above := c.Before.Kind == directory && c.After.Kind != directory &&
 			slices.ContainsFunc(u.query.Paths, func(chosen string) bool { return c.Path.holds(name(chosen)) })
-		if !u.query.selects(c.Path) && !above {
+		if !u.query.selects(c.Path) && !above || u.wanted[c.Path] != nil {
 			continue
 		}
 		if now := u.saveNow(c.Path); !now.same(&c.Before) {
 			u.wanted[c.Path] = &c.Before
+		}
+	}
+}
+
+// choosePlainMoves finds the files that were moved to a free name and not touched since, whose
+// old name is still free. Renaming those back replaces nothing, so it needs no copy and no sync of its own.
+func (u *undoing) choosePlainMoves() {
+	for _, c := range u.target.Changes {
+		was := &c.Before
+		if was.Kind != file || isRecent(was.Mtime, u.target.Started) || !u.query.selects(c.Path) {
+			continue
+		}
+		to := u.target.movedTo(was)
+		if to == nil || to.Before.Kind != absent || u.wanted[to.Path] != nil || !u.query.selects(to.Path) {
+			continue
+		}
+		if now := look(to.Path); to.After.untouched(&now) && was.sameContent(&to.After) && was.Owner == now.Owner && was.Group == now.Group && look(c.Path).Kind == absent {
+			u.moves[c.Path] = to.Path
+			u.wanted[c.Path], u.now[c.Path] = was, &node{}
+			u.wanted[to.Path], u.now[to.Path] = &to.Before, &to.After
 		}
 	}
 }
@@ -205,6 +226,9 @@ func (u *undoing) saveNow(path name) *node {
 // check notes the conflicts, and drops what cannot be done without a loss.
 func (u *undoing) check() {
 	r, departing := u.target, map[name]bool{}
+	for _, from := range u.moves {
+		departing[from] = true
+	}
 	for _, c := range r.Changes {
 		if u.wanted[c.Path] == nil || c.Before.Kind != file || c.Before.kept() || u.now[c.Path].Kind == directory {
 			continue

@@ -34,6 +34,9 @@ func TestCommandsAreUndone(t *testing.T) {
 		{setUp: "put d/x ../outside/x", command: "rm -r d; ln -s ../outside d"},
 		{setUp: "put lib/a; (cd lib; commit)", command: "rm -rf lib"},
 		{setUp: "put p/node_modules/x p/a", command: "mv p q"},
+		{setUp: "put d/a d/sub/b; ln d/a d/c; chmod 555 d/sub; sleep .03", command: "mv d e; chmod 600 e/a; echo > d"},
+		{setUp: "put a b c; sleep .03", command: "mv a x; mv b a; mv c y; echo new >> y"},
+		{setUp: "put a; touch -r a t; sleep .03", command: "mv a x; echo b > x; touch -r t x"},
 		{setUp: "put a b; echo .env > .gitignore; commit; put a new staged .env; git add staged", command: "git reset -q --hard; git clean -qfdx", then: "git gc -q --prune=now"},
 		{setUp: many + "chmod 600 many/1; commit; sleep .03", command: opaque("rm -r many"), then: "mv .git ../gone"},
 		{setUp: many + `echo '* text eol=crlf' > .gitattributes; commit; rm many/*; git checkout -q .; sleep .03`, command: opaque("rm many/3")},
@@ -79,6 +82,25 @@ func TestOnlyWhatIsNeededIsCopied(t *testing.T) {
 	s.run(opaque("rm many/2"))
 	s.mustUndo("")
 	s.wantFile("many/2", "2\n")
+}
+
+func TestAMoveIsUndoneByMoving(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "put d/a d/b d/c; sleep .03")
+	was := look(name(s.dir + "/d/a"))
+	id := s.run("mv d e")
+	s.mustUndo(id, "d/c")
+	s.wantFile("e/c", "d/c\n")
+	s.sh("echo later >> e/b")
+	_, err := s.undo(id, Options{})
+	wantConflict(t, err, "e/b")
+	if _, err := s.undo(id, Options{Force: true}); err != nil {
+		t.Fatal(err)
+	}
+	s.wantFile("d/b", "d/b\n")
+	if now := look(name(s.dir + "/d/a")); !now.sameFile(&was) {
+		t.Errorf("%+v is a copy of %+v", now, was)
+	}
 }
 
 func wantConflict(t *testing.T, err error, path string) {

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/BurntSushi/toml"
-
+	"github.com/guardexec/guardexec/internal/text/bounded"
 	"github.com/guardexec/guardexec/internal/text/confedit"
 )
 
@@ -35,7 +34,7 @@ func codex() Host {
 			Read: readFlat, Sample: sampleFlat, Outcome: flatOutcome, Deny: deciding("deny"), Effect: effectOf[permission],
 		},
 		Hook:      hookList{unit: time.Second, members: []string{"hooks", "description"}},
-		Server:    ServerFormat{Entries: codexServer, Read: readTableServer(toml.Unmarshal)},
+		Server:    ServerFormat{Entries: codexServer, Read: readTableServer(bounded.TOML)},
 		Obstacles: codexObstacles, Steps: codexSteps, ExtraDirs: codexExtraDirs,
 	}
 }

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
 	"github.com/guardexec/guardexec/internal/config/environ"
+	"github.com/guardexec/guardexec/internal/text/bounded"
 	"github.com/guardexec/guardexec/internal/text/confedit"
 	"github.com/guardexec/guardexec/internal/text/textfile"
 )
@@ -122,7 +121,7 @@ func readSettings[T any](path string) (set T) {
 	switch {
 	case err != nil:
 	case strings.HasSuffix(path, ".toml"):
-		_ = toml.Unmarshal(data, &set)
+		_ = bounded.TOML(data, &set)
 	default:
 		_ = getJSON(string(data), nil, &set)
 	}

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/guardexec/guardexec/internal/text/bounded"
 	"github.com/guardexec/guardexec/internal/text/confedit"
 	"github.com/guardexec/guardexec/internal/text/shellquote"
 )
@@ -35,7 +34,7 @@ func hermes() Host {
 			Deny: func(reason string) Reply { return answer(plainDecision{"block", signed(reason)}) },
 		},
 		Hook:      hermesHooks{},
-		Server:    ServerFormat{Entries: hermesServer, Read: readTableServer(yaml.Unmarshal), ByDefault: true},
+		Server:    ServerFormat{Entries: hermesServer, Read: readTableServer(bounded.YAML), ByDefault: true},
 		Obstacles: hermesObstacles,
 		Steps: func(site Site, _ bool) []string {
 			return append(skippedBy("HERMES_SAFE_MODE=1")(site, false), untriedStep(site))
@@ -116,7 +115,7 @@ func (hermesHooks) Read(site Site, text string, _ bool) (Hook, error) {
 			Before []hermesHook `yaml:"pre_tool_call"`
 		} `yaml:"hooks"`
 	}
-	err := yaml.Unmarshal([]byte(text), &settings)
+	err := bounded.YAML([]byte(text), &settings)
 	i := slices.IndexFunc(settings.Hooks.Before, func(hook hermesHook) bool { return runsHook(hook.Command, site.Host) })
 	if i < 0 {
 		return Hook{}, err

@@ -179,8 +179,11 @@ func (l hookList) flaw(doc *confedit.JSON, hadMark bool) string {
 	if !l.byteOrderMark && hadMark {
 		return "a byte order mark"
 	}
+	if l.members == nil {
+		return ""
+	}
 	var members map[string]json.RawMessage
-	if _, err := doc.Get(nil, &members); err == nil && l.members != nil {
+	if _, err := doc.Get(nil, &members); err == nil {
 		for _, name := range slices.Sorted(maps.Keys(members)) {
 			if !slices.Contains(l.members, name) {
 				return fmt.Sprintf("the member %q", name)

@@ -132,13 +132,17 @@ func jsonEntry(what, path string, put, drop func(*confedit.JSON) error) Entry {
 				return "", err
 			}
 			before := doc.String()
-			switch err := change(doc); {
-			case err != nil || doc.String() == before:
+			if err := change(doc); err != nil {
 				return text, err
+			}
+			switch after := doc.String(); {
+			case after == before:
+				return text, nil
 			case doc.Empty():
 				return "", nil
+			default:
+				return after, nil
 			}
-			return doc.String(), nil
 		}
 	}
 	return Entry{What: what, Path: path, Put: edit(put), Drop: edit(drop)}

@@ -1,8 +1,11 @@
 package install
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,8 +23,11 @@ import (
 
 const (
 	byteOrderMark = "\ufeff"
-	maxFileSize   = 256 << 20
+	maxFileSize   = 16 << 20
+	maxSearched   = 1 << 30
 )
+
+var errTooLarge = fmt.Errorf("it is past the limit of %d MiB", maxFileSize>>20)
 
 // file is the content of a settings file, which need not exist.
 type file struct {
@@ -43,7 +49,7 @@ func readFile(path string) (file, error) {
 	case !info.Mode().IsRegular():
 		return file{}, errors.New("it is not a regular file")
 	case info.Size() > maxFileSize:
-		return file{}, fmt.Errorf("it is past the limit of %d bytes", maxFileSize)
+		return file{}, errTooLarge
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -56,9 +62,24 @@ func readFile(path string) (file, error) {
 	return file{path: path, exists: true, mark: string(data[:len(data)-len(text)]), text: text}, nil
 }
 
+// mentionsGuardexec also searches a file that is too large to edit, so that an entry in it is not passed over in silence.
 func mentionsGuardexec(path string) bool {
-	data, err := textfile.Read(path, maxFileSize)
-	return err == nil && strings.Contains(string(data), "guardexec")
+	opened, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = opened.Close() }()
+	if info, err := opened.Stat(); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	name := []byte("guardexec")
+	for text := bufio.NewReaderSize(textfile.NewReader(io.LimitReader(opened, maxSearched)), 64<<10); ; {
+		window, err := text.Peek(text.Size())
+		if found := bytes.Contains(window, name); found || err != nil {
+			return found
+		}
+		_, _ = text.Discard(len(window) - len(name)) // that much is in the buffer
+	}
 }
 
 // readOnly reports whether the file cannot be replaced, which takes writing to its directory.

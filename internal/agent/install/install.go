@@ -156,6 +156,10 @@ func (p *Plan) change(path string, parts []part) (Change, error) {
 			}
 		}
 	}
+	// What is written must be readable again, or it could not be taken out.
+	if len(change.after.mark)+len(change.after.text) > maxFileSize {
+		return Change{}, errTooLarge
+	}
 	original, err := p.original(before, parts)
 	if err != nil || p.removing {
 		change.after = original

@@ -203,6 +203,22 @@ func TestOneFileThatCannotBeEditedLeavesAllAlone(t *testing.T) {
 	}
 }
 
+func TestAFileThatIsTooLargeIsNamedAndNotPassedOver(t *testing.T) {
+	const path = "home/.gemini/settings.json"
+	w := newWorld(t, map[string]string{path: `{"a": "` + strings.Repeat("x", maxFileSize) + `", "b": "guardexec"}`})
+	site := w.site(hosts.GeminiCLI, hosts.User)
+	_, installing := Install(site, everything("/bin/guardexec"), w.state)
+	_, removing := Uninstall(site, w.state)
+	_, inspecting := Inspect(site)
+	w.write(path, `{"a": "`+strings.Repeat("x", maxFileSize-20)+`"}`)
+	_, growing := Install(site, Options{Binary: "/bin/guardexec"}, w.state)
+	for _, err := range []error{installing, removing, inspecting, growing} {
+		if !errors.Is(err, errTooLarge) || !strings.Contains(err.Error(), path) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestAChangeMadeMeanwhileIsNotOverwritten(t *testing.T) {
 	w := newWorld(t, nil)
 	plan, err := Install(w.site(hosts.GeminiCLI, hosts.User), everything("/bin/guardexec"), w.state)

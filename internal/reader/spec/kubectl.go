@@ -2,10 +2,11 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
 
 // KubernetesFamily holds the programs that choose a cluster by themselves.
@@ -103,8 +104,8 @@ func (r *run) mergeKubeConfigs() (merged kubeConfig, changed bool) {
 			return kubeConfig{}, true
 		}
 		var config kubeConfig
-		if yaml.Unmarshal(content, &config) != nil {
-			return kubeConfig{}, false
+		if err := bounded.YAML(content, &config); err != nil {
+			return kubeConfig{}, errors.Is(err, bounded.ErrLimit) // kubectl has no such limit
 		}
 		merged.Current = cmp.Or(merged.Current, config.Current)
 		merged.Contexts = append(merged.Contexts, config.Contexts...)

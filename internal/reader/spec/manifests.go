@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
 	"golang.org/x/mod/modfile"
+
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
 
 func (in installer) addManifest() {
@@ -72,7 +73,7 @@ func (in installer) addPyproject(text string) bool {
 		Groups map[string][]string `toml:"dependency-groups"`
 		Tool   struct{ Poetry, UV, PDM map[string]any }
 	}
-	err := toml.Unmarshal([]byte(text), &manifest)
+	err := bounded.TOML([]byte(text), &manifest)
 	lists := slices.Concat(slices.Collect(maps.Values(manifest.Project.Optional)), slices.Collect(maps.Values(manifest.Groups)))
 	for _, line := range slices.Sorted(slices.Values(slices.Concat(append(lists, manifest.Project.Dependencies)...))) {
 		in.addNamed(line, true)
@@ -83,7 +84,7 @@ func (in installer) addPyproject(text string) bool {
 
 func (in installer) addCargo(text string) bool {
 	var manifest map[string]any
-	whole := toml.Unmarshal([]byte(text), &manifest) == nil
+	whole := bounded.TOML([]byte(text), &manifest) == nil
 	for _, key := range []string{"dependencies", "dev-dependencies", "build-dependencies"} {
 		crates, _ := manifest[key].(map[string]any)
 		for _, name := range slices.Sorted(maps.Keys(crates)) {

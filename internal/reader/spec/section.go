@@ -6,8 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/BurntSushi/toml"
-
+	"github.com/guardexec/guardexec/internal/text/bounded"
 	"github.com/guardexec/guardexec/internal/text/nearest"
 )
 
@@ -132,7 +131,7 @@ func (s *section) load() (*definition, error) {
 }
 
 func decodeStrictly(text string, into any, known string) error {
-	meta, err := toml.Decode(text, into)
+	meta, err := bounded.DecodeTOML(text, into)
 	if err != nil {
 		return err
 	}

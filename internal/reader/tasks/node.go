@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/guardexec/guardexec/internal/text/bounded"
 	"github.com/guardexec/guardexec/internal/text/confedit"
 	"github.com/guardexec/guardexec/internal/text/glob"
 )
@@ -77,7 +76,7 @@ func (p *planner) workspace(nearest manifest) (root manifest, members []manifest
 		dir := path.Dir(root.file)
 		if text, found := p.text(path.Join(dir, "pnpm-workspace.yaml")); found {
 			var pnpm struct{ Packages []string }
-			if yaml.Unmarshal([]byte(text), &pnpm) != nil {
+			if bounded.YAML([]byte(text), &pnpm) != nil {
 				p.Complete = false
 			}
 			root.workspaces = append(root.workspaces, pnpm.Packages...)

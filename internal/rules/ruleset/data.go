@@ -11,7 +11,12 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/util"
+
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
+
+// maxJSONValues is for one file. YAML costs several times the memory, and has the limit of settings.
+const maxJSONValues = 1_000_000
 
 // loadData merges the data files, each under the path of its directory, as
 // OPA does for a bundle.
@@ -35,9 +40,12 @@ func loadData(files Files, problems *Problems) ast.Object {
 }
 
 func mount(file File) (ast.Object, error) {
-	unmarshal := util.Unmarshal
+	unmarshal, check, limit := util.Unmarshal, bounded.CheckYAML, bounded.MaxValues
 	if path.Ext(file.Name) == ".json" {
-		unmarshal = util.UnmarshalJSON
+		unmarshal, check, limit = util.UnmarshalJSON, bounded.CheckJSON, maxJSONValues
+	}
+	if err := check(file.Text, limit); err != nil {
+		return nil, err
 	}
 	var document any
 	if err := unmarshal([]byte(file.Text), &document); err != nil {

@@ -66,6 +66,9 @@ func Parse(files Files, withTests bool) (*Layer, Problems) {
 }
 
 func parseModule(name, text string) (*ast.Module, error) {
+	if err := checkMetadata(name, text); err != nil {
+		return nil, err
+	}
 	return ast.ParseModuleWithOpts(name, text, ast.ParserOptions{ProcessAnnotation: true, Capabilities: capabilities()})
 }
 

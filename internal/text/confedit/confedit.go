@@ -7,9 +7,12 @@ package confedit
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
 
 // LineEnd returns the line end that text uses.
@@ -46,6 +49,19 @@ func Cut(before, after string) string {
 type tree = map[string]any
 
 var errLayout = errors.New("its layout cannot be edited without changing other settings")
+
+// maxLineEdited bounds the text of the line-based editors, which decode it many times and hold each line.
+const maxLineEdited = 1 << 20
+
+func decodeTOML(text string, into *tree) error { return decodeWith(bounded.TOML, text, into) }
+func decodeYAML(text string, into *tree) error { return decodeWith(bounded.YAML, text, into) }
+
+func decodeWith(unmarshal func([]byte, any) error, text string, into *tree) error {
+	if len(text) > maxLineEdited {
+		return fmt.Errorf("it is %w of %d MiB", bounded.ErrLimit, maxLineEdited>>20)
+	}
+	return unmarshal([]byte(text), into)
+}
 
 // verify is the safety net of the line-based editors: the edit must have left
 // want, or nothing if want is nil, at section.name and changed nothing else.

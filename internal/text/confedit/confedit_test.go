@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
 
 type server struct {
@@ -168,7 +170,7 @@ func TestAnyJSONLayoutSurvivesARoundTrip(t *testing.T) {
 }
 
 func TestOnlyRealNestingCountsTowardsTheLimit(t *testing.T) {
-	open, closed := strings.Repeat("[", maxNesting), strings.Repeat("]", maxNesting)
+	open, closed := strings.Repeat("[", bounded.MaxDepth), strings.Repeat("]", bounded.MaxDepth)
 	if _, err := ParseJSON(`{"a": "\"` + open + `", /* ` + open + ` */ "b": ` + open[1:] + closed[1:] + "} // " + open); err != nil {
 		t.Error(err)
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
 
 // JSON is a JSON object that may hold comments and trailing commas.
@@ -36,10 +38,10 @@ func ParseJSON(text string) (*JSON, error) {
 	if doc.padded = !strings.HasSuffix(text, "\n"); doc.padded {
 		text += "\n"
 	}
-	if nestsTooDeeply(text) {
-		return nil, fmt.Errorf("it is nested past the limit of %d levels", maxNesting)
+	err := bounded.CheckJSON(text, bounded.MaxValues)
+	if err != nil {
+		return nil, err
 	}
-	var err error
 	if doc.root, err = hujson.Parse([]byte(text)); err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}
@@ -55,44 +57,6 @@ func ParseJSON(text string) (*JSON, error) {
 	return doc, nil
 }
 
-// maxNesting stands in for a limit that hujson lacks: it would run out of stack.
-const maxNesting = 1000
-
-func nestsTooDeeply(text string) bool {
-	for depth := 0; text != ""; {
-		rest := text[1:]
-		switch {
-		case text[0] == '[' || text[0] == '{':
-			if depth++; depth > maxNesting {
-				return true
-			}
-		case text[0] == ']' || text[0] == '}':
-			depth--
-		case text[0] == '"':
-			rest = afterString(rest)
-		case strings.HasPrefix(text, "//"):
-			_, rest, _ = strings.Cut(rest, "\n")
-		case strings.HasPrefix(text, "/*"):
-			_, rest, _ = strings.Cut(text[2:], "*/")
-		}
-		text = rest
-	}
-	return false
-}
-
-// afterString returns what follows a string whose opening quote has been read.
-func afterString(text string) string {
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return text[i+1:]
-		}
-	}
-	return ""
-}
-
 // String returns the document's text.
 func (d *JSON) String() string {
 	if d.padded {
@@ -103,7 +67,7 @@ func (d *JSON) String() string {
 
 // Empty reports whether the document holds neither a member nor a comment.
 func (d *JSON) Empty() bool {
-	return strings.Join(strings.Fields(d.root.String()), "") == "{}"
+	return listOf(&d.root).len() == 0 && strings.Join(strings.Fields(d.root.String()), "") == "{}"
 }
 
 // Standard reports whether the document has no comment and no trailing comma.

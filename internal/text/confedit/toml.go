@@ -1,18 +1,21 @@
 package confedit
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
 
 // SetTOML makes value the table section.name, or removes the table if value is nil.
 func SetTOML(text, section, name string, value any) (string, error) {
 	var before, want tree
-	if _, err := toml.Decode(text, &before); err != nil {
+	if err := decodeTOML(text, &before); err != nil {
 		return "", err
 	}
 	var table string
@@ -39,7 +42,9 @@ func SetTOML(text, section, name string, value any) (string, error) {
 		edited = Append(edited, table)
 	}
 	var after tree
-	if _, err := toml.Decode(edited, &after); err != nil {
+	if err := decodeTOML(edited, &after); errors.Is(err, bounded.ErrLimit) {
+		return "", err
+	} else if err != nil {
 		return "", errLayout
 	}
 	return edited, verify(before, after, section, name, wanted)
@@ -47,19 +52,21 @@ func SetTOML(text, section, name string, value any) (string, error) {
 
 // withoutTable drops every statement at or below section.name.
 func withoutTable(text, section, name string) (string, error) {
-	var kept string
-	statements := tomlStatements(text)
+	var kept strings.Builder
+	statements, err := tomlStatements(text)
 	for i, statement := range statements {
 		switch key := statement.key; {
 		case !statement.header && slices.Equal(key, toml.Key{section}):
 			return "", fmt.Errorf("%s is an inline table, which cannot be extended: write it as [%[1]s.NAME] tables", section)
 		case len(key) < 2 || key[0] != section || key[1] != name:
-			kept += statement.text
+			kept.WriteString(statement.text)
 		case i+1 == len(statements) || strings.TrimSpace(statements[i+1].text) == "":
-			kept = Cut(kept, "")
+			trimmed := Cut(kept.String(), "")
+			kept.Reset()
+			kept.WriteString(trimmed)
 		}
 	}
-	return kept, nil
+	return kept.String(), err
 }
 
 // tomlStatement is a header, an assignment, or a line that has neither.
@@ -70,20 +77,22 @@ type tomlStatement struct {
 	key toml.Key
 }
 
-// tomlStatements splits valid TOML. A statement ends at the first line end at
-// which it parses by itself, so the library decides what is inside a string.
-func tomlStatements(text string) []tomlStatement {
-	var statements []tomlStatement
+// tomlStatements splits valid TOML.
+func tomlStatements(text string) ([]tomlStatement, error) {
 	var table toml.Key
-	var pending string
-	for line := range strings.Lines(text) {
-		pending += line
-		var decoded tree
-		meta, err := toml.Decode(pending, &decoded)
-		if err != nil {
+	texts, err := bounded.TOMLStatements(text)
+	statements := make([]tomlStatement, 0, len(texts))
+	for _, text := range texts {
+		if start := strings.TrimSpace(text); start == "" || start[0] == '#' {
+			statements = append(statements, tomlStatement{text: text})
 			continue
 		}
-		statement := tomlStatement{text: pending, header: strings.HasPrefix(strings.TrimSpace(pending), "[")}
+		var decoded tree
+		meta, err := toml.Decode(text, &decoded)
+		if err != nil {
+			return nil, errLayout
+		}
+		statement := tomlStatement{text: text, header: strings.HasPrefix(strings.TrimSpace(text), "[")}
 		if keys := meta.Keys(); statement.header {
 			table = keys[0]
 			statement.key = table
@@ -92,7 +101,7 @@ func tomlStatements(text string) []tomlStatement {
 			own := slices.MinFunc(keys, func(a, b toml.Key) int { return len(a) - len(b) })
 			statement.key = slices.Concat(table, own)
 		}
-		statements, pending = append(statements, statement), ""
+		statements = append(statements, statement)
 	}
-	return statements
+	return statements, err
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
 
 // SetYAML makes value the entry section.name, or removes the entry if value is
@@ -15,7 +17,7 @@ import (
 // the lines to change.
 func SetYAML(text, section, name string, value any) (string, error) {
 	var before, after tree
-	if err := yaml.Unmarshal([]byte(text), &before); err != nil {
+	if err := decodeYAML(text, &before); err != nil {
 		return "", err
 	}
 	encoded, err := yaml.Marshal(value)
@@ -35,7 +37,9 @@ func SetYAML(text, section, name string, value any) (string, error) {
 			return "", err
 		}
 	}
-	if err := yaml.Unmarshal([]byte(text), &after); err != nil {
+	if err := decodeYAML(text, &after); errors.Is(err, bounded.ErrLimit) {
+		return "", err
+	} else if err != nil {
 		return "", errLayout
 	}
 	return text, verify(before, after, section, name, wanted)

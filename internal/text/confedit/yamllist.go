@@ -54,7 +54,7 @@ func SetYAMLItem[T comparable](text, section, name string, isOwn func(T) bool, i
 }
 
 func yamlList[T any](text, section, name string) (list *yaml.Node, items []T, err error) {
-	if err := yaml.Unmarshal([]byte(text), new(tree)); err != nil {
+	if err := decodeYAML(text, new(tree)); err != nil {
 		return nil, nil, err
 	}
 	key, entries, err := findSection(text, section)

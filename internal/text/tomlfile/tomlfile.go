@@ -10,6 +10,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/guardexec/guardexec/internal/text/bounded"
 	"github.com/guardexec/guardexec/internal/text/nearest"
 )
 
@@ -23,7 +24,7 @@ type File struct {
 // Decode fills the struct that target points to. An unknown key is an error.
 func Decode(name string, data []byte, target any) (*File, error) {
 	file := &File{name: name, text: string(data)}
-	meta, err := toml.Decode(file.text, target)
+	meta, err := bounded.DecodeTOML(file.text, target)
 	if parseErr, ok := errors.AsType[toml.ParseError](err); ok {
 		message := parseErr.Message
 		if parseErr.LastKey != "" {
@@ -50,7 +51,7 @@ func DecodeVersion(name string, data []byte, target any, known int) (*File, erro
 		return file, nil
 	}
 	var stated struct{ Version int }
-	if _, unreadable := toml.Decode(string(data), &stated); unreadable == nil && stated.Version > known {
+	if _, unreadable := bounded.DecodeTOML(string(data), &stated); unreadable == nil && stated.Version > known {
 		return nil, fmt.Errorf("%s: version is %d, and this build of guardexec reads version %d", name, stated.Version, known)
 	}
 	return nil, err

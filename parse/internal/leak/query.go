@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/guardexec/guardexec/internal/text/bounded"
 )
 
 // key is a string that names a member, as opposed to one that is its value.
@@ -76,9 +76,9 @@ func (t Text) secrets() (runs []string) {
 
 // decodeDocuments reads YAML, and so JSON.
 func decodeDocuments(text string) (documents []any, parsed bool) {
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	for decode := bounded.YAMLDecoder(text); ; {
 		var document any
-		if err := decoder.Decode(&document); err != nil {
+		if err := decode(&document); err != nil {
 			return documents, errors.Is(err, io.EOF)
 		}
 		documents = append(documents, document)

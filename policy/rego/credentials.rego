@@ -17,6 +17,13 @@ ask contains {"rule": "read.credentials", "reason": sprintf("reads %s, which may
 	not path.path in command.conceals
 }
 
+ask contains {"rule": "read.credentials", "reason": sprintf("gives %s, which may hold secrets, another name", [paths.shown(path)])} if {
+	command.flags["--suffix"]
+	command.program in {"cp", "mv", "ln", "install", "rsync"}
+	some path in command.writes
+	paths.credential(path)
+}
+
 ask contains {"rule": "read.credentials", "reason": "prints keys, tokens or passwords"} if {
 	"reads-credentials" in command.effects
 }

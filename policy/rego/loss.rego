@@ -16,7 +16,7 @@ irreplaceable := {"database": "a database", "state": "a state file", "secrets": 
 # METADATA
 # description: Deleting or overwriting a database, a state file or a file of secrets such as `.env`, when git has no copy.
 # custom:
-#   hint: Copy the file first (cp FILE FILE.bak && ...), change only the lines that you mean, or wait for approval.
+#   hint: Copy a database first (cp FILE FILE.bak && ...). Copying secrets or state asks too, so append to those with >> or wait for approval.
 ask contains {"rule": "loss.irreplaceable", "reason": reason} if {
 	command.losses[0]
 	some loss in command.losses

@@ -20,6 +20,16 @@ credential(path) if {
 	not regex.match(public, name)
 }
 
+# A backup holds what the file did, and cp --backup makes one without reading it.
+credential(path) if {
+	strings.any_suffix_match(path.path, ["~", ".bak", ".old", ".orig"])
+	name := regex.replace(lower(path.path), backups, "")
+	regex.match(credentials, name)
+	not regex.match(public, name)
+}
+
+backups := `(\.~[0-9]+~|~|\.(bak|old|orig))+$`
+
 credentials := concat("|", [
 	`/\.(ssh|gnupg)(/|$)|/\.(aws/credentials|kube/config|docker/config\.json)$`,
 	# Files of tokens and passwords.

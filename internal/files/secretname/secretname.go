@@ -1,5 +1,8 @@
 // Package secretname knows the names that files of secrets go by. Masking, undo's
 // diffs and grants share it, so that none shows or covers what another hides.
+//
+// Two other lists differ on purpose. That of gitstate is of what cannot be made again, so it has no
+// logins. The rules' is of what takes a person's leave to read, and goes by whole paths and zones.
 package secretname
 
 import (

@@ -25,13 +25,13 @@ type machine struct {
 
 var (
 	plainFiles = strings.Fields(`a.go b.go src/c.py src/deep/d.txt .hidden/e.js .venv/lib/f.py app/[id].tsx naïve.txt d 755`)
-	oddFiles   = strings.Fields(`.env .ENV src/prod.env .env.example src/id_rsa server.PEM ca.pem secrets.json .secrets/api_key .ssh/config kubeconfig
+	oddFiles   = strings.Fields(`.env .ENV src/prod.env .env~ .env.example src/id_rsa server.PEM ca.pem secrets.json .secrets/api_key .ssh/config kubeconfig
 		.git/config .git/hooks/pre-commit .husky/pre-push .claude/settings.json .claude/skills/x/run.sh .pi/agent/tools/t opencode.json .vscode/tasks.json
 		.github/hooks/h .guardexec/keys/k data.sqlite build/x.go node_modules/m/i.js package.json run.log
 		../notes.txt ../.npmrc ../.aws/config ../.tool/auth.json ../.cache/x ../.cache/tool/tokens ../.bashrc ../.ssh/id_ed25519`)
 	otherWords = strings.Fields(`. .. / src build .claude .husky absent absent.go absent/.env to-key to-notes to-home/.npmrc ./src/../.env .ßh/x ../.a* * -1 1
 		/etc /etc/passwd /etc/shadow /usr/bin/env /proc/1/environ /dev/null /dev/sda /tmp/x guardexec GITHUB_TOKEN --break-system-packages BASH_ENV=x`)
-	programs = strings.Split(`cat,wc -c,grep x,grep -c x,grep -r x,head -n 1,ls -R,rm,rm -rf,rmdir,touch,mkdir -p,chmod 644,chmod +x,chmod -R 755,cp,cp -r,mv,ln -s,`+
+	programs = strings.Split(`cat,wc -c,grep x,grep -c x,grep -r x,head -n 1,ls -R,rm,rm -rf,rmdir,touch,mkdir -p,chmod 644,chmod +x,chmod -R 755,cp,cp -r,cp -S x,mv,ln -s,`+
 		`sed -i d,sed -i s/a/b/,tee,truncate -s 0,tar cf,gofmt -w,git add,python3,env cat,unknown,kill,pkill,printenv,pip install -r,curl -T,scp`, ",")
 )
 

@@ -72,7 +72,7 @@ var loadNotable = sync.OnceValues(func() (*notable, error) {
 
 // command reports whether rules may look at any of a command's words, or at any path beside it.
 func (n *notable) command(c parse.Command) bool {
-	return c.Background || len(c.Hosts) > 0 || slices.Contains(n.Programs, c.Program) ||
+	return c.Background || len(c.Hosts) > 0 || len(c.Flags["--suffix"]) > 0 || slices.Contains(n.Programs, c.Program) ||
 		slices.ContainsFunc(c.Effects, func(effect string) bool { return slices.Contains(n.Effects, effect) }) ||
 		slices.ContainsFunc(c.Env, func(v parse.Variable) bool { return v.Name == "PATH" })
 }

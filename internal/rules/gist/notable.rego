@@ -6,7 +6,7 @@ import data.guardexec.agents
 import data.guardexec.paths
 
 # These patterns are for a whole path in lower case.
-notable.read := concat("|", [paths.credentials, `^/(proc|dev)/|^/etc$`])
+notable.read := concat("|", [paths.credentials, paths.backups, `^/(proc|dev)/|^/etc$`])
 
 notable.readOutside := concat("|", [notable.read, paths.logins, paths.tool_logins, `[*?[]`])
 

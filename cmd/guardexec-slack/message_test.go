@@ -76,6 +76,30 @@ func TestWhichAnswersACardOffers(t *testing.T) {
 	}
 }
 
+func TestACardIsWholeOrDenyOnlyOnBothSidesOfItsLimit(t *testing.T) {
+	t.Parallel()
+	for name, part := range map[string]struct {
+		room int
+		put  func(*broker.Request, string)
+	}{
+		"command": {commandRoom, func(r *broker.Request, text string) { r.Command = text }},
+		"script":  {wholeRoom, func(r *broker.Request, text string) { r.Files = script(text, "") }},
+	} {
+		offered := map[bool]bool{}
+		for size := part.room - 1000; size < part.room+30; size += 7 {
+			text := strings.Repeat("é", size/2) + " END"
+			card := show(t, newEntry("3f9a1c2e", func(request *broker.Request) { part.put(request, text) }))
+			_, allows := card.buttons["allow-once"]
+			if offered[allows] = true; allows != strings.Contains(card.text, text) || allows == strings.Contains(card.text, "Deny only") {
+				t.Fatalf("a %s of %d bytes: approving is %t", name, len(text), allows)
+			}
+		}
+		if len(offered) != 2 {
+			t.Errorf("the %s never crossed its limit", name)
+		}
+	}
+}
+
 func TestTheRiskyPartComesFirst(t *testing.T) {
 	t.Parallel()
 	rest := show(t, newEntry("3f9a1c2e", func(request *broker.Request) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/guardexec/guardexec/cmd/guardexec/internal/startup"
 	"github.com/guardexec/guardexec/internal/agent/hosts"
 	"github.com/guardexec/guardexec/internal/agent/install"
 	"github.com/guardexec/guardexec/internal/config"
@@ -57,6 +58,7 @@ func (f *siteFlags) site(name string, machine hosts.Machine) (site install.Site,
 
 // machine reads no configuration, so that a broken one cannot keep a hook in place.
 func (a *app) machine() (hosts.Machine, config.Dirs, error) {
+	startup.FavourMemory() // whoever asks goes on to read the hosts' settings
 	dirs, dirsErr := a.dirs()
 	dir, err := os.Getwd()
 	if errors.Is(err, fs.ErrNotExist) && dirsErr == nil {

@@ -119,6 +119,34 @@ func TestAPrunedFleetVerifiesFromItsCutsAndAPurgedOneDoesNot(t *testing.T) {
 	}
 }
 
+func TestAStreamLosesNothingAtItsLimitAndLittleMoreThanItMustBeyond(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	machine, pruner := f.machine(t), gatherer{js: f.js, settings: f.machine(t)}
+	write(t, machine, 200, strings.Repeat("x", 1000))
+	flush(t, machine)
+	sizeUnder := func(limit uint64) uint64 {
+		pruner.settings.Audit.StreamMaxSize = config.Size(limit)
+		check(t, pruner.tend(t.Context()))
+		if report := examine(t, machine, audit.VerifyOptions{}); len(report.Faults) > 0 {
+			t.Errorf("under a limit of %d: %v", limit, report.Faults)
+		}
+		stream, err := f.js.Stream(t.Context(), recordStream)
+		check(t, err)
+		return stream.CachedInfo().State.Bytes
+	}
+	whole := sizeUnder(0)
+	if size := sizeUnder(whole); size != whole {
+		t.Errorf("at its limit, %d bytes became %d", whole, size)
+	}
+	for _, limit := range []uint64{whole - 1, whole / 20} {
+		if size := sizeUnder(limit); size > limit || size < limit/2 {
+			t.Errorf("a limit of %d left %d bytes", limit, size)
+		}
+	}
+	sizeUnder(1 << 10) // less than one record
+}
+
 func TestByDefaultNoOtherMachinesRecordIsRemoved(t *testing.T) {
 	t.Parallel()
 	g := gatherer{settings: machineOn(t, "")}

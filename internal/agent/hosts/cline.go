@@ -126,7 +126,7 @@ func (s clineScript) Entries(site Site, argv []string, _ time.Duration) []Entry 
 	return []Entry{entry}
 }
 
-func (s clineScript) Read(site Site, text string, _ bool) (Hook, error) {
+func (s clineScript) Read(site Site, text string, hadMark bool) (Hook, error) {
 	line, own := strings.CutPrefix(text, s.head(site.Host))
 	line, failsClosed := strings.CutSuffix(line, clineOnFailure)
 	if !own || !failsClosed {
@@ -136,5 +136,6 @@ func (s clineScript) Read(site Site, text string, _ bool) (Hook, error) {
 	hook.Command = []string{"/bin/sh", "-c", line + clineOnFailure}
 	info, err := os.Stat(site.Files().Hooks)
 	hook.faultIf(err == nil && info.Mode()&0o100 == 0, "%s is not executable; install it again", site.Files().Hooks)
+	hook.faultIf(hadMark, "%s cannot be started, because it has a byte order mark; take that out", site.Files().Hooks)
 	return hook, nil
 }

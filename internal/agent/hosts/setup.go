@@ -3,6 +3,7 @@ package hosts
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/guardexec/guardexec/internal/text/confedit"
@@ -112,11 +113,12 @@ func disabledAllHooks(site Site, _ Hook) (found []Obstacle) {
 
 // Guards reports whether the site has a hook that is called for every tool, and that fails closed.
 func (s Site) Guards() bool {
-	data, err := textfile.Read(s.Files().Hooks, maxSettingsBytes)
+	data, err := textfile.ReadRaw(s.Files().Hooks, maxSettingsBytes)
 	if err != nil {
 		return false
 	}
-	hook, err := s.Host.Hook.Read(s, string(data), false)
+	text, hadMark := strings.CutPrefix(string(data), "\ufeff")
+	hook, err := s.Host.Hook.Read(s, text, hadMark)
 	if s.Host.Obstacles != nil {
 		hook.Obstacles = append(hook.Obstacles, s.Host.Obstacles(s, hook)...)
 	}

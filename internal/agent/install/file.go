@@ -55,8 +55,10 @@ func readFile(path string) (file, error) {
 	if err != nil {
 		return file{}, err
 	}
-	if !utf8.Valid(data) {
-		return file{}, errors.New("it is not UTF-8 text")
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return file{}, errors.New("it is UTF-16 text; save it as UTF-8")
+	} else if !utf8.Valid(data) || bytes.Contains(data[:min(len(data), 2)], []byte{0}) {
+		return file{}, errors.New("it is not UTF-8 text; save it as that")
 	}
 	text := strings.TrimPrefix(string(data), byteOrderMark)
 	return file{path: path, exists: true, mark: string(data[:len(data)-len(text)]), text: text}, nil

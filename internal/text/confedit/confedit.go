@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/text/bounded"
@@ -93,5 +92,3 @@ func without(doc tree, section, name string) (rest map[[2]string]any, entry any)
 	}
 	return rest, entry
 }
-
-func splitLines(text string) []string { return slices.Collect(strings.Lines(text)) }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -66,6 +67,22 @@ func findKey(mapping *yaml.Node, name string) int {
 		}
 	}
 	return -1
+}
+
+// splitLines counts lines as the YAML library does, which also ends one at a lone CR and at Unicode's breaks.
+func splitLines(text string) (lines []string) {
+	for text != "" {
+		end := strings.IndexAny(text, "\n\r\u0085\u2028\u2029")
+		if end < 0 {
+			return append(lines, text)
+		}
+		_, size := utf8.DecodeRuneInString(text[end:])
+		if strings.HasPrefix(text[end:], "\r\n") {
+			size = 2
+		}
+		lines, text = append(lines, text[:end+size]), text[end+size:]
+	}
+	return lines
 }
 
 // offset returns the byte at which node starts.

@@ -27,6 +27,15 @@ func NewReader(stream io.Reader) io.Reader {
 // Read returns the cleaned content of a regular file of at most limit bytes.
 // It never blocks on a named pipe or a device.
 func Read(path string, limit int64) ([]byte, error) {
+	data, err := ReadRaw(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	return Clean(data), nil
+}
+
+// ReadRaw is Read without the cleaning, for a file as another program will see it.
+func ReadRaw(path string, limit int64) ([]byte, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
@@ -46,5 +55,5 @@ func Read(path string, limit int64) ([]byte, error) {
 	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%s is past the limit of %d bytes", path, limit)
 	}
-	return Clean(data), nil
+	return data, nil
 }

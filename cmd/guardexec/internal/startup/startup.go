@@ -29,6 +29,13 @@ func init() {
 	}, usual)
 }
 
+// FavourMemory has garbage collected early, for a command that copies large files many times.
+func FavourMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(128 << 20)
+	}
+}
+
 // FavourSpeed keeps collections rare for the life of the process, at the cost of memory.
 func FavourSpeed() {
 	// Near this much, collections become frequent again.

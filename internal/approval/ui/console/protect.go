@@ -3,6 +3,8 @@ package console
 import (
 	"crypto/subtle"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"path"
@@ -57,6 +59,9 @@ func answer[T any](handle func(*http.Request) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 		reply, err := handle(r)
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			err = fmt.Errorf("what was sent is past the console's limit of %d MiB", maxBody>>20)
+		}
 		if err != nil {
 			http.Error(w, safetext.Block(err.Error(), ""), http.StatusUnprocessableEntity)
 			return

@@ -1,27 +1,8 @@
 import { spawn } from "node:child_process";
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { existsSync } from "node:fs";
 
 /** @type {{command: string[], timeoutMs: number, shellTools: string[], everyTool: true}} */
 const settings = SETTINGS;
-
-/**
- * Reports whether a file is empty or starts with a zero, as a full disk or a power cut can leave it.
- * spawn gives such a file to sh, which takes it for a script that succeeds.
- * @param {string} path
- */
-function isBlank(path) {
-  let file;
-  try {
-    const first = new Uint8Array(1);
-    file = openSync(path, "r");
-    readSync(file, first, 0, 1, 0);
-    return first[0] === 0;
-  } catch {
-    return false; // sh cannot read it either
-  } finally {
-    if (file !== undefined) closeSync(file);
-  }
-}
 
 /**
  * Gives a payload to the hook. Anything but a clean exit rejects.

@@ -271,16 +271,13 @@ func TestInspectNamesWhatWouldLetACommandThrough(t *testing.T) {
 }
 
 func TestALineThatDoesNotTestItsExecutableIsOldAndIsReplaced(t *testing.T) {
-	tests := regexp.MustCompile(`test -s \S+ && `)
+	tests := regexp.MustCompile(`test -s \S+ && | *if \(isBlank.*\n|\nimport { closeSync(?s:.*)`)
 	for _, host := range hosts.All() {
 		w := newWorld(t, nil)
 		original, site := w.snapshot(), w.site(host.Name, hosts.User)
 		options := Options{Binary: "/bin/guardexec", Pins: Pins{Config: "/c", State: "/s"}, Timeout: time.Minute}
 		w.apply(Install(site, options, w.state))
 		current := w.snapshot()
-		if strings.HasSuffix(site.files().Hooks, ".js") {
-			continue
-		}
 		age := func() {
 			for path, text := range current {
 				if _, text, _ = strings.Cut(text, " "); tests.MatchString(text) {

@@ -259,7 +259,7 @@ func TestInstallUsesTheSmallExecutableAndReplacesAnOlderLine(t *testing.T) {
 	path := filepath.Join(m.Project, ".claude/settings.json")
 	for _, step := range [][2]string{{alone, alone}, {m.full, m.small}} {
 		output := run(step[0], "install", hosts.ClaudeCode, "--project")
-		if text := string(must(os.ReadFile(path))); strings.Count(text, step[1]+" ") != strings.Count(text, " hook claude-code") {
+		if text := string(must(os.ReadFile(path))); strings.Count(text, "test -s "+step[1]+" && "+step[1]+" ") != strings.Count(text, " hook claude-code") {
 			t.Errorf("%s\nwrote %s", output, text)
 		}
 	}

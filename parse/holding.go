@@ -216,7 +216,7 @@ func (r *run) heldAfter(moves []move, p Path, tree bool) (h holding) {
 		h.raise(StateAbsent)
 	}
 	for i, m := range moves {
-		if m.to.Zone == ZoneUnknown || realpath.Within(fixedPart(m.to.Path), top) && m.mayLandIn(p) || realpath.Within(top, fixedPart(m.to.Path)) && m.from.IsDir {
+		if m.to.Zone == ZoneUnknown || m.reaches(p) {
 			moved := r.heldAfter(moves[:i], m.from, true)
 			moved.partial = moved.partial || stakeOf(moved.state) <= stakeOf(StateAbsent)
 			h.add(moved)
@@ -227,6 +227,26 @@ func (r *run) heldAfter(moves []move, p Path, tree bool) (h holding) {
 
 // A move is a file's change of place earlier in the request.
 type move struct{ from, to Path }
+
+// movedInto returns where the content of a tree has come from, through any number of moves.
+func (r *run) movedInto(tree Path) []Path {
+	reached := []Path{tree}
+	for _, m := range slices.Backward(r.history().moves) {
+		if r.spend(len(reached)/16) && slices.ContainsFunc(reached, m.reaches) {
+			reached = append(reached, m.from)
+		}
+	}
+	return reached[1:]
+}
+
+// reaches reports whether what was moved may now lie in p, or p in it.
+func (m move) reaches(p Path) bool {
+	top, to := p.Path, fixedPart(m.to.Path)
+	if isPatternPath(p) {
+		top = fixedPart(p.Path)
+	}
+	return realpath.Within(to, top) && m.mayLandIn(p) || realpath.Within(top, to) && m.from.IsDir
+}
 
 func (m move) mayLandIn(p Path) bool {
 	return !isPatternPath(p) || m.from.IsDir || m.to.IsDir || isPatternPath(m.to) ||

@@ -109,14 +109,23 @@ func (in *invocation) pathsOf(use spec.PathUse) []Path {
 // movedTo returns what the request has moved to these paths, and loses with them.
 func (in *invocation) movedTo(paths []Path) []Path {
 	var sources []Path
-	for _, p := range paths {
-		f := in.fileAt(p.Path)
-		if f == nil {
-			continue
+	add := func(source Path) {
+		if !slices.ContainsFunc(sources, func(known Path) bool { return known.Path == source.Path }) {
+			sources = append(sources, source)
 		}
-		for _, name := range f.copies {
-			if source := in.fileAt(name); source != nil && source.mayBeGone {
-				sources = append(sources, in.locate(value.Of(name), false))
+	}
+	for _, p := range paths {
+		if f := in.fileAt(p.Path); f != nil {
+			for _, name := range f.copies {
+				if source := in.fileAt(name); source != nil && source.mayBeGone {
+					add(in.locate(value.Of(name), false))
+				}
+			}
+		}
+		// In the workspace, a path's own state tells what has been moved into it.
+		if p.Zone != ZoneWorkspace && !in.isRemote() {
+			for _, source := range in.movedInto(p) {
+				add(source)
 			}
 		}
 	}

@@ -35,7 +35,7 @@ credentials := concat("|", [
 	# Files of tokens and passwords.
 	`/\.(netrc|git-credentials|pypirc|pgpass|my(login)?\.cnf|vault-token|s3cfg|boto|htpasswd|dockercfg|[a-z]+_history)$`,
 	# Names that mean a secret wherever they lie, and patterns for them.
-	`/\.(env(rc|[.*?][^/]*)?|dev\.vars|[e?][n?][v?]|(en?)?\*v?)$|/id_(rsa|dsa|ecdsa|ed25519|\*)[^/]*$|/kubeconfig$`,
+	`/\.(env(rc|[-.*?][^/]*)?|dev\.vars|[e?][n?][v?]|(en?)?\*v?)$|/id_(rsa|dsa|ecdsa|ed25519|\*)[^/]*$|/kubeconfig$`,
 	`/\.?(credentials|secrets?)\.(json|ya?ml|toml|tfvars)$|/(service[-_]?account|client_secret)[^/]*\.json$`,
 	`/\.?secrets/[^/]*(key|token|pass)[^/.]*(\.txt|\.json)?$|/terraform\.tfvars$`,
 	`\.(env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate|tfstate\.backup)$`,
@@ -46,7 +46,7 @@ credentials := concat("|", [
 
 public := concat("|", [
 	`\.(example|sample|template|tmpl|dist|defaults|schema|pub|md)$|/(example|sample|template)\.env$`,
-	`/\.env\.(example|sample|template|d\.ts)|/\.ssh/(known_hosts|config|authorized_keys)$`,
+	`/\.env[-.](example|sample|template|dist$|d\.ts)|/\.ssh/(known_hosts|config|authorized_keys)$`,
 	`/(ca|cacert|cert|chain|fullchain|ca-bundle|public|pubkey)\.(pem|key)$|^/(etc/ssl/certs|usr/share/ca-certificates)/`,
 ])
 

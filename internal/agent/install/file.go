@@ -23,7 +23,7 @@ import (
 
 const (
 	byteOrderMark = "\ufeff"
-	maxFileSize   = 16 << 20
+	maxFileSize   = 64 << 20
 	maxSearched   = 1 << 30
 )
 

@@ -18,7 +18,7 @@ import (
 
 // addRepository lets git commit in dir, and freezes every file of the
 // repository that tells git on the host what to execute.
-func (l *layout) addRepository(dir string, mounted []string) error {
+func (l *layout) addRepository(s Config, dir string, mounted []string) error {
 	entry := filepath.Join(dir, ".git")
 	info, err := os.Lstat(entry)
 	if err != nil {
@@ -34,10 +34,7 @@ func (l *layout) addRepository(dir string, mounted []string) error {
 		}
 		l.add(writable, common)
 	}
-	if hooks := follow(dir, gitSetting(common, "core.hookspath")); hooks != dir && l.over(hooks).access == writable {
-		l.add(frozen, hooks)
-	}
-	return l.freezeGitDir(common, mounted)
+	return errors.Join(l.freezeGitDir(common, mounted), l.freezeHooks(s, dir, common))
 }
 
 // linkedRepository returns the git directory of a worktree or submodule. The

@@ -63,7 +63,7 @@ func (s Config) layout() (*layout, error) {
 		if isEmpty(dir) {
 			continue // it has nothing to protect, and git clones only into an empty directory
 		}
-		if err := errors.Join(l.freeze(config.ProjectDir(dir), makeDir), l.addRepository(dir, mounted)); err != nil {
+		if err := errors.Join(l.freeze(config.ProjectDir(dir), makeDir), l.addRepository(s, dir, mounted)); err != nil {
 			return nil, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -60,5 +61,37 @@ func TestNothingCanBeWrittenBesideAWorkspaceInTemp(t *testing.T) {
 	}
 	if inside, beside := l.over(project+"/x").access, l.over(dir+"/x").access; inside != writable || beside == private || beside == writable {
 		t.Errorf("the access is %d in the workspace and %d beside it", inside, beside)
+	}
+}
+
+func TestHooksAreFrozenWhicheverConfigurationNamesThem(t *testing.T) {
+	home, _ := filepath.EvalSymlinks(t.TempDir())
+	setUp := exec.Command("sh", "-ec", `
+		git init -q project; cd project; mkdir global xdg included conditional plain; mkdir -p ../.config/git
+		git config --global core.hooksPath global
+		git config -f ../.config/git/config core.hooksPath '~/project/xdg'
+		git config include.path ../shared.config; git config -f shared.config core.hooksPath included
+		git config --global includeIf.onbranch:other.path more; git config -f ../more core.hooksPath conditional
+		git config -f ../more --add core.hooksPath missing; git config --add include.path ../missing.config`)
+	setUp.Dir, setUp.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	if output, err := setUp.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	project := filepath.Join(home, "project")
+	l, err := Config{Home: home, Workspace: []string{project}, ProgramPath: os.Getenv("PATH")}.layout()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]access{
+		"global/x": frozen, "xdg/x": frozen, "included/x": frozen, "conditional/x": frozen, "shared.config": frozen, "plain/x": writable,
+	} {
+		if got := l.over(filepath.Join(project, name)).access; got != want {
+			t.Errorf("%s has access %d, want %d", name, got, want)
+		}
+	}
+	for _, name := range []string{"missing", "missing.config"} {
+		if !slices.ContainsFunc(l.loose, func(p loosePath) bool { return p.path == filepath.Join(project, name) }) {
+			t.Errorf("a command may make %s", name)
+		}
 	}
 }

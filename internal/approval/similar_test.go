@@ -159,3 +159,16 @@ func TestAStoredOfferOpens(t *testing.T) {
 		t.Errorf("got %+v", scope)
 	}
 }
+
+func TestAKindIsForOneKubeServer(t *testing.T) {
+	t.Parallel()
+	m := newProject(t)
+	kindAt := func(server string) string {
+		m.write(".kube/config", "current-context: main\ncontexts: [{name: main, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: '"+server+"'}}]\n")
+		similar, _ := m.similar("kubectl rollout restart deployment/web")
+		return must(similar.Offer()).Text()
+	}
+	if staging := kindAt("https://staging.example"); staging == kindAt("https://production.example") {
+		t.Errorf("both servers have the kind %s", staging)
+	}
+}

@@ -62,7 +62,7 @@ func Take(ctx context.Context, subject Subject, secret []byte) (Binding, error) 
 	}
 	bound := Binding{Files: files, Contexts: []string{}, secret: secret}
 	for _, command := range subject.Input.Facts.Commands {
-		bound.Contexts = append(append(bound.Contexts, Contexts(command.Context)...), behind(command.Context)...)
+		bound.Contexts = append(bound.Contexts, Contexts(command.Context)...)
 	}
 	slices.Sort(bound.Contexts)
 	bound.Contexts = withNetwork(slices.Compact(bound.Contexts), subject.Input.Request)
@@ -99,12 +99,8 @@ func Contexts(context parse.Context) []string {
 	return inWords([][2]string{
 		{"git branch", context.GitBranch}, {"git remote", context.GitRemote}, {"git remote URL", context.GitRemoteURL},
 		{"kube context", context.KubeContext}, {"kube namespace", context.KubeNamespace}, {"cloud profile", context.CloudProfile},
+		{"kube server", context.KubeServer}, {"Terraform workspace", context.TerraformWorkspace},
 	})
-}
-
-// behind is what an approval is bound to besides [Contexts]. Stored grants hold those alone, and must match them exactly.
-func behind(context parse.Context) []string {
-	return inWords([][2]string{{"kube server", context.KubeServer}, {"Terraform workspace", context.TerraformWorkspace}})
 }
 
 func inWords(parts [][2]string) (lines []string) {

@@ -142,9 +142,12 @@ func (c *command) strays(word string) bool {
 	return strings.Contains(word, "..") || !temp && !below(c.input.Request.Workspace)
 }
 
-// contexts names the cluster and the cloud account.
+// contexts names the cluster, the cloud account and the Terraform workspace. A context's name alone may stand for any server.
 func (c *command) contexts() (words []string) {
-	for _, context := range [][2]string{{"context", c.Context.KubeContext}, {"namespace", c.Context.KubeNamespace}, {"profile", c.Context.CloudProfile}} {
+	for _, context := range [][2]string{
+		{"context", c.Context.KubeContext}, {"server", c.Context.KubeServer}, {"namespace", c.Context.KubeNamespace},
+		{"profile", c.Context.CloudProfile}, {"workspace", c.Context.TerraformWorkspace},
+	} {
 		if context[1] != "" {
 			words = append(words, context[0]+"="+context[1])
 		}

@@ -105,7 +105,7 @@ func readGitContext(r *run) {
 			remote = named.Text
 		}
 	}
-	if r.call.Program == "git" && matchWord("push,fetch,pull,ls-remote", r.subcommand()) > 0 && len(r.Operands) > 0 {
+	if r.call.Program == "git" && matchWord(gitPushes+",fetch,pull,ls-remote", r.subcommand()) > 0 && len(r.Operands) > 0 {
 		remote = r.Operands[0].Text
 	}
 	url := config["remote."+remote+".url"]

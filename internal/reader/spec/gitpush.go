@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// gitPushes are the subcommands that update another repository's references.
+const gitPushes = "push,send-pack,http-push"
+
 // readPushedRefs lists what a push updates, from its refspecs, its flags or the repository's settings.
 func (r *run) readPushedRefs() {
 	repo := r.repository()
@@ -55,11 +58,13 @@ func (r *run) refspecs(repo repository, current string, config map[string]string
 	if r.has("--tags") {
 		refspecs = append(refspecs, "refs/tags/*")
 	}
-	if len(r.suspects) > 0 || slices.ContainsFunc(r.Operands, func(arg Arg) bool { return arg.Many }) {
+	if len(r.suspects) > 0 || r.has("--stdin") || slices.ContainsFunc(r.Operands, func(arg Arg) bool { return arg.Many }) {
 		return append(refspecs, Hole)
 	}
 	if len(refspecs) == 0 {
 		switch mode := config["push.default"]; {
+		case r.subcommand() != "push": // the plumbing takes every branch that both sides have
+			refspecs = []string{"refs/heads/*"}
 		case repo.dir == "" || len(r.gitSettings()) > 0 || config["remote."+r.Context.GitRemote+".push"] != "":
 			refspecs = []string{Hole}
 		case mode == "matching":

@@ -36,13 +36,13 @@ func (r *run) readReach() {
 			}
 		}
 	}
-	if r.call.Program == "git" && r.Known && matchWord("push,fetch,pull,ls-remote,remote update,remote prune,remote show", r.subcommand()) > 0 {
+	if r.call.Program == "git" && r.Known && matchWord(gitPushes+",fetch,pull,ls-remote,remote update,remote prune,remote show", r.subcommand()) > 0 {
 		if url := r.Context.GitRemoteURL; url == "" {
 			r.addHost(literal(Hole))
 		} else if strings.Contains(url, ":") && !strings.HasPrefix(url, "file:") && !strings.HasPrefix(url, "/") {
 			r.addHost(literal(url))
 		}
-		if r.subcommand() == "push" && r.does(Publishes) {
+		if matchWord(gitPushes, r.subcommand()) > 0 && r.does(Publishes) {
 			r.readPushedRefs()
 		}
 	}

@@ -15,6 +15,9 @@ type Options struct {
 	// Env is the command's environment, as NAME=value. Values steer the
 	// analysis, but a credential's value is never copied into the facts.
 	Env []string
+	// EnvIsWhole is set when the command gets no variable but those in Env. If not, as in
+	// a shell that outlives its commands, ${name:-word} may be more than its default.
+	EnvIsWhole bool
 	// Opaque names variables that will be set to values that nobody may see.
 	Opaque []string
 	// Stdin is the request's standard input, if it gives one.

@@ -93,7 +93,7 @@ func analyze(ctx context.Context, text string, opts Options, walk func(*frame, s
 	if !a.tookDefault || all == 0 {
 		return facts, err
 	}
-	// An agent's shell may have variables that its hook lacks, so no default may decide what is deleted.
+	// A delete cannot be taken back, so no default may decide what it reaches.
 	a = newAnalyzer(ctx, text, opts)
 	a.doubtsDefaults = true
 	wary, err := a.gather(walk)

@@ -85,7 +85,7 @@ func (p *Pipeline) Under(r Resolved, views []scope.View) (known Resolved, err er
 			Dir: r.Place.Dir, Home: seen.Config.Dirs.Home, Workspace: seen.Workspace.Dirs, Guard: seen.GuardFiles(),
 			Env: r.Place.Env, Opaque: r.Request.SecretRefs, Specs: view.Options.Specs,
 			// guardexec itself runs text with bash; a caller may use the user's shell.
-			MayBeZsh: !r.Enforced,
+			MayBeZsh: !r.Enforced, EnvIsWhole: r.Enforced,
 		}
 		if r.Request.Stdin != "" {
 			view.Options.Stdin = &r.Request.Stdin

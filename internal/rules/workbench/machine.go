@@ -94,7 +94,8 @@ func (m *Machine) options(home string, c Case) parse.Options {
 		},
 		Env:    []string{"HOME=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"},
 		Opaque: c.SecretRefs, Indirect: c.Intercepted, Specs: m.Specs,
-		MayBeZsh: c.Enforced == policy.Enforced{} && !c.Intercepted,
+		EnvIsWhole: c.Enforced != policy.Enforced{} || c.Intercepted,
+		MayBeZsh:   c.Enforced == policy.Enforced{} && !c.Intercepted,
 	}
 	if filepath.IsAbs(c.Cwd) {
 		options.Dir = filepath.Clean(c.Cwd)

@@ -84,6 +84,8 @@ type analyzer struct {
 	work, workLimit, commandLimit int
 	// scriptWork is the work spent on scripts on disk.
 	scriptWork int
+	// unread counts the times that code on disk was not read to its end.
+	unread int
 	// err stops the analysis.
 	err error
 }

@@ -45,6 +45,10 @@ func (f *frame) runText(st state) outcome {
 		if p.Syntax {
 			kind = UnknownSyntax
 		}
+		// The stand-in for an unknown part may itself be what does not parse.
+		if p.Syntax && f.src.indirect && !strings.ContainsFunc(key.text, func(r rune) bool { return r >= firstPlaceholder }) {
+			f.unread++
+		}
 		f.report(kind, extent{p.Start, min(p.End, len(key.text))}, p.Reason)
 	}
 	// Where "((" is not arithmetic, bash tries two subshells and the parser gives up.

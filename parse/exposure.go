@@ -27,6 +27,7 @@ type SecretKind string
 // The kinds of exposure.
 const (
 	SecretFile        SecretKind = "file"         // printed from a file
+	SecretUnsearched  SecretKind = "unsearched"   // printed from a file that is too large to search
 	SecretVariable    SecretKind = "variable"     // printed from a variable that holds a token
 	SecretGitSettings SecretKind = "git-settings" // printed in a remote's URL or another setting
 	SecretContainer   SecretKind = "container"    // printed with a container's environment

@@ -108,6 +108,9 @@ type Command struct {
 	// Code describes the program text that this command executes.
 	Code     Code      `json:"code"`
 	Unknowns []Unknown `json:"unknowns"`
+	// Unread is set when a script or task file that it runs was not read to its
+	// end, because it does not parse or is past a limit.
+	Unread bool `json:"unread"`
 	// Indirect is set for a command in a script on disk, or at the exec gate.
 	Indirect bool `json:"indirect"`
 	// Script is the file that holds the command, if it is not in the request.

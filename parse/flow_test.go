@@ -2,6 +2,7 @@ package parse
 
 import (
 	"encoding/json"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -74,5 +75,41 @@ func BenchmarkSearchOfALargeTree(b *testing.B) {
 				m.parse(b, text)
 			}
 		})
+	}
+}
+
+func TestALargeFileIsSearchedOrSaidNotToBe(t *testing.T) {
+	filler := strings.Repeat("a line of a log\n", 20_000)
+	m := newMachine(t, map[string]string{
+		"ws/clean.log": filler, "ws/large.log": filler + secretProfile, "ws/huge.log": strings.Repeat(filler, 53) + secretProfile,
+	})
+	for text, want := range map[string]SecretKind{
+		"cat clean.log": "", "cat large.log": SecretFile, "cat < large.log": SecretFile, "grep line large.log": "",
+		"cat huge.log": SecretUnsearched, "grep line huge.log": SecretUnsearched, "grep -c line huge.log": "", "cat huge.log | wc -l": "",
+		"head -n 50 huge.log": "", "tail huge.log": SecretFile, "tail -1 huge.log": "",
+		"tail -n +2 huge.log": SecretUnsearched, "head -n -1 huge.log": SecretUnsearched, "head -n 2000000 huge.log": SecretUnsearched,
+	} {
+		var got SecretKind
+		for _, c := range m.parse(t, text).Commands {
+			for _, exposure := range c.Reveals {
+				got = exposure.Kind
+			}
+		}
+		if got != want {
+			t.Errorf("%s reveals %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestATaskPastTheLimitOnStepsIsUnread(t *testing.T) {
+	recipe := "all:\n"
+	for i := range 401 {
+		recipe += fmt.Sprintf("\techo %d\n", i)
+	}
+	m := newMachine(t, map[string]string{"ws/Makefile": recipe + "small:\n\techo a\n"})
+	for text, want := range map[string]bool{"make": true, "make small": false} {
+		if got := m.parse(t, text).Commands[0].Unread; got != want {
+			t.Errorf("%s: unread is %v", text, got)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/guardexec/guardexec/internal/reader/perl"
 	"github.com/guardexec/guardexec/internal/reader/python"
 	"github.com/guardexec/guardexec/internal/reader/spec"
+	"github.com/guardexec/guardexec/parse/internal/leak"
 	"github.com/guardexec/guardexec/parse/internal/value"
 )
 
@@ -332,7 +333,7 @@ func (in *invocation) passOn(files []Path, variables []string) {
 	}
 	flows := in.flowsIn(in.inputTaint(0).Union(in.expanded))
 	for _, p := range files {
-		flows = slices.Concat(flows, in.flowsIn(in.taintOf(p)), in.fileFlows(p))
+		flows = slices.Concat(flows, in.flowsIn(in.taintOf(p)), in.fileFlows(p, leak.Call{}))
 	}
 	if in.Code.Source != CodeFile {
 		in.expanded = in.expanded.Union(in.provenance.ofVariables(in.taint))

@@ -159,6 +159,7 @@ func (in *invocation) apply(reading spec.Reading) {
 	touched := in.listPaths()
 	in.weighGit()
 	in.sift()
+	in.listTrackedReads()
 	if reading.Code != nil {
 		in.runCode(*reading.Code)
 	}

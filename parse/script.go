@@ -43,6 +43,9 @@ func (c *command) versionsOf(script Path) (versions []version, complete bool) {
 			sum := sha256.Sum256([]byte(read.Text))
 			c.bind(File{Path: name, Role: FileScript, SHA256: hex.EncodeToString(sum[:])})
 		}
+		if !read.Whole && read.Text != "" {
+			c.unread++
+		}
 		// Bash skips the NULs in a script.
 		v := version{code: value.Of(strings.ReplaceAll(read.Text, value.Mark, ""))}
 		if name == script.Path {
@@ -77,11 +80,12 @@ func (c *command) onBudget(s *script, follow func()) bool {
 		follow()
 		return true
 	}
-	start, workLimit, commandLimit := c.work, c.workLimit, c.commandLimit
+	start, workLimit, commandLimit, unread := c.work, c.workLimit, c.commandLimit, c.unread
 	c.workLimit = min(workLimit, start+maxScriptWork-c.scriptWork)
 	c.commandLimit = min(commandLimit, max(c.count, maxScriptCommands))
 	follow()
 	c.scriptWork += c.work - start
+	c.Unread = c.Unread || c.unread > unread
 	c.workLimit, c.commandLimit = workLimit, commandLimit
 	if _, pastLimit := errors.AsType[*LimitError](c.err); pastLimit {
 		c.err = nil

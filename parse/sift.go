@@ -59,7 +59,7 @@ func (in *invocation) sift() {
 		return
 	}
 	for _, p := range files {
-		for _, f := range slices.Concat(in.flowsIn(in.taintOf(p)), in.fileFlows(p), in.treeFlows(p, call)) {
+		for _, f := range slices.Concat(in.flowsIn(in.taintOf(p)), in.fileFlows(p, call), in.treeFlows(p, call)) {
 			pass(shownName(p, f.from.name, in.Dir.Path), f)
 		}
 	}
@@ -152,15 +152,19 @@ func (in *invocation) concealReads(files []Path) {
 	}
 }
 
-// fileFlows returns what a file may hold of the files on disk.
-func (c *command) fileFlows(p Path) (flows []flow) {
+// fileFlows returns what a file may hold of the files on disk, as far as call reads it.
+func (c *command) fileFlows(p Path, call leak.Call) (flows []flow) {
 	if c.isRemote() || !p.Known || p.IsDir || p.Zone == ZoneStream {
 		return nil
 	}
 	held := c.contentOf(p.Path)
 	isChanged := held.edited || len(held.texts) > 0
 	for _, name := range held.onDisk {
-		text := c.examined().Text(name)
+		text, examined := c.examined().Printed(name, call)
+		if !examined {
+			flows = append(flows, flow{c.spring(SecretUnsearched, name), leak.Secret()})
+			continue
+		}
 		// Only what can matter is followed, which spares ordinary files the work.
 		if !text.HasSecret() && (!text.HasValues() || !mayHoldCredentials(p)) {
 			continue
@@ -215,7 +219,7 @@ func (in *invocation) isFedBy(programs ...string) bool {
 // redirectedFlows returns the taint of files that are opened as input.
 func (c *command) redirectedFlows(paths []Path) (taint value.Taint) {
 	for _, p := range paths {
-		taint = taint.Union(c.taintOfFlows(c.fileFlows(p)))
+		taint = taint.Union(c.taintOfFlows(c.fileFlows(p, leak.Call{})))
 	}
 	return taint
 }

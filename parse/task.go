@@ -19,7 +19,7 @@ import (
 const maxTaskDepth = 12
 
 // runTasks follows the bodies of the tasks that a runner is asked for, as
-// indirect commands. What cannot be read is left to the guess from their names.
+// indirect commands. What cannot be known is left to the guess from their names.
 func (in *invocation) runTasks() {
 	// At the exec gate, each command of a task is judged when it starts.
 	if in.reading.Tasks == nil || in.opts.Executable != "" || in.isRemote() || !in.Dir.Known || in.Dir.Glob || in.repeatsTask() {
@@ -37,9 +37,12 @@ func (in *invocation) runTasks() {
 			in.bindTaskFiles(plan.Files)
 			in.runSteps(plan.Steps)
 			whole = whole && plan.Complete && !files.doubtful
+			if plan.Cut {
+				in.unread++
+			}
 		}
 	})
-	in.Unknowns = unknowns
+	in.Unknowns, in.Unread = unknowns, in.Unread || !finished
 	if whole && finished && !in.background && in.onlyPlainCommands() {
 		in.Effects = slices.DeleteFunc(in.Effects, func(effect string) bool { return slices.Contains(in.reading.Guessed, spec.Effect(effect)) })
 		in.plainTasks = mark(in.plainTasks, in.Command)
@@ -60,7 +63,11 @@ func (in *invocation) scriptsSetEarlier(runner tasks.Runner) (settings []string)
 func (in *invocation) repeatsTask() bool {
 	depth := 0
 	for outer := in.starter; outer != nil; outer = outer.starter {
-		if depth++; depth > maxTaskDepth || outer.Program == in.Program && outer.Dir.Path == in.Dir.Path && slices.Equal(outer.Args, in.Args) {
+		if outer.Program == in.Program && outer.Dir.Path == in.Dir.Path && slices.Equal(outer.Args, in.Args) {
+			return true
+		}
+		if depth++; depth > maxTaskDepth {
+			in.unread++
 			return true
 		}
 	}
@@ -161,7 +168,9 @@ func (t *taskFiles) Read(name string) (string, bool) {
 				texts = append(texts, read.Text+added.Text)
 			}
 		} else if t.stat(file).Kind != disk.Directory {
-			t.doubtful = true
+			if t.doubtful = true; read.Text != "" && !read.Binary {
+				t.unread++
+			}
 		}
 	}
 	if len(texts) == 0 {

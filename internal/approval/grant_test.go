@@ -2,6 +2,7 @@ package approval_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -262,5 +263,35 @@ func TestAStoredGrantOpens(t *testing.T) {
 	const want = "git push origin topic|  for the rule git.push|  in /srv/app|  git branch: topic|for agent ci-bot, workspace /srv/app, target host"
 	if got := strings.Join(grant.Describe(must(grant.From(vote)).Scope), "|"); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAGrantIsForOneServerAndTerraformWorkspace(t *testing.T) {
+	t.Parallel()
+	const cluster = "current-context: main\ncontexts: [{name: main, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: 'https://%s.example'}}]\n"
+	for _, test := range []struct{ text, file, content string }{
+		{"kubectl rollout restart deployment/web", ".kube/config", cluster},
+		{"terraform apply", "project/.terraform/environment", "%s"},
+	} {
+		m := newMachine(t, listing("alice"))
+		m.write(test.file, fmt.Sprintf(test.content, "staging"))
+		if m.grant(command(test.text)); !m.covered(command(test.text)) {
+			t.Errorf("the grant for %q does not cover it", test.text)
+		}
+		if m.write(test.file, fmt.Sprintf(test.content, "production")); m.covered(command(test.text)) {
+			t.Errorf("the grant for %q in staging covers production", test.text)
+		}
+	}
+}
+
+func TestAScriptThatCannotBeReadCanBeGrantedUntilItChanges(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, listing("alice"))
+	m.write("project/a.sh", "echo a\nfi\n")
+	if m.grant(command("sh a.sh")); !m.covered(command("sh a.sh")) {
+		t.Error("the grant does not cover the script")
+	}
+	if m.write("project/a.sh", "echo b\nfi\n"); m.covered(command("sh a.sh")) {
+		t.Error("the grant covers another script")
 	}
 }

@@ -81,6 +81,18 @@ ask contains {"rule": "code.hidden", "reason": sprintf("makes %s run code that c
 }
 
 # METADATA
+# description: >-
+#   A script or task file that does not parse, or is past a limit, so that some of its commands were not judged.
+#   It passes with the exec gate, which judges them as they start.
+# custom:
+#   hint: Fix the script's syntax, or run a smaller task. A grant for the command lasts until its files change.
+ask contains {"rule": "code.unread", "reason": "runs a script or task that could not be read to its end"} if {
+	command.unread == true
+	request.enforced.gate == false
+	request.profile != "permissive"
+}
+
+# METADATA
 # description: Running or sourcing a script from outside the workspace and temp.
 # custom:
 #   hint: Keep scripts in the workspace or temp, or wait for approval.

@@ -81,6 +81,7 @@ ask contains {"rule": "output.secret", "reason": sprintf(printed_secrets[secret.
 
 printed_secrets := {
 	"file": "would print a secret that is in %s",
+	"unsearched": "would print from %s, which is too large to search for secrets; head and tail are searched",
 	"variable": "prints %s, which holds a token",
 	"git-settings": "would print a credential that is in %s",
 	"container": "prints %s, which may hold secrets",

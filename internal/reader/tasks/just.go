@@ -42,7 +42,7 @@ func (p *planner) planJust() {
 // and returns the words that are not its arguments.
 func (j *justfile) invoke(words []string) (rest []string) {
 	if j.depth++; j.depth > maxDepth {
-		j.Complete = false
+		j.cut()
 		j.depth--
 		return nil
 	}

@@ -14,7 +14,7 @@ func (j *justfile) evaluate(t *tokens, s scope, live bool) string {
 	defer func() { j.depth-- }()
 	if j.depth++; j.depth > maxDepth {
 		*t = nil
-		return j.unknown()
+		return j.cut()
 	}
 	if t.accept("if") {
 		return j.evaluateIf(t, s, live)
@@ -33,7 +33,7 @@ func (j *justfile) evaluate(t *tokens, s scope, live bool) string {
 		value = j.unknown()
 	}
 	if len(value) > maxText || !j.spend(len(value)) {
-		return j.unknown()
+		return j.cut()
 	}
 	return value
 }

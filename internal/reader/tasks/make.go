@@ -73,7 +73,7 @@ func (m *makefile) update(target string, isGoal bool) bool {
 	}
 	defer func() { m.depth-- }()
 	if m.depth++; m.depth > maxDepth/2 || !known(target) || !m.spend(len(target)+len(m.patterns)+len(m.specific)) {
-		m.Complete = false
+		m.Complete, m.Cut = false, m.Cut || m.depth > maxDepth/2
 		return false
 	}
 	m.remade[target] = false

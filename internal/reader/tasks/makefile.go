@@ -89,7 +89,8 @@ func (m *makefile) include(file string) {
 
 func (m *makefile) parse(text string) {
 	if m.depth++; m.depth > maxDepth {
-		m.partial, m.Complete = true, false
+		m.partial = true
+		m.cut()
 	} else {
 		r := &makeReader{makefile: m, lines: strings.Split(text, "\n")}
 		for len(r.lines) > 0 && m.spend(len(r.open)) {

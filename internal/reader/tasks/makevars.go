@@ -78,7 +78,7 @@ func (m *makefile) assign(a assignment, happens truth) {
 		}
 	}
 	if !m.spend(len(v.value)/16) || len(v.value) > maxText {
-		v.value = m.unknown()
+		v.value = m.cut()
 	}
 	m.variables[name] = v
 }
@@ -137,7 +137,7 @@ func (m *makefile) expand(text string) string {
 	}
 	defer func() { m.depth-- }()
 	if m.depth++; m.depth > maxDepth || !m.spend(len(text)) {
-		return m.unknown()
+		return m.cut()
 	}
 	var out strings.Builder
 	for {
@@ -157,7 +157,7 @@ func (m *makefile) expand(text string) string {
 			value, text = m.valueOf(after[:1]), after[1:]
 		}
 		if out.WriteString(value); out.Len() > maxText || !m.spend(len(value)) {
-			return m.unknown()
+			return m.cut()
 		}
 	}
 }

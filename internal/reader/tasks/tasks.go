@@ -91,6 +91,8 @@ type Plan struct {
 	Files []string
 	// Complete is set when the Steps are all that runs.
 	Complete bool
+	// Cut is set when a limit may have kept steps out.
+	Cut bool
 }
 
 // Limits that keep a generated or hostile file from taking long.
@@ -132,9 +134,15 @@ func Read(call Call, dir string, machine Machine) Plan {
 func (p *planner) spend(bytes int) bool {
 	const perCall = 16
 	if p.work += bytes + perCall; p.work > maxWork {
-		p.Complete = false
+		p.cut()
 	}
 	return p.work <= maxWork
+}
+
+// cut notes that a limit was reached, and returns the stand-in for what lies past it.
+func (p *planner) cut() string {
+	p.Cut = true
+	return p.unknown()
 }
 
 // unknown notes that something was not understood, and returns its stand-in.
@@ -144,7 +152,9 @@ func (p *planner) unknown() string {
 }
 
 func (p *planner) add(step Step) {
-	if !known(step.Text) || len(p.Steps) == maxSteps {
+	if len(p.Steps) == maxSteps {
+		p.cut()
+	} else if !known(step.Text) {
 		p.Complete = false
 	}
 	same := func(other Step) bool {

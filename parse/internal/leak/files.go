@@ -13,7 +13,7 @@ import (
 
 // The bounds keep an everyday command quick in a tree of any size.
 const (
-	// A file that a command names is examined up to this size, and one that a search finds up to the next.
+	// A file that a command names is examined at once up to this size, and one that a search finds up to the next.
 	maxNamedSize = 256 << 10
 	maxFoundSize = 32 << 10
 	// A request examines this much in all, beyond the files that are named like secrets.
@@ -36,6 +36,8 @@ type Files struct {
 	texts map[string]Text
 	walks map[string][]string
 	bytes int
+	// printed counts the bytes that only [Files.Printed] has examined.
+	printed int
 	// indexes holds git's index for each repository.
 	indexes map[string][]byte
 }

@@ -8,7 +8,7 @@
 # can an agent's tool that guardexec does not know, which no sandbox holds.
 #
 # What holds nowhere: a program that opens the data without naming it, as a test
-# or `git grep` does, leaves no mark. List the data under [sandbox] hidden if
+# does, leaves no mark. List the data under [sandbox] hidden if
 # nothing should read it.
 package guardexec.command
 

@@ -154,11 +154,6 @@ func makeSharedDir(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
-func isEmptyDir(dir string) bool {
-	entries, err := os.ReadDir(dir)
-	return err == nil && len(entries) == 0
-}
-
 // removeEmptyDirs removes the directories that held only guardexec's files.
 func removeEmptyDirs(files hosts.Files, keepTop bool) {
 	// Rmdir refuses links and whatever is not empty, which is the test wanted.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/guardexec/guardexec/internal/agent/hosts"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // Site is the settings of one host in one scope.
@@ -193,7 +194,7 @@ func dropAll(text string, parts []part) (_ string, err error) {
 // Apply makes the changes, except those that must be made by hand.
 func (p *Plan) Apply() error {
 	dir := p.site.files().Dir
-	if !p.removing && isEmptyDir(dir) {
+	if !p.removing && statefile.IsEmptyDir(dir) {
 		if err := p.receipts.write(dir, &receipt{}); err != nil {
 			return err
 		}

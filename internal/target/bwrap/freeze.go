@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -87,14 +86,4 @@ func (p loosePath) restore() string {
 		return fmt.Sprintf("%s was changed from the sandbox and could not be restored; inspect it before using the repository: %v", p.path, err)
 	}
 	return fmt.Sprintf("%s was changed from the sandbox, and has been restored; anything put there is now %s", p.path, filepath.Base(aside))
-}
-
-func isEmpty(dir string) bool {
-	opened, err := os.Open(dir)
-	if err != nil {
-		return false
-	}
-	defer opened.Close()
-	_, err = opened.Readdirnames(1)
-	return errors.Is(err, io.EOF)
 }

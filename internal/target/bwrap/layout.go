@@ -10,6 +10,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/files/realpath"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/scope"
 )
 
@@ -60,7 +61,7 @@ func (s Config) layout() (*layout, error) {
 	mounted := slices.DeleteFunc(slices.Clone(s.Workspace), func(dir string) bool { return !s.mounted(dir) })
 	l.add(writable, slices.Concat(mounted, s.Writable)...)
 	for _, dir := range mounted {
-		if isEmpty(dir) {
+		if statefile.IsEmptyDir(dir) {
 			continue // it has nothing to protect, and git clones only into an empty directory
 		}
 		if err := errors.Join(l.freeze(config.ProjectDir(dir), makeDir), l.addRepository(s, dir, mounted)); err != nil {
@@ -93,7 +94,7 @@ func (l *layout) shareSession(session Session) error {
 	if session.dir == "" {
 		return nil
 	}
-	if !isEmpty(session.output()) {
+	if !statefile.IsEmptyDir(session.output()) {
 		l.add(shown, session.output())
 	}
 	var tops []string

@@ -31,19 +31,9 @@ const (
 	holderPatience = 20 * time.Second
 )
 
-// atSocket names the socket through its directory's descriptor, since an address holds only 107 bytes.
-func (s Session) atSocket(use func(*net.UnixAddr) error) error {
-	dir, err := os.Open(s.dir)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return use(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), holderSocket)})
-}
-
 func (s Session) call(port uint16) (conn *net.UnixConn, files []*os.File, err error) {
-	err = s.atSocket(func(address *net.UnixAddr) (err error) {
-		conn, err = net.DialUnix("unix", nil, address)
+	err = statefile.AtSocket(s.dir, holderSocket, func(address string) (err error) {
+		conn, err = net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: address})
 		return err
 	})
 	if err != nil {
@@ -108,8 +98,8 @@ func (s Session) join(ctx context.Context, bwrap string) (stay io.Closer, namesp
 func (s Session) startHolder(bwrap string) error {
 	var socket *os.File
 	_ = os.Remove(filepath.Join(s.dir, holderSocket)) // the last holder left it
-	err := s.atSocket(func(address *net.UnixAddr) error {
-		listener, err := net.ListenUnix("unix", address)
+	err := statefile.AtSocket(s.dir, holderSocket, func(address string) error {
+		listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: address})
 		if err != nil {
 			return err
 		}

@@ -9,20 +9,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // Supported reports whether this system can have a link.
 const Supported = true
 
-// atSocket names the socket through its directory's descriptor, since an
-// address holds only 107 bytes and a home may lie deeper than that.
-func atSocket[T any](dirs config.Dirs, use func(*net.UnixAddr) (T, error)) (none T, err error) {
-	dir, err := unix.Open(dirs.State, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return none, err
-	}
-	defer unix.Close(dir)
-	return use(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir, socketName)})
+func atSocket[T any](dirs config.Dirs, use func(*net.UnixAddr) (T, error)) (made T, err error) {
+	err = statefile.AtSocket(dirs.State, socketName, func(address string) (err error) {
+		made, err = use(&net.UnixAddr{Net: "unix", Name: address})
+		return err
+	})
+	return made, err
 }
 
 // checkPeer accepts only this user's process of one of these very files.

@@ -44,6 +44,8 @@ type analyzer struct {
 	metZsh, asZsh bool
 	// tookDefault is set once ${name:-word} is read as its default alone, which doubtsDefaults prevents.
 	tookDefault, doubtsDefaults bool
+	// standIns holds the first words of those defaults whose variable is not named for them.
+	standIns []string
 
 	// commands is in the order of starting; a repeat leaves a nil behind.
 	commands []*Command

@@ -1,15 +1,15 @@
 package parse
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// takesDefault reports whether exp is ${name:-word} or its like, for a variable that is known to be
-// unset. The default is then the only case that is read. A shell that outlives its commands may have
-// variables that Env lacks, so there the variable's unseen value is read as well.
+// takesDefault reports whether exp is ${name:-word} or its like, for a variable that nothing has
+// set. Whoever gives a default has provided for that case, so it is the only one that is read.
 func (r *run) takesDefault(exp *syntax.ParamExp) bool {
 	defaults := []syntax.ParExpOperator{syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull}
 	if exp.Exp == nil || exp.Exp.Word == nil || exp.Index != nil || exp.Excl || !slices.Contains(defaults, exp.Exp.Op) ||
@@ -21,17 +21,38 @@ func (r *run) takesDefault(exp *syntax.ParamExp) bool {
 	if r.src.indirect {
 		return true
 	}
-	if r.doubtsDefaults || !r.opts.EnvIsWhole && !namesTemp(exp) {
+	if r.doubtsDefaults {
 		return false
 	}
 	r.tookDefault = true
+	if word := firstName(exp.Exp.Word); !r.opts.EnvIsWhole && !isNamedFor(exp.Param.Value, word) {
+		r.standIns = addNew(r.standIns, word)
+	}
 	return true
 }
 
-// namesTemp reports whether exp is ${TMPDIR:-/tmp}. Like mktemp's, that is the temp directory whichever way it goes.
-func namesTemp(exp *syntax.ParamExp) bool {
-	dir := strings.TrimSuffix(exp.Exp.Word.Lit(), "/")
-	return exp.Param.Value == "TMPDIR" && (dir == "/tmp" || dir == "/var/tmp")
+// firstName returns the program that a default would name at the start of a command.
+func firstName(word *syntax.Word) string {
+	var text strings.Builder
+	_ = syntax.NewPrinter().Print(&text, word) // a Builder never fails
+	first, _, _ := strings.Cut(strings.Trim(text.String(), `"' `), " ")
+	return path.Base(first)
+}
+
+// isNamedFor reports whether a variable, if it is set, will by custom hold a program like its
+// default, as with MAKE and make, CC and gcc, or PYTHON_BIN and python3.
+func isNamedFor(variable, program string) bool {
+	variable, program = strings.ToLower(variable), strings.TrimRight(program, "0123456789.-")
+	return len(variable) > 1 && strings.Contains(program, variable) || slices.Contains(strings.Split(variable, "_"), program)
+}
+
+// runsAny reports whether one of the words is a program, wrapper or subcommand of the request's own text.
+func runsAny(facts Facts, words []string) bool {
+	return len(words) > 0 && slices.ContainsFunc(facts.Commands, func(c Command) bool {
+		return !c.Indirect && slices.ContainsFunc(slices.Concat([]string{c.Program}, c.Wrappers, c.Subcommand), func(name string) bool {
+			return slices.Contains(words, name)
+		})
+	})
 }
 
 // deletions counts the paths that the request's own text deletes, and those of them that cannot be placed.

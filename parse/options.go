@@ -16,7 +16,7 @@ type Options struct {
 	// analysis, but a credential's value is never copied into the facts.
 	Env []string
 	// EnvIsWhole is set when the command gets no variable but those in Env. If not, as in
-	// a shell that outlives its commands, ${name:-word} may be more than its default.
+	// a shell that outlives its commands, ${name:-word} may be another program than its default.
 	EnvIsWhole bool
 	// Opaque names variables that will be set to values that nobody may see.
 	Opaque []string

@@ -90,14 +90,16 @@ func analyze(ctx context.Context, text string, opts Options, walk func(*frame, s
 	a := newAnalyzer(ctx, text, opts)
 	facts, err := a.gather(walk)
 	all, unplaced := deletions(facts)
-	if !a.tookDefault || all == 0 {
+	standsIn := runsAny(facts, a.standIns)
+	if !standsIn && (!a.tookDefault || all == 0) {
 		return facts, err
 	}
-	// A delete cannot be taken back, so no default may decide what it reaches.
+	// An agent's shell may have variables that its hook lacks. So no default may decide what
+	// is deleted, nor stand in for another program, as in ${RM:-echo}.
 	a = newAnalyzer(ctx, text, opts)
 	a.doubtsDefaults = true
 	wary, err := a.gather(walk)
-	if _, more := deletions(wary); err != nil || more > unplaced {
+	if _, more := deletions(wary); err != nil || standsIn || more > unplaced {
 		return wary, err
 	}
 	return facts, nil

@@ -43,7 +43,8 @@ func firstName(word *syntax.Word) string {
 // default, as with MAKE and make, CC and gcc, or PYTHON_BIN and python3.
 func isNamedFor(variable, program string) bool {
 	variable, program = strings.ToLower(variable), strings.TrimRight(program, "0123456789.-")
-	return len(variable) > 1 && strings.Contains(program, variable) || slices.Contains(strings.Split(variable, "_"), program)
+	return len(variable) > 1 && strings.Contains(program, variable) || slices.Contains(strings.Split(variable, "_"), program) ||
+		slices.Contains([]string{"cc=clang", "cxx=c++", "cxx=g++", "cxx=clang++"}, variable+"="+program)
 }
 
 // runsAny reports whether one of the words is a program, wrapper or subcommand of the request's own text.
@@ -53,6 +54,26 @@ func runsAny(facts Facts, words []string) bool {
 			return slices.Contains(words, name)
 		})
 	})
+}
+
+// runsOthers reports whether one reading of a request has a program or subcommand where the other has not.
+func runsOthers(one, other Facts) bool {
+	type naming struct {
+		span        Span
+		text, names string
+		// unknown is set if the program, or code that it runs, cannot be known.
+		unknown bool
+	}
+	of := func(c Command) naming {
+		names := strings.Join(slices.Concat(c.Wrappers, []string{c.Program}, c.Subcommand), " ")
+		unknown := slices.ContainsFunc(c.Unknowns, func(u Unknown) bool { return u.Kind == UnknownProgram || u.Kind == UnknownCode })
+		return naming{c.Span, c.Text, names, unknown}
+	}
+	known := map[naming]bool{}
+	for _, c := range other.Commands {
+		known[of(c)] = true
+	}
+	return slices.ContainsFunc(one.Commands, func(c Command) bool { return !c.Indirect && !known[of(c)] })
 }
 
 // deletions counts the paths that the request's own text deletes, and those of them that cannot be placed.

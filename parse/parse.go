@@ -90,8 +90,8 @@ func analyze(ctx context.Context, text string, opts Options, walk func(*frame, s
 	a := newAnalyzer(ctx, text, opts)
 	facts, err := a.gather(walk)
 	all, unplaced := deletions(facts)
-	standsIn := runsAny(facts, a.standIns)
-	if !standsIn && (!a.tookDefault || all == 0) {
+	mayStandIn := runsAny(facts, a.standIns)
+	if !mayStandIn && (!a.tookDefault || all == 0) {
 		return facts, err
 	}
 	// An agent's shell may have variables that its hook lacks. So no default may decide what
@@ -99,7 +99,7 @@ func analyze(ctx context.Context, text string, opts Options, walk func(*frame, s
 	a = newAnalyzer(ctx, text, opts)
 	a.doubtsDefaults = true
 	wary, err := a.gather(walk)
-	if _, more := deletions(wary); err != nil || standsIn || more > unplaced {
+	if _, more := deletions(wary); err != nil || mayStandIn && runsOthers(wary, facts) || more > unplaced {
 		return wary, err
 	}
 	return facts, nil

@@ -29,6 +29,13 @@ func TestAVersionOneStoreOpens(t *testing.T) {
 			t.Errorf("%q, %v, %+v", content, err, all)
 		}
 	}
+	// The journal names the workspace of the second record alone.
+	if own, other := s.shelf().of(project), s.shelf().of("/home/user/other"); len(own) != 2 || len(other) != 1 || other[0].ID != "0001" {
+		t.Errorf("the workspace reads %d records, and another %d", len(own), len(other))
+	}
+	if since := s.overlapping(ended); len(since) != 1 || since[0].ID != "0002" {
+		t.Errorf("%d records were written since the first began", len(since))
+	}
 	if MadeBy(s.settings, "bot", "one").Paths[project+"/made"] == 0 {
 		t.Error("the session's file is not read")
 	}

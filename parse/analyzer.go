@@ -98,7 +98,7 @@ func newAnalyzer(ctx context.Context, text string, opts Options) *analyzer {
 		workLimit: maxWork, commandLimit: maxCommands,
 	}
 	if opts.Remote == "" {
-		a.disk = disk.New(opts.Root)
+		a.disk = disk.New(opts.Root, opts.Absent)
 	}
 	return a
 }

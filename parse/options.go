@@ -37,6 +37,8 @@ type Options struct {
 	// Root, if set, is put before each path that is looked up, as /proc/PID/root
 	// is for a process that sees other mounts.
 	Root string
+	// Absent, if set, reports the paths that count as missing, whatever is there.
+	Absent func(path string) bool
 	// Made, if set, reports whether the caller's session made a file, or a directory and all in it.
 	Made func(path string) bool
 	// Specs is the knowledge of programs; nil means the built-in specs.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/guardexec/guardexec/internal/config"
+	"github.com/guardexec/guardexec/internal/files/realpath"
 	"github.com/guardexec/guardexec/internal/target/proxy"
 	"github.com/guardexec/guardexec/internal/target/reach"
 	"github.com/guardexec/guardexec/parse"
@@ -93,7 +94,7 @@ func (m *Machine) options(home string, c Case) parse.Options {
 			config.ProjectDir(project),
 		},
 		Env:    []string{"HOME=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"},
-		Opaque: c.SecretRefs, Indirect: c.Intercepted, Specs: m.Specs,
+		Opaque: c.SecretRefs, Indirect: c.Intercepted, Specs: m.Specs, Absent: m.isStray,
 		EnvIsWhole: c.Enforced != policy.Enforced{} || c.Intercepted,
 		MayBeZsh:   c.Enforced == policy.Enforced{} && !c.Intercepted,
 	}
@@ -107,6 +108,12 @@ func (m *Machine) options(home string, c Case) parse.Options {
 		options.Env = append(options.Env, name+"="+value)
 	}
 	return options
+}
+
+// isStray reports whether a path is one of those that other programs leave in the temp directories.
+func (m *Machine) isStray(path string) bool {
+	inTemp := strings.HasPrefix(path, "/tmp/") || strings.HasPrefix(path, "/var/tmp/")
+	return inTemp && !realpath.Within(path, m.dir) && !realpath.Within(m.dir, path)
 }
 
 // furnish makes a home with the project and the case's files.

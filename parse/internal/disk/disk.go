@@ -34,6 +34,7 @@ type Info struct {
 // A View remembers what it has seen. A nil View is of an empty file system.
 type View struct {
 	root     string
+	absent   func(path string) bool
 	infos    map[string]Info
 	listings map[string][]string
 	contents map[string]Content
@@ -41,8 +42,16 @@ type View struct {
 	neighbours neighbours
 }
 
-// New returns a view of the local file system, as seen below root.
-func New(root string) *View { return &View{root: root, infos: make(map[string]Info, 14)} }
+// New returns a view of the local file system, as seen below root. It lacks the paths that absent, if set, reports.
+func New(root string, absent func(path string) bool) *View {
+	return &View{root: root, absent: absent, infos: make(map[string]Info, 14)}
+}
+
+func (v *View) lacks(path string) bool { return v.absent != nil && v.absent(path) }
+
+func (v *View) lacksIn(dir, name string) bool {
+	return v.absent != nil && v.absent(strings.TrimSuffix(dir, "/")+"/"+name)
+}
 
 // Stat describes the file at an absolute path.
 func (v *View) Stat(path string) Info {
@@ -52,7 +61,7 @@ func (v *View) Stat(path string) Info {
 	info, seen := v.infos[path]
 	if !seen {
 		parent, parentSeen := v.infos[path[:max(strings.LastIndexByte(path, '/'), 0)]]
-		if !parentSeen || parent.Kind != Missing {
+		if (!parentSeen || parent.Kind != Missing) && !v.lacks(path) {
 			info = lstat(v.root + path)
 		}
 		v.infos[path] = info
@@ -106,6 +115,7 @@ func (v *View) List(dir string) (names []string, complete bool) {
 			names, _ = f.Readdirnames(MaxNames)
 			_ = f.Close()
 		}
+		names = slices.DeleteFunc(names, func(name string) bool { return v.lacksIn(dir, name) })
 		slices.Sort(names)
 		if v.listings == nil {
 			v.listings = map[string][]string{}

@@ -19,9 +19,9 @@ func TestKindAgreesWithStatOnceItListsADirectory(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	view := New("")
+	view := New("", nil)
 	for _, name := range append(names, "folder", "link", "pipe", "absent", "folder/299") {
-		if got, want := view.Kind(dir+name), New("").Stat(dir+name).Kind; got != want {
+		if got, want := view.Kind(dir+name), New("", nil).Stat(dir+name).Kind; got != want {
 			t.Errorf("%s is of kind %d, want %d", name, got, want)
 		}
 	}

@@ -78,7 +78,7 @@ func (v *View) Entries(dir string, limit int) (entries []Entry) {
 	defer func() { _ = f.Close() }()
 	listed, _ := f.ReadDir(limit) // what this user cannot list, the command cannot either
 	for _, entry := range listed {
-		if entry.IsDir() || entry.Type().IsRegular() {
+		if (entry.IsDir() || entry.Type().IsRegular()) && !v.lacksIn(dir, entry.Name()) {
 			entries = append(entries, Entry{entry.Name(), entry.IsDir()})
 		}
 	}

@@ -82,12 +82,16 @@ func TestALargeFileIsSearchedOrSaidNotToBe(t *testing.T) {
 	filler := strings.Repeat("a line of a log\n", 20_000)
 	m := newMachine(t, map[string]string{
 		"ws/clean.log": filler, "ws/large.log": filler + secretProfile, "ws/huge.log": strings.Repeat(filler, 53) + secretProfile,
+		"ws/line.json": strings.Repeat("[1, 2], ", 2<<20+1),
 	})
 	for text, want := range map[string]SecretKind{
 		"cat clean.log": "", "cat large.log": SecretFile, "cat < large.log": SecretFile, "grep line large.log": "",
 		"cat huge.log": SecretUnsearched, "grep line huge.log": SecretUnsearched, "grep -c line huge.log": "", "cat huge.log | wc -l": "",
 		"head -n 50 huge.log": "", "tail huge.log": SecretFile, "tail -1 huge.log": "",
 		"tail -n +2 huge.log": SecretUnsearched, "head -n -1 huge.log": SecretUnsearched, "head -n 2000000 huge.log": SecretUnsearched,
+		"head -c 300 line.json": "", "tail -c 300 line.json": "", "head -c 50000 huge.log": "", "tail -c 3000 huge.log": SecretFile,
+		"head -n 1 line.json": SecretUnsearched, "head -c 300 -n 1 line.json": SecretUnsearched, "head -c 9000000 line.json": SecretUnsearched,
+		"tail -c +300 line.json": SecretUnsearched, "head -c -300 line.json": SecretUnsearched,
 	} {
 		var got SecretKind
 		for _, c := range m.parse(t, text).Commands {

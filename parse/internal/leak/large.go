@@ -21,8 +21,8 @@ func (f *Files) Printed(file string, call Call) (t Text, examined bool) {
 	if _, seen := f.texts[file]; seen {
 		return t, true
 	}
-	if lines, fromEnd, ok := call.endLines(); ok {
-		if end, size := f.disk.End(file, endSize, fromEnd); size > endSize && bytes.Count(end, []byte("\n")) > lines && f.printed < maxPrinted {
+	if lines, ok := call.endLines(); ok {
+		if end, size := f.disk.End(file, endSize, call.Program == "tail"); size > endSize && bytes.Count(end, []byte("\n")) >= lines && f.printed < maxPrinted {
 			f.printed += len(end)
 			return OfFile(file, f.home, end), true
 		}
@@ -41,26 +41,34 @@ func (f *Files) Printed(file string, call Call) (t Text, examined bool) {
 	return t, true
 }
 
-// endLines says how many lines of a file's start or end the call prints, if that is all that it prints.
-func (c Call) endLines() (lines int, fromEnd, ok bool) {
+// endLines says how many line ends a file's first or last endSize bytes need, to hold all that the call prints.
+// It reports false if the call may print more than such an end.
+func (c Call) endLines() (lines int, ok bool) {
 	if c.Program != "head" && c.Program != "tail" || c.Vague {
-		return 0, false, false
+		return 0, false
 	}
-	lines = 10
+	counted := false
 	for flag, values := range c.Flags {
 		count := flag[1:]
 		switch flag {
 		case "-f", "-F", "--follow", "-q", "--quiet", "-v", "--verbose":
 			continue
-		case "-n", "--lines", "-c", "--bytes": // so many bytes hold no more lines than that
+		case "-n", "--lines", "-c", "--bytes":
 			count = strings.Join(values, " ")
 		}
 		n, err := strconv.ParseUint(count, 10, 31)
-		if err != nil {
-			return 0, false, false
+		inBytes := flag == "-c" || flag == "--bytes"
+		// The other half shows a secret that the count cuts through.
+		if err != nil || inBytes && n > endSize/2 {
+			return 0, false
 		}
-		lines = max(lines, int(n))
+		if counted = true; !inBytes {
+			lines = max(lines, int(n)+1)
+		}
+	}
+	if !counted {
+		lines = 10 + 1
 	}
 	startsAt := func(operand string) bool { return strings.HasPrefix(operand, "+") }
-	return lines, c.Program == "tail", !slices.ContainsFunc(c.Operands, startsAt)
+	return lines, !slices.ContainsFunc(c.Operands, startsAt)
 }

@@ -47,6 +47,20 @@ func TestNoSecretIsPrintedThatTheFactsDoNotReveal(t *testing.T) {
 	})
 }
 
+func TestTwoCutsOfJoinedFilesDoNotHideASecret(t *testing.T) {
+	m := newMachine(t, map[string]string{".zshrc": secretProfile, "ws/notes.txt": "one\ntwo\n"})
+	for _, text := range []string{
+		"cat notes.txt ~/.zshrc | tail -n +4 | head -2",
+		"cat notes.txt ~/.zshrc | head -n 7 | tail -1",
+		"cat notes.txt ~/.zshrc | sed -n 1,7p | tail -1",
+		"cat ~/.zshrc notes.txt | tail -n 6 | head -1",
+	} {
+		if !slices.ContainsFunc(m.parse(t, text).Commands, func(c Command) bool { return len(c.Reveals) > 0 }) {
+			t.Errorf("%s reveals nothing", text)
+		}
+	}
+}
+
 func TestATokenInAVariableOfAnyNameIsRevealed(t *testing.T) {
 	m := newMachine(t, nil)
 	m.opts.Env = append(m.opts.Env, "HUB=ghp_"+strings.Repeat("Qb7", 12))

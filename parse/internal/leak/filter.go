@@ -175,8 +175,11 @@ func (c Call) ends() func(Text) Text {
 	}
 	return func(t Text) Text {
 		lines := t.lines()
+		ordered := t.ordered()
+		// In a longer text the cut falls elsewhere, so any line may come out first or last.
+		t.shuffled = t.shuffled || t.shifted
 		switch fromStart := count[0] == '+'; {
-		case !t.ordered(), c.Program == "tail" && fromStart && t.shifted:
+		case !ordered, c.Program == "tail" && fromStart && t.shifted:
 			return t
 		case c.Program == "head":
 			lines = lines[:min(n, len(lines))]

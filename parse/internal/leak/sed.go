@@ -35,7 +35,10 @@ func (c Call) sed() func(Text) Text {
 	}
 	return func(t Text) Text {
 		if !slices.ContainsFunc(commands, func(s sedCommand) bool { return !s.canFollow(t) }) {
-			return runSed(commands, t, c.has("-n --quiet --silent"))
+			picked := runSed(commands, t, c.has("-n --quiet --silent"))
+			// As with head, a range in a longer text may end earlier.
+			picked.shuffled = picked.shuffled || t.shifted && slices.ContainsFunc(commands, func(s sedCommand) bool { return s.to.line > 0 })
+			return picked
 		}
 		if slices.ContainsFunc(commands, func(s sedCommand) bool { return s.verb == 's' }) {
 			return t.Scrambled()

@@ -85,7 +85,7 @@ ask contains {"rule": "code.hidden", "reason": sprintf("makes %s run code that c
 #   A script or task file that does not parse, or is past a limit, so that some of its commands were not judged.
 #   It passes with the exec gate, which judges them as they start.
 # custom:
-#   hint: Fix the script's syntax, or run a smaller task. A grant for the command lasts until its files change.
+#   hint: Fix any syntax error, run a smaller task, or wait for approval. A grant for the command lasts until its files change.
 ask contains {"rule": "code.unread", "reason": "runs a script or task that could not be read to its end"} if {
 	command.unread == true
 	request.enforced.gate == false

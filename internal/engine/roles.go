@@ -23,7 +23,6 @@ func init() {
 		role.Service:  func() int { return service.Spawned(serviceTasks(), server.Start) },
 		role.Relay:    launcher.Relay,
 		role.Loopback: bwrap.HoldLoopback,
-		role.Sandbox:  bwrap.Enter,
 	})
 }
 

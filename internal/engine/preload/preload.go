@@ -7,13 +7,19 @@ package preload
 
 import (
 	"encoding/json"
+	"os"
 
 	"github.com/guardexec/guardexec/audit"
+	"github.com/guardexec/guardexec/internal/exec/role"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/policy"
 )
 
-func init() { go load() }
+func init() {
+	if role.Of(os.Args) != role.Sandbox { // that one judges nothing, and its command waits for it
+		go load()
+	}
+}
 
 // load goes in the order of a request's steps: the lists of variables, the JSON encoders, the masking tables.
 func load() {

@@ -11,7 +11,7 @@ import "os"
 type Role = string
 
 // The roles. Package helper takes the first two, before the costly packages are
-// initialised; package engine takes the rest.
+// initialised; package bwrap takes the last, and package engine the rest.
 const (
 	// Helper stands between a caller and its command. Its argument is the run's mark.
 	Helper Role = "guardexec-helper"

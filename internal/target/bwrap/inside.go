@@ -13,6 +13,7 @@ import (
 
 	"github.com/guardexec/guardexec/internal/config/environ"
 	"github.com/guardexec/guardexec/internal/exec/proc"
+	"github.com/guardexec/guardexec/internal/exec/role"
 	"github.com/guardexec/guardexec/internal/target/stage"
 	"github.com/guardexec/guardexec/runner"
 )
@@ -23,10 +24,13 @@ const (
 	codeNotFound      = 127
 )
 
-// Enter is the first code inside the sandbox, and becomes the command. It
+// The role is taken here, before OPA and the NATS server are initialised, since every sandboxed command waits for it.
+func init() { role.Take(role.Table{role.Sandbox: enter}) }
+
+// enter is the first code inside the sandbox, and becomes the command. It
 // reports that it got here and, if the command cannot start, the failure and
 // its cause.
-func Enter() (exitCode int) {
+func enter() (exitCode int) {
 	var dir, argv, env, extra, proxyOrders, gitConfigs []string
 	caller, err := stage.Receive(&dir, &argv, &env, &extra, &proxyOrders, &gitConfigs)
 	if err != nil || len(dir) != 1 || len(argv) == 0 {

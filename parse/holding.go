@@ -131,6 +131,14 @@ func (r *run) isExamined(p Path) bool {
 	return !r.isRemote() && (p.Zone == ZoneWorkspace || r.opts.Root == "" && (p.Zone == ZoneTemp || p.Zone == ZoneHome || p.Zone == ZoneOther))
 }
 
+// topOf returns the path itself, or the directory above a pattern's first wildcard.
+func topOf(p Path) string {
+	if isPatternPath(p) {
+		return fixedPart(p.Path)
+	}
+	return p.Path
+}
+
 // isPatternPath tells a pattern from the matches that are listed beside it.
 func isPatternPath(p Path) bool {
 	return !p.Known || !p.Exists && !p.Created && strings.ContainsAny(p.Path, "*?[") && p.Glob
@@ -206,10 +214,7 @@ func (r *run) heldAfter(moves []move, p Path, tree bool) (h holding) {
 			h.partial = true
 		}
 	}
-	top := p.Path
-	if isPatternPath(p) {
-		top = fixedPart(p.Path)
-	}
+	top := topOf(p)
 	if made := r.fileAt(top); made != nil && made.created && r.stat(top).Kind == disk.Missing {
 		h.raise(StateSession)
 	} else if !isPatternPath(p) && !p.Exists {
@@ -241,10 +246,7 @@ func (r *run) movedInto(tree Path) []Path {
 
 // reaches reports whether what was moved may now lie in p, or p in it.
 func (m move) reaches(p Path) bool {
-	top, to := p.Path, fixedPart(m.to.Path)
-	if isPatternPath(p) {
-		top = fixedPart(p.Path)
-	}
+	top, to := topOf(p), fixedPart(m.to.Path)
 	return realpath.Within(to, top) && m.mayLandIn(p) || realpath.Within(top, to) && m.from.IsDir
 }
 

@@ -66,14 +66,11 @@ func readFile(path string) (file, error) {
 
 // mentionsGuardexec also searches a file that is too large to edit, so that an entry in it is not passed over in silence.
 func mentionsGuardexec(path string) bool {
-	opened, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	opened, err := textfile.Open(path)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = opened.Close() }()
-	if info, err := opened.Stat(); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
 	name := []byte("guardexec")
 	for text := bufio.NewReaderSize(textfile.NewReader(io.LimitReader(opened, maxSearched)), 64<<10); ; {
 		window, err := text.Peek(text.Size())

@@ -95,16 +95,12 @@ func write(sum hash.Hash, parts ...string) {
 }
 
 // Contexts puts in words where a command would act.
-func Contexts(context parse.Context) []string {
-	return inWords([][2]string{
+func Contexts(context parse.Context) (lines []string) {
+	for _, part := range [][2]string{
 		{"git branch", context.GitBranch}, {"git remote", context.GitRemote}, {"git remote URL", context.GitRemoteURL},
 		{"kube context", context.KubeContext}, {"kube namespace", context.KubeNamespace}, {"cloud profile", context.CloudProfile},
 		{"kube server", context.KubeServer}, {"Terraform workspace", context.TerraformWorkspace},
-	})
-}
-
-func inWords(parts [][2]string) (lines []string) {
-	for _, part := range parts {
+	} {
 		if part[1] != "" {
 			lines = append(lines, part[0]+": "+tokenmask.Value(part[1]))
 		}

@@ -87,6 +87,7 @@ func (c Case) facts(ctx context.Context, options parse.Options) (parse.Facts, er
 
 func (m *Machine) options(home string, c Case) parse.Options {
 	project := filepath.Join(home, "project")
+	callerRuns := c.Enforced == policy.Enforced{} && !c.Intercepted
 	options := parse.Options{
 		Dir: filepath.Join(project, c.Cwd), Home: home, Workspace: []string{project},
 		Guard: []string{
@@ -95,8 +96,7 @@ func (m *Machine) options(home string, c Case) parse.Options {
 		},
 		Env:    []string{"HOME=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"},
 		Opaque: c.SecretRefs, Indirect: c.Intercepted, Specs: m.Specs, Absent: m.isStray,
-		EnvIsWhole: c.Enforced != policy.Enforced{} || c.Intercepted,
-		MayBeZsh:   c.Enforced == policy.Enforced{} && !c.Intercepted,
+		MayBeZsh: callerRuns, EnvIsWhole: !callerRuns,
 	}
 	if filepath.IsAbs(c.Cwd) {
 		options.Dir = filepath.Clean(c.Cwd)

@@ -36,18 +36,11 @@ func Read(path string, limit int64) ([]byte, error) {
 
 // ReadRaw is Read without the cleaning, for a file as another program will see it.
 func ReadRaw(path string, limit int64) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
 		return nil, err
@@ -56,4 +49,21 @@ func ReadRaw(path string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s is past the limit of %d bytes", path, limit)
 	}
 	return data, nil
+}
+
+// Open opens a regular file for reading. It never blocks on a named pipe or a device.
+func Open(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", path)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -142,6 +143,10 @@ func TestADenialIsRememberedForAWhile(t *testing.T) {
 	must(m.client().Vote(t.Context(), id, m.entry(id).Deny("use a \x1b[2Jbranch").Sign(keyOf("alice"))))
 	for range 2 {
 		m.expect(m.try(command("git push")), guardexec.StatusDenied, "denied", id, `by alice: use a \x1b[2Jbranch`)
+	}
+	// A ticket that is spent while still open is passed over, and the retry of that moment asks again.
+	if spent := must(filepath.Glob(filepath.Join(m.dirs.State, "approvals", "spent", "*"))); len(spent) > 0 {
+		t.Errorf("the denial spent %v", spent)
 	}
 	m.write(configFile, "[approvals]\nremember_denial = '1ms'\n"+listing("alice"))
 	m.pending(command("git push"))

@@ -70,8 +70,11 @@ func (rs Requests) settle(ctx context.Context, own *ticket, claimed broker.Statu
 	if !own.open() || claimed.Digest != own.Status.Digest || claimed.State == broker.Pending && len(claimed.Votes) == 0 {
 		return own, nil
 	}
-	if err := rs.ledger().spendIfReported(own, claimed); err != nil {
-		return nil, err
+	// A denial has an outcome too. Spent before it is closed, its ticket would not stop a retry from asking anew.
+	if claimed.State == broker.Approved {
+		if err := rs.ledger().spendIfReported(own, claimed); err != nil {
+			return nil, err
+		}
 	}
 	current, err := config.Load(rs.Config.Dirs) // approvers may have come or gone during the wait
 	if err != nil {

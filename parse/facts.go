@@ -121,6 +121,8 @@ type Command struct {
 	// Background is set for a command started with &.
 	Background bool    `json:"background"`
 	Context    Context `json:"context"`
+	// Unsettled is set if a part of Context is unknown because the request itself chooses it, as after git switch.
+	Unsettled bool `json:"-"`
 }
 
 // Span is a range of bytes in the request's text.

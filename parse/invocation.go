@@ -152,7 +152,7 @@ func (in *invocation) ReadFile(name string) ([]byte, bool) {
 	return []byte(text), known
 }
 
-// Versions implements spec.Historian.
+// Versions implements spec.Machine.
 func (in *invocation) Versions(name string) (texts []string, all bool) {
 	resolved, known := in.Abs(name)
 	if !known || in.outdated[resolved] {

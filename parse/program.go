@@ -136,7 +136,7 @@ func (in *invocation) apply(reading spec.Reading) {
 	}
 	in.addEffects(reading.Effects...)
 	in.Hosts = addNew(in.Hosts, reading.Hosts...)
-	in.Context = Context(reading.Context)
+	in.Context, in.Unsettled = Context(reading.Context), reading.Unsettled && !in.isRemote()
 	in.inheritContext()
 	in.describeReach()
 	for _, u := range reading.Unknowns {

@@ -284,6 +284,37 @@ func TestAGrantIsForOneServerAndTerraformWorkspace(t *testing.T) {
 	}
 }
 
+func TestNoGrantIsForWhereverTheRequestSwitchesTo(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, listing("alice"))
+	m.write(".kube/config", "current-context: main\n")
+	for _, text := range []string{
+		"git switch topic && git push", "git checkout topic && git push origin HEAD", "git checkout topic; git reset --hard origin/topic",
+		"gh pr checkout 3 && git push", "git rebase main other && git push", "git branch -m main && git push",
+		"git worktree add ../w topic && git -C ../w push", "git clone https://example.com/a.git c && cd c && git push origin topic",
+		"git clone https://example.com/a.git && cd a && git push",
+		"kubectx dev && kubectl rollout restart deployment/web", "kubectx dev && kubectl exec web -- ./migrate",
+		"./make-config > k.yaml; kubectl --kubeconfig k.yaml rollout restart deployment/web",
+		"terraform workspace select dev && terraform apply", "gcloud config configurations activate dev && gcloud run deploy web",
+	} {
+		if request := m.entry(m.pending(command(text))).Request; request.Scope != "" || strings.Contains(request.Similar, "web") {
+			t.Errorf("%s offers %s%s", text, request.Scope, request.Similar)
+		}
+	}
+	m.write("project/ship.sh", "git checkout \"$1\" && git push\n")
+	m.write("project/push.sh", "git push\n")
+	for granted, other := range map[string]string{
+		"git switch topic && git push origin topic": "git switch main && git push origin HEAD",
+		"git rebase main && git push":               "git rebase topic main && git push",
+		"sh ship.sh topic":                          "sh ship.sh main",
+		"git switch topic && sh push.sh":            "git switch main && sh push.sh",
+	} {
+		if m.grant(command(granted)); !m.covered(command(granted)) || m.covered(command(other)) {
+			t.Errorf("the grant for %q should cover it, and not %q", granted, other)
+		}
+	}
+}
+
 func TestAScriptThatCannotBeReadCanBeGrantedUntilItChanges(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, listing("alice"))

@@ -80,6 +80,9 @@ var (
 	errSecret      = errors.New("it may touch a secret")
 )
 
+// ErrUnsettled refuses a grant that would hold for any branch, cluster or account.
+var ErrUnsettled = errors.New("its branch, cluster or account is not known before it runs; switch in a command of its own")
+
 func noKindFor(finding policy.Finding) error {
 	return fmt.Errorf("the rule %s is answered one command at a time", finding.Rule)
 }

@@ -70,7 +70,11 @@ func (c *command) container(target string) (string, error) {
 	name := "the container " + target
 	switch {
 	case c.Family == spec.KubernetesFamily:
-		name, words = "the pod "+target, append(c.contexts(), words...)
+		contexts, err := c.contexts()
+		if err != nil {
+			return "", err
+		}
+		name, words = "the pod "+target, append(contexts, words...)
 	case strings.Contains(c.name(), "compose"):
 		name, words = "the service "+target, append(words, "of "+c.Dir.Path)
 	}

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -126,7 +127,8 @@ func (c *command) leadingWords(name string, args []string) (string, error) {
 		return "", errSecret
 	}
 	slices.Sort(extras)
-	return shellquote.Join(slices.Concat(words, slices.Compact(extras), c.contexts())), nil
+	contexts, err := c.contexts()
+	return shellquote.Join(slices.Concat(words, slices.Compact(extras), contexts)), err
 }
 
 // strays reports whether a word is a path outside the workspace and temp.
@@ -143,7 +145,11 @@ func (c *command) strays(word string) bool {
 }
 
 // contexts names the cluster, the cloud account and the Terraform workspace. A context's name alone may stand for any server.
-func (c *command) contexts() (words []string) {
+func (c *command) contexts() (words []string, err error) {
+	// No kind but a push's holds the branch.
+	if c.Unsettled && c.Program != "git" && c.Program != "gh" {
+		return nil, ErrUnsettled
+	}
 	for _, context := range [][2]string{
 		{"context", c.Context.KubeContext}, {"server", c.Context.KubeServer}, {"namespace", c.Context.KubeNamespace},
 		{"profile", c.Context.CloudProfile}, {"workspace", c.Context.TerraformWorkspace},
@@ -152,7 +158,7 @@ func (c *command) contexts() (words []string) {
 			words = append(words, context[0]+"="+context[1])
 		}
 	}
-	return words
+	return words, nil
 }
 
 // operationWords is a command as its spec reads it: the same operation on the same things, in any spelling.
@@ -181,7 +187,8 @@ func (c *command) operationWords() (string, error) {
 		c.does(spec.RewritesHistory, spec.DiscardsWork) || slices.Contains(c.Subcommand, "down") && c.has("-v", "--volumes") {
 		return "", errDestructive
 	}
-	return shellquote.Join(append(words, c.contexts()...)), c.takesNoSecret()
+	contexts, err := c.contexts()
+	return shellquote.Join(append(words, contexts...)), cmp.Or(err, c.takesNoSecret())
 }
 
 // operation names a change to a machine or a service, which is never widened to other operands.

@@ -50,7 +50,21 @@ func (r *run) rawSetting(role string, variables ...string) string {
 }
 
 func (r *run) setting(role string, variables ...string) string {
-	return knownOrEmpty(r.rawSetting(role, variables...))
+	return r.settled(r.rawSetting(role, variables...))
+}
+
+// settled returns a part of the context, and notes one that is chosen only as the request runs.
+func (r *run) settled(text string) string {
+	r.Unsettled = r.Unsettled || strings.Contains(text, Hole)
+	return knownOrEmpty(text)
+}
+
+// contextFile returns "" for a file that will not be there, and a Hole for one that cannot be known.
+func (r *run) contextFile(name string) string {
+	if text, known := r.optionalFile(name); known {
+		return strings.TrimSpace(text)
+	}
+	return Hole
 }
 
 func knownOrEmpty(text string) string {
@@ -75,16 +89,16 @@ func (r *run) awsProfile() string {
 		return "" // keys in the environment beat any profile that it names
 	}
 	if profile := r.rawSetting("cloud-profile", "AWS_PROFILE", "AWS_DEFAULT_PROFILE"); profile != "" {
-		return knownOrEmpty(profile)
+		return r.settled(profile)
 	}
 	return "default"
 }
 
 func (r *run) gcloudProfile() string {
 	if profile := r.rawSetting("cloud-profile", "CLOUDSDK_ACTIVE_CONFIG_NAME"); profile != "" {
-		return knownOrEmpty(profile)
+		return r.settled(profile)
 	}
-	return strings.TrimSpace(r.readFile(r.gcloudActiveFile()))
+	return r.settled(r.contextFile(r.gcloudActiveFile()))
 }
 
 func (r *run) gcloudActiveFile() string {
@@ -98,6 +112,14 @@ func (r *run) gcloudActiveFile() string {
 // noteContextChanges lists the files of a context that the command may switch,
 // so that later commands are not taken to act on the old one.
 func (r *run) noteContextChanges() {
+	if r.mayLeaveBranch() && r.repository().dir != "" {
+		r.Outdates = append(r.Outdates, r.repository().dir+"/HEAD")
+	}
+	if r.call.Program == "git" && matchWord("clone,worktree add", r.subcommand()) > 0 {
+		for _, made := range r.Paths {
+			r.Outdates = append(r.Outdates, r.inDir(made.Arg.Text)+"/.git/config")
+		}
+	}
 	if r.rewritesKubeConfig() {
 		r.Outdates = append(r.Outdates, r.kubeConfigFiles()...)
 	}

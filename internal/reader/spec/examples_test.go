@@ -45,6 +45,13 @@ func (h fakeMachine) ReadFile(name string) ([]byte, bool) {
 	return []byte(content), exists
 }
 
+func (h fakeMachine) Versions(name string) ([]string, bool) {
+	if content, exists := h.ReadFile(name); exists {
+		return []string{string(content)}, true
+	}
+	return nil, true
+}
+
 func (h fakeMachine) Stdin() (string, bool) {
 	if h.stdin == nil {
 		return "", false

@@ -71,11 +71,29 @@ func (r *run) noteGitChanges() {
 	for _, dir := range slices.Concat(r.outerValues("--work-tree"), r.outerValues("--git-dir")) {
 		r.touch(dir, Writes, false)
 	}
-	staysOnBranch := r.Subcommand[0] == "stash" && !slices.ContainsFunc(r.call.Args, func(arg Arg) bool { return arg.Text == "branch" || !arg.known() })
-	const movesHead = "checkout,switch,branch,rebase,bisect,symbolic-ref,stash"
-	if repo := r.repository(); repo.dir != "" && matchWord(movesHead, r.Subcommand[0]) > 0 && !staysOnBranch {
-		r.Outdates = append(r.Outdates, repo.dir+"/HEAD")
+}
+
+// mayLeaveBranch reports whether another branch may be checked out after the command.
+func (r *run) mayLeaveBranch() bool {
+	if r.call.Program != "git" {
+		return r.does(ChangesRepo) && (r.context == "git" || slices.Contains(r.Subcommand, "checkout"))
 	}
+	if len(r.Subcommand) == 0 || !r.does(ChangesRepo) && !r.does(DiscardsWork) {
+		return false
+	}
+	mayHave := func(words string) bool {
+		return slices.ContainsFunc(r.call.Args, func(arg Arg) bool { return !arg.known() || matchWord(words, arg.Text) > 0 })
+	}
+	switch r.Subcommand[0] {
+	case "stash":
+		return mayHave("branch")
+	case "branch":
+		return r.has("--move", "-M") || mayHave("")
+	case "rebase":
+		// It ends where it began, unless a second operand names a branch, or an option resumes it or runs a command.
+		return len(r.Operands) != 1 || r.has("--exec") || mayHave("--ro*")
+	}
+	return matchWord("checkout,switch,bisect,symbolic-ref", r.Subcommand[0]) > 0
 }
 
 // readCheckout tells a switch of branch from the overwriting of files.

@@ -84,8 +84,8 @@ func readGitContext(r *run) {
 	repo := r.repository()
 	var branch string
 	if repo.dir != "" {
-		if name, found := strings.CutPrefix(r.readFile(repo.dir+"/HEAD"), "ref: refs/heads/"); found {
-			branch = strings.TrimSpace(name)
+		if name, found := strings.CutPrefix(r.contextFile(repo.dir+"/HEAD"), "ref: refs/heads/"); found || name == Hole {
+			branch = name
 		}
 	}
 	config := map[string]string{}
@@ -112,6 +112,8 @@ func readGitContext(r *run) {
 	if pushes {
 		url = cmp.Or(config["remote."+remote+".pushurl"], url)
 		branch = r.pushedBranch(branch, remote, repo)
+		// A clone or a worktree that the request makes may be of anything.
+		r.Unsettled = !r.exists(".") || r.contextFile(r.inDir(".git/config")) == Hole
 	}
 	if r.call.Program == "gh" {
 		if name, address := baseRepository(config); name != "" {
@@ -124,7 +126,7 @@ func readGitContext(r *run) {
 	if url == "" && strings.ContainsAny(remote, ":/") {
 		remote, url = "", remote
 	}
-	r.Context.GitBranch, r.Context.GitRemote = knownOrEmpty(branch), knownOrEmpty(remote)
+	r.Context.GitBranch, r.Context.GitRemote = r.settled(branch), knownOrEmpty(remote)
 	r.Context.GitRemoteURL = withoutCredentials(knownOrEmpty(url))
 }
 
@@ -173,7 +175,7 @@ func (r *run) pushedBranch(current, remote string, repo repository) string {
 	switch mode := config["push.default"]; {
 	case r.has("--tags"), mode == "matching", config["remote."+remote+".push"] != "":
 		return ""
-	case mode == "upstream", mode == "tracking":
+	case current != Hole && (mode == "upstream" || mode == "tracking"):
 		return strings.TrimPrefix(config["branch."+current+".merge"], "refs/heads/")
 	}
 	return current

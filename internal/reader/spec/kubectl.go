@@ -56,7 +56,8 @@ func readKubeContext(r *run) {
 	if redirected || changed {
 		context = ""
 	}
-	r.Context.KubeContext, r.Context.KubeNamespace = knownOrEmpty(context), knownOrEmpty(namespace)
+	r.Unsettled = changed
+	r.Context.KubeContext, r.Context.KubeNamespace = r.settled(context), r.settled(namespace)
 }
 
 // findCluster follows a context to its server. A flag can replace either step.
@@ -93,18 +94,18 @@ func (r *run) kubeConfigFiles() []string {
 }
 
 // mergeKubeConfigs lets the first file that sets a value win, as kubectl does.
-// It reports whether a file is there whose content cannot be known.
+// It reports whether a file may be there whose content cannot be known.
 func (r *run) mergeKubeConfigs() (merged kubeConfig, changed bool) {
 	for _, name := range r.kubeConfigFiles() {
 		if strings.Contains(name, Hole) {
-			return kubeConfig{}, false
+			return kubeConfig{Current: Hole}, false
 		}
-		content, known := r.call.Machine.ReadFile(name)
-		if exists, _ := r.call.Machine.Stat(name); exists && !known && name != "/dev/null" {
+		content, known := r.optionalFile(name)
+		if !known && name != "/dev/null" {
 			return kubeConfig{}, true
 		}
 		var config kubeConfig
-		if err := bounded.YAML(content, &config); err != nil {
+		if err := bounded.YAML([]byte(content), &config); err != nil {
 			return kubeConfig{}, errors.Is(err, bounded.ErrLimit) // kubectl has no such limit
 		}
 		merged.Current = cmp.Or(merged.Current, config.Current)

@@ -15,7 +15,7 @@ import (
 )
 
 func (in installer) addManifest() {
-	texts, whole := in.versions(in.inDir(in.Manifest))
+	texts, whole := in.call.Machine.Versions(in.inDir(in.Manifest))
 	read := map[string]func(string) bool{
 		"npm": in.addPackageJSON, "packagist": in.addComposerJSON, "pypi": in.addPyproject, "crates": in.addCargo, "go": in.addGoMod,
 	}[in.name]
@@ -118,7 +118,7 @@ func (in installer) addRequirements(file string, nested bool) {
 	if len(in.Packages) > maxPackages {
 		return
 	}
-	texts, whole := in.versions(file)
+	texts, whole := in.call.Machine.Versions(file)
 	if !whole || len(texts) == 0 {
 		in.addUnknown(true)
 	}

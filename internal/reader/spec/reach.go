@@ -50,22 +50,8 @@ func (r *run) readReach() {
 	r.readPackages()
 }
 
-// Historian is a Machine that follows what earlier commands do to files.
-type Historian interface {
-	// Versions returns the texts that a file may hold when the command runs, which
-	// are none if it will not be there. It reports whether those are all.
-	Versions(path string) (texts []string, all bool)
-}
-
-func (r *run) versions(name string) (texts []string, all bool) {
-	if historian, ok := r.call.Machine.(Historian); ok {
-		return historian.Versions(name)
-	}
-	return nil, false
-}
-
 // optionalFile returns "" for a file that will not be there, and reports false if its text cannot be known.
 func (r *run) optionalFile(name string) (text string, known bool) {
-	texts, all := r.versions(name)
+	texts, all := r.call.Machine.Versions(name)
 	return strings.Join(texts, "\n"), all && len(texts) <= 1
 }

@@ -263,8 +263,9 @@ func (r *run) fromFlag(path Arg) bool {
 // blindMachine stands in for a caller that knows nothing of the machine.
 type blindMachine struct{}
 
-func (blindMachine) Getenv(string) (string, bool)   { return "", false }
-func (blindMachine) Abs(string) (string, bool)      { return "", false }
-func (blindMachine) Stat(string) (bool, bool)       { return false, false }
-func (blindMachine) ReadFile(string) ([]byte, bool) { return nil, false }
-func (blindMachine) Stdin() (string, bool)          { return "", false }
+func (blindMachine) Getenv(string) (string, bool)     { return "", false }
+func (blindMachine) Abs(string) (string, bool)        { return "", false }
+func (blindMachine) Stat(string) (bool, bool)         { return false, false }
+func (blindMachine) ReadFile(string) ([]byte, bool)   { return nil, false }
+func (blindMachine) Versions(string) ([]string, bool) { return nil, false }
+func (blindMachine) Stdin() (string, bool)            { return "", false }

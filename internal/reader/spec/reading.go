@@ -52,6 +52,9 @@ type Machine interface {
 	// ReadFile returns a small regular file as it will be when the command
 	// runs, and reports false if that cannot be known.
 	ReadFile(path string) ([]byte, bool)
+	// Versions returns the texts that a file may hold when the command runs, which
+	// are none if it will not be there. It reports whether those are all.
+	Versions(path string) (texts []string, all bool)
 	// Stdin returns standard input, and reports false if it cannot be known.
 	Stdin() (string, bool)
 }
@@ -82,6 +85,8 @@ type Reading struct {
 	Code     *Code
 	Unknowns []Unknown
 	Context  Context
+	// Unsettled is set if a part of Context is chosen only as the request runs.
+	Unsettled bool
 	// Edit says what becomes of the paths that it writes. Empty is any change.
 	Edit Edit
 	// Prints says what standard output holds, where a spec can tell.

@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"path"
-	"strings"
 )
 
 func (r *run) terraformWorkspaceFile() string {
@@ -16,8 +15,8 @@ func readTerraformContext(r *run) {
 		return
 	}
 	if named := r.rawSetting("", "TF_WORKSPACE"); named != "" {
-		r.Context.TerraformWorkspace = knownOrEmpty(named)
-	} else if text, known := r.optionalFile(r.terraformWorkspaceFile()); known {
-		r.Context.TerraformWorkspace = cmp.Or(strings.TrimSpace(text), "default")
+		r.Context.TerraformWorkspace = r.settled(named)
+	} else {
+		r.Context.TerraformWorkspace = r.settled(cmp.Or(r.contextFile(r.terraformWorkspaceFile()), "default"))
 	}
 }

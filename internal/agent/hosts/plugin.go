@@ -14,11 +14,6 @@ import (
 //go:embed plugin.js
 var pluginSource string
 
-// blankSource is the part that tells a damaged executable.
-//
-//go:embed blank.js
-var blankSource string
-
 // plugin is the format of hosts that have no command hooks, and load JavaScript instead.
 type plugin struct {
 	// handler is the host's own part of the source.
@@ -41,8 +36,8 @@ func writtenBy(host Host) string { return fmt.Sprintf(`Written by "guardexec ins
 
 func (p plugin) source(host Host, settings pluginSettings) string {
 	line, _ := json.Marshal(settings) // strings and numbers always encode
-	return fmt.Sprintf("// %s, which replaces any change made here.\n// \"guardexec uninstall %s\" removes it.\n%s\n%s\n%s",
-		writtenBy(host), host.Name, strings.Replace(pluginSource, "SETTINGS", string(line), 1), p.handler, blankSource)
+	return fmt.Sprintf("// %s, which replaces any change made here.\n// \"guardexec uninstall %s\" removes it.\n%s\n%s",
+		writtenBy(host), host.Name, strings.Replace(pluginSource, "SETTINGS", string(line), 1), p.handler)
 }
 
 func (p plugin) Entries(site Site, argv []string, timeout time.Duration) []Entry {
@@ -64,19 +59,10 @@ func (p plugin) Read(site Site, text string, _ bool) (Hook, error) {
 	case err == nil && len(settings.Command) > 0 && !settings.EveryTool:
 		hook.Unseen = append(site.Host.Tools.Names(Read, Search, Fetch), otherTools)
 		hook.PassesIfEmpty = true
-	case err == nil && len(settings.Command) > 0 && text == withoutBlankTest(p.source(site.Host, settings)):
-		hook.PassesIfEmpty = true
 	case err != nil || len(settings.Command) == 0 || text != p.source(site.Host, settings):
 		return hook, errors.New("the plugin was edited, or another version of guardexec wrote it")
 	}
 	return hook, nil
-}
-
-// withoutBlankTest returns the source of a plugin that does not look at its executable.
-func withoutBlankTest(source string) string {
-	before, rest, _ := strings.Cut(strings.TrimSuffix(source, "\n"+blankSource), "    if (isBlank(")
-	_, after, _ := strings.Cut(rest, "\n")
-	return before + after
 }
 
 // ownFile is an entry that is a whole file. One that does not start with mark is someone else's.

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // neighbour is another workspace, at a path below the home, that shares the store.
@@ -56,7 +54,7 @@ func TestAnUndoWaitsOnlyForThoseThatItCouldMeet(t *testing.T) {
 		if c.waits {
 			time.AfterFunc(20*time.Millisecond, cancel)
 		}
-		if _, err := s.Undo(ctx, Query{ID: id}, Options{}); c.waits != errors.Is(err, unix.EWOULDBLOCK) || !c.waits && err != nil {
+		if _, err := s.Undo(ctx, Query{ID: id}, Options{}); c.waits != strings.Contains(fmt.Sprint(err), "another undo may be at work") || !c.waits && err != nil {
 			t.Errorf("%s in %s: %v", c.command, c.workspace, err)
 		}
 		cancel()

@@ -10,10 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/guardexec/guardexec/internal/auditlog"
 	"github.com/guardexec/guardexec/internal/exec/jobs"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // Query selects requests, and changes of theirs.
@@ -181,7 +180,7 @@ type ListOptions struct {
 // List returns what requests changed, newest first. It warns of records that cannot be read.
 func (s Store) List(ctx context.Context, q Query, options ListOptions) (entries []Entry, warning, err error) {
 	s.pruneIfDue(ctx)
-	release, err := s.hold(ctx, unix.LOCK_SH, lockWait)
+	release, err := s.hold(ctx, statefile.Share, lockWait)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/guardexec/guardexec/internal/api"
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/scope/workspace"
@@ -97,7 +95,7 @@ var lastBegun atomic.Pointer[record]
 func (s Store) begin(ctx context.Context, r *record) []policy.Unsaved {
 	saving := s.survey(r.Plan)
 	defer saving.git.Close()
-	release, err := s.hold(ctx, unix.LOCK_SH, lockWait)
+	release, err := s.hold(ctx, statefile.Share, lockWait)
 	if err == nil {
 		defer release()
 		if r.Before, err = saving.take(ctx, nil); err != nil {
@@ -132,7 +130,7 @@ func (s Store) End(ctx context.Context, id string) (*api.Changes, error) {
 		return nil, nil // it could change nothing
 	}
 	defer s.pruneIfDue(ctx)
-	release, err := s.hold(ctx, unix.LOCK_SH, lockWait)
+	release, err := s.hold(ctx, statefile.Share, lockWait)
 	if err != nil {
 		return nil, err
 	}

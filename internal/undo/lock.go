@@ -3,34 +3,18 @@ package undo
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 const lockWait = 8 * time.Second
 
-func flock(ctx context.Context, path string, how int, wait time.Duration) (release func(), err error) {
-	lock, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, statefile.Explain(err)
-	}
-	for deadline := time.Now().Add(wait); ; time.Sleep(5 * time.Millisecond) {
-		if err = unix.Flock(int(lock.Fd()), how|unix.LOCK_NB); err == nil {
-			return func() { _, _ = unix.Flock(int(lock.Fd()), unix.LOCK_UN), lock.Close() }, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || ctx.Err() != nil || time.Now().After(deadline) {
-			return nil, errors.Join(fmt.Errorf("locking %s: %w", path, err), lock.Close())
-		}
-	}
-}
+// locker is [statefile.Lock] or [statefile.Share].
+type locker func(ctx context.Context, path string, wait time.Duration) (release func(), err error)
 
 // takeTurn lets one undo at a time choose among a workspace's requests and close their records.
 // The caller holds the store, so pruning does not remove the lock's file.
@@ -54,11 +38,14 @@ func (s Store) claim(ctx context.Context, r *record, paths ...name) (release fun
 		}
 		trees[inside] = top
 	}
-	modes := map[name]int{}
+	locks := map[name]locker{}
 	for _, top := range trees {
-		for modes[top] = unix.LOCK_EX; top != top.parent(); top = top.parent() {
-			modes[top.parent()] = cmp.Or(modes[top.parent()], unix.LOCK_SH)
+		for ; top != top.parent(); top = top.parent() {
+			locks[top.parent()] = statefile.Share
 		}
+	}
+	for _, top := range trees {
+		locks[top] = statefile.Lock
 	}
 	var held []func()
 	release = func() {
@@ -66,8 +53,8 @@ func (s Store) claim(ctx context.Context, r *record, paths ...name) (release fun
 			unlock()
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(modes)) {
-		unlock, err := flock(ctx, s.path(locksDir, keyOf(string(path))), modes[path], lockWait)
+	for _, path := range slices.Sorted(maps.Keys(locks)) {
+		unlock, err := locks[path](ctx, s.path(locksDir, keyOf(string(path))), lockWait)
 		if err != nil {
 			release()
 			return nil, fmt.Errorf("nothing was changed, since another undo may be at work in %s; try again: %w", path, err)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 const (
@@ -44,7 +44,7 @@ func (s Store) pruneIfDue(ctx context.Context) {
 	if size > int64(limits.MaxSize+limits.MaxSize/4) {
 		wait = time.Second // requests that always overlap must not keep it away for good
 	}
-	if release, err := s.hold(ctx, unix.LOCK_EX, wait); err == nil {
+	if release, err := s.hold(ctx, statefile.Lock, wait); err == nil {
 		defer release()
 		_ = s.prune(ctx)
 	}

@@ -47,7 +47,7 @@ func (s Store) path(parts ...string) string {
 }
 
 // hold locks the store. Whoever adds to it or reads content shares the lock, and pruning needs it alone.
-func (s Store) hold(ctx context.Context, how int, wait time.Duration) (release func(), err error) {
+func (s Store) hold(ctx context.Context, lock locker, wait time.Duration) (release func(), err error) {
 	if _, err := os.Stat(s.path(objectsDir)); os.IsNotExist(err) {
 		_ = os.RemoveAll(s.path(scansDir)) // they would vouch for content that is gone
 	}
@@ -57,7 +57,7 @@ func (s Store) hold(ctx context.Context, how int, wait time.Duration) (release f
 			return nil, statefile.Explain(err)
 		}
 	}
-	return flock(ctx, s.path("lock"), how, wait)
+	return lock(ctx, s.path("lock"), wait)
 }
 
 // place has fill write a draft, and moves that to the path that fill returns.

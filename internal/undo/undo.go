@@ -18,6 +18,7 @@ import (
 
 	"github.com/guardexec/guardexec/audit"
 	"github.com/guardexec/guardexec/internal/auditlog"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/text/shellquote"
 )
 
@@ -65,7 +66,7 @@ func (e *ConflictError) Error() string {
 func (s Store) Undo(ctx context.Context, q Query, options Options) (Outcome, error) {
 	s.pruneIfDue(ctx)
 	defer s.pruneIfDue(ctx)
-	release, err := s.hold(ctx, unix.LOCK_SH, lockWait)
+	release, err := s.hold(ctx, statefile.Share, lockWait)
 	if err != nil {
 		return Outcome{}, err
 	}

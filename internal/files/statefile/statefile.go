@@ -59,6 +59,15 @@ func SyncDir(dir string) error {
 // be. It gives up after wait, or sooner if the holder stays suspended. The lock
 // also ends with the process.
 func Lock(ctx context.Context, path string, wait time.Duration) (unlock func(), err error) {
+	return lock(ctx, path, syscall.LOCK_EX, wait)
+}
+
+// Share is [Lock] for any number of holders at once, who keep out only a Lock.
+func Share(ctx context.Context, path string, wait time.Duration) (unlock func(), err error) {
+	return lock(ctx, path, syscall.LOCK_SH, wait)
+}
+
+func lock(ctx context.Context, path string, how int, wait time.Duration) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, Explain(err)
 	}
@@ -71,8 +80,8 @@ func Lock(ctx context.Context, path string, wait time.Duration) (unlock func(), 
 		_ = flock(file, syscall.LOCK_UN)
 		_ = file.Close()
 	}
-	if err = flock(file, syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		err = queue(ctx, file, wait, unlock)
+	if err = flock(file, how|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		err = queue(ctx, file, how, wait, unlock)
 		if wait > 0 && errors.Is(err, ErrLocked) {
 			err = fmt.Errorf("%w%s", err, holderOf(path).advice())
 		}
@@ -94,7 +103,7 @@ var abandoned sync.Map
 
 // queue waits in the kernel, since among many who poll one can starve. That wait
 // cannot be cut short, so after a failure it goes on alone, and ends in release.
-func queue(ctx context.Context, file *os.File, wait time.Duration, release func()) error {
+func queue(ctx context.Context, file *os.File, how int, wait time.Duration, release func()) error {
 	if wait <= 0 {
 		release()
 		return ErrLocked
@@ -116,7 +125,7 @@ func queue(ctx context.Context, file *os.File, wait time.Duration, release func(
 	locked, left := make(chan error), make(chan struct{})
 	go func() {
 		defer close(left)
-		err := flock(file, syscall.LOCK_EX)
+		err := flock(file, how)
 		select {
 		case locked <- err:
 			if err == nil {

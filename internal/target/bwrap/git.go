@@ -34,7 +34,7 @@ func (l *layout) addRepository(s Config, dir string, mounted []string) error {
 		}
 		l.add(writable, common)
 	}
-	return errors.Join(l.freezeGitDir(common, mounted), l.freezeHooks(s, dir, common))
+	return errors.Join(l.freezeGitDir(s, common, mounted), l.freezeHooks(s, dir, common))
 }
 
 // linkedRepository returns the git directory of a worktree or submodule. The
@@ -56,7 +56,7 @@ func linkedRepository(dir string) string {
 }
 
 // freezeGitDir watches, instead of freezing, the files of worktrees that are not mounted.
-func (l *layout) freezeGitDir(dir string, mounted []string) error {
+func (l *layout) freezeGitDir(s Config, dir string, mounted []string) error {
 	if slices.Contains(l.gitDirs, dir) {
 		return nil
 	}
@@ -90,15 +90,20 @@ func (l *layout) freezeGitDir(dir string, mounted []string) error {
 			}
 		}
 	}
-	return errors.Join(append(errs, l.freezeSubmodules(dir))...)
+	return errors.Join(append(errs, l.freezeSubmodules(s, dir))...)
 }
 
-func (l *layout) freezeSubmodules(dir string) error {
+func (l *layout) freezeSubmodules(s Config, dir string) error {
 	return filepath.WalkDir(filepath.Join(dir, "modules"), func(path string, entry fs.DirEntry, _ error) error {
 		if entry == nil || !entry.IsDir() || !isGitDir(path) {
 			return nil
 		}
-		if err := l.freezeGitDir(path, nil); err != nil {
+		err := l.freezeGitDir(s, path, nil)
+		// A relative core.hooksPath, as husky sets, starts from the submodule's own tree.
+		if tree := follow(path, gitSetting(path, "core.worktree")); err == nil && tree != "" {
+			err = l.freezeHooks(s, tree, path)
+		}
+		if err != nil {
 			return err
 		}
 		return fs.SkipDir

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,6 +33,9 @@ func (l *layout) freezeHooks(s Config, dir, common string) error {
 		if filepath.IsAbs(file) {
 			found.include(file, 0)
 		}
+	}
+	for i := 0; s.Env.Get(fmt.Sprint("GIT_CONFIG_KEY_", i)) != ""; i++ {
+		found.take(strings.ToLower(s.Env.Get(fmt.Sprint("GIT_CONFIG_KEY_", i))), s.Env.Get(fmt.Sprint("GIT_CONFIG_VALUE_", i)), dir, 0)
 	}
 	var errs []error
 	for _, path := range found.paths {
@@ -71,13 +75,19 @@ func (h *hookSettings) read(file string, depth int) {
 	// Git on the host refuses to work with a file that it cannot list.
 	listed, _ := h.git("/", nil, "config", "--file", file, "--no-includes", "--null", "--list")
 	for entry := range strings.SplitSeq(string(listed), "\x00") {
-		switch key, value, _ := strings.Cut(entry, "\n"); {
-		case value == "":
-		case key == "core.hookspath":
-			h.addHooks(value)
-		case key == "include.path", strings.HasPrefix(key, "includeif.") && strings.HasSuffix(key, ".path"):
-			h.include(h.resolve(filepath.Dir(file), value), depth+1)
-		}
+		key, value, _ := strings.Cut(entry, "\n")
+		h.take(key, value, filepath.Dir(file), depth)
+	}
+}
+
+// take follows one setting of a file in dir.
+func (h *hookSettings) take(key, value, dir string, depth int) {
+	switch {
+	case value == "":
+	case key == "core.hookspath":
+		h.addHooks(value)
+	case key == "include.path", strings.HasPrefix(key, "includeif.") && strings.HasSuffix(key, ".path"):
+		h.include(h.resolve(dir, value), depth+1)
 	}
 }
 

@@ -72,17 +72,21 @@ func TestHooksAreFrozenWhicheverConfigurationNamesThem(t *testing.T) {
 		git config -f ../.config/git/config core.hooksPath '~/project/xdg'
 		git config include.path ../shared.config; git config -f shared.config core.hooksPath included
 		git config --global includeIf.onbranch:other.path more; git config -f ../more core.hooksPath conditional
-		git config -f ../more --add core.hooksPath missing; git config --add include.path ../missing.config`)
+		git config -f ../more --add core.hooksPath missing; git config --add include.path ../missing.config
+		mkdir -p variable part/.husky .git/modules; git init -q --separate-git-dir .git/modules/part part
+		git -C part config core.worktree ../../../part; git -C part config core.hooksPath .husky`)
 	setUp.Dir, setUp.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
 	if output, err := setUp.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	project := filepath.Join(home, "project")
-	l, err := Config{Home: home, Workspace: []string{project}, ProgramPath: os.Getenv("PATH")}.layout()
+	env := []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.hooksPath", "GIT_CONFIG_VALUE_0=variable"}
+	l, err := Config{Home: home, Env: env, Workspace: []string{project}, ProgramPath: os.Getenv("PATH")}.layout()
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]access{
+		"variable/x": frozen, "part/.husky/x": frozen, "part/x": writable,
 		"global/x": frozen, "xdg/x": frozen, "included/x": frozen, "conditional/x": frozen, "shared.config": frozen, "plain/x": writable,
 	} {
 		if got := l.over(filepath.Join(project, name)).access; got != want {

@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/guardexec/guardexec/broker"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 	"github.com/guardexec/guardexec/internal/text/tokenmask"
 	"github.com/guardexec/guardexec/parse"
 )
@@ -109,7 +110,7 @@ func digestPath(ctx context.Context, path string, enterDir bool) (content broker
 	case !info.Mode().IsRegular():
 		return broker.Content{Note: "not a regular file, so its content is not bound"}, nil, nil
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := textfile.Open(path)
 	if errors.Is(err, fs.ErrPermission) {
 		return broker.Content{Note: fmt.Sprintf("cannot be read; %d bytes, modified at %d", info.Size(), info.ModTime().UnixNano())}, nil, nil
 	} else if err != nil {

@@ -5,9 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/guardexec/guardexec/audit"
@@ -16,6 +14,7 @@ import (
 	"github.com/guardexec/guardexec/internal/files/statefile"
 	"github.com/guardexec/guardexec/internal/service"
 	teamlist "github.com/guardexec/guardexec/internal/team/follow"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 const lockDeadline = 30 * time.Second
@@ -199,13 +198,5 @@ func offerID(packed []byte, unreadable error, keys []PublicKey) string {
 
 // ReadFile reads a bundle's bytes. It never blocks on a named pipe.
 func ReadFile(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > MaxBytes {
-		return nil, fmt.Errorf("%s is not a regular file of at most %d bytes", path, MaxBytes)
-	}
-	return io.ReadAll(io.LimitReader(file, MaxBytes))
+	return textfile.ReadRaw(path, MaxBytes)
 }

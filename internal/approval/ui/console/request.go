@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/guardexec/guardexec/broker"
@@ -23,6 +22,7 @@ import (
 	"github.com/guardexec/guardexec/internal/approval/ui/card"
 	"github.com/guardexec/guardexec/internal/config"
 	"github.com/guardexec/guardexec/internal/text/safetext"
+	"github.com/guardexec/guardexec/internal/text/textfile"
 )
 
 // maxScriptBytes bounds a script that is read from this machine's disk.
@@ -178,7 +178,7 @@ func readScript(file broker.File) (string, error) {
 	} else if err != nil || !info.Mode().IsRegular() {
 		return "", errors.New("it cannot be read as a file")
 	}
-	opened, err := os.OpenFile(file.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	opened, err := textfile.Open(file.Path)
 	if err != nil {
 		return "", err
 	}

@@ -47,6 +47,19 @@ func TestNoSecretIsPrintedThatTheFactsDoNotReveal(t *testing.T) {
 	})
 }
 
+func TestASecretFileIsFoundInALargeTree(t *testing.T) {
+	files := map[string]string{"ws/.git/HEAD": "ref: refs/heads/main\n", "ws/services/pay/api/.env": "PAY_KEY=" + strings.Repeat("Qb7", 8) + "\n"}
+	for i := range 400 {
+		files[fmt.Sprintf("ws/packages/%d/index.js", i)] = ""
+	}
+	m := newMachine(t, files)
+	for _, text := range []string{"grep -rn PAY_KEY .", "find . -type f | xargs grep PAY_KEY", "git add -A"} {
+		if !slices.ContainsFunc(m.parse(t, text).Commands, func(c Command) bool { return len(c.Reveals) > 0 }) {
+			t.Errorf("%s reveals nothing", text)
+		}
+	}
+}
+
 func TestTwoCutsOfJoinedFilesDoNotHideASecret(t *testing.T) {
 	m := newMachine(t, map[string]string{".zshrc": secretProfile, "ws/notes.txt": "one\ntwo\n"})
 	for _, text := range []string{

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/guardexec/guardexec/internal/files/secretname"
 	"github.com/guardexec/guardexec/internal/text/gitignore"
 	"github.com/guardexec/guardexec/internal/text/glob"
 	"github.com/guardexec/guardexec/parse/internal/disk"
@@ -24,6 +25,8 @@ const (
 	maxEntries     = 4000
 	maxFound       = 48
 	maxFoundBytes  = 128 << 10
+	// For files that are named like secrets it goes this many times as far, as to the .env of each app in a monorepo.
+	namesReach = 15
 )
 
 // dependencyDirectories hold other people's files, in great numbers.
@@ -110,8 +113,8 @@ type place struct {
 func (w *walk) from(root string) (found []string) {
 	var files [secretFile + 1][]place
 	queue, entries := []place{{path: root, rules: w.rulesAbove(root)}}, 0
-	for i := 0; i < len(queue) && i < maxDirectories && entries < maxEntries; i++ {
-		dir := queue[i].path
+	for i := 0; i < len(queue) && entries < namesReach*maxEntries; i++ {
+		dir, far := queue[i].path, i >= maxDirectories || entries >= maxEntries
 		listing := w.disk.Entries(dir, maxEntries)
 		rules := queue[i].rules
 		for _, name := range w.IgnoreFiles {
@@ -123,11 +126,12 @@ func (w *walk) from(root string) (found []string) {
 			next := place{path: strings.TrimSuffix(dir, "/") + "/" + entry.Name, rules: rules}
 			switch {
 			case strings.HasSuffix(dir, "/.git") && entry.Name != "config":
+			case !entry.IsDir && far && !secretname.Is(strings.ToLower(entry.Name)):
 			case !entry.IsDir:
 				next.class = classOf(next.path, w.home)
 				files[next.class] = append(files[next.class], next)
 			case slices.Contains(dependencyDirectories, entry.Name), slices.Contains(sampleDirectories, entry.Name):
-			case len(queue) < maxDirectories && w.reads(next, true):
+			case len(queue) < namesReach*maxDirectories && w.reads(next, true):
 				queue = append(queue, next)
 			}
 		}

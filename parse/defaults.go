@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -36,7 +35,7 @@ func firstName(word *syntax.Word) string {
 	var text strings.Builder
 	_ = syntax.NewPrinter().Print(&text, word) // a Builder never fails
 	first, _, _ := strings.Cut(strings.Trim(text.String(), `"' `), " ")
-	return path.Base(first)
+	return first[strings.LastIndexByte(first, '/')+1:]
 }
 
 // isNamedFor reports whether a variable, if it is set, will by custom hold a program like its
@@ -47,11 +46,11 @@ func isNamedFor(variable, program string) bool {
 		slices.Contains([]string{"cc=clang", "cxx=c++", "cxx=g++", "cxx=clang++"}, variable+"="+program)
 }
 
-// runsAny reports whether one of the words is a program, wrapper or subcommand of the request's own text.
+// runsAny reports whether one of the words is, or is part of, a program, wrapper or subcommand of the request's own text.
 func runsAny(facts Facts, words []string) bool {
 	return len(words) > 0 && slices.ContainsFunc(facts.Commands, func(c Command) bool {
 		return !c.Indirect && slices.ContainsFunc(slices.Concat([]string{c.Program}, c.Wrappers, c.Subcommand), func(name string) bool {
-			return slices.Contains(words, name)
+			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 		})
 	})
 }

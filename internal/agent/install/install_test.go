@@ -271,7 +271,7 @@ func TestInspectNamesWhatWouldLetACommandThrough(t *testing.T) {
 }
 
 func TestALineThatDoesNotTestItsExecutableIsOldAndIsReplaced(t *testing.T) {
-	tests := regexp.MustCompile(`test -s \S+ && | *if \(isBlank.*\n|\nimport { closeSync(?s:.*)`)
+	tests := regexp.MustCompile(`test -s \S+ && `)
 	for _, host := range hosts.All() {
 		w := newWorld(t, nil)
 		original, site := w.snapshot(), w.site(host.Name, hosts.User)
@@ -284,6 +284,9 @@ func TestALineThatDoesNotTestItsExecutableIsOldAndIsReplaced(t *testing.T) {
 					w.write(path, tests.ReplaceAllString(text, ""))
 				}
 			}
+		}
+		if hook, err := os.ReadFile(site.files().Hooks); err == nil && strings.Contains(string(hook), "isBlank(") {
+			continue // a plugin has no line
 		}
 		age()
 		found, err := Inspect(site)

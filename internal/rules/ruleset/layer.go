@@ -36,6 +36,11 @@ type Layer struct {
 func Parse(files Files, withTests bool) (*Layer, Problems) {
 	var problems Problems
 	layer := &Layer{Files: files, Modules: map[string]*ast.Module{}, Data: loadData(files, &problems)}
+	if err := checkTokens(files); err != nil {
+		problems.AddError(files.Dir, err)
+		layer.incomplete = true
+		return layer, problems
+	}
 	for _, file := range files.List {
 		if !file.IsRego() {
 			continue

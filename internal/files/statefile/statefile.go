@@ -97,7 +97,7 @@ func lock(ctx context.Context, path string, how int, wait time.Duration) (unlock
 // ErrLocked reports that another process held a lock for the whole wait.
 var ErrLocked = errors.New("another process holds the lock")
 
-// abandoned maps a lock's path to a channel that is closed when the last wait
+// abandoned maps a lock's mode and path to a channel that is closed when the last wait
 // for it that was given up has left the kernel.
 var abandoned sync.Map
 
@@ -114,7 +114,8 @@ func queue(ctx context.Context, file *os.File, how int, wait time.Duration, rele
 	defer giveUp(nil)
 	go watchHolder(ctx, file.Name(), giveUp)
 	// Each such wait holds a thread, so a stuck holder must not make them pile up.
-	if ahead, ok := abandoned.Load(file.Name()); ok {
+	key := fmt.Sprint(how, " ", file.Name())
+	if ahead, ok := abandoned.Load(key); ok {
 		select {
 		case <-ahead.(chan struct{}):
 		case <-ctx.Done():
@@ -139,10 +140,10 @@ func queue(ctx context.Context, file *os.File, how int, wait time.Duration, rele
 	case err := <-locked:
 		return err
 	case <-ctx.Done():
-		abandoned.Store(file.Name(), left)
+		abandoned.Store(key, left)
 		go func() {
 			<-left
-			abandoned.CompareAndDelete(file.Name(), left)
+			abandoned.CompareAndDelete(key, left)
 		}()
 		return context.Cause(ctx)
 	}

@@ -38,7 +38,9 @@ type Files struct {
 	home  string
 	texts map[string]Text
 	walks map[string][]string
-	bytes int
+	// listings saves each search of a request from reading the same directories.
+	listings map[string][]disk.Entry
+	bytes    int
 	// printed counts the bytes that only [Files.Printed] has examined.
 	printed int
 	// indexes holds git's index for each repository.
@@ -47,7 +49,10 @@ type Files struct {
 
 // NewFiles returns a Files for a user's home directory.
 func NewFiles(view *disk.View, home string) *Files {
-	return &Files{disk: view, home: home, texts: map[string]Text{}, walks: map[string][]string{}, indexes: map[string][]byte{}}
+	return &Files{
+		disk: view, home: home, texts: map[string]Text{}, walks: map[string][]string{}, listings: map[string][]disk.Entry{},
+		indexes: map[string][]byte{},
+	}
 }
 
 // Text returns what a file holds. It is empty if that is too much, or is only source code.
@@ -115,7 +120,7 @@ func (w *walk) from(root string) (found []string) {
 	queue, entries := []place{{path: root, rules: w.rulesAbove(root)}}, 0
 	for i := 0; i < len(queue) && entries < namesReach*maxEntries; i++ {
 		dir, far := queue[i].path, i >= maxDirectories || entries >= maxEntries
-		listing := w.disk.Entries(dir, maxEntries)
+		listing := w.listing(dir)
 		rules := queue[i].rules
 		for _, name := range w.IgnoreFiles {
 			if slices.ContainsFunc(listing, func(e disk.Entry) bool { return e.Name == name }) {
@@ -123,10 +128,12 @@ func (w *walk) from(root string) (found []string) {
 			}
 		}
 		for _, entry := range listing {
+			if far && !entry.IsDir && !secretname.Is(strings.ToLower(entry.Name)) {
+				continue
+			}
 			next := place{path: strings.TrimSuffix(dir, "/") + "/" + entry.Name, rules: rules}
 			switch {
 			case strings.HasSuffix(dir, "/.git") && entry.Name != "config":
-			case !entry.IsDir && far && !secretname.Is(strings.ToLower(entry.Name)):
 			case !entry.IsDir:
 				next.class = classOf(next.path, w.home)
 				files[next.class] = append(files[next.class], next)
@@ -151,6 +158,17 @@ func (w *walk) from(root string) (found []string) {
 		}
 	}
 	return found
+}
+
+func (f *Files) listing(dir string) []disk.Entry {
+	const mostKept = 2 * namesReach * maxDirectories
+	entries, seen := f.listings[dir]
+	if !seen {
+		if entries = f.disk.Entries(dir, maxEntries); len(f.listings) < mostKept && len(entries) < maxEntries/namesReach {
+			f.listings[dir] = entries
+		}
+	}
+	return entries
 }
 
 func (w *walk) reads(p place, isDir bool) bool {

@@ -44,8 +44,10 @@ type analyzer struct {
 	metZsh, asZsh bool
 	// tookDefault is set once ${name:-word} is read as its default alone, which doubtsDefaults prevents.
 	tookDefault, doubtsDefaults bool
-	// standIns holds the first words of those defaults whose variable is not named for them.
-	standIns []string
+	// standIns holds those defaults whose variable is not named for them.
+	standIns []standIn
+	// doubted lists the variables whose default is not read alone, though others' are.
+	doubted []string
 
 	// commands is in the order of starting; a repeat leaves a nil behind.
 	commands []*Command

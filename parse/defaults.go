@@ -20,21 +20,24 @@ func (r *run) takesDefault(exp *syntax.ParamExp) bool {
 	if r.src.indirect {
 		return true
 	}
-	if r.doubtsDefaults {
+	if r.doubtsDefaults || slices.Contains(r.doubted, exp.Param.Value) {
 		return false
 	}
 	r.tookDefault = true
 	if word := firstName(exp.Exp.Word); !r.opts.EnvIsWhole && !isNamedFor(exp.Param.Value, word) {
-		r.standIns = addNew(r.standIns, word)
+		r.standIns = addNew(r.standIns, standIn{exp.Param.Value, word})
 	}
 	return true
 }
+
+// standIn is a variable, and the first name in its default.
+type standIn struct{ variable, word string }
 
 // firstName returns the program that a default would name at the start of a command.
 func firstName(word *syntax.Word) string {
 	var text strings.Builder
 	_ = syntax.NewPrinter().Print(&text, word) // a Builder never fails
-	first, _, _ := strings.Cut(strings.Trim(text.String(), `"' `), " ")
+	first, _, _ := strings.Cut(strings.TrimSpace(strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(text.String())), " ")
 	return first[strings.LastIndexByte(first, '/')+1:]
 }
 
@@ -46,13 +49,18 @@ func isNamedFor(variable, program string) bool {
 		slices.Contains([]string{"cc=clang", "cxx=c++", "cxx=g++", "cxx=clang++"}, variable+"="+program)
 }
 
-// runsAny reports whether one of the words is, or is part of, a program, wrapper or subcommand of the request's own text.
-func runsAny(facts Facts, words []string) bool {
-	return len(words) > 0 && slices.ContainsFunc(facts.Commands, func(c Command) bool {
-		return !c.Indirect && slices.ContainsFunc(slices.Concat([]string{c.Program}, c.Wrappers, c.Subcommand), func(name string) bool {
-			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
-		})
-	})
+// namingVariables returns the variables whose default may be all or part of a program, wrapper or subcommand of the request's own text.
+func namingVariables(facts Facts, standIns []standIn) (variables []string) {
+	for _, in := range standIns {
+		if slices.ContainsFunc(facts.Commands, func(c Command) bool {
+			return !c.Indirect && slices.ContainsFunc(slices.Concat([]string{c.Program}, c.Wrappers, c.Subcommand), func(name string) bool {
+				return strings.Contains(name, in.word)
+			})
+		}) {
+			variables = addNew(variables, in.variable)
+		}
+	}
+	return variables
 }
 
 // runsOthers reports whether one reading of a request has a program or subcommand where the other has not.

@@ -89,20 +89,25 @@ func analyze(ctx context.Context, text string, opts Options, walk func(*frame, s
 	}
 	a := newAnalyzer(ctx, text, opts)
 	facts, err := a.gather(walk)
-	all, unplaced := deletions(facts)
-	mayStandIn := runsAny(facts, a.standIns)
-	if !mayStandIn && (!a.tookDefault || all == 0) {
-		return facts, err
+	// An agent's shell may have variables that its hook lacks. So no default may stand in
+	// for another program, as in ${RM:-echo}, nor decide what is deleted.
+	again := func(doubted []string) (Facts, error) {
+		wary := newAnalyzer(ctx, text, opts)
+		wary.doubted, wary.doubtsDefaults = doubted, doubted == nil
+		return wary.gather(walk)
 	}
-	// An agent's shell may have variables that its hook lacks. So no default may decide what
-	// is deleted, nor stand in for another program, as in ${RM:-echo}.
-	a = newAnalyzer(ctx, text, opts)
-	a.doubtsDefaults = true
-	wary, err := a.gather(walk)
-	if _, more := deletions(wary); err != nil || mayStandIn && runsOthers(wary, facts) || more > unplaced {
-		return wary, err
+	if doubted := namingVariables(facts, a.standIns); doubted != nil {
+		if wary, err := again(doubted); err != nil || runsOthers(wary, facts) {
+			return again(nil)
+		}
 	}
-	return facts, nil
+	if all, unplaced := deletions(facts); a.tookDefault && all > 0 {
+		wary, err := again(nil)
+		if _, more := deletions(wary); err != nil || more > unplaced {
+			return wary, err
+		}
+	}
+	return facts, err
 }
 
 func (a *analyzer) gather(walk func(*frame, state)) (facts Facts, err error) {

@@ -122,7 +122,9 @@ type Command struct {
 	Background bool    `json:"background"`
 	Context    Context `json:"context"`
 	// Unsettled is set if a part of Context is unknown because the request itself chooses it, as after git switch.
-	Unsettled bool `json:"-"`
+	// ContextFiles then lists the files that would have told.
+	Unsettled    bool     `json:"-"`
+	ContextFiles []string `json:"-"`
 }
 
 // Span is a range of bytes in the request's text.

@@ -29,6 +29,6 @@ func (in *invocation) inheritContext() {
 	if in.starter != nil && in.remote != "" && in.reading.Family != spec.KubernetesFamily {
 		in.Context.KubeContext, in.Context.KubeNamespace = in.starter.Context.KubeContext, in.starter.Context.KubeNamespace
 		in.Context.KubeCluster, in.Context.KubeServer = in.starter.Context.KubeCluster, in.starter.Context.KubeServer
-		in.Unsettled = in.starter.Unsettled
+		in.Unsettled, in.ContextFiles = in.starter.Unsettled, in.starter.ContextFiles
 	}
 }

@@ -136,7 +136,10 @@ func (in *invocation) apply(reading spec.Reading) {
 	}
 	in.addEffects(reading.Effects...)
 	in.Hosts = addNew(in.Hosts, reading.Hosts...)
-	in.Context, in.Unsettled = Context(reading.Context), reading.Unsettled && !in.isRemote()
+	in.Context = Context(reading.Context)
+	if reading.Unsettled && !in.isRemote() {
+		in.Unsettled, in.ContextFiles = true, reading.ContextFiles
+	}
 	in.inheritContext()
 	in.describeReach()
 	for _, u := range reading.Unknowns {

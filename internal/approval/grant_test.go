@@ -164,6 +164,7 @@ func TestThePromptSaysWhyThereIsNoGrant(t *testing.T) {
 		"python3 -c 'import ctypes'":      "inline code",
 		"git push origin $(cat name)":     "not known",
 		"cat a.yaml | kubectl apply -f -": "not known",
+		"git switch - && git push":        "run that by itself",
 		"deploy":                          "quorum",
 		"git push; if":                    "not understood",
 	} {
@@ -284,34 +285,41 @@ func TestAGrantIsForOneServerAndTerraformWorkspace(t *testing.T) {
 	}
 }
 
-func TestNoGrantIsForWhereverTheRequestSwitchesTo(t *testing.T) {
+func TestAGrantDoesNotFollowASwitchElsewhere(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, listing("alice"))
 	m.write(".kube/config", "current-context: main\n")
-	for _, text := range []string{
-		"git switch topic && git push", "git checkout topic && git push origin HEAD", "git checkout topic; git reset --hard origin/topic",
-		"gh pr checkout 3 && git push", "git rebase main other && git push", "git branch -m main && git push",
-		"git worktree add ../w topic && git -C ../w push", "git clone https://example.com/a.git c && cd c && git push origin topic",
-		"git clone https://example.com/a.git && cd a && git push",
-		"kubectx dev && kubectl rollout restart deployment/web", "kubectx dev && kubectl exec web -- ./migrate",
-		"./make-config > k.yaml; kubectl --kubeconfig k.yaml rollout restart deployment/web",
-		"terraform workspace select dev && terraform apply", "gcloud config configurations activate dev && gcloud run deploy web",
-	} {
-		if request := m.entry(m.pending(command(text))).Request; request.Scope != "" || strings.Contains(request.Similar, "web") {
-			t.Errorf("%s offers %s%s", text, request.Scope, request.Similar)
-		}
-	}
 	m.write("project/ship.sh", "git checkout \"$1\" && git push\n")
 	m.write("project/push.sh", "git push\n")
-	for granted, other := range map[string]string{
-		"git switch topic && git push origin topic": "git switch main && git push origin HEAD",
-		"git rebase main && git push":               "git rebase topic main && git push",
-		"sh ship.sh topic":                          "sh ship.sh main",
-		"git switch topic && sh push.sh":            "git switch main && sh push.sh",
+	// Each is granted for "a". The switch to "b" is allowed, or granted by itself.
+	for _, test := range []struct{ switches, then string }{
+		{"git switch %s", "git push"}, {"git checkout %s", "git push origin HEAD"}, {"git switch %s", "git reset --hard origin/topic"},
+		{"git switch %s", "sh push.sh"}, {"gh pr checkout %s", "git push"}, {"git rebase main %s", "git push"},
+		{"git branch -m %s", "git push"}, {"git branch -u %s/main", "git push"},
+		{"git worktree add w %s", "cd w && gh pr merge"}, {"git worktree add ../w %s", "git -C ../w push"},
+		{"git clone https://example.com/%s.git c", "cd c && git push origin topic"},
+		{"kubectx %s", "kubectl rollout restart deployment/web"}, {"./make-config %s > k.yaml", "kubectl --kubeconfig k.yaml rollout restart deployment/web"},
+		{"terraform workspace select %s", "terraform apply"}, {"gcloud config configurations activate %s", "gcloud run deploy web"},
+		{"az account set -s %s", "az webapp restart -n web"}, {"docker context use %s", "docker restart web"},
 	} {
-		if m.grant(command(granted)); !m.covered(command(granted)) || m.covered(command(other)) {
-			t.Errorf("the grant for %q should cover it, and not %q", granted, other)
+		granted, other := fmt.Sprintf(test.switches, "a")+" && "+test.then, fmt.Sprintf(test.switches, "b")
+		if m.grant(command(granted)); !m.covered(command(granted)) {
+			t.Errorf("the grant for %q does not cover it", granted)
 		}
+		if m.try(command(other)).Status != guardexec.StatusAuthorized {
+			m.grant(command(other))
+		}
+		if m.covered(command(other + " && " + test.then)) {
+			t.Errorf("the grant for %q holds after %q", granted, other)
+		}
+	}
+	if m.grant(command("sh ship.sh a")); m.covered(command("sh ship.sh b")) {
+		t.Error("a script's grant holds for another branch")
+	}
+	const noSwitch = "git checkout -- push.sh && git push"
+	m.grant(command(noSwitch))
+	if m.write("project/.git/HEAD", "ref: refs/heads/main\n"); m.covered(command(noSwitch)) {
+		t.Errorf("the grant for %q holds on another branch", noSwitch)
 	}
 }
 

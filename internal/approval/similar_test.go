@@ -160,6 +160,30 @@ func TestAStoredOfferOpens(t *testing.T) {
 	}
 }
 
+func TestNoKindIsForWhereverTheRequestSwitchesTo(t *testing.T) {
+	t.Parallel()
+	m := newProject(t)
+	m.write(".kube/config", "current-context: main\n")
+	for text, hasKinds := range map[string]bool{
+		"git worktree add w main && cd w && git push":                      false,
+		"git clone https://example.com/b.git c && cd c && gh pr merge 3":   false,
+		"gh repo set-default a/b && gh pr merge 3":                         false,
+		"gh pr merge --delete-branch && git push":                          false,
+		"kubectx dev && kubectl rollout restart deployment/web":            false,
+		"kubectx dev && kubectl exec web -- ./migrate":                     false,
+		"az account set -s dev && az webapp restart -n web":                false,
+		"git checkout -b new && git push -u origin HEAD":                   true,
+		"git switch main && gh pr merge 3":                                 true,
+		"git rebase main && git push":                                      true,
+		"helm repo update && helm upgrade web a/b":                         true,
+		"kind load docker-image web && kubectl rollout restart deploy/web": true,
+	} {
+		if similar, _ := m.similar(text); (len(similar.Left()) == 0) != hasKinds {
+			t.Errorf("%s leaves %v", text, similar.Left())
+		}
+	}
+}
+
 func TestAKindIsForOneKubeServer(t *testing.T) {
 	t.Parallel()
 	m := newProject(t)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval/binding"
-	"github.com/guardexec/guardexec/internal/approval/kind"
 	"github.com/guardexec/guardexec/internal/reader/spec"
 	"github.com/guardexec/guardexec/parse"
 )
@@ -38,7 +37,11 @@ func scopeCommand(subject binding.Subject, hide hider, index int) (broker.Scoped
 	if err != nil {
 		return broker.ScopedCommand{}, err
 	}
-	conditions = slices.Compact(slices.Sorted(slices.Values(append(conditions, files...))))
+	switched, err := switchConditions(subject, hide.bound, index, family)
+	if err != nil {
+		return broker.ScopedCommand{}, err
+	}
+	conditions = slices.Compact(slices.Sorted(slices.Values(slices.Concat(conditions, files, switched))))
 	// These stay in order, since the last of two for one name wins.
 	for _, variable := range variables {
 		if !variable.Known {
@@ -103,8 +106,6 @@ func openEnded(commands []parse.Command, command parse.Command) error {
 		return fmt.Errorf("the value of %.60s is not known before it runs", command.Unknowns[0].Text)
 	case !command.Dir.Known, slices.ContainsFunc(slices.Concat(command.Reads, command.Writes, command.Deletes), unknown):
 		return errors.New("a path in the command is not known before it runs")
-	case command.Unsettled && !command.Indirect:
-		return kind.ErrUnsettled
 	case fed, command.Stdin == parse.StdinHeredoc && len(command.Expands) > 0:
 		return fmt.Errorf("the input of %s is not known before it runs", nameOf(command))
 	}
@@ -131,11 +132,11 @@ func conditionsOf(command parse.Command, subject binding.Subject, bound binding.
 	return conditions
 }
 
-// restsOnText reports whether the facts leave out something that matters: the body of a
-// here-document, that a write appends and does not overwrite, or where a script has switched to.
+// restsOnText reports whether the facts leave out something that matters: the
+// body of a here-document, or that a write appends and does not overwrite.
 func restsOnText(command parse.Command, text string) bool {
 	text += command.Text
-	return command.Stdin == parse.StdinHeredoc || command.Unsettled ||
+	return command.Stdin == parse.StdinHeredoc ||
 		slices.ContainsFunc(command.Writes, func(path parse.Path) bool { return !isScratch(path) }) &&
 			(strings.Contains(text, ">>") || strings.Contains(text, "<>"))
 }

@@ -35,6 +35,9 @@ func (c *command) named(repository string) string {
 // repository is the one that gh acts on, unless an address or a path names another.
 func (c *command) repository() string {
 	repository := c.Context.GitRemoteURL
+	if c.isReconfigured() {
+		repository = ""
+	}
 	if given := c.values("--repo"); len(given) > 0 && ownRepository().FindString(given[len(given)-1]) != given[len(given)-1] {
 		repository = given[len(given)-1]
 	}

@@ -77,11 +77,18 @@ func at(input *policy.Input, index int) *command {
 var (
 	errUnknown     = errors.New("a value in it is not known before it runs")
 	errDestructive = errors.New("it may force or delete")
+	errUnsettled   = errors.New("the repository, cluster or account that it acts on is not known before it runs")
 	errSecret      = errors.New("it may touch a secret")
 )
 
-// ErrUnsettled refuses a grant that would hold for any branch, cluster or account.
-var ErrUnsettled = errors.New("its branch, cluster or account is not known before it runs; switch in a command of its own")
+// Reconfigured reports whether an earlier command changes the settings of a command's program, as az account set does.
+func Reconfigured(commands []parse.Command, index int) bool {
+	return slices.ContainsFunc(commands[:index], func(earlier parse.Command) bool {
+		return earlier.Program == commands[index].Program && slices.Contains(earlier.Effects, string(spec.ChangesSettings))
+	})
+}
+
+func (c *command) isReconfigured() bool { return Reconfigured(c.input.Facts.Commands, c.index) }
 
 func noKindFor(finding policy.Finding) error {
 	return fmt.Errorf("the rule %s is answered one command at a time", finding.Rule)

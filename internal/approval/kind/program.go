@@ -147,8 +147,8 @@ func (c *command) strays(word string) bool {
 // contexts names the cluster, the cloud account and the Terraform workspace. A context's name alone may stand for any server.
 func (c *command) contexts() (words []string, err error) {
 	// No kind but a push's holds the branch.
-	if c.Unsettled && c.Program != "git" && c.Program != "gh" {
-		return nil, ErrUnsettled
+	if c.Unsettled && c.Program != "git" && c.Program != "gh" || c.isReconfigured() && !c.does(spec.ChangesSettings) && c.Family != spec.KubernetesFamily {
+		return nil, errUnsettled
 	}
 	for _, context := range [][2]string{
 		{"context", c.Context.KubeContext}, {"server", c.Context.KubeServer}, {"namespace", c.Context.KubeNamespace},

@@ -64,7 +64,16 @@ func (r *run) contextFile(name string) string {
 	if text, known := r.optionalFile(name); known {
 		return strings.TrimSpace(text)
 	}
+	r.noteContextFiles(name)
 	return Hole
+}
+
+func (r *run) noteContextFiles(names ...string) {
+	for _, name := range names {
+		if file, known := r.call.Machine.Abs(name); known {
+			r.ContextFiles = append(r.ContextFiles, file)
+		}
+	}
 }
 
 func knownOrEmpty(text string) string {
@@ -117,7 +126,7 @@ func (r *run) noteContextChanges() {
 	}
 	if r.call.Program == "git" && matchWord("clone,worktree add", r.subcommand()) > 0 {
 		for _, made := range r.Paths {
-			r.Outdates = append(r.Outdates, r.inDir(made.Arg.Text)+"/.git/config")
+			r.Outdates = append(r.Outdates, r.inDir(made.Arg.Text)+"/.git/HEAD")
 		}
 	}
 	if r.rewritesKubeConfig() {

@@ -73,10 +73,12 @@ func (r *run) noteGitChanges() {
 	}
 }
 
-// mayLeaveBranch reports whether another branch may be checked out after the command.
+// mayLeaveBranch reports whether another branch may be checked out after the command, or be its upstream.
 func (r *run) mayLeaveBranch() bool {
 	if r.call.Program != "git" {
-		return r.does(ChangesRepo) && (r.context == "git" || slices.Contains(r.Subcommand, "checkout"))
+		// Having merged, gh leaves a branch that it is to delete.
+		return r.does(ChangesRepo) && (r.context == "git" || slices.Contains(r.Subcommand, "checkout")) ||
+			r.call.Program == "gh" && r.subcommand() == "pr merge" && r.has("--delete-branch", "-d")
 	}
 	if len(r.Subcommand) == 0 || !r.does(ChangesRepo) && !r.does(DiscardsWork) {
 		return false
@@ -88,7 +90,7 @@ func (r *run) mayLeaveBranch() bool {
 	case "stash":
 		return mayHave("branch")
 	case "branch":
-		return r.has("--move", "-M") || mayHave("")
+		return r.has("--move", "-M", "--set-upstream-to", "--unset-upstream") || mayHave("")
 	case "rebase":
 		// It ends where it began, unless a second operand names a branch, or an option resumes it or runs a command.
 		return len(r.Operands) != 1 || r.has("--exec") || mayHave("--ro*")

@@ -82,6 +82,10 @@ func (r *run) hasRef(repo repository, name string) bool {
 // the one that it updates.
 func readGitContext(r *run) {
 	repo := r.repository()
+	if r.isInNewCheckout(repo) {
+		r.Unsettled = true
+		return
+	}
 	var branch string
 	if repo.dir != "" {
 		if name, found := strings.CutPrefix(r.contextFile(repo.dir+"/HEAD"), "ref: refs/heads/"); found || name == Hole {
@@ -90,7 +94,7 @@ func readGitContext(r *run) {
 	}
 	config := map[string]string{}
 	if repo.common != "" {
-		for _, entry := range parseGitConfig(r.readFile(repo.common + "/config")) {
+		for _, entry := range parseGitConfig(r.settled(r.contextFile(repo.common + "/config"))) {
 			config[entry.key] = entry.value
 		}
 	}
@@ -112,8 +116,6 @@ func readGitContext(r *run) {
 	if pushes {
 		url = cmp.Or(config["remote."+remote+".pushurl"], url)
 		branch = r.pushedBranch(branch, remote, repo)
-		// A clone or a worktree that the request makes may be of anything.
-		r.Unsettled = !r.exists(".") || r.contextFile(r.inDir(".git/config")) == Hole
 	}
 	if r.call.Program == "gh" {
 		if name, address := baseRepository(config); name != "" {
@@ -128,6 +130,24 @@ func readGitContext(r *run) {
 	}
 	r.Context.GitBranch, r.Context.GitRemote = r.settled(branch), knownOrEmpty(remote)
 	r.Context.GitRemoteURL = withoutCredentials(knownOrEmpty(url))
+}
+
+// isInNewCheckout reports whether the directory may lie in a clone or worktree
+// that the request makes. The repository around that says nothing of it.
+func (r *run) isInNewCheckout(repo repository) bool {
+	dir, known := r.call.Machine.Abs(r.inDir("."))
+	if !known || repo.top == dir || repo.top == "" && repo.dir != "" {
+		return false
+	}
+	if !r.exists(".") {
+		return true
+	}
+	for ; dir != repo.top && dir != "/"; dir = path.Dir(dir) {
+		if r.contextFile(dir+"/.git/HEAD") == Hole {
+			return true
+		}
+	}
+	return false
 }
 
 // baseRepository returns the remote that gh acts on: the one that gh repo set-default

@@ -56,7 +56,9 @@ func readKubeContext(r *run) {
 	if redirected || changed {
 		context = ""
 	}
-	r.Unsettled = changed
+	if r.Unsettled = changed; changed {
+		r.noteContextFiles(r.kubeConfigFiles()...)
+	}
 	r.Context.KubeContext, r.Context.KubeNamespace = r.settled(context), r.settled(namespace)
 }
 
@@ -119,11 +121,15 @@ func (r *run) mergeKubeConfigs() (merged kubeConfig, changed bool) {
 const (
 	kubeSwitchers   = "kubie,kubeswitch,switcher,kubecm,kctx,kns,kubectl-ctx,kubectl-ns"
 	kubeSwitchWords = "*kubeconfig,get-credentials,use-context,kube"
+	// These change settings or a cluster, but no kubeconfig.
+	kubeBystanders = "helm repo*,helm registry*,kustomize *,kind load*,minikube image*,k3d image*"
 )
 
 func (r *run) rewritesKubeConfig() bool {
 	switch {
 	case r.does(ReadOnly), r.does(Queries), r.does(Wraps):
+		return false
+	case r.Family == KubernetesFamily && r.Known && matchWord(kubeBystanders, r.call.Program+" "+r.subcommand()) > 0:
 		return false
 	case r.Family == KubernetesFamily:
 		// A plugin such as ctx may switch it, and so does a tool that makes a cluster.

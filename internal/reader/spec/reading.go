@@ -87,6 +87,8 @@ type Reading struct {
 	Context  Context
 	// Unsettled is set if a part of Context is chosen only as the request runs.
 	Unsettled bool
+	// ContextFiles are the files that would have told, by their absolute paths.
+	ContextFiles []string
 	// Edit says what becomes of the paths that it writes. Empty is any change.
 	Edit Edit
 	// Prints says what standard output holds, where a spec can tell.

@@ -118,6 +118,9 @@ func (rs Requests) lookUp(c *claim) (match *ticket, others []*ticket, err error)
 	return match, others, err
 }
 
+// errGrantedMeanwhile is join's reason for making no ticket. The caller starts again.
+var errGrantedMeanwhile = errors.New("the grants changed as the request was being made; run the command again")
+
 // join returns the claim's ticket, which it makes unless an identical request
 // has. It also returns the pending tickets that a new one makes pointless.
 func (rs Requests) join(ctx context.Context, c *claim) (own *ticket, outdated []*ticket, err error) {
@@ -129,6 +132,13 @@ func (rs Requests) join(ctx context.Context, c *claim) (own *ticket, outdated []
 	own, others, err := rs.lookUp(c)
 	if own != nil || err != nil {
 		return own, nil, err
+	}
+	// Answers are taken in under this lock, and one may have come since the caller looked.
+	if denied, _ := rs.refusal(c); denied != nil {
+		return denied, nil, nil
+	}
+	if _, covered := rs.granted(c); covered {
+		return nil, nil, errGrantedMeanwhile
 	}
 	if own, err = rs.newTicket(c); err != nil {
 		return nil, nil, err

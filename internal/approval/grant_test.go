@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/guardexec/guardexec/broker"
 	"github.com/guardexec/guardexec/internal/approval/grant"
 	"github.com/guardexec/guardexec/internal/approval/sshkey"
+	"github.com/guardexec/guardexec/internal/files/statefile"
 )
 
 // grant has alice answer a request with allow-always.
@@ -181,6 +183,19 @@ func TestAVoteFromElsewhereBecomesAGrantWhileNothingWaits(t *testing.T) {
 	entry := m.entry(m.pending(command("git push")))
 	must(m.client().Vote(t.Context(), entry.Request.ID, must(entry.AllowAlways(time.Hour)).Sign(keyOf("alice"))))
 	eventually(t, "the grant held", func() bool { return m.covered(command("git push | tail")) })
+}
+
+func TestAGrantThatComesAsARequestIsMadeSavesThePrompt(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, listing("alice"))
+	similar, _ := m.similar("shipit now")
+	unlock := must(statefile.Lock(t.Context(), filepath.Join(m.dirs.State, "approvals", "lock"), time.Minute))
+	results := make(chan guardexec.Result, 1)
+	go func() { results <- m.try(command("shipit now")) }()
+	time.Sleep(300 * time.Millisecond) // for it to find no grant, and reach the lock
+	must(m.requests().Grant(t.Context(), keyOf("alice"), time.Hour, must(similar.Offer())))
+	unlock()
+	m.expect(<-results, guardexec.StatusAuthorized, "granted")
 }
 
 func TestNoFileMakesOrRevivesAGrant(t *testing.T) {

@@ -89,6 +89,9 @@ type Outcome struct {
 // approval that awaits it, or by asking and waiting.
 func (rs Requests) Obtain(ctx context.Context, judged Case, options Options) (Outcome, error) {
 	outcome, err := rs.obtain(ctx, judged, options)
+	if errors.Is(err, errGrantedMeanwhile) {
+		outcome, err = rs.obtain(ctx, judged, options)
+	}
 	if statefile.DiskIsFull(err) {
 		err = fmt.Errorf("an approval needs room on the disk; first delete logs or build output, which needs none, or have a person free space: %w", err)
 	}
